@@ -1,0 +1,9 @@
+//! Kernels beside the reference evaluator: the values to try, and how far apart two results are.
+
+mod reference;
+mod ulps;
+mod values;
+mod verify;
+
+pub use values::{special_inputs, special_values};
+pub use verify::{Difference, Verification};

@@ -1,0 +1,71 @@
+//! The reference evaluator on a kernel's own inputs and outputs.
+
+use crate::error::Result;
+use crate::fusion::Folding;
+use crate::graph::{Action, Argument, Body, Caution, Graph, InputType, NodeId, Tensor, evaluate_graph};
+use crate::runtime::{Array, Input, InputValue, Kernel, run_body};
+use crate::simplify::simplify;
+
+/// Where the reference evaluator takes the values of inexact ops and float reductions from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Inexact {
+    /// It computes them in f64, and ignores fast maths.
+    Precise,
+    /// From the library kernel of each, so that the result can be compared bit for bit.
+    Library,
+}
+
+impl Kernel {
+    /// What the reference evaluator gives. It shares no code with the kernel, ignores fast maths, and computes inexact
+    /// functions and sums in f64, one element at a time. It is slow.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn reference(&self, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
+        self.evaluate(inputs, Inexact::Precise)
+    }
+
+    pub(super) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
+        self.output_types(inputs)?;
+        let (expr, options, plan) = self.parts();
+        let types = inputs
+            .iter()
+            .zip(&plan.graph.inputs)
+            .map(|(input, own)| InputType { name: own.name.clone(), ..input.input_type() });
+        let mut graph = Graph::build(&expr.flat().program, &types.collect::<Vec<_>>(), Caution::Full)?;
+        if options.fast_math && inexact == Inexact::Library {
+            simplify(&mut graph, options);
+        }
+        let arguments = inputs.iter().map(argument).collect::<Vec<_>>();
+        let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(&graph, id, operands);
+        let results = evaluate_graph(&graph, &arguments, (inexact == Inexact::Library).then_some(&oracle))?;
+        results.iter().map(array).collect()
+    }
+}
+
+fn argument(input: &Input<'_>) -> Argument {
+    match &input.value {
+        InputValue::Weak(weak) => Argument::Weak(*weak),
+        InputValue::Scalar(scalar) => Argument::Array(Tensor::scalar(*scalar)),
+        InputValue::View(view) => {
+            Argument::Array(Tensor { dtype: view.dtype(), shape: view.shape().into(), values: view.scalars() })
+        }
+    }
+}
+
+fn array(tensor: &Tensor) -> Result<Array> {
+    Array::from_scalars(tensor.dtype, &tensor.shape, &tensor.values)
+}
+
+fn on_library_kernel(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<Tensor> {
+    let (body, sources) = Body::extract(graph, &[id], &[id], true);
+    let position = |source: &NodeId| graph[id].operands.iter().position(|operand| operand == source).unwrap_or(0);
+    let arguments = sources.iter().map(|source| array(&operands[position(source)])).collect::<Result<Vec<_>>>()?;
+    let folding = match &graph[id].action {
+        Action::Reduce(reduce) => Some(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
+        _ => None,
+    };
+    let result = run_body(body, &arguments, folding)?;
+    Ok(Tensor { dtype: result.dtype(), shape: result.shape().into(), values: result.scalars().collect() })
+}

@@ -1,0 +1,115 @@
+//! Writes vector CLIF without minding types, and declares the forms that differ between the two widths.
+
+use cranelift::codegen::cursor::FuncCursor;
+use cranelift::codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value, types};
+
+use super::widen::Substitute;
+use crate::lower::{Lane, Resize, Shift};
+
+pub(super) struct Clif<'f> {
+    pub cursor: FuncCursor<'f>,
+    pub is_x86: bool,
+    /// What the widening pass is to put in place of each tagged instruction.
+    pub substitutes: Vec<Substitute>,
+}
+
+/// A pointer and an offset from it.
+pub(super) type Address = (Value, i32);
+
+pub(super) fn vector_type(lane: Lane) -> Type {
+    match lane {
+        Lane::I8 => types::I8X16,
+        Lane::I16 => types::I16X8,
+        Lane::I32 => types::I32X4,
+        Lane::I64 => types::I64X2,
+        Lane::F32 => types::F32X4,
+        Lane::F64 => types::F64X2,
+    }
+}
+
+/// Users' arrays may be misaligned, and may be written while they are read.
+pub(super) fn memory() -> MemFlagsData {
+    MemFlagsData::new().with_notrap()
+}
+
+impl Clif<'_> {
+    pub fn type_of(&self, value: Value) -> Type {
+        self.cursor.func.dfg.value_type(value)
+    }
+
+    pub fn cast(&mut self, value: Value, to: Type) -> Value {
+        if self.type_of(value) == to {
+            return value;
+        }
+        self.cursor.ins().bitcast(to, MemFlagsData::new().with_endianness(Endianness::Little), value)
+    }
+
+    pub fn view(&mut self, value: Value, lane: Lane) -> Value {
+        self.cast(value, vector_type(lane))
+    }
+
+    pub fn constant(&mut self, lane: Lane, bits: u64) -> Value {
+        let bytes = bits.to_le_bytes()[..lane.size()].repeat(16 / lane.size());
+        let handle = self.cursor.func.dfg.constants.insert(bytes.into());
+        self.cursor.ins().vconst(vector_type(lane), handle)
+    }
+
+    pub fn shift(&mut self, shift: Shift, value: Value, lane: Lane, count: u32) -> Value {
+        let (value, count) = (self.view(value, lane), self.cursor.ins().iconst(types::I32, i64::from(count)));
+        match shift {
+            Shift::Left => self.cursor.ins().ishl(value, count),
+            Shift::Right => self.cursor.ins().ushr(value, count),
+            Shift::RightSigned => self.cursor.ins().sshr(value, count),
+        }
+    }
+
+    /// Keeps the `bits` of each lane.
+    pub fn keep(&mut self, value: Value, lane: Lane, bits: u64) -> Value {
+        let (value, mask) = (self.view(value, lane), self.constant(lane, bits));
+        self.cursor.ins().band(value, mask)
+    }
+
+    pub fn or(&mut self, a: Value, b: Value) -> Value {
+        let b = self.cast(b, self.type_of(a));
+        self.cursor.ins().bor(a, b)
+    }
+}
+
+/// The register operations whose CLIF depends on whether the loop will be widened. Part of a register is always its
+/// low end, and the rest may hold anything.
+pub(super) trait Forms {
+    fn load(&self, clif: &mut Clif<'_>, address: Address, lane: Lane, bytes: usize) -> Value;
+    /// One element, in every lane.
+    fn broadcast(&self, clif: &mut Clif<'_>, address: Address, lane: Lane) -> Value;
+    fn store(&self, clif: &mut Clif<'_>, address: Address, value: Value, bytes: usize);
+    /// Moves the second run of `bytes` bytes to the low end.
+    fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value;
+    /// Fills a register from the low lanes of `value`.
+    fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value;
+    /// The lanes of two registers in one.
+    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value;
+    /// The product of the low halves of `I32` or `I64` lanes.
+    fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value;
+    /// `a*b + c` with the given terms negated. The operand at `spare` isn't needed afterwards.
+    fn fma(&self, clif: &mut Clif<'_>, operands: [Value; 3], negated: [bool; 2], spare: usize) -> Value;
+
+    /// The upper half of each product, from the even lanes' and the odd lanes' whole products.
+    fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
+        multiply_high_in_halves(self, clif, pair, lane)
+    }
+}
+
+pub(super) fn multiply_high_in_halves(
+    forms: &(impl Forms + ?Sized),
+    clif: &mut Clif<'_>,
+    pair: [Value; 2],
+    lane: Lane,
+) -> Value {
+    let double = Lane::int(2 * lane.size());
+    let even = forms.multiply_halves(clif, pair, double);
+    let even = clif.shift(Shift::Right, even, double, lane.bits());
+    let moved = pair.map(|value| clif.shift(Shift::Right, value, double, lane.bits()));
+    let odd = forms.multiply_halves(clif, moved, double);
+    let odd = clif.keep(odd, double, lane.ones() << lane.bits());
+    clif.or(even, odd)
+}

@@ -1,0 +1,102 @@
+//! Executable memory. A loop gets pages of its own, which are written, then made executable, and freed with it.
+
+#![expect(unsafe_code, reason = "calls and frees generated code")]
+
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+use cranelift::codegen::ir::Signature;
+use cranelift::module::{Module, ModuleError, default_libcall_names};
+use cranelift_jit::{JITBuilder, JITModule};
+
+use super::{LoopFacts, MachineCode, Slot, Target};
+use crate::error::{Result, error};
+use crate::lower::Helper;
+
+type Entry =
+    unsafe extern "C" fn(*const Slot, usize, usize, usize, usize, extern "C" fn(usize, f64, f64) -> f64) -> usize;
+
+/// Whether loops are listed in the file where `perf` looks for the names of generated code.
+pub(crate) fn writes_perf_map() -> bool {
+    static ASKED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("MAPFUSE_PERF_MAP").is_some_and(|value| value == "1"));
+    *ASKED
+}
+
+pub(crate) struct Executable {
+    entry: Entry,
+    pub facts: LoopFacts,
+    _pages: Pages,
+}
+
+/// The lock is never taken. It only lets a module, which isn't `Sync`, be shared.
+struct Pages(Mutex<Option<JITModule>>);
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        if let Ok(Some(module)) = self.0.get_mut().map(Option::take) {
+            // SAFETY: the only pointer into the module is the `entry` beside these pages, which `call` uses while it
+            // borrows both.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+extern "C" fn helper(function: usize, a: f64, b: f64) -> f64 {
+    Helper::ALL.get(function).map_or(f64::NAN, |function| function.apply(a, b))
+}
+
+extern "C" fn fma32(a: f32, b: f32, c: f32) -> f32 {
+    libm::fmaf(a, b, c)
+}
+
+extern "C" fn fma64(a: f64, b: f64, c: f64) -> f64 {
+    libm::fma(a, b, c)
+}
+
+impl Executable {
+    /// `code` must have been made for `host`, which must be this machine. A `name` goes into the perf map.
+    pub fn install(code: &MachineCode, host: &Target, name: Option<String>) -> Result<Self> {
+        let mut builder = JITBuilder::with_isa(host.isa.clone(), default_libcall_names());
+        // Cranelift calls these where the CPU has no fused multiply-add.
+        builder.symbols([("fmaf", fma32 as *const u8), ("fma", fma64 as *const u8)]);
+        let mut module = JITModule::new(builder);
+        let mut define = || -> std::result::Result<_, Box<ModuleError>> {
+            let function = module.declare_anonymous_function(&Signature::new(host.isa.default_call_conv()))?;
+            module.define_function_bytes(function, 64, &code.bytes, &code.relocations)?;
+            module.finalize_definitions()?;
+            Ok(module.get_finalized_function(function))
+        };
+        let start = define();
+        let pages = Pages(Mutex::new(Some(module)));
+        let start = start.map_err(|cause| error!(Memory, "the system refused executable memory: {cause}"))?;
+        let start = start.wrapping_add(code.instructions.start);
+        if let Some(name) = name {
+            let line = format!("{:x} {:x} {name}\n", start.addr(), code.instructions.len());
+            let map = std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(format!("/tmp/perf-{}.map", std::process::id()));
+            // A profile without names is no reason to refuse the program.
+            drop(map.and_then(|mut map| map.write_all(line.as_bytes())));
+        }
+        // SAFETY: `start` is the first instruction of a function that `loops` built with this signature, in the
+        // platform's C convention, and the pages are now executable.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(start) };
+        Ok(Self { entry, facts: code.facts.clone(), _pages: pages })
+    }
+
+    /// Runs the loop as `loops` describes.
+    ///
+    /// # Safety
+    ///
+    /// Neither range may be empty, and `elements` must be whole blocks. There must be a slot for each of the variant's
+    /// operands, whose rows are valid for those elements, or for one if it is uniform or the result of a fold along
+    /// rows. No other thread may write them, or read the results. Streaming results must be aligned.
+    #[inline]
+    pub unsafe fn call(&self, slots: &[Slot], elements: std::ops::Range<usize>, rows: std::ops::Range<usize>) -> usize {
+        debug_assert!(!elements.is_empty() && !rows.is_empty() && elements.len().is_multiple_of(self.facts.block));
+        // SAFETY: the pages live as long as `self`, and the caller vouches for the rest.
+        unsafe { (self.entry)(slots.as_ptr(), elements.start, elements.end, rows.start, rows.end, helper) }
+    }
+}

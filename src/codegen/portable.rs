@@ -1,0 +1,98 @@
+//! The forms for 128 bits: plain CLIF that Cranelift lowers on every target.
+
+use cranelift::codegen::ir::{InstBuilder, Type, Value, types};
+
+use super::clif::{Address, Clif, Forms, memory, vector_type};
+use crate::lower::{Lane, Resize};
+
+pub(super) struct Portable;
+
+/// The bytes of `pair` that `source` names for each position.
+fn shuffle(clif: &mut Clif<'_>, pair: [Value; 2], source: impl Fn(u8) -> u8) -> Value {
+    let [a, b] = pair.map(|value| clif.view(value, Lane::I8));
+    let mask = clif.cursor.func.dfg.immediates.push((0..16).map(source).collect::<Vec<_>>().into());
+    clif.cursor.ins().shuffle(a, b, mask)
+}
+
+fn scalar_type(bytes: usize) -> Type {
+    vector_type(Lane::int(bytes)).lane_type()
+}
+
+impl Forms for Portable {
+    fn load(&self, clif: &mut Clif<'_>, (pointer, offset): Address, lane: Lane, bytes: usize) -> Value {
+        let scalar = match bytes {
+            16 => return clif.cursor.ins().load(vector_type(lane), memory(), pointer, offset),
+            2 => clif.cursor.ins().uload16(types::I32, memory(), pointer, offset),
+            _ => clif.cursor.ins().load(scalar_type(bytes), memory(), pointer, offset),
+        };
+        clif.cursor.ins().scalar_to_vector(vector_type(Lane::int(bytes.max(4))), scalar)
+    }
+
+    fn broadcast(&self, clif: &mut Clif<'_>, (pointer, offset): Address, lane: Lane) -> Value {
+        let scalar = clif.cursor.ins().load(vector_type(lane).lane_type(), memory(), pointer, offset);
+        clif.cursor.ins().splat(vector_type(lane), scalar)
+    }
+
+    fn store(&self, clif: &mut Clif<'_>, (pointer, offset): Address, mut value: Value, bytes: usize) {
+        if bytes < 16 {
+            let parts = clif.view(value, Lane::int(bytes));
+            value = clif.cursor.ins().extractlane(parts, 0);
+        }
+        clif.cursor.ins().store(memory(), value, pointer, offset);
+    }
+
+    fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value {
+        shuffle(clif, [value; 2], |position| (position + bytes as u8) % 16)
+    }
+
+    fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value {
+        if resize == Resize::Float {
+            let value = clif.view(value, Lane::F32);
+            return clif.cursor.ins().fvpromote_low(value);
+        }
+        let mut value = clif.view(value, Lane::int(from.size()));
+        for _ in from.size().ilog2()..to.size().ilog2() {
+            value = if resize == Resize::Unsigned {
+                clif.cursor.ins().uwiden_low(value)
+            } else {
+                clif.cursor.ins().swiden_low(value)
+            };
+        }
+        if resize == Resize::Integer { clif.cursor.ins().fcvt_from_sint(types::F64X2, value) } else { value }
+    }
+
+    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value {
+        if matches!(resize, Resize::Float | Resize::Integer) {
+            let halves = pair.map(|value| {
+                let value = clif.view(value, Lane::F64);
+                if resize == Resize::Float {
+                    return clif.cursor.ins().fvdemote(value);
+                }
+                // x86 has the conversion only in this pattern.
+                let (whole, zero) =
+                    (clif.cursor.ins().fcvt_to_sint_sat(types::I64X2, value), clif.constant(Lane::I64, 0));
+                clif.cursor.ins().snarrow(whole, zero)
+            });
+            return shuffle(clif, halves, |position| position + position / 8 * 8);
+        }
+        if to.size() == 4 {
+            return shuffle(clif, pair, |position| position + position / 4 * 4);
+        }
+        let [a, b] = pair.map(|value| clif.view(value, Lane::int(2 * to.size())));
+        if resize == Resize::Signed { clif.cursor.ins().snarrow(a, b) } else { clif.cursor.ins().unarrow(a, b) }
+    }
+
+    fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
+        let [a, b] = pair.map(|value| clif.keep(value, lane, lane.ones() >> (lane.bits() / 2)));
+        clif.cursor.ins().imul(a, b)
+    }
+
+    fn fma(&self, clif: &mut Clif<'_>, [mut a, mut b, c]: [Value; 3], negated: [bool; 2], spare: usize) -> Value {
+        if spare == 1 {
+            (a, b) = (b, a);
+        }
+        let a = if negated[0] { clif.cursor.ins().fneg(a) } else { a };
+        let c = if negated[1] { clif.cursor.ins().fneg(c) } else { c };
+        clif.cursor.ins().fma(a, b, c)
+    }
+}

@@ -1,0 +1,249 @@
+//! Each lane op as CLIF, one register at a time.
+
+use cranelift::codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
+use smallvec::SmallVec;
+
+use super::carriers;
+use super::clif::{Clif, Forms, vector_type};
+use super::schedule::Schedule;
+use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, Step, Test};
+
+pub(super) type Registers = SmallVec<[Value; 4]>;
+
+pub(super) struct Emitter<'a> {
+    pub clif: Clif<'a>,
+    pub forms: &'a dyn Forms,
+    pub lanes: &'a Lanes,
+    pub schedule: &'a Schedule,
+    /// The registers of each value so far. What is fetched gets them at its first use, in order.
+    pub values: Vec<Registers>,
+    /// Where the elements of the current block lie in each slot.
+    pub pointers: Vec<Value>,
+    /// The place of the current group in its block, in elements.
+    pub position: usize,
+    /// The union of the hard masks since they were last tested.
+    pub hard: Option<Value>,
+    pub helper: Value,
+}
+
+impl Emitter<'_> {
+    fn lane_count(&self, phase: Phase) -> usize {
+        match phase {
+            Phase::Row => 1,
+            Phase::Block => self.schedule.group,
+            Phase::Finish(count) => count,
+        }
+    }
+
+    /// Emits the steps of a phase, with `carried` standing for the accumulators.
+    pub fn phase(&mut self, is_due: impl Fn(Phase) -> bool, carried: &[Registers]) {
+        let (lanes, schedule) = (self.lanes, self.schedule);
+        for (value, step) in
+            lanes.steps.iter().enumerate().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase))
+        {
+            let count = schedule.registers(step.lane, self.lane_count(step.phase));
+            match step.prim {
+                Prim::Const(_) => {}
+                _ if lanes.is_fetched(value) => self.values[value].clear(),
+                Prim::Running(index) | Prim::Total(index) => {
+                    let first = self.position * step.lane.size() / schedule.width;
+                    self.values[value] = carried[index][first..first + count].into();
+                }
+                _ => {
+                    self.values[value] = (0..count).map(|index| self.step(value, step, index)).collect();
+                    step.args.iter().for_each(|&arg| self.forget_constant(arg));
+                }
+            }
+            if lanes.hard.contains(&value) && !matches!(step.prim, Prim::Const(0)) {
+                for mask in self.all(value, count) {
+                    self.hard = Some(self.hard.map_or(mask, |hard| self.clif.or(hard, mask)));
+                }
+            }
+        }
+    }
+
+    /// A constant that isn't hoisted is loaded again for each step, which keeps it from holding a register.
+    fn forget_constant(&mut self, value: lower::Value) {
+        if matches!(self.lanes.steps[value].prim, Prim::Const(_)) && !self.schedule.hoisted.contains(&value) {
+            self.values[value].clear();
+        }
+    }
+
+    pub fn all(&mut self, value: lower::Value, count: usize) -> Registers {
+        let registers = (0..count).map(|index| self.register(value, index)).collect();
+        self.forget_constant(value);
+        registers
+    }
+
+    /// A value's register. Past its last, which is all that a uniform value has, that one is repeated.
+    fn register(&mut self, value: lower::Value, index: usize) -> Value {
+        let step = &self.lanes.steps[value];
+        let index = index.min(self.schedule.registers(step.lane, self.lane_count(step.phase)) - 1);
+        while self.values[value].len() <= index {
+            let fetched = self.fetch(step, self.values[value].len());
+            self.values[value].push(fetched);
+        }
+        self.values[value][index]
+    }
+
+    fn fetch(&mut self, step: &Step, index: usize) -> Value {
+        let source = step.args.first().map_or(step, |&arg| &self.lanes.steps[arg]);
+        let Prim::Load(slot) = source.prim else {
+            return self.clif.constant(step.lane, if let Prim::Const(bits) = step.prim { bits } else { 0 });
+        };
+        let count = (self.schedule.width / step.lane.size()).min(self.lane_count(step.phase));
+        let address = (self.pointers[slot], ((self.position + index * count) * source.lane.size()) as i32);
+        let loaded = self.forms.load(&mut self.clif, address, source.lane, count * source.lane.size());
+        match step.prim {
+            Prim::Widen(resize) => self.forms.widen(&mut self.clif, resize, loaded, source.lane, step.lane),
+            _ => loaded,
+        }
+    }
+
+    fn step(&mut self, value: lower::Value, step: &Step, index: usize) -> Value {
+        let (lane, width) = (step.lane, self.schedule.width);
+        match step.prim {
+            Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
+            Prim::UpperHalf => match self.lane_count(step.phase) * lane.size() {
+                bytes if bytes >= width => self.register(step.args[0], bytes / width + index),
+                bytes => {
+                    let whole = self.register(step.args[0], 0);
+                    self.forms.down(&mut self.clif, whole, bytes)
+                }
+            },
+            Prim::Widen(resize) => {
+                let whole = self.register(step.args[0], index / 2);
+                let half = if index % 2 == 1 { self.forms.down(&mut self.clif, whole, width / 2) } else { whole };
+                self.forms.widen(&mut self.clif, resize, half, Lane::int(lane.size() / 2), lane)
+            }
+            Prim::Narrow(resize) => {
+                let pair = [0, 1].map(|half| self.register(step.args[0], 2 * index + half));
+                self.forms.narrow(&mut self.clif, resize, pair, lane)
+            }
+            _ => {
+                let args: Registers = step.args.iter().map(|&arg| self.register(arg, index)).collect();
+                let is_spare = |&arg: &lower::Value| {
+                    self.schedule.last_use[arg] == value && self.lanes.steps[arg].phase != Phase::Row
+                };
+                self.lanewise(step.prim, lane, &args, step.args.iter().position(is_spare).unwrap_or(0))
+            }
+        }
+    }
+
+    fn lanewise(&mut self, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
+        let (clif, int) = (&mut self.clif, Lane::int(lane.size()));
+        let ty = match prim {
+            Prim::And | Prim::Or | Prim::Xor | Prim::AndNot => clif.type_of(args[0]),
+            Prim::Select if clif.is_x86 && lane == Lane::I16 => types::I8X16,
+            Prim::Select | Prim::ToFloat => vector_type(int),
+            Prim::ToInt => types::F32X4,
+            _ => vector_type(lane),
+        };
+        let args: Registers = args.iter().map(|&arg| clif.cast(arg, ty)).collect();
+        let [a, b, c] = [0, 1, 2].map(|position: usize| args[position.min(args.len() - 1)]);
+        let (float, is_x86, ins) = (lane.is_float(), clif.is_x86, clif.cursor.ins());
+        match prim {
+            Prim::Add if float => ins.fadd(a, b),
+            Prim::Add => ins.iadd(a, b),
+            Prim::Sub if float => ins.fsub(a, b),
+            Prim::Sub => ins.isub(a, b),
+            Prim::Mul if float => ins.fmul(a, b),
+            Prim::Mul if lane == Lane::I8 && is_x86 => multiply_bytes(clif, a, b),
+            Prim::Mul => ins.imul(a, b),
+            Prim::Div => ins.fdiv(a, b),
+            Prim::Sqrt => ins.sqrt(a),
+            Prim::Fma { minus_product, minus_addend } => {
+                self.forms.fma(clif, [a, b, c], [minus_product, minus_addend], spare)
+            }
+            Prim::Min | Prim::Max if float => {
+                // Exactly this pattern becomes one instruction on x86.
+                let mask = if prim == Prim::Min {
+                    ins.fcmp(FloatCC::LessThan, a, b)
+                } else {
+                    ins.fcmp(FloatCC::LessThan, b, a)
+                };
+                let mask = clif.cast(mask, ty);
+                clif.cursor.ins().bitselect(mask, a, b)
+            }
+            Prim::Min => ins.smin(a, b),
+            Prim::Max => ins.smax(a, b),
+            Prim::MinUnsigned => ins.umin(a, b),
+            Prim::MaxUnsigned => ins.umax(a, b),
+            Prim::Round(Rounding::Down) => ins.floor(a),
+            Prim::Round(Rounding::Up) => ins.ceil(a),
+            Prim::Round(Rounding::TowardZero) => ins.trunc(a),
+            Prim::Round(Rounding::Nearest) => ins.nearest(a),
+            Prim::Compare(test) if float => compare_floats(clif, test, a, b),
+            Prim::Compare(Test::Equal) => ins.icmp(IntCC::Equal, a, b),
+            Prim::Compare(_) => ins.icmp(IntCC::SignedLessThan, a, b),
+            Prim::MulHigh => self.forms.multiply_high(clif, [a, b], lane),
+            Prim::MulHalves => self.forms.multiply_halves(clif, [a, b], lane),
+            Prim::And => ins.band(a, b),
+            Prim::Or => ins.bor(a, b),
+            Prim::Xor => ins.bxor(a, b),
+            Prim::AndNot => {
+                let inverse = ins.bnot(b);
+                clif.cursor.ins().band(a, inverse)
+            }
+            Prim::Select if is_x86 => ins.blendv(a, b, c),
+            Prim::Select => ins.bitselect(a, b, c),
+            Prim::ShiftBy(shift, count) if lane == Lane::I8 => {
+                let shifted = clif.shift(shift, a, Lane::I16, count);
+                clif.keep(shifted, lane, if shift == Shift::Left { 0xFF << count } else { 0xFF >> count })
+            }
+            Prim::ShiftBy(shift, count) => clif.shift(shift, a, lane, count),
+            Prim::ShiftEach(shift) => carriers::shift_each(clif, shift, [a, b], lane),
+            Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
+            Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
+            Prim::ToInt => ins.fcvt_to_sint_sat(types::I32X4, a),
+            Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
+            _ => unreachable!("{prim:?} moves lanes"),
+        }
+    }
+
+    /// The registers that an accumulator starts with.
+    pub fn accumulator(&mut self, start: lower::Value) -> Registers {
+        let lane = self.lanes.steps[start].lane;
+        self.all(start, self.schedule.registers(lane, FOLD_LANES))
+    }
+}
+
+fn compare_floats(clif: &mut Clif<'_>, test: Test, a: Value, b: Value) -> Value {
+    let condition = match test {
+        Test::Equal => FloatCC::Equal,
+        Test::NotEqual => FloatCC::NotEqual,
+        Test::Less => FloatCC::LessThan,
+        Test::LessEqual => FloatCC::LessThanOrEqual,
+        Test::NotLess if clif.is_x86 => FloatCC::UnorderedOrGreaterThanOrEqual,
+        Test::NotLessEqual if clif.is_x86 => FloatCC::UnorderedOrGreaterThan,
+        Test::NotLess | Test::NotLessEqual => {
+            let ordered = compare_floats(clif, if test == Test::NotLess { Test::Less } else { Test::LessEqual }, a, b);
+            return clif.cursor.ins().bnot(ordered);
+        }
+    };
+    clif.cursor.ins().fcmp(condition, a, b)
+}
+
+/// x86 multiplies no bytes, so the even and the odd ones each go through 16-bit lanes.
+fn multiply_bytes(clif: &mut Clif<'_>, a: Value, b: Value) -> Value {
+    let [a, b] = [a, b].map(|value| clif.view(value, Lane::I16));
+    let (a_odd, b_odd) = (clif.shift(Shift::Right, a, Lane::I16, 8), clif.keep(b, Lane::I16, 0xFF00));
+    let (even, odd) = (clif.cursor.ins().imul(a, b), clif.cursor.ins().imul(a_odd, b_odd));
+    let even = clif.keep(even, Lane::I16, 0xFF);
+    clif.or(even, odd)
+}
+
+fn call_for_each_lane(clif: &mut Clif<'_>, helper: Value, function: Helper, a: Value, b: Value) -> Value {
+    let mut signature = Signature::new(clif.cursor.func.signature.call_conv);
+    signature.params = [types::I64, types::F64, types::F64].map(AbiParam::new).into();
+    signature.returns = vec![AbiParam::new(types::F64)];
+    let signature = clif.cursor.func.import_signature(signature);
+    (0..2).fold(a, |results, lane| {
+        let which = clif.cursor.ins().iconst(types::I64, function as i64);
+        let [a, b] = [a, b].map(|value| clif.cursor.ins().extractlane(value, lane));
+        let call = clif.cursor.ins().call_indirect(signature, helper, &[which, a, b]);
+        let result = clif.cursor.func.dfg.first_result(call);
+        clif.cursor.ins().insertlane(results, result, lane)
+    })
+}

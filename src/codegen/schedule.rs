@@ -1,0 +1,103 @@
+//! How many elements go through the loop together, and which constants stay in registers.
+//!
+//! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. A
+//! longer group hides more, until its values no longer fit.
+
+use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Value};
+
+/// The most registers that one value may take.
+const MOST_INTERLEAVED: usize = 4;
+/// The most elements in a block, which is also the most bytes that a map's block takes of one operand.
+pub(crate) const LONGEST_BLOCK: usize = MOST_INTERLEAVED * 32;
+/// How far a group's values may overflow the registers. A few spills cost less than the latency they buy back.
+const TOLERATED_SPILLS: usize = 5;
+
+pub(super) struct Schedule {
+    /// The bytes in a register.
+    pub width: usize,
+    /// The elements that are interleaved.
+    pub group: usize,
+    /// The elements in an iteration: one group, or in a fold as many as it has lanes.
+    pub block: usize,
+    pub unroll: usize,
+    pub needed: Vec<bool>,
+    /// The last step that reads each value, which is past the end if the loop itself does.
+    pub last_use: Vec<Value>,
+    /// The constants that are loaded once, before the loop.
+    pub hoisted: Vec<Value>,
+}
+
+impl Schedule {
+    pub fn new(lanes: &Lanes, width: usize, registers: usize, longest_block: usize) -> Self {
+        let needed = lanes.needed();
+        let in_block: Vec<_> =
+            (0..needed.len()).filter(|&value| needed[value] && lanes.steps[value].phase == Phase::Block).collect();
+        let mut last_use: Vec<_> = (0..needed.len()).collect();
+        let mut uses = vec![0_usize; needed.len()];
+        for &value in &in_block {
+            for &arg in &lanes.steps[value].args {
+                last_use[arg] = value;
+                uses[arg] += 1;
+            }
+        }
+        let kept = lanes
+            .stores
+            .iter()
+            .map(|&(_, value)| value)
+            .chain(lanes.accumulators.iter().map(|accumulator| accumulator.next));
+        kept.for_each(|value| last_use[value] = usize::MAX);
+
+        let size = |value: Value| lanes.steps[value].lane.size();
+        let stored = lanes.stores.iter().map(|&(_, value)| value);
+        let widest = in_block.iter().copied().chain(stored).map(size).max().unwrap_or(1);
+        // Only lanes of 8 and 16 bits may fill part of a register, and accumulators are never split within one.
+        let narrowest_accumulator = lanes.accumulators.iter().map(|accumulator| size(accumulator.next)).min();
+        let longest = if narrowest_accumulator.is_some() { FOLD_LANES } else { longest_block };
+        let shortest = (width / widest.min(narrowest_accumulator.unwrap_or(4)).min(4)).min(longest);
+
+        let group = (MOST_INTERLEAVED * width / widest).clamp(shortest, longest);
+        let mut schedule = Self { width, group, block: 0, unroll: 0, needed, last_use, hoisted: Vec::new() };
+        while schedule.group > shortest && schedule.pressure(lanes, &in_block) > registers + TOLERATED_SPILLS {
+            schedule.group /= 2;
+        }
+        schedule.block = if narrowest_accumulator.is_some() { FOLD_LANES } else { schedule.group };
+        schedule.unroll = (schedule.block * widest).div_ceil(width);
+
+        let used_uniforms = (0..uses.len()).filter(|&value| uses[value] > 0 && lanes.steps[value].phase == Phase::Row);
+        let (mut constants, others): (Vec<_>, Vec<_>) =
+            used_uniforms.partition(|&value| matches!(lanes.steps[value].prim, Prim::Const(_)));
+        constants.sort_by_key(|&value| std::cmp::Reverse(uses[value]));
+        constants.truncate(registers.saturating_sub(schedule.pressure(lanes, &in_block) + others.len() + 2));
+        schedule.hoisted = constants;
+        schedule
+    }
+
+    /// How many registers hold `count` lanes.
+    pub fn registers(&self, lane: Lane, count: usize) -> usize {
+        (count * lane.size()).div_ceil(self.width)
+    }
+
+    /// The most registers that a group's values take at once.
+    fn pressure(&self, lanes: &Lanes, in_block: &[Value]) -> usize {
+        let weight = |value: Value| self.registers(lanes.steps[value].lane, self.group);
+        let idle = |next: Value| self.registers(lanes.steps[next].lane, FOLD_LANES).saturating_sub(weight(next));
+        let mut live: usize = lanes.accumulators.iter().map(|accumulator| idle(accumulator.next)).sum();
+        let mut is_live = vec![false; self.needed.len()];
+        let mut most = live;
+        for &value in in_block.iter().filter(|&&value| !lanes.is_fetched(value)) {
+            // What is fetched counts from its first use.
+            for &arg in lanes.steps[value].args.iter().filter(|&&arg| lanes.steps[arg].phase == Phase::Block) {
+                let stays = self.last_use[arg] > value;
+                match (std::mem::replace(&mut is_live[arg], stays), stays) {
+                    (false, true) => live += weight(arg),
+                    (true, false) => live -= weight(arg),
+                    _ => {}
+                }
+            }
+            is_live[value] = self.last_use[value] > value;
+            live += if is_live[value] { weight(value) } else { 0 };
+            most = most.max(live);
+        }
+        most + usize::from(!lanes.hard.is_empty())
+    }
+}

@@ -1,0 +1,298 @@
+//! From a name back to a program and the types of its inputs.
+
+use std::sync::Arc;
+
+use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
+use crate::error::{Error, Result, Span, error};
+use crate::expr::{DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
+use crate::graph::{Caution, Graph, InputType, Signature};
+use crate::limits;
+
+/// What a codelet name says.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Demangled {
+    /// The program, over `_1`, `_2`, …. `None` if the name was cut for its length, and so holds only the start of it.
+    pub program: Option<Expr>,
+    /// Types that give the name again. An input that the program doesn't use is `f32`.
+    pub signature: Signature,
+    /// Whether the codelet's result overwrites an input.
+    pub in_place: bool,
+}
+
+/// Reads a codelet name, ours or one of PopLibs' own.
+///
+/// ```
+/// let name = mapfuse::demangle("ADDu_float_1__0z5f_d000")?;
+/// assert_eq!(name.program.unwrap().to_string(), "_1 + 0.5");
+/// # Ok::<(), mapfuse::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Fails if `name` isn't a whole, well-typed name. The error's span is in `name`.
+pub fn demangle(name: &str) -> Result<Demangled> {
+    limits::TEXT.check(name.len())?;
+    if is_cut(name) {
+        return Ok(Demangled { program: None, signature: Signature::default(), in_place: false });
+    }
+    let text = name.strip_suffix("_MultiVertex").unwrap_or(name);
+    let at = text.len() - text.strip_prefix("popops::map::").unwrap_or(text).len();
+    let mut reader =
+        Reader { text, at, depth: 0, rank: 1, program: Program::default(), dtypes: Vec::new(), in_combiner: false };
+    let outputs = reader.outputs()?;
+    let (in_place, single) = reader.flags()?;
+    let shape = |single| vec![if single { 1 } else { 2 }; reader.rank];
+    let dtype = |index: usize| reader.dtypes.get(index).copied().flatten().unwrap_or(DType::F32);
+    let mut inputs: Vec<_> =
+        single.iter().enumerate().map(|(index, &single)| InputType::array(dtype(index), &shape(single))).collect();
+    if single.contains(&false) {
+        // A scalar is 0-d beside arrays, which is how it is most often given.
+        inputs.iter_mut().filter(|input| input.wide.0 == 0).for_each(|input| input.rank = 0);
+    }
+    reader.program.outputs = outputs;
+    let mut graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
+    if let Some(array) = single.iter().position(|&single| !single) {
+        spread(&mut reader.program, &graph, array);
+        graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
+    }
+    Ok(Demangled { program: Some(Expr::from_program(graph.source())), signature: Signature(inputs), in_place })
+}
+
+fn is_cut(name: &str) -> bool {
+    name.len() == LONGEST
+        && name.starts_with(|c: char| c.is_ascii_uppercase())
+        && name
+            .rsplit_once(CUT)
+            .is_some_and(|(_, hash)| hash.len() == 16 && hash.bytes().all(|b| b.is_ascii_hexdigit()))
+}
+
+/// Gives the shape of input `array` to each value that shares its loop but names no array, as `x*0` no longer does.
+fn spread(program: &mut Program, graph: &Graph, array: usize) {
+    let (old, mut moved, mut is_array) = (std::mem::take(program), Vec::new(), Vec::new());
+    let shaped = |program: &mut Program, id: TermId| {
+        let input = program.push(Form::Placeholder(array), &[], None);
+        let ones = program.push(Form::Op(Op::OnesLike), &[input], None);
+        program.push(Form::Op(Op::Where), &[ones, id, id], None)
+    };
+    for term in &old.terms {
+        let mut operands: Vec<_> = term.operands.iter().map(|&id| moved[id]).collect();
+        let mut varies = term.operands.iter().any(|&id| is_array[id]);
+        match term.form {
+            Form::Placeholder(index) => varies = graph.inputs[index].wide.0 != 0,
+            Form::Reduction(_) if !std::mem::replace(&mut varies, true) => operands[0] = shaped(program, operands[0]),
+            _ => {}
+        }
+        moved.push(program.push(term.form.clone(), &operands, term.span));
+        is_array.push(varies);
+    }
+    let alone = old.outputs.len() == 1;
+    program.outputs = old
+        .outputs
+        .iter()
+        .map(|&id| if alone || is_array[id] { moved[id] } else { shaped(program, moved[id]) })
+        .collect();
+}
+
+/// A term, with as much of its type as the constants beside it need.
+#[derive(Clone, Copy)]
+struct Read {
+    id: TermId,
+    /// The dtype, where it is plain without promotion. `None` for a bare constant.
+    dtype: Option<DType>,
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    depth: usize,
+    /// The least rank at which the reductions' axes are spelled as they were.
+    rank: usize,
+    program: Program,
+    dtypes: Vec<Option<DType>>,
+    in_combiner: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    fn eat(&mut self, word: &str) -> bool {
+        let found = self.rest().starts_with(word);
+        self.at += if found { word.len() } else { 0 };
+        found
+    }
+
+    fn expect(&mut self, word: &str) -> Result<()> {
+        if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+    }
+
+    fn expected(&self, wanted: &str) -> Error {
+        let span = Span::new(self.at, self.text.ceil_char_boundary(self.at + 1));
+        error!(Syntax, "not a codelet name: expected {wanted} at byte {}", self.at).at(span)
+    }
+
+    /// Takes the text before the next underscore.
+    fn word(&mut self) -> &'a str {
+        let word = self.rest().split('_').next().unwrap_or("");
+        self.at += word.len();
+        word
+    }
+
+    fn dtype(&mut self) -> Option<DType> {
+        TYPES.iter().find(|(word, _)| self.eat(word)).map(|&(_, dtype)| dtype)
+    }
+
+    fn outputs(&mut self) -> Result<Vec<TermId>> {
+        if !self.rest().starts_with(|c: char| c.is_ascii_uppercase()) {
+            return Err(self.expected("an op"));
+        }
+        if !self.eat(&format!("{OUTPUTS}u_")) {
+            return Ok(vec![self.value()?.id]);
+        }
+        let mut outputs = vec![self.value()?.id];
+        while self.rest().starts_with("_double") || !self.eat("_d") {
+            self.expect("_")?;
+            outputs.push(self.value()?.id);
+        }
+        Ok(outputs)
+    }
+
+    fn flags(&mut self) -> Result<(bool, Vec<bool>)> {
+        let mut flags = Vec::new();
+        while let Some(flag) = ["0", "1"].iter().position(|digit| self.eat(digit)) {
+            flags.push(flag == 1);
+        }
+        limits::INPUTS.check(flags.len().saturating_sub(2))?;
+        match &flags[..] {
+            [in_place, all_single, single @ ..]
+                if self.rest().is_empty()
+                    && single.len() >= self.dtypes.len()
+                    && *all_single != single.contains(&false) =>
+            {
+                Ok((*in_place, single.to_vec()))
+            }
+            _ => Err(self.expected("two flags, and one more for each input, that agree")),
+        }
+    }
+
+    fn value(&mut self) -> Result<Read> {
+        self.depth += 1;
+        limits::NESTING.check(self.depth)?;
+        let value = if self.eat("Cast_") {
+            let operand = self.value()?;
+            self.cast(operand)
+        } else if self.rest().starts_with(|c: char| c.is_ascii_uppercase()) {
+            self.call()
+        } else {
+            self.leaf()
+        };
+        self.depth -= 1;
+        value
+    }
+
+    #[inline(never)]
+    fn cast(&mut self, operand: Read) -> Result<Read> {
+        self.expect("_")?;
+        let dtype = self.dtype().ok_or_else(|| self.expected("a type"))?;
+        Ok(Read { id: self.program.push(Form::Cast(dtype), &[operand.id], None), dtype: Some(dtype) })
+    }
+
+    #[inline(never)]
+    fn leaf(&mut self) -> Result<Read> {
+        let wrong = self.expected("an op, a placeholder or a constant");
+        let Some(dtype) = self.dtype() else {
+            let value = spelling::parse_constant(self.word()).ok_or(wrong)?;
+            return Ok(Read { id: self.program.push(Form::Literal(value), &[], None), dtype: None });
+        };
+        self.expect("_")?;
+        let index = match self.word() {
+            word if self.in_combiner => ["a", "b"].iter().position(|&parameter| parameter == word),
+            word => Program::placeholder_named(&format!("_{word}")).filter(|&index| index < limits::INPUTS.most),
+        };
+        let index = index.ok_or(wrong)?;
+        self.expect("_")?;
+        if !self.in_combiner {
+            self.dtypes.resize(self.dtypes.len().max(index + 1), None);
+            if self.dtypes[index].replace(dtype).is_some_and(|earlier| earlier != dtype) {
+                return Err(self.expected("one type for each placeholder"));
+            }
+        }
+        Ok(Read { id: self.program.push(Form::Placeholder(index), &[], None), dtype: Some(dtype) })
+    }
+
+    fn call(&mut self) -> Result<Read> {
+        let code = self.rest().split_once("u_").map_or("", |(code, _)| code);
+        let op = Op::ALL.iter().copied().find(|op| !code.is_empty() && op.row().code == code);
+        let fold = FOLDS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, fold)| fold);
+        let arity = match (op, fold) {
+            (Some(op), _) => op.row().arity,
+            (_, Some(fold)) => 1 + usize::from(fold == Reduction::Custom),
+            _ => return Err(self.expected("the code of an op")),
+        };
+        self.at += code.len() + 1;
+        let mut operands = Vec::new();
+        for _ in 0..arity {
+            self.expect("_")?;
+            operands.push(self.value()?);
+        }
+        let value = match (op, fold) {
+            (Some(op), _) => self.op(op, &operands),
+            (_, fold) => self.fold(fold.unwrap_or(Reduction::Custom), &operands)?,
+        };
+        self.expect("_d").map(|()| value)
+    }
+
+    #[inline(never)]
+    fn op(&mut self, op: Op, operands: &[Read]) -> Read {
+        let values = &operands[..op.condition().unwrap_or(operands.len())];
+        let dtype = values.iter().find_map(|value| value.dtype);
+        let mut ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
+        for (id, _) in ids.iter_mut().zip(values).filter(|(_, value)| value.dtype.is_none()) {
+            // As plain numbers, 0 and 1 would promote a bool, and a negative exponent would be refused.
+            if let (Some(dtype), Form::Literal(Weak::Int(_))) = (dtype, &self.program.terms[*id].form) {
+                *id = self.program.push(Form::Cast(dtype), &[*id], None);
+            }
+        }
+        let dtype = match op.row().typing {
+            Typing::Count => Some(DType::U8),
+            _ if op.gives_bool() => Some(DType::Bool),
+            _ => dtype,
+        };
+        Read { id: self.program.push(Form::Op(op), &ids, None), dtype }
+    }
+
+    #[inline(never)]
+    fn fold(&mut self, reduction: Reduction, operands: &[Read]) -> Result<Read> {
+        let mut call = ReductionCall::new(reduction);
+        call.dtype = operands[0].dtype.filter(|_| matches!(reduction, Reduction::Sum | Reduction::Prod));
+        if reduction == Reduction::Custom {
+            self.expect("_")?;
+            let outer = std::mem::take(&mut self.program);
+            self.in_combiner = true;
+            self.program.outputs = vec![self.value()?.id];
+            self.in_combiner = false;
+            limits::COMBINER.check(self.program.operation_count())?;
+            call.combiner = Some(Arc::new(std::mem::replace(&mut self.program, outer)));
+            call.keywords.push("where");
+        }
+        self.expect("_")?;
+        let wrong = self.expected("axes");
+        let word = self.word();
+        let list = word.strip_suffix("keep").unwrap_or(word);
+        call.keepdims = list != word;
+        if list != "all" {
+            let mut numbers = list.split('m');
+            let is_list = numbers.next() == Some("axes");
+            let axes =
+                numbers.map(|number| number.parse().ok().filter(|back| (1..=32).contains(back)).map(|back: i64| -back));
+            let axes: Vec<_> = axes.collect::<Option<_>>().filter(|_| is_list).ok_or(wrong)?;
+            let furthest = axes.iter().map(|axis| axis.unsigned_abs() as usize).max().unwrap_or(0);
+            self.rank = self.rank.max(furthest + usize::from(furthest == axes.len()));
+            call.axes = Some(axes);
+        }
+        let ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
+        Ok(Read { id: self.program.push(Form::Reduction(Box::new(call)), &ids, None), dtype: operands[0].dtype })
+    }
+}

@@ -1,0 +1,138 @@
+//! From a stage to its name.
+
+use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES, word};
+use crate::fusion::{Place, Plan, Stage};
+use crate::graph::{Action, Axes, Body, Fold, NodeId};
+
+/// What is still to be written.
+enum Piece<'a> {
+    Text(String),
+    /// A node, and whether its place shows a constant's type. The body is the stage's or a combiner's.
+    Node(&'a Body, NodeId, bool),
+}
+
+struct Mangler<'a> {
+    body: &'a Body,
+    /// The placeholder number of each of the body's arguments.
+    numbers: Vec<usize>,
+    /// The last operand of every reduction.
+    axes: String,
+}
+
+/// The name of one of the plan's stages. Arguments that aren't inputs are numbered after the inputs.
+pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
+    let graph = &plan.graph;
+    let mut single: Vec<_> = graph.inputs.iter().map(|input| input.wide == Axes::NONE).collect();
+    let mut numbers = Vec::new();
+    for &(id, place) in &stage.arguments {
+        let source = if graph.is_adopted(id) { graph[id].operands[0] } else { id };
+        // A weak input that is taken as two dtypes is two arguments.
+        numbers.push(match (&graph[source].action, place) {
+            (Action::Input(index), Place::Input(_) | Place::Host(_)) if !numbers.contains(&(index + 1)) => index + 1,
+            _ => {
+                single.push(graph.varies(id) == Axes::NONE);
+                single.len()
+            }
+        });
+    }
+    let flags = [in_place, single.iter().all(|&single| single)].into_iter().chain(single);
+    let flags: String = flags.map(|flag| if flag { '1' } else { '0' }).collect();
+    let axes = stage.folding.map_or_else(String::new, |folding| {
+        let list = match folding.axes == Axes::all(graph.shapes[stage.domains[0]].rank) {
+            true => "all".into(),
+            false => {
+                folding.axes.negative().iter().fold("axes".into(), |list: String, axis| format!("{list}m{}", -axis))
+            }
+        };
+        if folding.keepdims { list + "keep" } else { list }
+    });
+    let mangler = Mangler { body: &stage.body, numbers, axes };
+    let mut name = mangler.spell() + &flags;
+    if name.len() > LONGEST {
+        name.truncate(LONGEST - CUT.len() - 16);
+        name += &format!("{CUT}{:016x}", mangler.hash(&stage.body, fnv(FNV_START, flags.as_bytes())));
+    }
+    name
+}
+
+impl<'a> Mangler<'a> {
+    /// The expression as a tree, which stops soon after it is too long: a graph's tree can be exponentially larger.
+    fn spell(&self) -> String {
+        let mut stack = self.outputs(self.body);
+        stack.reverse();
+        let mut name = String::new();
+        while let Some(piece) = stack.pop().filter(|_| name.len() <= LONGEST) {
+            match piece {
+                Piece::Text(text) => name += &text,
+                Piece::Node(body, id, shown) => stack.extend(self.pieces(body, id, shown).into_iter().rev()),
+            }
+        }
+        name
+    }
+
+    fn outputs(&self, body: &'a Body) -> Vec<Piece<'a>> {
+        match body.outputs[..] {
+            [id] if matches!(body.nodes[id].action, Action::Input(_)) => cast(body, id, id),
+            [id] => vec![Piece::Node(body, id, false)],
+            _ => call(OUTPUTS, body.outputs.iter().map(|&id| Piece::Node(body, id, false)).collect()),
+        }
+    }
+
+    fn pieces(&self, body: &'a Body, id: NodeId, shown: bool) -> Vec<Piece<'a>> {
+        let node = &body.nodes[id];
+        let operands = node.operands.iter().enumerate();
+        let mut operands: Vec<_> = operands
+            .map(|(position, &id)| Piece::Node(body, id, node.sibling_shows_type(position, &body.nodes)))
+            .collect();
+        let dtype = word(&TYPES, &node.dtype());
+        match &node.action {
+            Action::Input(index) if std::ptr::eq(body, self.body) => {
+                vec![Piece::Text(format!("{dtype}_{}_", self.numbers[*index]))]
+            }
+            Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", ["a", "b"][*index]))],
+            Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
+            Action::Const(_) => cast(body, id, id),
+            Action::Op(op) => call(op.row().code, operands),
+            Action::Reduce(reduce) => {
+                if let Fold::Custom(combiner) = &reduce.fold {
+                    operands.push(Piece::Node(combiner, combiner.outputs[0], false));
+                }
+                operands.push(Piece::Text(self.axes.clone()));
+                call(word(&FOLDS, &reduce.fold.reduction()), operands)
+            }
+            // The cast's own operand is typed, so a constant there keeps the cast that shows its type.
+            _ => vec![
+                Piece::Text("Cast_".into()),
+                Piece::Node(body, node.operands[0], false),
+                Piece::Text(format!("_{dtype}")),
+            ],
+        }
+    }
+
+    /// A hash of the whole body, from its spelling alone, so that it is the same on every machine and run.
+    fn hash(&self, body: &'a Body, start: u64) -> u64 {
+        let nodes = (0..body.nodes.len()).flat_map(|id| self.pieces(body, id, true));
+        nodes.chain(self.outputs(body)).fold(start, |hash, piece| match piece {
+            Piece::Text(text) => fnv(hash, text.as_bytes()),
+            Piece::Node(inner, ..) if !std::ptr::eq(inner, body) => self.hash(inner, hash),
+            Piece::Node(_, id, _) => fnv(hash, format!("{id}{}", word(&TYPES, &body.nodes[id].dtype())).as_bytes()),
+        })
+    }
+}
+
+fn cast(body: &Body, operand: NodeId, to: NodeId) -> Vec<Piece<'_>> {
+    let target = format!("_{}", word(&TYPES, &body.nodes[to].dtype()));
+    vec![Piece::Text("Cast_".into()), Piece::Node(body, operand, true), Piece::Text(target)]
+}
+
+fn call<'a>(code: &str, operands: Vec<Piece<'a>>) -> Vec<Piece<'a>> {
+    let operands = operands.into_iter().flat_map(|operand| [Piece::Text("_".into()), operand]);
+    [Piece::Text(format!("{code}u"))].into_iter().chain(operands).chain([Piece::Text("_d".into())]).collect()
+}
+
+const FNV_START: u64 = 0xcbf2_9ce4_8422_2325;
+
+/// 64-bit FNV-1a.
+fn fnv(hash: u64, bytes: &[u8]) -> u64 {
+    bytes.iter().fold(hash, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}

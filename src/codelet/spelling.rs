@@ -1,0 +1,91 @@
+//! The words that mangling and demangling share.
+
+use crate::expr::{DType, Kind, Reduction, Scalar, Weak};
+
+/// The longest name, in bytes. A longer one is cut.
+pub(super) const LONGEST: usize = 4096;
+/// Stands between the kept start of a cut name and its 16 digits of hash.
+pub(super) const CUT: &str = "_CUT";
+/// The code that lists several outputs.
+pub(super) const OUTPUTS: &str = "OUTPUTS";
+
+/// The first spelling of a dtype is ours; the demangler takes all.
+pub(super) const TYPES: [(&str, DType); 14] = [
+    ("bool", DType::Bool),
+    ("signed_char", DType::I8),
+    ("char", DType::I8),
+    ("short", DType::I16),
+    ("int", DType::I32),
+    ("long_long", DType::I64),
+    ("unsigned_char", DType::U8),
+    ("ushort", DType::U16),
+    ("uint", DType::U32),
+    ("unsigned_long_long", DType::U64),
+    ("half", DType::F16),
+    ("bfloat16", DType::BF16),
+    ("float", DType::F32),
+    ("double", DType::F64),
+];
+
+/// The reductions that a graph holds. The others are typed into these.
+pub(super) const FOLDS: [(&str, Reduction); 12] = [
+    ("SUM", Reduction::Sum),
+    ("PRODUCT", Reduction::Prod),
+    ("REDUCE_MIN", Reduction::Min),
+    ("REDUCE_MAX", Reduction::Max),
+    ("REDUCE_NAN_MIN", Reduction::NanMin),
+    ("REDUCE_NAN_MAX", Reduction::NanMax),
+    ("ANY", Reduction::Any),
+    ("ALL", Reduction::All),
+    ("REDUCE_AND", Reduction::And),
+    ("REDUCE_OR", Reduction::Or),
+    ("REDUCE_XOR", Reduction::Xor),
+    ("REDUCE", Reduction::Custom),
+];
+
+/// The first word that `table` has for `meaning`.
+pub(super) fn word<T: PartialEq>(table: &[(&'static str, T)], meaning: &T) -> &'static str {
+    table.iter().find(|(_, other)| other == meaning).map_or("", |(word, _)| word)
+}
+
+pub(super) fn constant(value: Scalar) -> String {
+    let number = value.to_f64();
+    let text = match value.dtype() {
+        dtype if dtype.kind() != Kind::Float => value.to_int().to_string(),
+        _ if !number.is_finite() => Weak::Float(number).to_string(),
+        DType::F64 => general(number, 17),
+        DType::F32 => Some(general(number, 9))
+            .map_or_else(String::new, |text| if text.contains('.') { text + "f" } else { text + ".f" }),
+        _ => general(number, 9),
+    };
+    text.replace('.', "z").replace('-', "m").replace('+', "p")
+}
+
+/// Reads a constant. Its dtype comes from its surroundings, so an integer may stand for a float.
+pub(super) fn parse_constant(word: &str) -> Option<Weak> {
+    let text = word.replace('z', ".").replace('m', "-").replace('p', "+");
+    let digits = text.strip_prefix('-').unwrap_or(&text);
+    if matches!(digits, "inf" | "nan") {
+        return text.parse().ok().map(Weak::Float);
+    }
+    if !digits.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let integer = text.parse().ok().filter(|_| text != "-0").map(Weak::Int);
+    integer.or_else(|| text.trim_end_matches('f').trim_end_matches('.').parse().ok().map(Weak::Float))
+}
+
+/// C's `%.{precision}g`.
+fn general(value: f64, precision: usize) -> String {
+    let scientific = format!("{value:.*e}", precision - 1);
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+    let exponent: i32 = exponent.parse().unwrap_or(0);
+    let trim = |text: &str| {
+        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
+    };
+    if (-4..precision as i32).contains(&exponent) {
+        trim(&format!("{value:.*}", (precision as i32 - 1 - exponent) as usize))
+    } else {
+        format!("{}e{exponent:+03}", trim(mantissa))
+    }
+}

@@ -1,0 +1,121 @@
+//! The one error type, as plain data. Drawing it is the caller's job.
+
+use std::ops::Range;
+
+/// A [`std::result::Result`] whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The text isn't a program, or isn't a codelet name.
+    Syntax,
+    /// A name stands for nothing, or for two inputs.
+    Name,
+    /// An operation doesn't take these types, or an argument has another type than was compiled for.
+    Type,
+    /// A value doesn't fit its type, or an option is out of range.
+    Value,
+    /// Shapes or axes don't agree, or there is nothing to reduce.
+    Shape,
+    /// Outputs share memory.
+    Overlap,
+    /// The program or an array is past one of the documented limits.
+    Limit,
+    /// The system refused memory, whether for data or for code.
+    Memory,
+    /// No code can be generated for this machine.
+    Unsupported,
+}
+
+/// Why a program was refused, where, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    span: Option<Span>,
+    help: Option<String>,
+}
+
+impl Error {
+    /// The kind of fault.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The bytes of the program's text that caused it. Both ends fall on character boundaries.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.0.span.map(|span| span.start as usize..span.end as usize)
+    }
+
+    /// A way out, if there is an obvious one.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), span: None, help: None }))
+    }
+
+    /// Points the error at `span`, unless it already points somewhere more exact.
+    pub(crate) fn at(mut self, span: impl Into<Option<Span>>) -> Self {
+        self.0.span = self.0.span.or(span.into());
+        self
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($format:tt)*) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($format)*))
+    };
+}
+pub(crate) use error;
+
+/// A range of bytes in a program's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    pub fn to(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    pub fn of(self, text: &str) -> &str {
+        &text[self.start as usize..self.end as usize]
+    }
+}
+
+/// Help that proposes the candidate most like `word`, if one is close enough to be a slip of the hand.
+pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    // The distance is quadratic in the length, and nobody mistypes a name this long.
+    const LONGEST: usize = 64;
+    if word.len() > LONGEST {
+        return None;
+    }
+    let lower = word.to_lowercase();
+    let (distance, nearest) = candidates
+        .into_iter()
+        .filter(|candidate| candidate.len() <= LONGEST)
+        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
+        .min_by_key(|&(distance, _)| distance)?;
+    (distance <= word.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
+}

@@ -1,0 +1,42 @@
+//! The simplified graph in Graphviz's language.
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashSet;
+
+use crate::fusion::Plan;
+use crate::graph::Action;
+
+/// Inputs are boxes, and what is hoisted out of the loop is grey.
+pub(super) fn dot(plan: &Plan) -> String {
+    let (graph, hoisted) = (&plan.graph, FxHashSet::from_iter(&plan.hoisted));
+    let mut text = String::from("digraph program {\n  rankdir=LR;\n  node [fontname=\"sans-serif\"];\n");
+    for id in graph.live() {
+        let node = &graph[id];
+        let (label, shape) = match &node.action {
+            Action::Input(index) => (graph.labels[*index].clone(), "box"),
+            Action::Const(value) => (value.to_string(), "plaintext"),
+            Action::Op(op) => (op.symbol().into(), "ellipse"),
+            Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
+            _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),
+            _ if let Action::Input(index) = graph[node.operands[0]].action => (graph.labels[index].clone(), "box"),
+            _ => ("from the host".into(), "box"),
+        };
+        let style = if hoisted.contains(&id) { ", style=filled" } else { "" };
+        // Graphviz gives meaning to quotes, backslashes and HTML's entities, and a name from the API may hold any.
+        let label =
+            label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ");
+        _ = writeln!(text, "  n{id} [label=\"{label}\\n{}\", shape={shape}{style}];", node.dtype());
+        for operand in node.operands.iter().filter(|_| graph.is_computed(id)) {
+            _ = writeln!(text, "  n{operand} -> n{id};");
+        }
+    }
+    for (number, output) in (1..).zip(&graph.outputs) {
+        _ = writeln!(
+            text,
+            "  out{number} [label=\"output {number}\", shape=box, style=bold];\n  n{} -> out{number};",
+            output.node
+        );
+    }
+    text + "}\n"
+}

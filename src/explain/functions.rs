@@ -1,0 +1,51 @@
+//! The op table and the table of reductions, as reference data.
+
+use crate::expr::{Op, Reduction};
+
+/// One function of the language.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Function {
+    /// Every name that it goes by.
+    pub names: Vec<&'static str>,
+    /// Its operator, if it has one.
+    pub operator: Option<&'static str>,
+    /// Its parameters. Those after `*` are given by keyword.
+    pub parameters: Vec<&'static str>,
+    /// Whether it folds axes away.
+    pub is_reduction: bool,
+    /// The bound on an element-wise function's error for f32 and f64, in ULPs. It is 0 for one that is defined exactly.
+    pub ulps: u32,
+    /// What it computes.
+    pub doc: &'static str,
+}
+
+/// Every function of the language but the casts.
+pub fn functions() -> Vec<Function> {
+    let map = |names: &[&'static str], parameters: &[&'static str], doc| Function {
+        names: names.into(),
+        operator: None,
+        parameters: parameters.into(),
+        is_reduction: false,
+        ulps: 0,
+        doc,
+    };
+    let ops = Op::ALL.iter().filter(|op| !op.row().names.is_empty()).map(|&op| {
+        let row = op.row();
+        let parameters = if row.arity == 1 { &["x"] } else { &["a", "b", "c"][..row.arity] };
+        Function {
+            operator: Some(op.symbol()).filter(|&symbol| symbol != op.name()),
+            ulps: row.ulps.into(),
+            ..map(row.names, parameters, row.doc)
+        }
+    });
+    let composed = [
+        map(&["round"], &["x", "decimals"], "Rounds to a literal number of decimals, ties to even."),
+        map(&["clip"], &["x", "min", "max"], "`minimum(maximum(x, min), max)`. Either bound may be `None`."),
+    ];
+    let reductions = Reduction::ALL.iter().map(|reduction| Function {
+        is_reduction: true,
+        ..map(reduction.names(), &[&["x"], reduction.parameters()].concat(), reduction.doc())
+    });
+    ops.chain(composed).chain(reductions).collect()
+}

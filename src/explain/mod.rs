@@ -1,0 +1,192 @@
+//! What the compiler does with a program, for people to read.
+
+mod dot;
+mod functions;
+mod report;
+
+use std::fmt::Write;
+
+use rustc_hash::FxHashMap;
+
+pub use functions::{Function, functions};
+
+use crate::codegen::{LONGEST_BLOCK, LoopFacts, MachineCode, Sources, Target, generate};
+use crate::codelet::mangle;
+use crate::error::{Result, error};
+use crate::expr::{DType, Expr};
+use crate::fusion::{Plan, Stage};
+use crate::graph::{Axes, Caution, Dims, Extents, Signature, Tuple};
+use crate::options::Options;
+use crate::runtime::expected_variant;
+
+/// A program's plan. Nothing is run, and machine code is made only for what asks about it.
+///
+/// ```
+/// use mapfuse::{DType, Options, Signature};
+///
+/// let plan = mapfuse::explain(&"(x*1 + y) / 4".parse()?, &Signature::new([DType::F32; 2]), &Options::default())?;
+/// assert!(plan.fused());
+/// assert_eq!(plan.simplified().to_string(), "(x + y) * 0.25");
+/// assert_eq!(plan.codelets(false), ["MULTIPLYu_ADDu_float_1__float_2__d_0z25f_d0000"]);
+/// # Ok::<(), mapfuse::Error>(())
+/// ```
+pub struct Explanation {
+    plan: Plan,
+    pub(crate) target: Target,
+    /// The inputs' shapes, if they were given.
+    shapes: Option<Vec<Dims>>,
+}
+
+/// A form that a program passes through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Emit {
+    /// A screenful on all stages, in their order.
+    Report,
+    /// The program as typed, with every promotion a cast.
+    Graph,
+    /// The same after the rewrites.
+    Simplified,
+    /// The simplified graph for Graphviz.
+    Dot,
+    /// Each loop as lane ops.
+    Lanes,
+    /// Each loop in Cranelift's IR, before it is widened.
+    Clif,
+    /// Each loop's machine code.
+    Asm,
+}
+
+/// Plans `expr` as [`Kernel::compile`](crate::Kernel::compile) would.
+///
+/// # Errors
+///
+/// As for [`Kernel::compile`](crate::Kernel::compile).
+pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<Explanation> {
+    let plan = Plan::new(&expr.flat().program, signature.inputs(), options, Caution::Usual)?;
+    Ok(Explanation { plan, target: Target::host(options.vector_bits)?, shapes: None })
+}
+
+impl Explanation {
+    /// Sets the inputs' shapes, from which sizes are worked out. Without them, each axis counts as 1 or 2 long.
+    ///
+    /// # Errors
+    ///
+    /// Fails if they aren't of the signature's kind, or don't broadcast.
+    pub fn with_shapes(mut self, shapes: &[impl AsRef<[usize]>]) -> Result<Self> {
+        let graph = &self.plan.graph;
+        if shapes.len() != graph.inputs.len() {
+            return Err(error!(Shape, "there are {} inputs, but {} shapes", graph.inputs.len(), shapes.len()));
+        }
+        for ((shape, input), label) in shapes.iter().map(AsRef::as_ref).zip(&graph.inputs).zip(&graph.labels) {
+            if (shape.len(), Axes::wide(shape)) != (input.rank, input.wide) {
+                return Err(error!(Shape, "the signature doesn't allow `{label}` the shape {}", Tuple(shape)));
+            }
+        }
+        self.shapes = Some(shapes.iter().map(|shape| shape.as_ref().into()).collect());
+        self.extents()?;
+        Ok(self)
+    }
+
+    /// Whether the program gets loops of its own.
+    pub fn fused(&self) -> bool {
+        self.plan.decision.fused
+    }
+
+    /// Why it does or doesn't, for people to read.
+    pub fn reason(&self) -> &str {
+        self.plan.decision.reason
+    }
+
+    /// The program after the rewrites.
+    pub fn simplified(&self) -> Expr {
+        Expr::from_program(self.plan.graph.source())
+    }
+
+    /// The name of each rewrite rule that fired, and how often it did.
+    pub fn rules(&self) -> Vec<(&str, usize)> {
+        self.plan.rules.clone()
+    }
+
+    /// The values that are uniform along some axis, and are computed outside its loop, as a program's outputs.
+    pub fn hoisted(&self) -> Option<Expr> {
+        (!self.plan.hoisted.is_empty()).then(|| Expr::from_program(self.plan.graph.to_program(&self.plan.hoisted)))
+    }
+
+    /// The name of each stage's codelet, for a call that is `in_place` or not. An unfused program has none.
+    pub fn codelets(&self, in_place: bool) -> Vec<String> {
+        self.plan.stages.iter().filter(|_| self.fused()).map(|stage| mangle(&self.plan, stage, in_place)).collect()
+    }
+
+    /// The dtype and shape of each output.
+    ///
+    /// # Errors
+    ///
+    /// Fails if an output has too many elements to count.
+    pub fn outputs(&self) -> Result<Vec<(DType, Vec<usize>)>> {
+        let (graph, extents) = (&self.plan.graph, self.extents()?);
+        Ok(graph.outputs.iter().map(|output| (graph[output.node].dtype(), extents[output.shape].to_vec())).collect())
+    }
+
+    /// The width of the narrowest loop.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no code can be made for this CPU.
+    pub fn vector_bits(&self) -> Result<u32> {
+        Ok(self.loops()?.iter().map(|facts| facts.vector_bits).min().unwrap_or(128))
+    }
+
+    /// The program in one of its forms. Only `Graph` and `Simplified` are meant to be parsed; the rest may change.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no code can be made for this CPU.
+    pub fn emit(&self, form: Emit) -> Result<String> {
+        match form {
+            Emit::Report => report::report(self),
+            Emit::Graph => Ok(format!("{}\n", self.plan.graph.to_program(&self.plan.typed))),
+            Emit::Simplified => Ok(format!("{}\n", self.simplified())),
+            Emit::Dot => Ok(dot::dot(&self.plan)),
+            Emit::Lanes | Emit::Clif | Emit::Asm => {
+                (1..).zip(&self.plan.stages).try_fold(String::new(), |mut text, (number, stage)| {
+                    let (code, sources) = self.generate(stage)?;
+                    let listing = match form {
+                        Emit::Lanes => sources.lanes.to_string(),
+                        Emit::Clif => sources.clif.display().to_string(),
+                        _ => code.listing(&self.target),
+                    };
+                    _ = write!(text, "; stage {number}: {}\n{listing}", report::shape_of_loop(&code.facts));
+                    Ok(text)
+                })
+            }
+        }
+    }
+
+    fn generate(&self, stage: &Stage) -> Result<(MachineCode, Sources)> {
+        generate(&stage.body, expected_variant(&self.plan, stage), &self.target, LONGEST_BLOCK)
+    }
+
+    fn loops(&self) -> Result<Vec<LoopFacts>> {
+        let mut known = FxHashMap::<_, LoopFacts>::default();
+        let facts = |stage: &Stage| {
+            let key = (stage.body.clone(), expected_variant(&self.plan, stage));
+            let facts =
+                known.get(&key).cloned().map_or_else(|| self.generate(stage).map(|(code, _)| code.facts), Ok)?;
+            Ok(known.entry(key).or_insert(facts).clone())
+        };
+        self.plan.stages.iter().map(facts).collect()
+    }
+
+    fn extents(&self) -> Result<Extents> {
+        let least = || self.plan.graph.inputs.iter().map(|input| input.shape_with(2).into()).collect();
+        let shapes: Vec<Dims> = self.shapes.clone().unwrap_or_else(least);
+        Extents::new(&self.plan.graph, |index| &shapes[index])
+    }
+}
+
+impl std::fmt::Debug for Explanation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Explanation({})", self.simplified())
+    }
+}

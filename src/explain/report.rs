@@ -1,0 +1,94 @@
+//! The overview of a plan, which reads from top to bottom as the pipeline does.
+
+use super::Explanation;
+use crate::codegen::LoopFacts;
+use crate::codelet::mangle;
+use crate::error::Result;
+use crate::graph::{Extents, Graph, NodeId, Tuple, element_count};
+
+/// How many lines one heading gets, and how many characters one line.
+const MOST_LINES: usize = 12;
+const MOST_CHARACTERS: usize = 400;
+
+pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
+    let LoopFacts { vector_bits, unroll, block, .. } = facts;
+    let refusal = facts.refusal.as_ref().map_or_else(String::new, |reason| format!("; not widened, since {reason}"));
+    format!("{vector_bits} bits, unrolled {unroll} times, {block} elements an iteration{refusal}")
+}
+
+pub(super) fn report(explanation: &Explanation) -> Result<String> {
+    let (plan, graph, extents) = (&explanation.plan, &explanation.plan.graph, explanation.extents()?);
+    let lines = |text: String| text.lines().map(String::from).collect::<Vec<_>>();
+    let or_none = |list: Vec<String>| if list.is_empty() { vec!["none".into()] } else { list };
+    let has_sizes = explanation.shapes.is_some();
+    let shape = |shape: &[usize]| if has_sizes { Tuple(shape).to_string() } else { format!("{}-d", shape.len()) };
+
+    let inputs =
+        graph.inputs.iter().zip(&graph.labels).enumerate().map(|(index, (input, label))| match &explanation.shapes {
+            Some(shapes) if !input.is_weak() => format!("{label}: {} {}", input.dtype(), shape(&shapes[index])),
+            _ => format!("{label}: {input}"),
+        });
+    let rules = plan
+        .rules
+        .iter()
+        .map(|(name, count)| if *count == 1 { (*name).into() } else { format!("{name} ({count} times)") });
+    let hoisted = plan.hoisted.iter().take(MOST_LINES + 1).map(|&id| {
+        let source = graph.to_program(&[id]).to_string().replace('\n', "; ");
+        format!("{source}, computed on shape {}", shape(&extents[graph.shape(id)]))
+    });
+    let decision = format!("{}: {}", if plan.decision.fused { "fused" } else { "not fused" }, plan.decision.reason);
+    let stages =
+        (1..).zip(&plan.stages).zip(explanation.loops()?).take(MOST_LINES).flat_map(|((number, stage), facts)| {
+            let verb = if stage.folding.is_some() { "reduces" } else { "maps" };
+            let name = format!(
+                "   {}{}",
+                if plan.decision.fused { "" } else { "library kernel " },
+                mangle(plan, stage, false)
+            );
+            [format!("{number}. {verb} {}: {}", shape(&extents[stage.domains[0]]), shape_of_loop(&facts)), name]
+        });
+    let outputs = explanation.outputs()?.into_iter().map(|(dtype, lengths)| format!("{dtype} {}", shape(&lengths)));
+    let [planned, unfused] = bytes_moved(explanation, &extents);
+    let sections = [
+        ("inputs", or_none(inputs.collect())),
+        ("typed", lines(graph.to_program(&plan.typed).to_string())),
+        ("rules", or_none(rules.collect())),
+        ("simplified", lines(graph.source().to_string())),
+        ("hoisted", or_none(hoisted.collect())),
+        ("decision", vec![decision]),
+        ("stages", stages.collect()),
+        ("outputs", outputs.collect()),
+        ("bytes moved", Vec::from_iter(has_sizes.then(|| format!("{planned}, against {unfused} op by op")))),
+    ];
+    Ok(sections.into_iter().map(|(heading, lines)| section(heading, &lines)).collect())
+}
+
+fn section(heading: &str, lines: &[String]) -> String {
+    let shown = lines.iter().take(MOST_LINES).map(|line| match line.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.clone(),
+    });
+    let headings = [heading].into_iter().chain(std::iter::repeat(""));
+    headings
+        .zip(shown.chain((lines.len() > MOST_LINES).then(|| "…".into())))
+        .map(|(heading, line)| format!("{heading:<12} {line}\n"))
+        .collect()
+}
+
+/// What the stages read and write, and what would be if every op were a stage.
+fn bytes_moved(explanation: &Explanation, extents: &Extents) -> [u128; 2] {
+    let graph: &Graph = &explanation.plan.graph;
+    let bytes = |id: NodeId| match graph.as_constant(id) {
+        Some(_) => 0,
+        None => element_count(&extents[graph.shape(id)]).unwrap_or(0) as u128 * graph[id].dtype().size() as u128,
+    };
+    let operands = explanation.plan.stages.iter().flat_map(|stage| stage.arguments.iter().chain(&stage.results));
+    let planned = operands.map(|&(id, _)| bytes(id)).sum();
+    let op_by_op = graph.live().into_iter().filter(|&id| graph.is_computed(id)).map(|id| {
+        let operands = &graph[id].operands;
+        let distinct =
+            operands.iter().enumerate().filter(|&(position, operand)| !operands[..position].contains(operand));
+        bytes(id) + distinct.map(|(_, &operand)| bytes(operand)).sum::<u128>()
+    });
+    [planned, op_by_op.sum::<u128>().max(planned)]
+}

@@ -1,0 +1,125 @@
+//! Text to tokens.
+
+use super::Weak;
+use crate::error::{Error, Result, Span, error};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Token<'a> {
+    Name(&'a str),
+    /// A number and its C suffix, which only `Const` takes.
+    Number(Weak, &'a str),
+    Quoted(&'a str),
+    /// An operator, a keyword or punctuation. A line end outside brackets is `;`.
+    Symbol(&'a str),
+    End,
+}
+
+const KEYWORDS: [&str; 8] = ["and", "or", "not", "in", "is", "lambda", "if", "else"];
+const PAIRS: [&str; 11] = ["**", "//", "<<", ">>", "<=", ">=", "==", "!=", "::", "&&", "||"];
+
+/// Splits `text` into tokens, the last of which is [`Token::End`].
+pub(super) fn tokenize(text: &str) -> Result<Vec<(Token<'_>, Span)>> {
+    let mut tokens = Vec::new();
+    let mut at = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+    let mut depth = 0_usize;
+    let mut last_end = at;
+    while let Some(first) = text[at..].chars().next() {
+        let rest = &text[at..];
+        let line_end = || rest.find(['\n', '\r']).unwrap_or(rest.len());
+        let (token, length) = match first {
+            '\n' | '\r' if depth == 0 => (Some(Token::Symbol(";")), 1),
+            '#' => (None, line_end()),
+            '\\' if rest[1..line_end()].trim().is_empty() => {
+                let end = line_end();
+                (None, (end + if rest[end..].starts_with("\r\n") { 2 } else { 1 }).min(rest.len()))
+            }
+            _ if first.is_whitespace() => (None, first.len_utf8()),
+            _ if first.is_ascii_digit() || first == '.' && rest[1..].starts_with(|c: char| c.is_ascii_digit()) => {
+                let length = number_length(rest);
+                (Some(number(&rest[..length]).map_err(|error| error.at(Span::new(at, at + length)))?), length)
+            }
+            _ if first == '_' || unicode_ident::is_xid_start(first) => {
+                let word = &rest[..rest.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(rest.len())];
+                (Some(if KEYWORDS.contains(&word) { Token::Symbol(word) } else { Token::Name(word) }), word.len())
+            }
+            '\'' | '"' => match rest[1..].find([first, '\n']).filter(|&end| rest[1 + end..].starts_with(first)) {
+                Some(end) => (Some(Token::Quoted(&rest[1..=end])), end + 2),
+                None => return Err(error!(Syntax, "this quote is never closed").at(Span::new(at, at + 1))),
+            },
+            _ if PAIRS.iter().any(|pair| rest.starts_with(pair)) => (Some(Token::Symbol(&rest[..2])), 2),
+            _ if "+-*/%&|^~<>=()[],;:.".contains(first) => {
+                depth = match first {
+                    '(' | '[' => depth + 1,
+                    ')' | ']' => depth.saturating_sub(1),
+                    _ => depth,
+                };
+                (Some(Token::Symbol(&rest[..1])), 1)
+            }
+            _ => return Err(stray(first).at(Span::new(at, at + first.len_utf8()))),
+        };
+        if let Some(token) = token {
+            tokens.push((token, Span::new(at, at + length)));
+            last_end = if first.is_whitespace() { last_end } else { at + length };
+        }
+        at += length;
+    }
+    tokens.push((Token::End, Span::new(last_end, last_end)));
+    Ok(tokens)
+}
+
+fn stray(character: char) -> Error {
+    let error = error!(Syntax, "unexpected character `{}` (U+{:04X})", character.escape_debug(), u32::from(character));
+    match character {
+        '\u{2212}' | '\u{2013}' | '\u{2014}' => error.with_help("write a plain `-`"),
+        '\u{d7}' | '\u{b7}' => error.with_help("write `*`"),
+        '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => error.with_help("write a plain quote"),
+        '!' => error.with_help("write `not` or `~`"),
+        '?' => error.with_help("write `where(condition, a, b)`"),
+        '\0' => error.with_help("save the program as UTF-8"),
+        _ => error,
+    }
+}
+
+/// The length of the number that starts `text`, with any letters that are stuck to it.
+fn number_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let hexadecimal = matches!(bytes, [b'0', b'x' | b'X', ..]);
+    let mut seen_point = false;
+    let ends = |&at: &usize| match bytes[at] {
+        b'.' => std::mem::replace(&mut seen_point, true),
+        b'+' | b'-' => hexadecimal || !matches!(bytes[at - 1], b'e' | b'E'),
+        byte => !byte.is_ascii_alphanumeric() && byte != b'_',
+    };
+    (0..bytes.len()).find(ends).unwrap_or(bytes.len())
+}
+
+fn number(text: &str) -> Result<Token<'_>> {
+    let radix = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => 16,
+        [b'0', b'o' | b'O', ..] => 8,
+        [b'0', b'b' | b'B', ..] => 2,
+        _ => 10,
+    };
+    let body = text.trim_end_matches(|c| "uUlL".contains(c) || radix == 10 && "fFhH".contains(c));
+    let suffix = &text[body.len()..];
+    let digits = body[if radix == 10 { 0 } else { 2 }..].replace('_', "");
+    let malformed = || error!(Syntax, "`{text}` isn't a number");
+    if body.ends_with(['j', 'J']) {
+        return Err(error!(Syntax, "complex numbers aren't supported"));
+    }
+    if body.ends_with('_') || body.contains("__") || digits.is_empty() {
+        return Err(malformed());
+    }
+    if !digits.chars().all(|c| c.is_digit(radix)) || suffix.contains(['f', 'F', 'h', 'H']) {
+        let value = digits.parse().ok().filter(|_| radix == 10).ok_or_else(malformed)?;
+        return Ok(Token::Number(Weak::Float(value), suffix));
+    }
+    let value = i128::from_str_radix(&digits, radix)
+        .map_err(|_| error!(Value, "this integer is too large").with_help("integers have 128 bits; write a float"))?;
+    if radix == 10 && digits.starts_with('0') && value != 0 {
+        return Err(
+            error!(Syntax, "a leading zero is ambiguous").with_help(format!("write `{value}`, or `0o…` for octal"))
+        );
+    }
+    Ok(Token::Number(Weak::Int(value), suffix))
+}

@@ -1,0 +1,23 @@
+//! The vocabulary (dtypes, scalars, the op table) and what the user wrote. Nothing here knows the inputs' types.
+
+pub(crate) mod adapt;
+mod builder;
+mod calls;
+mod dtype;
+mod lexer;
+mod op;
+mod parser;
+mod printer;
+mod program;
+mod reduction;
+mod scalar;
+
+pub(crate) use builder::Flat;
+pub use builder::{_1, _2, _3, _4, _5, _6, _7, _8, Expr};
+pub use dtype::{DType, Element};
+pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
+pub(crate) use op::{Op, Typing};
+pub(crate) use program::{Adaptation, Form, Program, Term, TermId};
+pub(crate) use reduction::{Reduction, ReductionCall};
+pub use scalar::Scalar;
+pub(crate) use scalar::Weak;

@@ -1,0 +1,392 @@
+//! Statements and operators. Operators wait on an explicit stack, so only brackets recurse, and those are limited.
+
+use rustc_hash::FxHashMap;
+
+use super::lexer::{Token, tokenize};
+use super::op::Precedence;
+use super::{Form, Op, Program, TermId, Weak};
+use crate::error::{Error, Result, Span, error};
+use crate::limits;
+
+/// A parsed expression, with the span of all of its text.
+#[derive(Clone, Copy)]
+pub(super) struct Operand {
+    pub id: TermId,
+    pub span: Span,
+    /// Whether it is an `&` or `|` that has no brackets of its own.
+    bare_bitwise: bool,
+}
+
+/// An operator whose right operand is still being read.
+struct Pending {
+    op: Op,
+    precedence: Precedence,
+    span: Span,
+    /// `None` for a prefix operator.
+    left: Option<Operand>,
+    /// The conjunction of the earlier links of a chained comparison.
+    links: Option<Operand>,
+}
+
+pub(super) struct Parser<'a> {
+    pub text: &'a str,
+    tokens: Vec<(Token<'a>, Span)>,
+    next: usize,
+    depth: usize,
+    operations: usize,
+    pub program: Program,
+    pub bound: FxHashMap<&'a str, TermId>,
+    pub in_lambda: bool,
+}
+
+impl Program {
+    pub fn parse(text: &str) -> Result<Self> {
+        limits::TEXT.check(text.len())?;
+        let mut parser = Parser {
+            text,
+            tokens: tokenize(text)?,
+            next: 0,
+            depth: 0,
+            operations: 0,
+            program: Self::default(),
+            bound: FxHashMap::default(),
+            in_lambda: false,
+        };
+        parser.statements()?;
+        Ok(parser.program)
+    }
+}
+
+impl<'a> Parser<'a> {
+    pub fn peek(&self, ahead: usize) -> Token<'a> {
+        self.tokens.get(self.next + ahead).map_or(Token::End, |&(token, _)| token)
+    }
+
+    pub fn span(&self) -> Span {
+        self.tokens[self.next].1
+    }
+
+    /// The span of the token that was taken last.
+    pub fn taken(&self) -> Span {
+        self.tokens[self.next - 1].1
+    }
+
+    pub fn advance(&mut self, count: usize) {
+        self.next = (self.next + count).min(self.tokens.len() - 1);
+    }
+
+    pub fn eat(&mut self, symbol: &str) -> bool {
+        let found = self.peek(0) == Token::Symbol(symbol);
+        self.advance(found.into());
+        found
+    }
+
+    pub fn expect(&mut self, symbol: &str) -> Result<()> {
+        if self.eat(symbol) { Ok(()) } else { Err(self.unexpected(&format!("`{symbol}`"))) }
+    }
+
+    pub fn unexpected(&self, wanted: &str) -> Error {
+        let text = self.span().of(self.text);
+        let error = match self.peek(0) {
+            Token::End => error!(Syntax, "expected {wanted}, but the program ends"),
+            _ if text.trim().is_empty() => error!(Syntax, "expected {wanted}, but the line ends")
+                .with_help("put brackets around an expression that spans lines"),
+            Token::Symbol("is") => error!(Syntax, "`is` has no element-wise meaning").with_help("use `==`, or `isnan`"),
+            Token::Symbol("if") => {
+                error!(Syntax, "`if` has no element-wise meaning").with_help("use `where(condition, a, b)`")
+            }
+            Token::Symbol("&&") => error!(Syntax, "`&&` isn't an operator").with_help("write `and`"),
+            Token::Symbol("||") => error!(Syntax, "`||` isn't an operator").with_help("write `or`"),
+            Token::Symbol("[") => {
+                error!(Syntax, "lists and indexing aren't supported").with_help("pass the array as an input")
+            }
+            Token::Symbol("=") => error!(Syntax, "only a plain name can be assigned to").with_help("`==` compares"),
+            Token::Quoted(_) => error!(Syntax, "strings aren't supported"),
+            _ => error!(Syntax, "expected {wanted}, found `{text}`"),
+        };
+        error.at(self.span())
+    }
+
+    /// Adds a term. Errors in it will point at `span`.
+    pub fn push(&mut self, form: Form, operands: &[Operand], span: Span) -> Result<Operand> {
+        self.operations += usize::from(!operands.is_empty());
+        limits::OPERATIONS.check(self.operations).map_err(|error| error.at(span))?;
+        let ids: smallvec::SmallVec<[_; 3]> = operands.iter().map(|operand| operand.id).collect();
+        let span = operands.iter().fold(span, |span, operand| span.to(operand.span));
+        let bare_bitwise = matches!(form, Form::Op(Op::BitwiseAnd | Op::BitwiseOr));
+        Ok(Operand { id: self.program.push(form, &ids, Some(span)), span, bare_bitwise })
+    }
+
+    /// Reads items split by commas, from an opening bracket to its partner.
+    pub fn bracketed(&mut self, item: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let close = if self.peek(0) == Token::Symbol("[") { "]" } else { ")" };
+        let open = self.span();
+        if close == "]" {
+            self.advance(1)
+        } else {
+            self.expect("(")?
+        }
+        self.depth += 1;
+        limits::NESTING.check(self.depth).map_err(|error| error.at(open))?;
+        while !self.eat(close) {
+            if self.peek(0) == Token::End {
+                return Err(error!(Syntax, "this bracket is never closed").at(open));
+            }
+            item(self)?;
+            if !self.eat(",") && ![Token::Symbol(close), Token::End].contains(&self.peek(0)) {
+                return Err(self.unexpected("an operator, `,` or a closing bracket"));
+            }
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn statements(&mut self) -> Result<()> {
+        while self.eat(";") {}
+        if self.peek(0) == Token::End {
+            return Err(error!(Syntax, "the program is empty"));
+        }
+        while self.peek(0) != Token::End {
+            let start = self.span();
+            let assigns = matches!((self.peek(0), self.peek(1)), (Token::Name(_), Token::Symbol("=")));
+            if assigns {
+                let name = start.of(self.text);
+                if matches!(name, "True" | "False" | "None") || Program::placeholder_named(name).is_some() {
+                    return Err(error!(Syntax, "`{name}` can't be assigned to").at(start));
+                }
+                self.advance(2);
+                let value = self.expression()?.id;
+                self.bound.insert(name, value);
+                self.program.outputs = vec![value];
+            } else {
+                self.program.outputs = self.outputs()?;
+            }
+            let statement = start.to(self.taken());
+            if self.peek(0) != Token::End && !self.eat(";") {
+                return Err(self.unexpected("an operator or the end of the statement"));
+            }
+            while self.eat(";") {}
+            if !assigns && self.peek(0) != Token::End {
+                return Err(error!(Syntax, "this value is never used, since more statements follow")
+                    .at(statement)
+                    .with_help("give it a name, or list all outputs on the last line, split by commas"));
+            }
+        }
+        Ok(())
+    }
+
+    fn outputs(&mut self) -> Result<Vec<TermId>> {
+        let mut outputs = Vec::new();
+        if self.at_tuple() {
+            self.bracketed(&mut |parser| parser.expression().map(|output| outputs.push(output.id)))?;
+            return Ok(outputs);
+        }
+        loop {
+            outputs.push(self.expression()?.id);
+            if !self.eat(",") || matches!(self.peek(0), Token::End | Token::Symbol(";")) {
+                return Ok(outputs);
+            }
+        }
+    }
+
+    /// Whether the next bracket holds a comma of its own.
+    fn at_tuple(&self) -> bool {
+        let mut depth = 0;
+        for &(token, _) in &self.tokens[self.next..] {
+            match token {
+                Token::Symbol("(" | "[") => depth += 1,
+                Token::Symbol(")" | "]") => depth -= 1,
+                Token::Symbol(",") if depth == 1 => return true,
+                _ => {}
+            }
+            if depth <= 0 {
+                break;
+            }
+        }
+        false
+    }
+
+    pub fn expression(&mut self) -> Result<Operand> {
+        let mut stack = Vec::new();
+        loop {
+            self.prefixes(&mut stack)?;
+            let operand = self.primary()?;
+            if let Some(whole) = self.infix(&mut stack, operand)? {
+                return Ok(whole);
+            }
+        }
+    }
+
+    fn operator(&self, arity: usize) -> Option<(Op, Precedence)> {
+        if let Token::Symbol(symbol) = self.peek(0) { Op::from_operator(symbol, arity) } else { None }
+    }
+
+    #[inline(never)]
+    fn prefixes(&mut self, stack: &mut Vec<Pending>) -> Result<()> {
+        while let Some((op, precedence)) = self.operator(1) {
+            if op == Op::Not && stack.last().is_some_and(|pending| pending.precedence > precedence) {
+                return Err(error!(Syntax, "`not` needs brackets here").at(self.span()));
+            }
+            stack.push(Pending { op, precedence, span: self.span(), left: None, links: None });
+            self.advance(1);
+        }
+        Ok(())
+    }
+
+    /// Takes the operator after `operand`, or returns the whole expression if there is none.
+    fn infix(&mut self, stack: &mut Vec<Pending>, mut operand: Operand) -> Result<Option<Operand>> {
+        if let (Token::Symbol("in"), _) | (Token::Symbol("not"), Token::Symbol("in")) = (self.peek(0), self.peek(1)) {
+            operand = self.membership(stack, operand)?;
+        }
+        self.shift(stack, operand)
+    }
+
+    #[inline(never)]
+    fn shift(&mut self, stack: &mut Vec<Pending>, operand: Operand) -> Result<Option<Operand>> {
+        let Some((op, precedence)) = self.operator(2) else {
+            return self.reduce_while(stack, operand, |_| true).map(Some);
+        };
+        let groups_left = !matches!(precedence, Precedence::Power | Precedence::Comparison);
+        let left = self.reduce_while(stack, operand, |top| top > precedence || top == precedence && groups_left)?;
+        let links = self.earlier_links(stack, precedence, left)?;
+        stack.push(Pending { op, precedence, span: self.span(), left: Some(left), links });
+        self.advance(1);
+        Ok(None)
+    }
+
+    /// Finishes the comparison that `middle` ends, if the next operator chains another onto it.
+    fn earlier_links(
+        &mut self,
+        stack: &mut Vec<Pending>,
+        next: Precedence,
+        middle: Operand,
+    ) -> Result<Option<Operand>> {
+        let chains = |top: &mut Pending| top.precedence == Precedence::Comparison && next == Precedence::Comparison;
+        let Some(link) = stack.pop_if(chains) else { return Ok(None) };
+        self.refuse_bare_bitwise(link.left.into_iter().chain([middle]))?;
+        self.apply(link, middle).map(Some)
+    }
+
+    fn reduce_while(
+        &mut self,
+        stack: &mut Vec<Pending>,
+        mut operand: Operand,
+        binds: impl Fn(Precedence) -> bool,
+    ) -> Result<Operand> {
+        while let Some(pending) = stack.pop_if(|top| binds(top.precedence)) {
+            operand = self.apply(pending, operand)?;
+        }
+        Ok(operand)
+    }
+
+    fn apply(&mut self, pending: Pending, right: Operand) -> Result<Operand> {
+        let Some(left) = pending.left else { return self.push(Form::Op(pending.op), &[right], pending.span) };
+        if pending.precedence == Precedence::Comparison {
+            for side in [left, right].iter().filter(|side| side.bare_bitwise) {
+                let form = &mut self.program.terms[side.id].form;
+                if let Form::Op(op) = *form {
+                    *form = Form::BareBitwise(op);
+                }
+            }
+        }
+        let result = self.push(Form::Op(pending.op), &[left, right], pending.span)?;
+        let Some(links) = pending.links else { return Ok(result) };
+        self.refuse_bare_bitwise([right])?;
+        self.push(Form::Op(Op::And), &[links, result], pending.span)
+    }
+
+    fn refuse_bare_bitwise(&self, operands: impl IntoIterator<Item = Operand>) -> Result<()> {
+        let Some(bare) = operands.into_iter().find(|operand| operand.bare_bitwise) else { return Ok(()) };
+        let symbol = if self.program.terms[bare.id].form == Form::Op(Op::BitwiseOr) { '|' } else { '&' };
+        Err(error!(
+            Syntax,
+            "`{symbol}` binds tighter than a comparison, so this compares `{}`",
+            bare.span.of(self.text)
+        )
+        .at(bare.span)
+        .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
+    }
+
+    /// `x in (a, b)` is `x == a or x == b`.
+    #[inline(never)]
+    fn membership(&mut self, stack: &mut Vec<Pending>, operand: Operand) -> Result<Operand> {
+        let item = self.reduce_while(stack, operand, |top| top > Precedence::Comparison)?;
+        let links = self.earlier_links(stack, Precedence::Comparison, item)?;
+        let negated = self.eat("not");
+        self.advance(1);
+        let mut found = None;
+        self.bracketed(&mut |parser| {
+            let choice = parser.expression()?;
+            let equal = parser.push(Form::Op(Op::Equal), &[item, choice], choice.span)?;
+            found = Some(found.map_or(Ok(equal), |found| parser.push(Form::Op(Op::Or), &[found, equal], choice.span))?);
+            Ok(())
+        })?;
+        let end = self.taken();
+        let mut found = found.ok_or_else(|| error!(Syntax, "`in` needs at least one value").at(end))?;
+        if negated {
+            found = self.push(Form::Op(Op::Not), &[found], end)?;
+        }
+        if self.operator(2).is_some_and(|(_, precedence)| precedence >= Precedence::Comparison) {
+            return Err(error!(Syntax, "an `in` test needs brackets before this operator").at(self.span()));
+        }
+        links.map_or(Ok(found), |links| self.push(Form::Op(Op::And), &[links, found], end))
+    }
+
+    fn primary(&mut self) -> Result<Operand> {
+        let start = self.span();
+        let atom = match self.peek(0) {
+            Token::Symbol("(") => self.group(),
+            Token::Name(_) => self.name_or_call(),
+            _ => self.number(),
+        }?;
+        let whole = self.attributes(atom)?;
+        Ok(Operand { id: whole.id, span: start.to(self.taken()), bare_bitwise: false })
+    }
+
+    fn group(&mut self) -> Result<Operand> {
+        let open = self.span();
+        let mut inner = None;
+        self.bracketed(&mut |parser| match inner.replace(parser.expression()?) {
+            None => Ok(()),
+            Some(_) => Err(error!(Syntax, "a tuple isn't a value").at(open.to(parser.taken()))),
+        })?;
+        inner.ok_or_else(|| error!(Syntax, "these brackets are empty").at(open.to(self.taken())))
+    }
+
+    #[inline(never)]
+    fn number(&mut self) -> Result<Operand> {
+        match self.peek(0) {
+            Token::Number(value, "") => self.literal(value),
+            Token::Number(_, suffix) => Err(error!(Syntax, "the suffix `{suffix}` is only taken inside `Const(…)`")
+                .at(self.span())
+                .with_help("leave it out: a literal takes its partner's type")),
+            _ => Err(self.unexpected("a value")),
+        }
+    }
+
+    /// Takes the next token as standing for `value`.
+    pub fn literal(&mut self, value: Weak) -> Result<Operand> {
+        self.advance(1);
+        self.push(Form::Literal(value), &[], self.taken())
+    }
+
+    /// Takes the next token, which is `name`, as a variable.
+    #[inline(never)]
+    pub fn variable(&mut self, name: &str) -> Result<Operand> {
+        let span = self.span();
+        self.advance(1);
+        if let Some(&id) = self.bound.get(name) {
+            return Ok(Operand { id, span, bare_bitwise: false });
+        }
+        let form = match (name, Program::placeholder_named(name)) {
+            ("True" | "False", _) => Form::Literal(Weak::Bool(name == "True")),
+            ("None", _) => return Err(error!(Syntax, "`None` isn't a value").at(span).with_help("use `nan`")),
+            _ if self.in_lambda => Form::Literal(Weak::Float(Program::constant_named(name).ok_or_else(|| {
+                error!(Name, "a combiner can use only its two parameters and numbers, not `{name}`").at(span)
+            })?)),
+            (_, Some(index)) => Form::Placeholder(index),
+            _ => Form::Name(name.into()),
+        };
+        self.push(form, &[], span)
+    }
+}

@@ -1,0 +1,174 @@
+//! A program as text that parses back, in time and space linear in its size.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use rustc_hash::FxHashSet;
+
+use super::op::Precedence;
+use super::{Form, Op, Program, ReductionCall, TermId, Weak};
+
+/// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
+const DEEPEST: usize = 100;
+
+/// What is still to be written, in order.
+enum Piece<'a> {
+    Text(Cow<'a, str>),
+    /// A term, in brackets if it binds looser than this.
+    Term(TermId, Precedence),
+}
+
+fn text<'a>(text: impl Into<Cow<'a, str>>) -> Piece<'a> {
+    Piece::Text(text.into())
+}
+
+struct Printer<'a> {
+    program: &'a Program,
+    /// The name of each term that has a statement.
+    labels: Vec<Option<String>>,
+    names: FxHashSet<&'a str>,
+    in_lambda: bool,
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let program = self.pruned(&self.outputs);
+        let mut printer = Printer::new(&program, false);
+        for (id, label) in printer.statements() {
+            write!(f, "{label} = {}; ", printer.expression(id))?;
+            printer.labels[id] = Some(label);
+        }
+        let outputs: Vec<_> = program.outputs.iter().map(|&output| printer.expression(output)).collect();
+        f.write_str(&outputs.join(", "))
+    }
+}
+
+impl<'a> Printer<'a> {
+    fn new(program: &'a Program, in_lambda: bool) -> Self {
+        let names = program.names().into_iter().map(|(name, _)| name).collect();
+        Self { program, labels: vec![None; program.terms.len()], names, in_lambda }
+    }
+
+    /// The terms that are shared or deep, each with a name that no input has.
+    fn statements(&self) -> Vec<(TermId, String)> {
+        let terms = &self.program.terms;
+        let mut uses = vec![0_usize; terms.len()];
+        for &id in terms.iter().flat_map(|term| &term.operands).chain(&self.program.outputs) {
+            uses[id] += 1;
+        }
+        let mut labels = (1..).map(|number| format!("t{number}")).filter(|label| !self.names.contains(label.as_str()));
+        let mut depths = vec![0; terms.len()];
+        let mut statements = Vec::new();
+        for (id, term) in terms.iter().enumerate().filter(|(_, term)| !term.operands.is_empty()) {
+            let depth = 1 + term.operands.iter().map(|&operand| depths[operand]).max().unwrap_or(0);
+            if uses[id] > 1 || depth > DEEPEST {
+                statements.extend(labels.next().map(|label| (id, label)));
+            } else {
+                depths[id] = depth;
+            }
+        }
+        statements
+    }
+
+    fn expression(&self, root: TermId) -> String {
+        let mut out = String::new();
+        let mut stack = vec![Piece::Term(root, Precedence::Or)];
+        while let Some(piece) = stack.pop() {
+            match piece {
+                Piece::Text(text) => out.push_str(&text),
+                Piece::Term(id, least) => {
+                    let (pieces, precedence) = self.pieces(id);
+                    if precedence < least {
+                        out.push('(');
+                        stack.push(text(")"));
+                    }
+                    stack.extend(pieces.into_iter().rev());
+                }
+            }
+        }
+        out
+    }
+
+    fn pieces(&self, id: TermId) -> (Vec<Piece<'_>>, Precedence) {
+        let term = &self.program.terms[id];
+        let operands = &term.operands[..];
+        let whole = |index: usize| Piece::Term(operands[index], Precedence::Or);
+        let atom = |piece| (vec![piece], Precedence::Atom);
+        if let Some(label) = &self.labels[id] {
+            return atom(text(label));
+        }
+        let (name, arguments) = match &term.form {
+            Form::Placeholder(index) if self.in_lambda => return atom(text(["a", "b"][*index])),
+            Form::Placeholder(index) => return atom(text(format!("_{}", index + 1))),
+            Form::Name(name) => return atom(text(&**name)),
+            Form::Literal(value) => return self.literal(*value),
+            Form::Op(op) | Form::BareBitwise(op) => match op.operator() {
+                Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
+                None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),
+            },
+            Form::Cast(dtype) => (dtype.name(), vec![vec![whole(0)]]),
+            Form::Adapt(_) => ("copy", vec![vec![whole(0)]]),
+            Form::Round(0) => ("round", vec![vec![whole(0)]]),
+            Form::Round(decimals) => ("round", vec![vec![whole(0)], vec![text(decimals.to_string())]]),
+            &Form::Clip { lower, upper } => {
+                let bound = |given, index| vec![if given { whole(index) } else { text("None") }];
+                ("clip", vec![vec![whole(0)], bound(lower, 1), bound(upper, operands.len() - 1)])
+            }
+            Form::Reduction(call) => (call.reduction.name(), reduction_arguments(call, operands)),
+        };
+        let mut pieces = vec![text(name)];
+        for (index, argument) in arguments.into_iter().enumerate() {
+            pieces.push(text(if index == 0 { "(" } else { ", " }));
+            pieces.extend(argument);
+        }
+        pieces.push(text(")"));
+        (pieces, Precedence::Atom)
+    }
+
+    fn literal(&self, value: Weak) -> (Vec<Piece<'_>>, Precedence) {
+        let mut spelled = value.to_string();
+        let sign = usize::from(spelled.starts_with('-'));
+        if self.names.contains(&spelled[sign..]) {
+            spelled.insert_str(sign, "np.");
+        }
+        (vec![text(spelled)], if sign == 1 { Precedence::Unary } else { Precedence::Atom })
+    }
+}
+
+fn operator(op: Op, symbol: &'static str, precedence: Precedence, operands: &[TermId]) -> Vec<Piece<'static>> {
+    use Precedence::*;
+    let (left, right) = match precedence {
+        Not | Unary => {
+            return vec![text(if op == Op::Not { "not " } else { symbol }), Piece::Term(operands[0], precedence)];
+        }
+        Or => (Or, And),
+        And => (And, Not),
+        // Bitwise operators get brackets under a comparison, where the parser distrusts bare ones.
+        Comparison => (Shift, Shift),
+        BitOr => (BitOr, BitXor),
+        BitXor => (BitXor, BitAnd),
+        BitAnd => (BitAnd, Shift),
+        Shift => (Shift, Sum),
+        Sum => (Sum, Product),
+        Product => (Product, Unary),
+        Power | Atom => (Atom, Unary),
+    };
+    vec![Piece::Term(operands[0], left), text(" "), text(symbol), text(" "), Piece::Term(operands[1], right)]
+}
+
+fn reduction_arguments<'a>(call: &ReductionCall, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
+    let mut literals = Vec::new();
+    if let Some(combiner) = &call.combiner {
+        literals.push(format!("lambda a, b: {}", Printer::new(combiner, true).expression(combiner.outputs[0])));
+    }
+    literals.extend(call.axes.as_deref().map(|axes| match axes {
+        [axis] => format!("axis={axis}"),
+        _ => format!("axis=({})", axes.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")),
+    }));
+    literals.extend(call.dtype.map(|dtype| format!("dtype={dtype}")));
+    literals.extend(call.keepdims.then(|| "keepdims=True".into()));
+    let keywords = (call.keywords.iter().zip(&operands[1..]))
+        .map(|(&keyword, &value)| vec![text(keyword), text("="), Piece::Term(value, Precedence::Or)]);
+    let array = vec![Piece::Term(operands[0], Precedence::Or)];
+    [array].into_iter().chain(literals.into_iter().map(|literal| vec![text(literal)])).chain(keywords).collect()
+}

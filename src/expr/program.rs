@@ -1,0 +1,113 @@
+//! An untyped program as a flat list, so that no pass over it needs to recurse.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{DType, Op, ReductionCall, Weak};
+use crate::error::Span;
+
+pub(crate) type TermId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
+    /// The input at this index, from 0.
+    Placeholder(usize),
+    /// An input's name, or failing that `nan`, `inf` or `pi`.
+    Name(Box<str>),
+    Literal(Weak),
+    Cast(DType),
+    Op(Op),
+    /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.
+    BareBitwise(Op),
+    /// `round`, with its count of decimals.
+    Round(i32),
+    /// `clip`. The operands are the array, then the bounds that are there.
+    Clip {
+        lower: bool,
+        upper: bool,
+    },
+    Reduction(Box<ReductionCall>),
+    /// A cast whose dtype depends on the operand's. Only the adapters make one.
+    Adapt(Adaptation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Adaptation {
+    /// A weak value takes the dtype that it has without a partner.
+    Strong,
+    /// An array takes the nearest dtype that numexpr has.
+    Wide,
+    /// An array of integers or bools becomes f64.
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Term {
+    pub form: Form,
+    /// Always earlier terms.
+    pub operands: SmallVec<[TermId; 3]>,
+    pub span: Option<Span>,
+}
+
+/// Terms in the order of the text, with operands before their users.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Program {
+    pub terms: Vec<Term>,
+    pub outputs: Vec<TermId>,
+}
+
+impl Program {
+    pub fn push(&mut self, form: Form, operands: &[TermId], span: Option<Span>) -> TermId {
+        self.terms.push(Term { form, operands: operands.into(), span });
+        self.terms.len() - 1
+    }
+
+    pub fn operation_count(&self) -> usize {
+        self.terms.iter().filter(|term| !term.operands.is_empty()).count()
+    }
+
+    /// The free names, each with its first term, in order of first appearance.
+    pub fn names(&self) -> Vec<(&str, &Term)> {
+        let mut seen = FxHashMap::default();
+        let named = self.terms.iter().filter_map(|term| match &term.form {
+            Form::Name(name) => Some((&**name, term)),
+            _ => None,
+        });
+        named.filter(|&(name, _)| seen.insert(name, ()).is_none()).collect()
+    }
+
+    /// The value of a name that no input has taken.
+    pub fn constant_named(name: &str) -> Option<f64> {
+        match name {
+            "nan" => Some(f64::NAN),
+            "inf" => Some(f64::INFINITY),
+            "pi" => Some(std::f64::consts::PI),
+            _ => None,
+        }
+    }
+
+    /// The index that `_1`, `_2`, … stands for.
+    pub fn placeholder_named(name: &str) -> Option<usize> {
+        let digits = name.strip_prefix('_').filter(|digits| digits.starts_with(|c| matches!(c, '1'..='9')))?;
+        digits.parse::<usize>().ok().map(|number| number - 1)
+    }
+
+    /// The part of the program that `outputs` need.
+    pub fn pruned(&self, outputs: &[TermId]) -> Self {
+        let mut needed = vec![false; self.terms.len()];
+        outputs.iter().for_each(|&output| needed[output] = true);
+        for (id, term) in self.terms.iter().enumerate().rev() {
+            if needed[id] {
+                term.operands.iter().for_each(|&operand| needed[operand] = true);
+            }
+        }
+        let mut pruned = Self::default();
+        let mut moved = vec![0; self.terms.len()];
+        for (id, term) in self.terms.iter().enumerate().filter(|&(id, _)| needed[id]) {
+            let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
+            moved[id] = pruned.push(term.form.clone(), &operands, term.span);
+        }
+        pruned.outputs = outputs.iter().map(|&output| moved[output]).collect();
+        pruned
+    }
+}

@@ -1,0 +1,108 @@
+//! The table of reductions, and the literal arguments of a call to one.
+
+use std::sync::Arc;
+
+use super::{DType, Program};
+
+macro_rules! reductions {
+    ($(#[doc = $doc:literal] $reduction:ident [$($name:literal),*] [$($parameter:literal),*],)*) => {
+        /// An operation that folds axes away.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Reduction {
+            $(#[doc = $doc] $reduction,)*
+        }
+
+        impl Reduction {
+            pub const ALL: &[Reduction] = &[$(Reduction::$reduction),*];
+
+            pub fn names(self) -> &'static [&'static str] {
+                match self { $(Self::$reduction => &[$($name),*],)* }
+            }
+
+            /// The parameters after the array. Those after `*` must be given by keyword, as in Python.
+            pub fn parameters(self) -> &'static [&'static str] {
+                match self { $(Self::$reduction => &[$($parameter),*],)* }
+            }
+
+            pub fn doc(self) -> &'static str {
+                match self { $(Self::$reduction => $doc.trim_ascii(),)* }
+            }
+        }
+    };
+}
+
+reductions! {
+    /// Sum. Integers and bools sum in 64 bits.
+    Sum ["sum"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Product. Integers and bools multiply in 64 bits.
+    Prod ["prod"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// The least; NaN if there is one.
+    Min ["min", "amin"] ["*", "axis", "keepdims", "initial", "where"],
+    /// The greatest; NaN if there is one.
+    Max ["max", "amax"] ["*", "axis", "keepdims", "initial", "where"],
+    /// Arithmetic mean.
+    Mean ["mean"] ["axis", "dtype", "*", "keepdims", "where"],
+    /// Variance, in two passes.
+    Var ["var"] ["axis", "dtype", "*", "ddof", "keepdims", "where"],
+    /// Standard deviation, in two passes.
+    Std ["std"] ["axis", "dtype", "*", "ddof", "keepdims", "where"],
+    /// Whether any element is non-zero.
+    Any ["any"] ["axis", "*", "keepdims", "where"],
+    /// Whether every element is non-zero.
+    All ["all"] ["axis", "*", "keepdims", "where"],
+    /// How many elements are non-zero.
+    CountNonzero ["count_nonzero"] ["axis", "*", "keepdims"],
+    /// Sum, ignoring NaNs.
+    NanSum ["nansum"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Mean, ignoring NaNs.
+    NanMean ["nanmean"] ["axis", "dtype", "*", "keepdims", "where"],
+    /// The least, ignoring NaNs.
+    NanMin ["nanmin"] ["axis", "*", "keepdims", "initial", "where"],
+    /// The greatest, ignoring NaNs.
+    NanMax ["nanmax"] ["axis", "*", "keepdims", "initial", "where"],
+    /// Bitwise *and* of all elements.
+    And ["reduce_and"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Bitwise *or* of all elements.
+    Or ["reduce_or"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Bitwise exclusive *or* of all elements.
+    Xor ["reduce_xor"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Folds with an associative, commutative `lambda a, b: …`, which needs no identity.
+    Custom ["reduce"] ["combiner", "axis", "*", "keepdims", "initial", "where"],
+    /// How many elements there are, as a weak integer.
+    Size ["size"] ["axis"],
+}
+
+impl Reduction {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|reduction| reduction.names().contains(&name))
+    }
+
+    pub fn name(self) -> &'static str {
+        self.names()[0]
+    }
+}
+
+/// A call of a reduction. The term's operands are the array, then the values of `keywords`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ReductionCall {
+    pub reduction: Reduction,
+    /// `None` is every axis.
+    pub axes: Option<Vec<i64>>,
+    pub keepdims: bool,
+    pub dtype: Option<DType>,
+    /// Those of `where`, `initial` and `ddof` that were given.
+    pub keywords: Vec<&'static str>,
+    /// A program over `_1` and `_2`.
+    pub combiner: Option<Arc<Program>>,
+}
+
+impl ReductionCall {
+    pub fn new(reduction: Reduction) -> Self {
+        Self { reduction, axes: None, keepdims: false, dtype: None, keywords: Vec::new(), combiner: None }
+    }
+
+    /// Picks the value of a keyword out of the term's operands.
+    pub fn keyword<T: Copy>(&self, name: &str, operands: &[T]) -> Option<T> {
+        self.keywords.iter().position(|&keyword| keyword == name).map(|index| operands[index + 1])
+    }
+}

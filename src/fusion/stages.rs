@@ -1,0 +1,301 @@
+//! Splits a graph into stages, each of which is one loop.
+//!
+//! Some values are *stored*: reductions, uniform work worth computing once, and in an unfused plan every op. Stored
+//! values and outputs are the roots. Roots that loop over the same axes and don't wait for each other form a group,
+//! which computes everything between them and the stored values below. A group too big for one loop is cut up.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::expr::DType;
+use crate::graph::{Action, Axes, Body, Caution, Graph, HostProgram, NodeId, ShapeId};
+
+/// The most arguments of one loop, and the most results.
+pub(crate) const MOST_OPERANDS: usize = 64;
+/// The most work in one loop. Register allocation slows down faster than the code grows.
+const MOST_COST: usize = 1200;
+/// A value that more groups than this would compute again is stored, which keeps the plan's size linear.
+const MOST_RECOMPUTATIONS: usize = 4;
+
+/// Where a stage reads or writes an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    Input(usize),
+    Output(usize),
+    Temporary(usize),
+    /// A step of the host program.
+    Host(usize),
+    /// The bits of a constant that a library kernel takes as an argument.
+    Constant(u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Folding {
+    pub axes: Axes,
+    pub keepdims: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub body: Arc<Body>,
+    /// The graph's node and the place for each of the body's arguments.
+    pub arguments: Vec<(NodeId, Place)>,
+    /// The same for each of its outputs.
+    pub results: Vec<(NodeId, Place)>,
+    /// The shape that each result loops over. A call in which they differ needs [`Caution::Full`].
+    pub domains: Vec<ShapeId>,
+    pub folding: Option<Folding>,
+}
+
+#[derive(Clone, Copy)]
+struct Root {
+    node: NodeId,
+    domain: ShapeId,
+    /// The output that this is, if it isn't a stored value.
+    output: Option<usize>,
+}
+
+/// What the roots of a group have in common, in the order that groups run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey {
+    level: usize,
+    wide: Axes,
+    folding: Option<Folding>,
+    /// Keeps apart the roots that may not share a loop for any other reason.
+    apart: usize,
+}
+
+struct Splitter<'a> {
+    graph: &'a Graph,
+    host: &'a HostProgram,
+    fused: bool,
+    caution: Caution,
+    stored: Vec<bool>,
+    /// Where each stored value lives.
+    homes: FxHashMap<NodeId, Place>,
+    stages: Vec<Stage>,
+    temporaries: Vec<(DType, ShapeId)>,
+}
+
+pub(super) fn split(
+    graph: &Graph,
+    host: &HostProgram,
+    live: &[NodeId],
+    hoisted: &[(NodeId, bool)],
+    fused: bool,
+    caution: Caution,
+) -> (Vec<Stage>, Vec<(DType, ShapeId)>) {
+    let computed: Vec<_> = live.iter().copied().filter(|&id| graph.is_computed(id)).collect();
+    let mut stored = vec![false; graph.len()];
+    computed.iter().for_each(|&id| stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_)));
+    hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
+    let (homes, stages, temporaries) = Default::default();
+    let mut splitter = Splitter { graph, host, fused, caution, stored, homes, stages, temporaries };
+    let mut groups = splitter.groups(&computed);
+    if groups.len() > MOST_RECOMPUTATIONS && fused {
+        splitter.store_widely_shared(&groups, &computed);
+        groups = splitter.groups(&computed);
+    }
+    for (key, roots) in &groups {
+        splitter.cut(roots, key.folding);
+    }
+    (splitter.stages, splitter.temporaries)
+}
+
+impl Splitter<'_> {
+    fn groups(&mut self, computed: &[NodeId]) -> BTreeMap<GroupKey, Vec<Root>> {
+        let graph = self.graph;
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let mut add = |root: Root, level, folding, apart| {
+            let apart = if self.caution == Caution::Full && self.fused { root.domain.0 } else { apart };
+            let key = GroupKey { level, wide: graph.shapes[root.domain].wide, folding, apart };
+            groups.entry(key).or_default().push(root);
+        };
+        // How many stages must run before a node's value can be read or computed.
+        let mut waits = vec![0; graph.len()];
+        for &id in computed {
+            let level = graph[id].operands.iter().map(|&operand| waits[operand]).max().unwrap_or(0);
+            waits[id] = level + usize::from(self.stored[id]);
+            let (domain, folding) = match &graph[id].action {
+                Action::Reduce(reduce) => {
+                    (reduce.domain, Some(Folding { axes: reduce.axes, keepdims: reduce.keepdims }))
+                }
+                _ => (graph.shape(id), None),
+            };
+            if self.stored[id] {
+                // Unfused ops run in the order of the text, which frees temporaries soonest.
+                add(Root { node: id, domain, output: None }, if self.fused { level } else { id }, folding, 0);
+            }
+        }
+        self.homes.clear();
+        for (index, output) in graph.outputs.iter().enumerate() {
+            let fills_output = self.stored[output.node] && graph.varies(output.node) == graph.shapes[output.shape].wide;
+            if fills_output && !self.homes.contains_key(&output.node) {
+                self.homes.insert(output.node, Place::Output(index));
+            } else {
+                let root = Root { node: output.node, domain: output.shape, output: Some(index) };
+                add(root, usize::MAX, None, if self.fused { 0 } else { index });
+            }
+        }
+        groups
+    }
+
+    fn store_widely_shared(&mut self, groups: &BTreeMap<GroupKey, Vec<Root>>, computed: &[NodeId]) {
+        let mut users = vec![SmallVec::<[usize; MOST_RECOMPUTATIONS + 1]>::new(); self.graph.len()];
+        let mut own_group = vec![None; self.graph.len()];
+        let note = |users: &mut SmallVec<_>, group| {
+            if users.len() <= MOST_RECOMPUTATIONS && !users.contains(&group) {
+                users.push(group);
+            }
+        };
+        for (group, root) in
+            groups.values().enumerate().flat_map(|(group, roots)| roots.iter().map(move |root| (group, root)))
+        {
+            match root.output {
+                Some(_) => note(&mut users[root.node], group),
+                None => own_group[root.node] = Some(group),
+            }
+        }
+        for &id in computed.iter().rev() {
+            self.stored[id] |= users[id].len() > MOST_RECOMPUTATIONS;
+            let computers = match self.stored[id] {
+                true => SmallVec::from_elem(own_group[id].unwrap_or(groups.len() + id), 1),
+                false => std::mem::take(&mut users[id]),
+            };
+            for &operand in &self.graph[id].operands {
+                computers.iter().for_each(|&group| note(&mut users[operand], group));
+            }
+        }
+    }
+
+    /// The nodes that a group computes, depth first, which keeps few values alive at once.
+    fn members(&self, roots: &[Root]) -> Vec<NodeId> {
+        let is_inline = |id: NodeId| self.graph.is_computed(id) && !self.stored[id];
+        let own = roots.iter().rev().filter(|root| root.output.is_none() || is_inline(root.node));
+        let mut stack: Vec<_> = own.map(|root| (root.node, false)).collect();
+        let (mut members, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some((id, operands_done)) = stack.pop() {
+            if operands_done {
+                members.push(id);
+            } else if seen.insert(id) {
+                stack.push((id, true));
+                stack.extend(self.graph[id].operands.iter().rev().filter(|&&id| is_inline(id)).map(|&id| (id, false)));
+            }
+        }
+        members
+    }
+
+    /// Makes a group's stages: one, unless it is too big.
+    fn cut(&mut self, roots: &[Root], folding: Option<Folding>) {
+        let graph = self.graph;
+        let mut members = self.members(roots);
+        let is_fold = |id: &NodeId| matches!(graph[*id].action, Action::Reduce(_));
+        // A loop either folds or maps, so the folds wait for the last piece.
+        members.sort_by_key(is_fold);
+        let pieces = self.pieces(&members);
+        let piece_of: FxHashMap<_, _> =
+            pieces.iter().enumerate().flat_map(|(piece, members)| members.iter().map(move |&id| (id, piece))).collect();
+        let mut crosses = FxHashSet::default();
+        for &id in &members {
+            let made_earlier = |operand: &&NodeId| piece_of.get(operand).is_some_and(|&piece| piece != piece_of[&id]);
+            crosses.extend(graph[id].operands.iter().filter(made_earlier).copied());
+        }
+        let mut results = vec![Vec::new(); pieces.len()];
+        for root in roots {
+            let place = root.output.map_or_else(|| self.home(root.node), Place::Output);
+            results[piece_of.get(&root.node).copied().unwrap_or(pieces.len() - 1)].push((
+                root.node,
+                place,
+                root.domain,
+            ));
+        }
+        let mut carried = FxHashMap::default();
+        for (piece, mut results) in pieces.into_iter().zip(results) {
+            for &id in piece.iter().filter(|id| crosses.contains(id)) {
+                let place = self.temporary(id, roots[0].domain);
+                carried.insert(id, place);
+                results.push((id, place, roots[0].domain));
+            }
+            let (folds, maps): (Vec<_>, Vec<_>) =
+                results.into_iter().partition(|(id, ..)| folding.is_some() && is_fold(id));
+            // Repeated outputs can outnumber a loop's operands; the piece is then computed for each batch.
+            for (batch, folding) in
+                maps.chunks(MOST_OPERANDS / 2).map(|batch| (batch, None)).chain([(&folds[..], folding)])
+            {
+                self.push_stage(piece, batch, folding, &carried);
+            }
+        }
+        if let Some(last) = self.stages.last_mut().filter(|_| !carried.is_empty()) {
+            last.domains.extend(roots.iter().map(|root| root.domain));
+        }
+    }
+
+    /// Cuts `members` into runs that each fit one loop. There is always one, though it may be empty.
+    fn pieces<'m>(&self, members: &'m [NodeId]) -> Vec<&'m [NodeId]> {
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        let (mut cost, mut arguments, mut folds, mut known) = (0, 0, 0, FxHashSet::default());
+        for (position, &id) in members.iter().enumerate() {
+            let node = &self.graph[id];
+            if position > start && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS / 2 || folds == 8) {
+                pieces.push(&members[start..position]);
+                (start, cost, arguments, folds) = (position, 0, 0, 0);
+                known.clear();
+            }
+            let is_argument = |&&operand: &&NodeId| self.graph.as_constant(operand).is_none() && known.insert(operand);
+            arguments += node.operands.iter().filter(is_argument).count();
+            folds += usize::from(matches!(node.action, Action::Reduce(_)));
+            cost += node.cost();
+            known.insert(id);
+        }
+        pieces.push(&members[start..]);
+        pieces
+    }
+
+    fn push_stage(
+        &mut self,
+        piece: &[NodeId],
+        results: &[(NodeId, Place, ShapeId)],
+        folding: Option<Folding>,
+        carried: &FxHashMap<NodeId, Place>,
+    ) {
+        if results.is_empty() {
+            return;
+        }
+        let outputs: Vec<_> = results.iter().map(|&(id, ..)| id).collect();
+        let mut needed: FxHashSet<_> = outputs.iter().copied().collect();
+        for id in piece.iter().rev() {
+            if needed.contains(id) {
+                needed.extend(&self.graph[*id].operands);
+            }
+        }
+        let members: Vec<_> = piece.iter().copied().filter(|id| needed.contains(id)).collect();
+        let (body, sources) = Body::extract(self.graph, &members, &outputs, !self.fused);
+        let place = |id: NodeId| match self.graph[id].action {
+            Action::Input(index) => Place::Input(index),
+            Action::Const(value) => Place::Constant(value.to_bits()),
+            _ if self.graph.is_adopted(id) => Place::Host(self.host.step(id)),
+            _ => *carried.get(&id).unwrap_or_else(|| &self.homes[&id]),
+        };
+        self.stages.push(Stage {
+            body: Arc::new(body),
+            arguments: sources.into_iter().map(|id| (id, place(id))).collect(),
+            results: results.iter().map(|&(id, place, _)| (id, place)).collect(),
+            domains: results.iter().map(|&(.., domain)| domain).collect(),
+            folding,
+        });
+    }
+
+    fn home(&mut self, id: NodeId) -> Place {
+        let place = self.homes.get(&id).copied().unwrap_or_else(|| self.temporary(id, self.graph.shape(id)));
+        self.homes.insert(id, place);
+        place
+    }
+
+    fn temporary(&mut self, id: NodeId, shape: ShapeId) -> Place {
+        self.temporaries.push((self.graph[id].dtype(), shape));
+        Place::Temporary(self.temporaries.len() - 1)
+    }
+}

@@ -1,0 +1,76 @@
+//! Which input each of a program's names and placeholders stands for.
+
+use rustc_hash::FxHashMap;
+
+use super::InputType;
+use crate::error::{Result, did_you_mean, error};
+use crate::expr::{Form, Program, Term};
+use crate::limits;
+
+pub(super) struct Binding<'a> {
+    by_name: FxHashMap<&'a str, usize>,
+    /// What the program calls each input.
+    pub labels: Vec<String>,
+}
+
+impl<'a> Binding<'a> {
+    pub fn new(program: &'a Program, inputs: &'a [InputType]) -> Result<Self> {
+        limits::INPUTS.check(inputs.len())?;
+        let labels = (1..).zip(inputs).map(|(k, input)| input.name().map_or_else(|| format!("_{k}"), String::from));
+        let mut binding = Self { by_name: FxHashMap::default(), labels: labels.collect() };
+        for (index, input) in inputs.iter().enumerate() {
+            if input.rank > limits::AXES.most {
+                let (label, most) = (&binding.labels[index], limits::AXES.most);
+                return Err(error!(Limit, "`{label}` has {} axes, past the limit of {most} axes", input.rank));
+            }
+            if let Some(name) = input.name().filter(|name| binding.by_name.insert(name, index).is_some()) {
+                return Err(error!(Name, "the name `{name}` is given twice"));
+            }
+        }
+        let mut spare: Vec<_> = inputs.iter().map(|input| input.name.is_none()).collect();
+        for term in &program.terms {
+            if let Form::Placeholder(index) = term.form {
+                spare[binding.placeholder(index).map_err(|error| error.at(term.span))?] = false;
+            }
+        }
+        let mut spare = (0..inputs.len()).filter(|&index| spare[index]);
+        for (name, term) in program.names() {
+            if !binding.by_name.contains_key(name) && Program::constant_named(name).is_none() {
+                let index = spare.next().ok_or_else(|| unknown(name, term, inputs))?;
+                binding.by_name.insert(name, index);
+                binding.labels[index] = name.into();
+            }
+        }
+        Ok(binding)
+    }
+
+    pub fn name(&self, name: &str) -> Option<usize> {
+        self.by_name.get(name).copied()
+    }
+
+    /// A mapping may carry `_2` as a name, which then outranks the position.
+    pub fn placeholder(&self, index: usize) -> Result<usize> {
+        let (number, count) = (index as u128 + 1, self.labels.len());
+        let named = if self.by_name.is_empty() { None } else { self.name(&format!("_{number}")) };
+        named.or((index < count).then_some(index)).ok_or_else(|| {
+            error!(
+                Name,
+                "`_{number}` has no input: there {}",
+                if count == 1 { "is 1".into() } else { format!("are {count}") }
+            )
+        })
+    }
+}
+
+fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> crate::Error {
+    let names = || inputs.iter().filter_map(InputType::name);
+    let help = match name {
+        "e" => "for the constant, write `np.e`".into(),
+        _ => did_you_mean(name, names().filter(|known| known.len() > 1 || known.eq_ignore_ascii_case(name)))
+            .unwrap_or_else(|| match names().take(8).collect::<Vec<_>>() {
+                known if known.is_empty() => format!("give it an input; there are only {}", inputs.len()),
+                known => format!("the inputs' names include {}", known.join(", ")),
+            }),
+    };
+    error!(Name, "unknown name `{name}`").at(term.span).with_help(help)
+}

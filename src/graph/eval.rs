@@ -1,0 +1,226 @@
+//! The meaning of each op, one value at a time. It shares no code with the lowering, so each can judge the other.
+
+use std::cmp::Ordering;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
+
+use crate::expr::{DType, Kind, Op, Scalar, Typing};
+
+/// Applies an op of the graph to promoted operands. An inexact op is computed in f64, by `libm`, and rounded once.
+pub(crate) fn evaluate(op: Op, operands: &[Scalar]) -> Scalar {
+    let dtype = operands[0].dtype();
+    let operand = |index: usize| operands[index.min(operands.len() - 1)];
+    let [a, b, c] = [0, 1, 2].map(operand);
+    match op {
+        Op::Select => operand(usize::from(c.to_bits() == 0)),
+        _ if op.row().typing == Typing::Comparison => compare(op, a, b).into(),
+        Op::IsNaN => a.is_nan().into(),
+        Op::IsInf => a.to_f64().is_infinite().into(),
+        Op::IsFinite => a.to_f64().is_finite().into(),
+        Op::Signbit => (a.to_bits() >> (dtype.bits() - 1) == 1).into(),
+        Op::BitwiseCount => (a.to_int().unsigned_abs().count_ones() as u8).into(),
+        Op::Nextafter => next_after(a, b),
+        Op::BitwiseNot | Op::Not if dtype == DType::Bool => (a.to_bits() == 0).into(),
+        Op::BitwiseXnor if dtype == DType::Bool => (a == b).into(),
+        _ if dtype.kind() == Kind::Float => Scalar::from_f64(dtype, float(op, dtype, [a, b, c].map(Scalar::to_f64))),
+        _ => Scalar::from_int(dtype, integer(op, dtype, [a, b, c].map(Scalar::to_int))),
+    }
+}
+
+fn compare(op: Op, a: Scalar, b: Scalar) -> bool {
+    let order =
+        if a.dtype().is_float() { a.to_f64().partial_cmp(&b.to_f64()) } else { Some(a.to_int().cmp(&b.to_int())) };
+    match op {
+        Op::Lt => order.is_some_and(Ordering::is_lt),
+        Op::Lte => order.is_some_and(Ordering::is_le),
+        Op::Gt => order.is_some_and(Ordering::is_gt),
+        Op::Gte => order.is_some_and(Ordering::is_ge),
+        _ => order.is_some_and(Ordering::is_eq) == (op == Op::Equal),
+    }
+}
+
+/// The result before it is wrapped to `dtype`.
+fn integer(op: Op, dtype: DType, [a, b, c]: [i128; 3]) -> i128 {
+    let width = dtype.bits();
+    let stored = a as u128 & ((1 << width) - 1);
+    let count = u32::try_from(b).unwrap_or(width).min(width);
+    let rounds_down = || a % b != 0 && (a < 0) != (b < 0);
+    match op {
+        Op::Divide | Op::FloorDivide | Op::Mod | Op::Rem | Op::Inv if b == 0 => 0,
+        Op::Add => a + b,
+        Op::Sub => a - b,
+        Op::Mul | Op::Square => a.wrapping_mul(b),
+        Op::Divide => a / b,
+        Op::Rem => a % b,
+        Op::FloorDivide => a / b - i128::from(rounds_down()),
+        Op::Mod => a % b + if rounds_down() { b } else { 0 },
+        Op::Inv => 1 / a,
+        Op::Neg => -a,
+        Op::Abs => a.abs(),
+        Op::Sign | Op::Signum => a.signum(),
+        Op::Power if b < 0 && a.abs() != 1 => 0,
+        Op::Power => (0..64)
+            .rev()
+            .fold(1_i128, |power, bit| power.wrapping_mul(power).wrapping_mul(if b >> bit & 1 == 1 { a } else { 1 })),
+        Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::NanToNum => a,
+        Op::Relu => a.max(0),
+        Op::Maximum | Op::Max => a.max(b),
+        Op::Minimum | Op::Min => a.min(b),
+        Op::Clamp => a.min(c).max(b),
+        Op::And | Op::BitwiseAnd => a & b,
+        Op::Or | Op::BitwiseOr => a | b,
+        Op::Xor | Op::BitwiseXor => a ^ b,
+        Op::BitwiseXnor => !(a ^ b),
+        Op::BitwiseNot => !a,
+        Op::Shl => a << count,
+        Op::Shr => (stored >> count) as i128,
+        Op::ShrSE => a << (128 - width) >> (128 - width) >> count,
+        Op::Clz => (stored.leading_zeros() + width - 128).into(),
+        Op::Popcount => stored.count_ones().into(),
+        _ => unreachable!("typing gave {dtype} operands to {op:?}"),
+    }
+}
+
+/// Rounds to the type that `dtype` computes in. After one of `+ - * / sqrt` in f64, that equals rounding once.
+fn working(dtype: DType, value: f64) -> f64 {
+    if dtype == DType::F64 { value } else { f64::from(value as f32) }
+}
+
+/// What `deg2rad` or `rad2deg` multiplies by. NumPy works it out in the type that it computes in.
+pub(crate) fn angle_factor(op: Op, dtype: DType) -> f64 {
+    let pi = working(dtype, PI);
+    working(dtype, if op == Op::Deg2Rad { pi / 180.0 } else { 180.0 / pi })
+}
+
+/// The result before it is rounded to `dtype`.
+fn float(op: Op, dtype: DType, [a, b, c]: [f64; 3]) -> f64 {
+    let round = |value| working(dtype, value);
+    // Which of two zeros comes out is free, but must be the same on every path.
+    let fmax = |a: f64, b: f64| if a > b || b.is_nan() { a } else { b };
+    let fmin = |a: f64, b: f64| if a < b || b.is_nan() { a } else { b };
+    match op {
+        Op::Add => a + b,
+        Op::Sub => a - b,
+        Op::Mul | Op::Square => a * b,
+        Op::Divide => a / b,
+        Op::Inv => 1.0 / a,
+        Op::Sqrt => a.sqrt(),
+        Op::Fma if dtype == DType::F64 => libm::fma(a, b, c),
+        Op::Fma => sum_to_odd(a * b, c),
+        Op::Rem => libm::fmod(a, b),
+        Op::Mod => floor_division(dtype, a, b).1,
+        Op::FloorDivide => floor_division(dtype, a, b).0,
+        Op::Neg => -a,
+        Op::Abs => a.abs(),
+        Op::Copysign => a.copysign(b),
+        Op::Sign if a.is_nan() => a,
+        Op::Sign | Op::Signum => f64::from(i8::from(a > 0.0) - i8::from(a < 0.0)),
+        Op::Floor => a.floor(),
+        Op::Ceil => a.ceil(),
+        Op::Trunc => a.trunc(),
+        Op::NearbyInt => a.round_ties_even(),
+        Op::Round => a.round(),
+        Op::Relu => fmax(a, 0.0),
+        Op::Max => fmax(a, b),
+        Op::Min => fmin(a, b),
+        Op::Maximum if b > a || b.is_nan() => b,
+        Op::Minimum if b < a || b.is_nan() => b,
+        Op::Maximum | Op::Minimum => a,
+        Op::Clamp => fmax(b, fmin(a, c)),
+        Op::NanToNum if a.is_nan() => 0.0,
+        Op::NanToNum => a.abs().min(Scalar::largest_finite(dtype).to_f64()).copysign(a),
+        Op::Deg2Rad | Op::Rad2Deg => round(a * angle_factor(op, dtype)),
+        Op::VarianceToInvStdDev => round(1.0 / round(round(a + b).sqrt())),
+        Op::InvStdDevToVariance => round(round(1.0 / round(a * a)) - b),
+        Op::ScalarPower if b == 1.0 => a,
+        Op::ScalarPower if b == 2.0 => a * a,
+        Op::ScalarPower if b == -1.0 => 1.0 / a,
+        Op::ScalarPower if b == 0.5 => a.sqrt(),
+        _ => elementary(op, a, b),
+    }
+}
+
+fn elementary(op: Op, a: f64, b: f64) -> f64 {
+    match op {
+        Op::Rsqrt => 1.0 / a.sqrt(),
+        Op::Cbrt => libm::cbrt(a),
+        Op::Power | Op::ScalarPower => libm::pow(a, b),
+        Op::Hypot => libm::hypot(a, b),
+        Op::Exp => libm::exp(a),
+        Op::Exp2 => libm::exp2(a),
+        Op::Expm1 => libm::expm1(a),
+        Op::Log => libm::log(a),
+        Op::Log2 => libm::log2(a),
+        Op::Log10 => libm::log10(a),
+        Op::Log1p => libm::log1p(a),
+        Op::Logaddexp if a == b => a + LN_2,
+        Op::Logaddexp => a.max(b) + libm::log1p(libm::exp(-(a - b).abs())),
+        Op::Sin => libm::sin(a),
+        Op::Cos => libm::cos(a),
+        Op::Tan => libm::tan(a),
+        Op::Asin => libm::asin(a),
+        Op::Acos => libm::acos(a),
+        Op::Atan => libm::atan(a),
+        Op::Atan2 => libm::atan2(a, b),
+        Op::Sinh => libm::sinh(a),
+        Op::Cosh => libm::cosh(a),
+        Op::Tanh => libm::tanh(a),
+        Op::Asinh => libm::asinh(a),
+        Op::Acosh if a < 1.0 => f64::NAN,
+        Op::Acosh => libm::acosh(a),
+        Op::Atanh => libm::atanh(a),
+        Op::Erf => libm::erf(a),
+        Op::Erfc => libm::erfc(a),
+        Op::Sigmoid if a < 0.0 => libm::exp(a) / (1.0 + libm::exp(a)),
+        Op::Sigmoid => 1.0 / (1.0 + libm::exp(-a)),
+        Op::Gelu if a == f64::NEG_INFINITY => -0.0,
+        Op::Gelu => 0.5 * a * libm::erfc(-a * FRAC_1_SQRT_2),
+        _ => unreachable!("typing gave float operands to {op:?}"),
+    }
+}
+
+/// `a + b`, with the last bit set if the sum is inexact, so that rounding it to a narrower type rounds once.
+fn sum_to_odd(a: f64, b: f64) -> f64 {
+    let sum = a + b;
+    let (large, small) = if a.abs() >= b.abs() { (a, b) } else { (b, a) };
+    let lost = small - (sum - large);
+    match sum.to_bits() & 1 {
+        0 if lost > 0.0 && sum.is_finite() => sum.next_up(),
+        0 if lost < 0.0 && sum.is_finite() => sum.next_down(),
+        _ => sum,
+    }
+}
+
+/// NumPy's steps for `a // b` and `a % b`.
+fn floor_division(dtype: DType, a: f64, b: f64) -> (f64, f64) {
+    let round = |value| working(dtype, value);
+    let mut remainder = libm::fmod(a, b);
+    if b == 0.0 {
+        return (a / b, remainder);
+    }
+    let mut quotient = round(round(a - remainder) / b);
+    if remainder == 0.0 {
+        remainder = remainder.copysign(b);
+    } else if (remainder < 0.0) != (b < 0.0) {
+        remainder = round(remainder + b);
+        quotient = round(quotient - 1.0);
+    }
+    let whole = quotient.floor();
+    match quotient {
+        0.0 => (quotient.copysign(a / b), remainder),
+        _ if round(quotient - whole) > 0.5 => (round(whole + 1.0), remainder),
+        _ => (whole, remainder),
+    }
+}
+
+fn next_after(from: Scalar, toward: Scalar) -> Scalar {
+    let (dtype, a, b) = (from.dtype(), from.to_f64(), toward.to_f64());
+    match a.partial_cmp(&b) {
+        None => Scalar::from_f64(dtype, f64::NAN),
+        // Between the two zeros, NumPy's f16 keeps the first, and every other type takes the second.
+        Some(Ordering::Equal) if dtype == DType::F16 => from,
+        Some(Ordering::Equal) => toward,
+        _ if a == 0.0 => Scalar::from_bits(dtype, 1 | u64::from(b < 0.0) << (dtype.bits() - 1)),
+        _ if (a < b) == (a > 0.0) => Scalar::from_bits(dtype, from.to_bits() + 1),
+        _ => Scalar::from_bits(dtype, from.to_bits() - 1),
+    }
+}

@@ -1,0 +1,173 @@
+//! Arithmetic on weak values, which the host does before any kernel runs: checked i128, or IEEE f64.
+
+use smallvec::SmallVec;
+
+use super::{Action, Graph, Node, NodeId, Type, evaluate, promote};
+use crate::error::{Result, Span, error};
+use crate::expr::{DType, Kind, Op, Scalar, Typing, Weak};
+use crate::graph::{Axes, ShapeId};
+
+/// The kind of number that `op` gives. Arithmetic takes bools as integers, as Python does.
+pub(super) fn result_kind(op: Op, types: &[Type]) -> Result<Kind> {
+    let values = &types[..op.condition().unwrap_or(types.len())];
+    let common = promote::common(values).kind();
+    Ok(match op.row().typing {
+        _ if op.gives_bool() => Kind::Bool,
+        Typing::Float | Typing::Quotient => Kind::Float,
+        Typing::Choice => common,
+        Typing::Bits => promote::operands(op, values)?.kind(),
+        Typing::Integer | Typing::Count => promote::operands(op, values).map(|_| Kind::Int)?,
+        _ => common.max(Kind::Int),
+    })
+}
+
+/// Applies `op`, whose result is of this `kind`.
+pub(super) fn apply(op: Op, values: &[Weak], kind: Kind) -> Result<Weak> {
+    let all_integers = values.iter().all(|value| value.kind() != Kind::Float);
+    let is_truthy = |value: Weak| value.to_f64() != 0.0;
+    let as_kind = |value: Weak| match kind {
+        Kind::Bool => Weak::Bool(is_truthy(value)),
+        Kind::Int => Weak::Int(value.to_int()),
+        Kind::Float => Weak::Float(value.to_f64()),
+    };
+    let op = match op {
+        Op::Select => return Ok(as_kind(values[usize::from(!is_truthy(values[2]))])),
+        Op::Copy | Op::Positive | Op::Conj => return Ok(as_kind(values[0])),
+        Op::ZerosLike | Op::OnesLike => return Ok(as_kind(Weak::Bool(op == Op::OnesLike))),
+        Op::TrueDivide | Op::Divide | Op::FloorDivide | Op::Mod | Op::Rem if all_integers && !is_truthy(values[1]) => {
+            return Err(error!(Value, "integer division by zero"));
+        }
+        Op::TrueDivide => Op::Divide,
+        Op::Fabs => Op::Abs,
+        Op::Pow | Op::Power if kind == Kind::Float => Op::ScalarPower,
+        Op::RightShift => Op::ShrSE,
+        op => op,
+    };
+    let dtype = match op.row().typing {
+        Typing::Logic => DType::Bool,
+        Typing::Bits if kind == Kind::Bool => DType::Bool,
+        Typing::Comparison if all_integers => {
+            let order = values[0].to_int().cmp(&values[1].to_int()) as i8;
+            return Ok(evaluate(op, &[order.into(), 0_i8.into()]).to_weak());
+        }
+        _ if kind == Kind::Int => match integer(op, values) {
+            Some(result) => return result.map(Weak::Int),
+            None => DType::I64,
+        },
+        _ => DType::F64,
+    };
+    let operands = values.iter().map(|value| value.adopt(dtype)).collect::<Result<SmallVec<[_; 3]>>>()?;
+    let result = evaluate(op, &operands);
+    Ok(as_kind(if result.dtype().is_float() { Weak::Float(result.to_f64()) } else { Weak::Int(result.to_int()) }))
+}
+
+/// `None` for the ops that depend on a width, which work in i64.
+fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
+    let [a, b, c] = [0, 1, 2].map(|index| values.get(index).map_or(0, |value| value.to_int()));
+    let rounds_down = |remainder: i128| remainder != 0 && (remainder < 0) != (b < 0);
+    let result = match op {
+        Op::Power | Op::Pow if b < 0 => {
+            return Some(Err(
+                error!(Value, "an integer can't be raised to the negative power {b}").with_help("pass a float")
+            ));
+        }
+        Op::Shl | Op::ShrSE if b < 0 => Some(if op == Op::Shl { 0 } else { a >> 127 }),
+        Op::Add => a.checked_add(b),
+        Op::Sub => a.checked_sub(b),
+        Op::Mul => a.checked_mul(b),
+        Op::Neg => a.checked_neg(),
+        Op::Abs => a.checked_abs(),
+        Op::Square => a.checked_mul(a),
+        Op::Divide => a.checked_div(b),
+        Op::Rem => Some(a.wrapping_rem(b)),
+        Op::FloorDivide => a.checked_div(b).map(|quotient| quotient - i128::from(rounds_down(a % b))),
+        Op::Mod => {
+            Some(a.wrapping_rem(b)).map(|remainder| if rounds_down(remainder) { remainder + b } else { remainder })
+        }
+        // Past 200, only the exponent's parity matters to the bases that don't overflow.
+        Op::Power | Op::Pow => a.checked_pow(b.min(200 + b % 2) as u32),
+        Op::Shl => Some(a << b.min(127)).filter(|shifted| a == 0 || b < 128 && shifted >> b == a),
+        Op::ShrSE => Some(a >> b.min(127)),
+        Op::BitwiseAnd => Some(a & b),
+        Op::BitwiseOr => Some(a | b),
+        Op::BitwiseXor => Some(a ^ b),
+        Op::BitwiseXnor => Some(!(a ^ b)),
+        Op::BitwiseNot => Some(!a),
+        Op::BitwiseCount => Some(a.unsigned_abs().count_ones().into()),
+        Op::Maximum | Op::Max | Op::Relu => Some(a.max(b)),
+        Op::Minimum | Op::Min => Some(a.min(b)),
+        Op::Clamp => Some(a.min(c).max(b)),
+        Op::Sign | Op::Signum => Some(a.signum()),
+        Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::NanToNum => Some(a),
+        _ => return None,
+    };
+    Some(result.ok_or_else(|| {
+        error!(Value, "`{}` overflows the 128 bits that plain integers have", op.symbol())
+            .with_help("write a float, such as `9.0`")
+    }))
+}
+
+/// All of a graph's run-time weak work, also that which rewrites have made dead: its errors still count.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HostProgram {
+    /// Nodes whose operands are earlier steps.
+    steps: Vec<(Node, Option<Span>)>,
+    /// The graph's id for each step, ascending.
+    ids: Vec<NodeId>,
+}
+
+/// The stored bits of each step that gives its value a dtype.
+pub(crate) type HostValues = SmallVec<[u64; 16]>;
+
+impl HostProgram {
+    pub fn new(graph: &Graph) -> Self {
+        let operands =
+            |id: NodeId| if matches!(graph[id].action, Action::Size(..)) { &[] } else { &graph[id].operands[..] };
+        let mut needed = vec![false; graph.len()];
+        for id in (0..graph.len()).rev() {
+            needed[id] |= graph.is_adopted(id) || graph[id].ty.is_weak() && !graph[id].operands.is_empty();
+            if needed[id] {
+                operands(id).iter().for_each(|&operand| needed[operand] = true);
+            }
+        }
+        let mut program = Self { steps: Vec::new(), ids: (0..graph.len()).filter(|&id| needed[id]).collect() };
+        let step = |&id: &NodeId| {
+            let operands = operands(id).iter().map(|&operand| program.step(operand)).collect();
+            (Node { operands, ..graph[id].clone() }, graph.span(id))
+        };
+        program.steps = program.ids.iter().map(step).collect();
+        program
+    }
+
+    /// Where [`run`](Self::run) leaves a node's value.
+    pub fn step(&self, id: NodeId) -> usize {
+        self.ids.partition_point(|&earlier| earlier < id)
+    }
+
+    pub fn needs_sizes(&self) -> bool {
+        self.steps.iter().any(|(node, _)| matches!(node.action, Action::Size(..)))
+    }
+
+    pub fn run(&self, input: impl Fn(usize) -> Weak, size: impl Fn(ShapeId, Axes) -> usize) -> Result<HostValues> {
+        let mut weak = SmallVec::<[Weak; 16]>::new();
+        let mut bits = HostValues::new();
+        for (node, span) in &self.steps {
+            let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&step| weak[step]).collect();
+            let (value, stored) = match (&node.action, node.ty) {
+                (Action::Input(index), _) => (input(*index), 0),
+                (Action::Literal(value), _) => (*value, 0),
+                (Action::Size(shape, axes), _) => (Weak::Int(size(*shape, *axes) as i128), 0),
+                (Action::Op(op), Type::Weak(kind)) => {
+                    (apply(*op, &operands, kind).map_err(|error| error.at(*span))?, 0)
+                }
+                _ => (
+                    operands[0],
+                    operands[0].adopt(node.dtype()).map(Scalar::to_bits).map_err(|error| error.at(*span))?,
+                ),
+            };
+            weak.push(value);
+            bits.push(stored);
+        }
+        Ok(bits)
+    }
+}

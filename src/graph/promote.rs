@@ -1,0 +1,84 @@
+//! NumPy 2's promotion (NEP 50), with bf16 added.
+
+use super::Type;
+use crate::error::{Result, error};
+use crate::expr::{DType, Kind, Op, Typing};
+
+/// The smallest float type that holds every value of `dtype`, or f64 if none does.
+pub(super) fn to_float(dtype: DType) -> DType {
+    match dtype.size() {
+        _ if dtype.is_float() => dtype,
+        1 => DType::F16,
+        2 => DType::F32,
+        _ => DType::F64,
+    }
+}
+
+fn pair(a: DType, b: DType) -> DType {
+    let (small, large) = if (a.kind(), a.size()) <= (b.kind(), b.size()) { (a, b) } else { (b, a) };
+    match (small.kind(), large.kind()) {
+        _ if a == b => a,
+        (Kind::Bool, _) => large,
+        (Kind::Int, Kind::Float) if small.size() < large.size() => large,
+        (Kind::Int, Kind::Float) => to_float(small),
+        (Kind::Float, _) if large.is_half() => DType::F32,
+        (Kind::Float, _) => large,
+        _ if small.is_signed() == large.is_signed() || large.is_signed() && small.size() < large.size() => large,
+        _ => match large.size() {
+            1 => DType::I16,
+            2 => DType::I32,
+            4 => DType::I64,
+            _ => DType::F64,
+        },
+    }
+}
+
+/// The type that all of `types` are brought to.
+pub(super) fn common(types: &[Type]) -> DType {
+    let strong = || types.iter().filter(|ty| !ty.is_weak()).map(|ty| ty.dtype());
+    // Starting from a float keeps `i8`, `u8` and `f16` at f16, in whatever order they come.
+    let joined = strong().find(|dtype| dtype.is_float()).into_iter().chain(strong()).fold(DType::Bool, pair);
+    let weak = types.iter().filter(|ty| ty.is_weak()).map(|ty| ty.dtype()).max_by_key(|dtype| dtype.kind());
+    weak.filter(|weak| weak.kind() > joined.kind()).unwrap_or(joined)
+}
+
+/// The type that `op` computes in, given its operands other than a condition.
+pub(super) fn operands(op: Op, types: &[Type]) -> Result<DType> {
+    let dtype = common(types);
+    let symbol = op.symbol();
+    Ok(match op.row().typing {
+        Typing::Logic => DType::Bool,
+        Typing::NoBool if dtype == DType::Bool => {
+            let help = if op == Op::Sub { "use `^`, or cast to an integer" } else { "use `~`, or cast to an integer" };
+            return Err(error!(Type, "`{symbol}` doesn't take bools").with_help(help));
+        }
+        Typing::Bits | Typing::Integer | Typing::Count if dtype.is_float() => {
+            let floats = types.iter().any(|ty| ty.dtype().is_float());
+            let help = match op {
+                _ if !floats => "u64 and a signed type have no common integer type; cast one of them",
+                Op::BitwiseXor => "for a power, write `**`",
+                Op::BitwiseAnd | Op::BitwiseOr => "put comparisons in brackets, or cast to an integer",
+                _ => "cast to an integer first",
+            };
+            return Err(error!(Type, "`{symbol}` takes integers, not {dtype}").with_help(help));
+        }
+        Typing::Number | Typing::Integer | Typing::Count if dtype == DType::Bool => DType::I8,
+        Typing::Quotient if !dtype.is_float() => DType::F64,
+        Typing::Float | Typing::FloatPredicate if !dtype.is_float() => {
+            // NumPy takes the first float loop that every operand fits; a weak one counts as the common type.
+            let sizes = types.iter().filter(|ty| !ty.is_weak()).map(|ty| ty.dtype());
+            let lone_bools = sizes.clone().all(|strong| strong == DType::Bool);
+            to_float(if lone_bools { dtype } else { sizes.max_by_key(|dtype| dtype.size()).unwrap_or(dtype) })
+        }
+        _ => dtype,
+    })
+}
+
+/// The type that `op` gives when it computes in `dtype`.
+pub(super) fn result(op: Op, dtype: DType) -> DType {
+    match op.row().typing {
+        Typing::Count => DType::U8,
+        _ if op.gives_bool() => DType::Bool,
+        _ => dtype,
+    }
+}

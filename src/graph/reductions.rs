@@ -1,0 +1,193 @@
+//! Each reduction of the language as plain folds and the arithmetic around them.
+
+use std::sync::Arc;
+
+use super::typing::Typer;
+use super::{Action, Axes, Body, Caution, Fold, Graph, InputType, NodeId, Reduce, ShapeId, Type};
+use crate::error::{Result, error};
+use crate::expr::{DType, Kind, Op, Program, Reduction, ReductionCall, Scalar, Weak};
+
+/// Which elements a call folds together.
+#[derive(Clone, Copy)]
+struct Selection {
+    array: NodeId,
+    domain: ShapeId,
+    axes: Axes,
+    keepdims: bool,
+    mask: Option<NodeId>,
+}
+
+impl Typer {
+    pub fn reduction(&mut self, call: &ReductionCall, operands: &[NodeId]) -> Result<NodeId> {
+        use Reduction as R;
+        let name = call.reduction.name();
+        let array = self.strong(operands[0])?;
+        let mask = call.keyword("where", operands).map(|mask| self.strong(mask)).transpose()?;
+        if let Some(dtype) = mask.map(|mask| self.ty(mask).dtype()).filter(|&dtype| dtype != DType::Bool) {
+            return Err(error!(Type, "`where` must be bool, not {dtype}").with_help("compare it with 0"));
+        }
+        for keyword in ["initial", "ddof"] {
+            if call.keyword(keyword, operands).is_some_and(|value| self.graph.shape(value) != ShapeId::SCALAR) {
+                return Err(error!(Shape, "`{keyword}` must be a single value, not an array"));
+            }
+        }
+        let domain = self.graph.broadcast(&[array, mask.unwrap_or(array)]);
+        let axes = resolve_axes(name, call.axes.as_deref(), self.graph.shapes[domain].rank)?;
+        let mut over = Selection { array, domain, axes, keepdims: call.keepdims, mask };
+        let initial = call.keyword("initial", operands);
+        let own = self.ty(array).dtype();
+        if matches!(call.reduction, R::NanSum | R::NanMean) && own.is_float() {
+            let is_number = self.graph.op(Op::Equal, &[array, array]);
+            over.mask = Some(mask.map_or(is_number, |mask| self.graph.op(Op::And, &[mask, is_number])));
+        }
+        let widest = if own.is_unsigned() { DType::U64 } else { DType::I64 };
+        let total = call.dtype.unwrap_or(if own.is_float() { own } else { widest });
+        let average = call.dtype.unwrap_or(if own.is_float() { own } else { DType::F64 });
+        let (op, dtype) = match call.reduction {
+            R::Size => return self.count(over),
+            R::Custom => return self.custom(call.combiner.as_deref().unwrap_or(&Program::default()), over, initial),
+            R::Mean | R::NanMean => {
+                let values = self.accumulable(array, average)?;
+                let mean = self.mean(values, over)?;
+                return self.convert(mean, average);
+            }
+            R::Var | R::Std if !average.is_float() => return Err(error!(Type, "`{name}` needs a float `dtype`")),
+            R::Var | R::Std => {
+                let values = self.accumulable(array, average)?;
+                let variance = self.variance(values, over, call.keyword("ddof", operands))?;
+                let root = if call.reduction == R::Std { self.graph.op(Op::Sqrt, &[variance]) } else { variance };
+                return self.convert(root, average);
+            }
+            R::CountNonzero => {
+                let mask = Some(self.convert(array, DType::Bool)?);
+                return self.count(Selection { mask, ..over });
+            }
+            R::Sum | R::NanSum | R::Prod => {
+                let values = self.accumulable(array, total)?;
+                let initial = initial.map(|initial| self.accumulable(initial, total)).transpose()?;
+                let op = if call.reduction == R::Prod { Op::Mul } else { Op::Add };
+                let folded = self.fold(op, values, over, initial);
+                return self.convert(folded, total);
+            }
+            R::Min | R::Max | R::NanMin | R::NanMax if mask.is_some() && initial.is_none() => {
+                return Err(error!(Value, "`{name}` with `where` needs `initial`, since it has no identity"));
+            }
+            R::NanMin if own.is_float() => (Op::Min, own),
+            R::NanMax if own.is_float() => (Op::Max, own),
+            R::Min | R::NanMin => (Op::Minimum, own),
+            R::Max | R::NanMax => (Op::Maximum, own),
+            R::Any => (Op::Or, DType::Bool),
+            R::All => (Op::And, DType::Bool),
+            R::And | R::Or | R::Xor if call.dtype.unwrap_or(own).is_float() => {
+                return Err(error!(Type, "`{name}` takes integers, not {}", call.dtype.unwrap_or(own)));
+            }
+            R::And => (Op::BitwiseAnd, call.dtype.unwrap_or(own)),
+            R::Or => (Op::BitwiseOr, call.dtype.unwrap_or(own)),
+            R::Xor => (Op::BitwiseXor, call.dtype.unwrap_or(own)),
+        };
+        let values = self.convert(array, dtype)?;
+        let initial = initial.map(|initial| self.convert(initial, dtype)).transpose()?;
+        Ok(self.fold(op, values, over, initial))
+    }
+
+    /// The value as `dtype`, and then as the type that sums of `dtype` are kept in.
+    fn accumulable(&mut self, value: NodeId, dtype: DType) -> Result<NodeId> {
+        let value = self.convert(value, dtype)?;
+        self.convert(value, if dtype.is_half() { DType::F32 } else { dtype })
+    }
+
+    fn fold(&mut self, op: Op, mut values: NodeId, over: Selection, initial: Option<NodeId>) -> NodeId {
+        let dtype = self.ty(values).dtype();
+        let identity = match op {
+            // NumPy's sums start at +0. Only -0 leaves every `initial` as it is.
+            Op::Add if initial.is_some() => Scalar::from_f64(dtype, -0.0),
+            Op::Mul | Op::And => Scalar::from_int(dtype, 1),
+            Op::BitwiseAnd => Scalar::from_int(dtype, -1),
+            Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
+            Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
+            Op::Min | Op::Max => Scalar::from_f64(dtype, f64::NAN),
+            _ => Scalar::from_int(dtype, 0),
+        };
+        if let Some(mask) = over.mask {
+            let identity = self.graph.constant(identity);
+            values = self.graph.op(Op::Select, &[values, identity, mask]);
+        }
+        let needs_elements = initial.is_none() && matches!(op, Op::Minimum | Op::Maximum | Op::Min | Op::Max);
+        let folded = self.reduce(Fold::Op(op, identity), &[values], over, needs_elements);
+        initial.map_or(folded, |initial| self.graph.op(op, &[initial, folded]))
+    }
+
+    fn reduce(&mut self, fold: Fold, operands: &[NodeId], over: Selection, needs_elements: bool) -> NodeId {
+        let reduce = Reduce { fold, domain: over.domain, axes: over.axes, keepdims: over.keepdims, needs_elements };
+        self.graph.add(Action::Reduce(reduce), operands, self.ty(operands[0]))
+    }
+
+    fn count(&mut self, over: Selection) -> Result<NodeId> {
+        let Some(mask) = over.mask else {
+            return Ok(self.graph.add(Action::Size(over.domain, over.axes), &[over.array], Type::Weak(Kind::Int)));
+        };
+        let ones = self.convert(mask, DType::I64)?;
+        Ok(self.fold(Op::Add, ones, Selection { mask: None, ..over }, None))
+    }
+
+    /// The sum of `values` over `count`, as a float.
+    fn quotient(&mut self, values: NodeId, over: Selection, count: NodeId) -> Result<NodeId> {
+        let sum = self.fold(Op::Add, values, over, None);
+        let dtype = Some(self.ty(sum).dtype()).filter(|dtype| dtype.is_float()).unwrap_or(DType::F64);
+        let operands = [self.convert(sum, dtype)?, self.convert(count, dtype)?];
+        Ok(self.graph.op(Op::Divide, &operands))
+    }
+
+    fn mean(&mut self, values: NodeId, over: Selection) -> Result<NodeId> {
+        let count = self.count(over)?;
+        self.quotient(values, over, count)
+    }
+
+    fn variance(&mut self, values: NodeId, over: Selection, ddof: Option<NodeId>) -> Result<NodeId> {
+        let mean = self.mean(values, Selection { keepdims: true, ..over })?;
+        let deviation = self.graph.op(Op::Sub, &[values, mean]);
+        let squares = self.graph.op(Op::Square, &[deviation]);
+        let mut freedom = self.count(over)?;
+        if let Some(ddof) = ddof {
+            let zero = self.literal(Weak::Int(0));
+            // A narrow typed `ddof` mustn't make the count narrow too.
+            let ddof = if self.ty(ddof).is_weak() { ddof } else { self.convert(ddof, DType::F64)? };
+            freedom = self.apply(Op::Sub, &[freedom, ddof])?;
+            freedom = self.apply(Op::Maximum, &[freedom, zero])?;
+        }
+        self.quotient(squares, over, freedom)
+    }
+
+    fn custom(&mut self, combiner: &Program, over: Selection, initial: Option<NodeId>) -> Result<NodeId> {
+        let dtype = self.ty(over.array).dtype();
+        let typed = Graph::build(combiner, &[InputType::slice(dtype), InputType::slice(dtype)], Caution::Usual)?;
+        let combiner = Body::of_combiner(&typed);
+        let gives = combiner.nodes[combiner.outputs[0]].dtype();
+        if gives != dtype {
+            return Err(error!(Type, "the combiner takes {dtype} but gives {gives}")
+                .with_help(format!("cast the array to {gives}")));
+        }
+        let counts = over.mask.unwrap_or_else(|| self.graph.constant(true.into()));
+        let combiner = Arc::new(combiner);
+        let folded = self.reduce(Fold::Custom(combiner.clone()), &[over.array, counts], over, initial.is_none());
+        let Some(initial) = initial else { return Ok(folded) };
+        let initial = self.convert(initial, dtype)?;
+        let joined = combiner.inline(&mut self.graph, &[initial, folded]);
+        let any = self.fold(Op::Or, counts, Selection { mask: None, ..over }, None);
+        Ok(self.graph.op(Op::Select, &[joined, initial, any]))
+    }
+}
+
+fn resolve_axes(name: &str, axes: Option<&[i64]>, rank: usize) -> Result<Axes> {
+    let Some(axes) = axes else { return Ok(Axes::all(rank)) };
+    axes.iter().try_fold(Axes::NONE, |set, &axis| {
+        let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };
+        if !(0..rank as i64).contains(&back) {
+            return Err(error!(Shape, "axis {axis} is out of range: the operand of `{name}` is {rank}-d"));
+        }
+        if set.has(back as usize) {
+            return Err(error!(Shape, "`{name}` is given axis {axis} twice"));
+        }
+        Ok(Axes(set.0 | 1 << back))
+    })
+}

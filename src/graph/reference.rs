@@ -1,0 +1,147 @@
+//! The reference evaluator: a graph over whole arrays, one scalar at a time, in the plainest way.
+
+use smallvec::SmallVec;
+
+use super::{Action, Body, Dims, Extents, Fold, Graph, HostProgram, Node, NodeId, Reduce, evaluate};
+use crate::error::{Error, Result, error};
+use crate::expr::{DType, Op, Scalar, Weak};
+
+/// An array in C order.
+#[derive(Clone, Debug)]
+pub(crate) struct Tensor {
+    pub dtype: DType,
+    pub shape: Dims,
+    pub values: Vec<Scalar>,
+}
+
+impl Tensor {
+    pub fn scalar(value: Scalar) -> Self {
+        Self { dtype: value.dtype(), shape: Dims::new(), values: vec![value] }
+    }
+
+    pub fn broadcast(&self, shape: &[usize]) -> Self {
+        let values = (0..shape.iter().product()).map(|index| self.values[source_index(&self.shape, shape, index)]);
+        Self { dtype: self.dtype, shape: shape.into(), values: values.collect() }
+    }
+}
+
+/// Where element `index` of `shape` lies in an array of the shape `small`, which broadcasts to it.
+pub(crate) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -> usize {
+    let (mut source, mut stride) = (0, 1);
+    for (&own, &length) in small.iter().rev().zip(shape.iter().rev()) {
+        source += index % length % own * stride;
+        (index, stride) = (index / length, stride * own);
+    }
+    source
+}
+
+pub(crate) enum Argument {
+    Array(Tensor),
+    Weak(Weak),
+}
+
+/// Gives the value of an inexact node from its operands, which have been broadcast to one shape.
+pub(crate) type Oracle<'a> = &'a dyn Fn(NodeId, &[Tensor]) -> Result<Tensor>;
+
+/// Evaluates every output. Without an `oracle`, inexact ops and float sums are as precise as f64 makes them.
+pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
+    let extents = Extents::new(graph, |index| match &arguments[index] {
+        Argument::Array(tensor) => &tensor.shape,
+        Argument::Weak(_) => &[],
+    })?;
+    let host = HostProgram::new(graph);
+    let weak = |index: usize| if let Argument::Weak(value) = arguments[index] { value } else { Weak::Int(0) };
+    let adopted = host.run(weak, |shape, axes| extents.count(shape, axes))?;
+    let mut values: Vec<Option<Tensor>> = vec![None; graph.len()];
+    for id in graph.live() {
+        let node = &graph[id];
+        let shape = &extents[graph.shape(id)];
+        let domain = if let Action::Reduce(reduce) = &node.action { &extents[reduce.domain] } else { shape };
+        let operands: Vec<_> = node.operands.iter().flat_map(|&id| &values[id]).map(|v| v.broadcast(domain)).collect();
+        values[id] = Some(match (&node.action, oracle) {
+            (Action::Const(value), _) => Tensor::scalar(*value),
+            (Action::Input(index), _) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
+            _ if graph.is_adopted(id) => Tensor::scalar(Scalar::from_bits(node.dtype(), adopted[host.step(id)])),
+            (_, Some(oracle)) if is_inexact(node) => oracle(id, &operands)?,
+            (Action::Reduce(reduce), _) => {
+                let values = fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?;
+                Tensor { dtype: node.dtype(), shape: shape.into(), values }
+            }
+            _ => {
+                let at =
+                    |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();
+                let values = (0..shape.iter().product()).map(|index| step(node, &at(index))).collect();
+                Tensor { dtype: node.dtype(), shape: shape.into(), values }
+            }
+        });
+    }
+    let outputs = graph.outputs.iter();
+    Ok(outputs.flat_map(|output| values[output.node].as_ref().map(|v| v.broadcast(&extents[output.shape]))).collect())
+}
+
+impl Graph {
+    /// The error for a reduction without an identity that met no element.
+    pub fn nothing_to_fold(&self, id: NodeId) -> Error {
+        let mut call = self.to_program(&[id]).to_string();
+        if call.len() > 80 {
+            call = format!("…{}", &call[call.ceil_char_boundary(call.len() - 60)..]);
+        }
+        error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id)).with_help("give it `initial=`")
+    }
+}
+
+/// Whether the language leaves the last bits of the node's value to the implementation.
+fn is_inexact(node: &Node) -> bool {
+    node.dtype().is_float()
+        && match &node.action {
+            Action::Op(op) => op.row().ulps > 0,
+            Action::Reduce(_) => true,
+            _ => false,
+        }
+}
+
+fn step(node: &Node, operands: &[Scalar]) -> Scalar {
+    match node.action {
+        Action::Const(value) => value,
+        Action::Op(op) => evaluate(op, operands),
+        _ => operands[0].cast(node.dtype()),
+    }
+}
+
+fn combine(combiner: &Body, a: Scalar, b: Scalar) -> Scalar {
+    let mut values = Vec::new();
+    for node in &combiner.nodes {
+        let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&id| values[id]).collect();
+        values.push(if let Action::Input(index) = node.action { [a, b][index] } else { step(node, &operands) });
+    }
+    values[combiner.outputs[0]]
+}
+
+/// `None` if a result needs an element and has none.
+fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
+    let Tensor { dtype, shape, values } = &operands[0];
+    let kept = reduce.axes.reduce(shape, true, 1);
+    let mut groups = vec![Vec::new(); kept.iter().product()];
+    for (index, &value) in values.iter().enumerate() {
+        if operands.get(1).is_none_or(|counts| counts.values[index].to_bits() != 0) {
+            groups[source_index(&kept, shape, index)].push(value);
+        }
+    }
+    let is_hollow = shape.iter().rev().enumerate().any(|(back, &length)| length == 0 && reduce.axes.has(back));
+    if reduce.needs_elements && (is_hollow || groups.iter().any(Vec::is_empty)) {
+        return None;
+    }
+    let total = |group: Vec<Scalar>| match &reduce.fold {
+        Fold::Op(op, identity) => {
+            let wide = if dtype.is_float() && matches!(op, Op::Add | Op::Mul) { DType::F64 } else { *dtype };
+            group
+                .into_iter()
+                .fold(identity.cast(wide), |total, value| evaluate(*op, &[total, value.cast(wide)]))
+                .cast(*dtype)
+        }
+        Fold::Custom(combiner) => {
+            group.into_iter().reduce(|a, b| combine(combiner, a, b)).unwrap_or(Scalar::from_bits(*dtype, 0))
+        }
+    };
+    Some(groups.into_iter().map(total).collect())
+}

@@ -1,0 +1,102 @@
+//! All that compiling may know about the inputs. Sizes, strides and values arrive only at run time.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Axes, Type};
+use crate::expr::DType;
+
+/// One input's dtype, whether it is weak, its rank, and which of its axes have length 1.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InputType {
+    pub(crate) ty: Type,
+    pub(crate) rank: usize,
+    /// The axes whose length isn't 1.
+    pub(crate) wide: Axes,
+    pub(crate) name: Option<Arc<str>>,
+}
+
+impl InputType {
+    /// An array of this shape, or any other with its rank and its axes of length 1. An empty shape is 0-d.
+    pub fn array(dtype: DType, shape: &[usize]) -> Self {
+        Self { ty: Type::Strong(dtype), rank: shape.len(), wide: Axes::wide(shape), name: None }
+    }
+
+    /// A slice of any length.
+    pub fn slice(dtype: DType) -> Self {
+        Self::array(dtype, &[2])
+    }
+
+    /// A plain number, which takes its partner's dtype. Only the family of `dtype` counts: bool, integer or float.
+    pub fn weak(dtype: DType) -> Self {
+        Self { ty: Type::Weak(dtype.kind()), ..Self::array(dtype, &[]) }
+    }
+
+    /// Binds the input to `name` in the program, whatever its position.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// The dtype; `bool`, `i64` or `f64` for a weak input.
+    pub fn dtype(&self) -> DType {
+        self.ty.dtype()
+    }
+
+    /// Whether the input is a plain number.
+    pub fn is_weak(&self) -> bool {
+        self.ty.is_weak()
+    }
+
+    /// The name that the input carries.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// A shape of this type: 1 along the axes that have length 1, and `length` along the others.
+    pub fn shape_with(&self, length: usize) -> Vec<usize> {
+        (0..self.rank).rev().map(|back| if self.wide.has(back) { length } else { 1 }).collect()
+    }
+}
+
+impl fmt::Display for InputType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.ty {
+            Type::Weak(kind) => write!(f, "a plain {}", ["bool", "integer", "float"][kind as usize]),
+            Type::Strong(dtype) => write!(f, "a {}-d array of {dtype}", self.rank),
+        }
+    }
+}
+
+impl From<DType> for InputType {
+    /// A slice of that dtype.
+    fn from(dtype: DType) -> Self {
+        Self::slice(dtype)
+    }
+}
+
+/// The types of a program's inputs, in order.
+///
+/// Inputs without a name bind to the program's names in order of first appearance; `_k` is the k-th input.
+///
+/// ```
+/// use mapfuse::{DType, InputType, Signature};
+///
+/// let slices = Signature::new([DType::F32, DType::F32]);
+/// let image = Signature::new([InputType::array(DType::U8, &[480, 640, 3]), InputType::weak(DType::F64).named("gain")]);
+/// assert_eq!(slices.inputs().len(), image.inputs().len());
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Signature(pub(crate) Vec<InputType>);
+
+impl Signature {
+    /// A signature from [`InputType`]s, or from [`DType`]s for slices.
+    pub fn new(inputs: impl IntoIterator<Item = impl Into<InputType>>) -> Self {
+        Self(inputs.into_iter().map(Into::into).collect())
+    }
+
+    /// The inputs' types.
+    pub fn inputs(&self) -> &[InputType] {
+        &self.0
+    }
+}

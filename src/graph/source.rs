@@ -1,0 +1,142 @@
+//! From a graph back to a program, which types to the same graph again.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Action, Axes, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
+use crate::expr::{DType, Form, Op, Program, Reduction, ReductionCall, TermId};
+
+impl Node {
+    /// Whether another operand tells the dtype of the operand at `position`, so that a literal there would take it.
+    pub fn sibling_shows_type(&self, position: usize, nodes: &impl std::ops::Index<NodeId, Output = Node>) -> bool {
+        let Action::Op(op) = self.action else { return false };
+        let dtype = nodes[self.operands[position]].dtype();
+        let values = &self.operands[..op.condition().unwrap_or(self.operands.len())];
+        position < values.len()
+            && values.iter().any(|&id| nodes[id].dtype() == dtype && !matches!(nodes[id].action, Action::Const(_)))
+    }
+}
+
+impl Graph {
+    /// The program whose outputs are `roots`.
+    pub fn to_program(&self, roots: &[NodeId]) -> Program {
+        let input = |index: usize| match Program::placeholder_named(&self.labels[index]) {
+            Some(index) => Form::Placeholder(index),
+            None => Form::Name(self.labels[index].as_str().into()),
+        };
+        write(&self.nodes, roots, &input, &|shape| self.shapes[shape].rank)
+    }
+
+    /// The program whose outputs are the graph's.
+    pub fn source(&self) -> Program {
+        self.to_program(&self.outputs.iter().map(|output| output.node).collect::<Vec<_>>())
+    }
+}
+
+impl Body {
+    /// The body of a map as a program over `_1`, `_2`, ….
+    pub fn source(&self) -> Program {
+        write(&self.nodes, &self.outputs, &Form::Placeholder, &|_| 0)
+    }
+}
+
+impl Reduce {
+    /// The call that types to this reduction of values of `dtype`, whose domain has this `rank`.
+    pub fn call(&self, dtype: DType, rank: usize) -> ReductionCall {
+        let mut call = along(self.fold.reduction(), self.axes, rank);
+        call.keepdims = self.keepdims;
+        match &self.fold {
+            Fold::Op(Op::Add | Op::Mul, _) if !dtype.is_float() && dtype.size() < 8 => call.dtype = Some(dtype),
+            Fold::Op(..) => {}
+            Fold::Custom(combiner) => {
+                call.combiner = Some(Arc::new(combiner.source()));
+                call.keywords.push("where");
+            }
+        }
+        call
+    }
+}
+
+impl Fold {
+    pub fn reduction(&self) -> Reduction {
+        match self {
+            Self::Custom(_) => Reduction::Custom,
+            Self::Op(Op::Add, _) => Reduction::Sum,
+            Self::Op(Op::Mul, _) => Reduction::Prod,
+            Self::Op(Op::Minimum, _) => Reduction::Min,
+            Self::Op(Op::Maximum, _) => Reduction::Max,
+            Self::Op(Op::Min, _) => Reduction::NanMin,
+            Self::Op(Op::Max, _) => Reduction::NanMax,
+            Self::Op(Op::Or, _) => Reduction::Any,
+            Self::Op(Op::And, _) => Reduction::All,
+            Self::Op(Op::BitwiseAnd, _) => Reduction::And,
+            Self::Op(Op::BitwiseOr, _) => Reduction::Or,
+            Self::Op(..) => Reduction::Xor,
+        }
+    }
+}
+
+fn along(reduction: Reduction, axes: Axes, rank: usize) -> ReductionCall {
+    ReductionCall { axes: (axes != Axes::all(rank)).then(|| axes.negative()), ..ReductionCall::new(reduction) }
+}
+
+#[expect(clippy::ptr_arg, reason = "a slice isn't `Sized`, which the index bound needs")]
+fn write(
+    nodes: &Vec<Node>,
+    roots: &[NodeId],
+    input: &dyn Fn(usize) -> Form,
+    rank: &dyn Fn(ShapeId) -> usize,
+) -> Program {
+    let mut program = Program::default();
+    let mut terms: FxHashMap<NodeId, TermId> = FxHashMap::default();
+    // Constants are written out at each use, with a cast unless the place implies their type.
+    let mention = |program: &mut Program, terms: &FxHashMap<_, _>, id: NodeId, implied: bool| {
+        let Action::Const(value) = nodes[id].action else { return terms[&id] };
+        let literal = program.push(Form::Literal(value.to_weak()), &[], None);
+        let implied = implied || value.dtype() == DType::Bool;
+        if implied { literal } else { program.push(Form::Cast(value.dtype()), &[literal], None) }
+    };
+    let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
+    while let Some((id, operands_done)) = stack.pop() {
+        let node = &nodes[id];
+        if terms.contains_key(&id) || matches!(node.action, Action::Const(_)) {
+            continue;
+        }
+        if !operands_done {
+            stack.push((id, true));
+            stack.extend(node.operands.iter().rev().map(|&operand| (operand, false)));
+            continue;
+        }
+        let mut operands: SmallVec<[_; 3]> = (node.operands.iter().enumerate())
+            .map(|(position, &operand)| {
+                // A negative literal exponent is refused for integers, where a typed one isn't.
+                let refused = node.action == Action::Op(Op::Power) && node.dtype().is_signed();
+                mention(&mut program, &terms, operand, !refused && node.sibling_shows_type(position, nodes))
+            })
+            .collect();
+        let form = match &node.action {
+            Action::Input(index) => input(*index),
+            Action::Const(value) => Form::Literal(value.to_weak()),
+            Action::Literal(value) => Form::Literal(*value),
+            Action::Cast => Form::Cast(node.dtype()),
+            Action::Size(shape, axes) => Form::Reduction(Box::new(along(Reduction::Size, *axes, rank(*shape)))),
+            Action::Reduce(reduce) => Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain)))),
+            Action::Op(op) => Form::Op(match op {
+                Op::Select => {
+                    operands.rotate_right(1);
+                    Op::Where
+                }
+                Op::Divide if node.dtype().is_float() => Op::TrueDivide,
+                Op::ScalarPower => Op::Power,
+                Op::Shr if node.dtype().is_unsigned() => Op::RightShift,
+                Op::ShrSE if node.dtype().is_signed() => Op::RightShift,
+                _ => *op,
+            }),
+        };
+        terms.insert(id, program.push(form, &operands, None));
+    }
+    program.outputs = roots.iter().map(|&root| mention(&mut program, &terms, root, false)).collect();
+    program
+}

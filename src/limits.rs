@@ -1,0 +1,24 @@
+//! The sizes past which input is refused. Below them, time and memory are linear.
+
+use crate::error::{Result, error};
+
+/// A bound on one measure of the input.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit {
+    pub most: usize,
+    what: &'static str,
+}
+
+pub(crate) const TEXT: Limit = Limit { most: 1 << 20, what: "bytes of text (1 MiB)" };
+pub(crate) const OPERATIONS: Limit = Limit { most: 100_000, what: "operations" };
+pub(crate) const NESTING: Limit = Limit { most: 1000, what: "levels of brackets" };
+pub(crate) const INPUTS: Limit = Limit { most: 1024, what: "inputs" };
+pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
+/// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
+pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in a `lambda`" };
+
+impl Limit {
+    pub fn check(self, count: usize) -> Result<()> {
+        if count > self.most { Err(error!(Limit, "past the limit of {} {}", self.most, self.what)) } else { Ok(()) }
+    }
+}

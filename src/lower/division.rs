@@ -1,0 +1,95 @@
+//! Integer division, which no vector unit has: by multiplication for a constant, else through floats.
+
+use super::builder::V;
+use super::casts::{TWO_52, from_double, to_double};
+use super::{Lane, Prim, Rounding, Tier};
+use crate::expr::Op;
+
+/// A zero divisor gives 0, and the least value over -1 wraps.
+pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
+    let known = b.as_constant();
+    let b_negative = match known {
+        Some(0) => return a.splat(0),
+        Some(bits) => a.splat(-i64::from(signed && bits & a.top_bit() as u64 != 0)),
+        None => b.is_negative(),
+    };
+    let negate = |value: V<'a>, mask: V<'a>| (value ^ mask) - mask;
+    let floors = matches!(op, Op::FloorDivide | Op::Mod);
+    let quotient = match known {
+        Some(bits) if !signed => by_constant(a, bits),
+        None if !signed => by_variable(a, b),
+        // The complement of a negative number is its distance from -1, so dividing that rounds down.
+        Some(bits) if floors && b_negative.as_constant() == Some(0) => {
+            by_constant(a ^ a.is_negative(), bits) ^ a.is_negative()
+        }
+        _ => {
+            let magnitude = match known {
+                Some(bits) if b_negative.as_constant() == Some(0) => by_constant(a.abs(), bits),
+                Some(bits) => by_constant(a.abs(), bits.wrapping_neg() & a.lane.ones()),
+                None => by_variable(a.abs(), b.abs()),
+            };
+            let differ = a.is_negative() ^ b_negative;
+            let truncated = negate(magnitude, differ);
+            if floors { truncated + (differ & !(truncated * b).eq(a) & !b.eq(0)) } else { truncated }
+        }
+    };
+    match op {
+        Op::Divide | Op::FloorDivide => quotient,
+        _ if known.is_some() => a - quotient * b,
+        _ => (a - quotient * b).unless(b.eq(0), 0),
+    }
+}
+
+/// Granlund and Montgomery's method: the upper half of a product with the divisor's reciprocal, rounded up.
+fn by_constant(a: V<'_>, divisor: u64) -> V<'_> {
+    let (bits, log) = (a.lane.bits(), divisor.ilog2());
+    if divisor.is_power_of_two() {
+        return a >> log;
+    }
+    if a.lane == Lane::I8 {
+        return multiply_high(a.extend(2, false), 65536_u64.div_ceil(divisor)).shrink(1, false);
+    }
+    let (divisor, scale) = (u128::from(divisor), 1_u128 << (bits + log));
+    if divisor - scale % divisor <= 1 << log {
+        return multiply_high(a, scale.div_ceil(divisor) as u64) >> log;
+    }
+    // The factor needs one bit more than a lane has, which stands for adding `a` itself.
+    let high = multiply_high(a, ((((2 << log) - divisor) << bits) / divisor + 1) as u64);
+    (((a - high) >> 1) + high) >> log
+}
+
+fn multiply_high(a: V<'_>, factor: u64) -> V<'_> {
+    if a.lane != Lane::I64 {
+        return a.binary(Prim::MulHigh, factor as i64);
+    }
+    let product =
+        |a_shift: u32, shift: u32| (a >> a_shift).binary(Prim::MulHalves, (factor >> shift & 0xFFFF_FFFF) as i64);
+    let middle = product(32, 0) + (product(0, 0) >> 32);
+    let other = product(0, 32) + (middle & 0xFFFF_FFFF);
+    product(32, 32) + (middle >> 32) + (other >> 32)
+}
+
+/// Unsigned division. It multiplies by the reciprocal, so that a uniform divisor is inverted outside the loop.
+fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+    let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
+    // The half keeps the exact quotient further from a whole number than two roundings can move it.
+    let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);
+    let whole = |value: V<'a>| ((value.round(Rounding::TowardZero) + TWO_52) ^ TWO_52).as_int();
+    let size = a.lane.size();
+    if size <= 2 {
+        let [a, b] = [a, b].map(|value| value.extend(4, false).apply(Prim::ToFloat, Lane::F32, &[]));
+        return estimate(a, b).apply(Prim::ToInt, Lane::I32, &[]).shrink(size, false);
+    }
+    if size == 4 || a.tier() == Tier::Ordinary {
+        if size == 8 {
+            ((a | b) >> 50).gt(0).is_hard();
+        }
+        let [a, b] = [a, b].map(|value| value.extend(8, false).small_to_double());
+        return whole(estimate(a, b)).wrap(size);
+    }
+    // Each estimate falls short, by under 2⁻⁴⁹ of itself. After two, the remainder holds the divisor at most once.
+    let reciprocal = over(1.0 - 4.0 * f64::EPSILON, to_double(b, false));
+    let first = from_double((to_double(a, false) * reciprocal).round(Rounding::TowardZero));
+    let quotient = first + whole(to_double(a - first * b, false) * reciprocal);
+    quotient - (!(a - quotient * b).below(b) & !b.eq(0))
+}

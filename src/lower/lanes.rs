@@ -1,0 +1,247 @@
+//! The lane ops: a few primitives, each one instruction or a short fixed sequence on x86 and on NEON.
+//!
+//! A value stands for one lane per element of a block, however many registers that takes. Values are bits: a step
+//! reads its arguments as its own lane type, and a mask is all ones or all zeros in each lane.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+/// How many partial results a fold along a row keeps. It fixes a float reduction's bits, so it never depends on the CPU.
+pub(crate) const FOLD_LANES: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lane {
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+}
+
+impl Lane {
+    pub fn int(size: usize) -> Self {
+        match size {
+            1 => Self::I8,
+            2 => Self::I16,
+            4 => Self::I32,
+            _ => Self::I64,
+        }
+    }
+
+    pub fn size(self) -> usize {
+        match self {
+            Self::I8 => 1,
+            Self::I16 => 2,
+            Self::I32 | Self::F32 => 4,
+            Self::I64 | Self::F64 => 8,
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        8 * self.size() as u32
+    }
+
+    pub fn ones(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+}
+
+/// A comparison. On integers there are only `Equal` and a signed `Less`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Test {
+    Equal,
+    Less,
+    LessEqual,
+    NotEqual,
+    NotLess,
+    NotLessEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    Nearest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shift {
+    Left,
+    Right,
+    RightSigned,
+}
+
+/// How a lane becomes a wider or a narrower one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Resize {
+    /// Between signed integers. A narrowed value must fit, except from 64 bits, which wraps.
+    Signed,
+    /// The same between unsigned integers.
+    Unsigned,
+    /// Between `F32` and `F64`.
+    Float,
+    /// Between `I32` and `F64`. A narrowed value is truncated, and must fit.
+    Integer,
+    /// Between the bits of an f16 and `F32`. Only with AVX2.
+    Half,
+}
+
+/// A function that the last tier calls for one `F64` lane at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Helper {
+    Sin,
+    Cos,
+    Tan,
+    Fmod,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Prim {
+    Const(u64),
+    /// The elements of the operand in this slot.
+    Load(usize),
+    /// The running value of this accumulator.
+    Running(usize),
+    /// Its value at the end of the row.
+    Total(usize),
+    /// The upper half of the lanes, moved down.
+    UpperHalf,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Sqrt,
+    /// `a*b + c`, rounded once, with the product or the addend negated.
+    Fma {
+        minus_product: bool,
+        minus_addend: bool,
+    },
+    /// `if a < b { a } else { b }`, for floats and for signed integers of up to 32 bits.
+    Min,
+    /// `if a > b { a } else { b }`, likewise.
+    Max,
+    MinUnsigned,
+    MaxUnsigned,
+    Round(Rounding),
+    Compare(Test),
+    /// The upper half of the unsigned product, for 16 and 32 bits.
+    MulHigh,
+    /// The 64-bit product of the lanes' low halves.
+    MulHalves,
+    And,
+    Or,
+    Xor,
+    /// `a & !b`.
+    AndNot,
+    /// `b` where the mask `a`, else `c`.
+    Select,
+    /// A shift by less than the width. There is no signed one for 8 or 64 bits.
+    ShiftBy(Shift, u32),
+    /// A shift of 32 or 64 bits by each lane's count, which may pass the width. Only with AVX2.
+    ShiftEach(Shift),
+    /// `I32` to `F32`.
+    ToFloat,
+    /// `F32` to `I32`, truncated. The value must fit.
+    ToInt,
+    /// To twice the size, or to any wider integer straight from a load.
+    Widen(Resize),
+    /// To half the size.
+    Narrow(Resize),
+    Call(Helper),
+}
+
+/// When a step runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Phase {
+    /// Before each row. All lanes are equal.
+    Row,
+    Block,
+    /// After each row of a fold, on this many lanes.
+    Finish(usize),
+}
+
+pub(crate) type Value = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Step {
+    pub prim: Prim,
+    pub lane: Lane,
+    pub args: SmallVec<[Value; 3]>,
+    pub phase: Phase,
+}
+
+/// A value that a fold carries along a row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Accumulator {
+    pub start: Value,
+    pub next: Value,
+}
+
+/// One loop as lane ops, with arguments before their users.
+#[derive(Debug, Default)]
+pub(crate) struct Lanes {
+    pub steps: Vec<Step>,
+    /// Each result's slot and value. A fold along rows stores one element a row.
+    pub stores: Vec<(usize, Value)>,
+    /// Masks of the lanes that this tier can't compute.
+    pub hard: Vec<Value>,
+    pub accumulators: Vec<Accumulator>,
+}
+
+impl Lanes {
+    /// Whether a value comes straight from memory, perhaps widened on the way, and so can wait for its first use.
+    pub fn is_fetched(&self, value: Value) -> bool {
+        match &self.steps[value] {
+            Step { prim: Prim::Const(_), .. } => true,
+            Step { phase: Phase::Row, .. } => false,
+            Step { prim: Prim::Widen(_), args, .. } => matches!(self.steps[args[0]].prim, Prim::Load(_)),
+            Step { prim, .. } => matches!(prim, Prim::Load(_)),
+        }
+    }
+
+    /// Whether anything needs each step.
+    pub fn needed(&self) -> Vec<bool> {
+        let mut needed = vec![false; self.steps.len()];
+        let carried = self.accumulators.iter().flat_map(|accumulator| [accumulator.start, accumulator.next]);
+        let stored = self.stores.iter().map(|&(_, value)| value);
+        carried.chain(stored).chain(self.hard.iter().copied()).for_each(|value| needed[value] = true);
+        for (value, step) in self.steps.iter().enumerate().rev() {
+            if needed[value] {
+                step.args.iter().for_each(|&arg| needed[arg] = true);
+            }
+        }
+        needed
+    }
+}
+
+impl fmt::Display for Lanes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let needed = self.needed();
+        for (value, step) in self.steps.iter().enumerate().filter(|&(value, _)| needed[value]) {
+            let what = match (step.prim, step.lane) {
+                (Prim::Const(bits), Lane::F32) => format!("{:?}", f32::from_bits(bits as u32)),
+                (Prim::Const(bits), Lane::F64) => format!("{:?}", f64::from_bits(bits)),
+                (Prim::Const(bits), _) => format!("{bits:#x}"),
+                (Prim::Fma { minus_product, minus_addend }, _) => {
+                    format!("Fma({}{})", ['+', '-'][usize::from(minus_product)], ['+', '-'][usize::from(minus_addend)])
+                }
+                (prim, _) => format!("{prim:?}"),
+            };
+            write!(f, "{:<10} v{value}: {:?} = {what}", format!("{:?}", step.phase), step.lane)?;
+            step.args.iter().try_for_each(|arg| write!(f, " v{arg}"))?;
+            writeln!(f)?;
+        }
+        for (index, Accumulator { start, next }) in self.accumulators.iter().enumerate() {
+            writeln!(f, "accumulator {index} starts as v{start} and becomes v{next}")?;
+        }
+        self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any v{mask}"))?;
+        self.stores.iter().try_for_each(|(slot, value)| writeln!(f, "store v{value} in slot {slot}"))
+    }
+}

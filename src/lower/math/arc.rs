@@ -1,0 +1,50 @@
+//! The inverse trigonometric functions. Each is a multiple of π/2 plus an odd series in a small argument.
+
+use std::f64::consts::FRAC_PI_2;
+
+use super::coefficients::{ASIN, ATAN, PI};
+use super::{Polynomial, V};
+
+/// `angle + s + s*z*P(z)`, where `angle` is 0, π/2 or π as rounded, and gets back what that rounding lost.
+fn series<'a>(angle: V<'a>, s: V<'a>, z: V<'a>, polynomial: Polynomial) -> V<'a> {
+    let [high, low, _] = s.choose(PI);
+    (angle + s) + (s * z).fma(z.polynomial(polynomial), angle * (low / high))
+}
+
+/// Past 1/2, `asin(a) = π/2 - 2*asin(sqrt(z))` with `z = (1 - a)/2`. Returns where that is, `z`, and `2*sqrt(z)`.
+fn folded(a: V<'_>) -> (V<'_>, V<'_>, V<'_>) {
+    let z = (a * a).min(a.fma(-0.5, 0.5));
+    let root = z.sqrt();
+    (a.gt(0.5), z, root + root)
+}
+
+pub(super) fn asin(x: V<'_>) -> V<'_> {
+    let a = x.abs();
+    let (is_large, z, chord) = folded(a);
+    series(x.splat(FRAC_PI_2) & is_large, is_large.select(-chord, a), z, ASIN) | x.sign()
+}
+
+pub(super) fn acos(x: V<'_>) -> V<'_> {
+    let (is_large, z, chord) = folded(x.abs());
+    let angle = is_large.select(x.splat(2.0 * FRAC_PI_2) & x.lt(0.0), FRAC_PI_2);
+    series(angle, is_large.select(chord | x.sign(), -x), z, ASIN)
+}
+
+pub(super) fn atan(x: V<'_>) -> V<'_> {
+    let a = x.abs();
+    let is_steep = a.gt(1.0);
+    let ratio = is_steep.select(-1.0 / a, a);
+    series(x.splat(FRAC_PI_2) & is_steep, ratio, ratio * ratio, ATAN) | x.sign()
+}
+
+pub(super) fn atan2<'a>(y: V<'a>, x: V<'a>) -> V<'a> {
+    let (rise, run) = (y.abs(), x.abs());
+    // In this order, a NaN on either side reaches the quotient.
+    let mut ratio = run.min(rise) / rise.max(run);
+    if x.must_handle(ratio.is_nan()) {
+        ratio = ratio.unless(rise.eq(run), x.splat(1.0) & run.gt(0.0));
+    }
+    let is_steep = rise.gt(run);
+    let angle = (x.splat(2.0 * FRAC_PI_2) & x.is_negative()).unless(is_steep, FRAC_PI_2);
+    series(angle, ratio ^ (x ^ is_steep).sign(), ratio * ratio, ATAN) | y.sign()
+}

@@ -1,0 +1,109 @@
+//! Exponentials: `e^x = 2^n * e^r`, with `|r| <= ln(2)/2`.
+
+use std::f64::consts::LOG2_E;
+
+use super::V;
+use super::coefficients::{EXP, EXP2, EXPM1, LN_2};
+
+/// The largest argument whose exponential, and that of its negative, are normal numbers with room to spare.
+pub(super) const ORDINARY: [f64; 2] = [87.0, 708.0];
+/// Past this, the exponential is infinite, and that of the negative is zero.
+pub(super) const SATURATED: [f64; 2] = [105.0, 747.0];
+
+/// A whole number `n`, held as the low bits of a large float so that both it and `2^n` are one op away.
+#[derive(Clone, Copy)]
+pub(super) struct Whole<'a>(V<'a>);
+
+impl<'a> Whole<'a> {
+    /// Its last place is 1, and its low bits are the exponent's bias.
+    fn offset(like: V<'a>) -> f64 {
+        like.pick(12_582_912.0 + 127.0, 6_755_399_441_055_744.0 + 1023.0)
+    }
+
+    /// The whole number nearest to `x * factor`.
+    pub fn nearest(x: V<'a>, factor: f64) -> Self {
+        Self(if factor == 1.0 { x + Self::offset(x) } else { x.fma(factor, Self::offset(x)) })
+    }
+
+    pub fn value(self) -> V<'a> {
+        self.0 - Self::offset(self.0)
+    }
+
+    pub fn minus_one(self) -> Self {
+        Self(self.0 - 1.0)
+    }
+
+    /// `2^n`, which must be a normal number.
+    pub fn power(self) -> V<'a> {
+        (self.0 << self.0.fraction_bits()).as_float()
+    }
+
+    /// `value * 2^n`. If `far`, the power may be out of range, and is applied in two halves; only the last rounds.
+    pub fn scale(self, value: V<'a>, far: bool) -> V<'a> {
+        if !far {
+            return value * self.power();
+        }
+        let half = Self::nearest(self.value(), 0.5);
+        value * half.power() * Self(self.0 - half.value()).power()
+    }
+}
+
+/// `n`, and `x - n*ln(2)` as an exact part and a small one.
+pub(super) fn reduce(x: V<'_>) -> (Whole<'_>, V<'_>, V<'_>) {
+    let n = Whole::nearest(x, LOG2_E);
+    let [high, low] = x.choose(LN_2);
+    (n, n.value().fma(-high, x), n.value() * -low)
+}
+
+/// `e^r`, for a reduced `r`.
+pub(super) fn exp_near_zero(r: V<'_>) -> V<'_> {
+    r.polynomial(EXP).fma(r, 1.0).fma(r, 1.0)
+}
+
+/// `2^r`, for `|r| <= 1/2`.
+pub(super) fn exp2_near_zero(r: V<'_>) -> V<'_> {
+    r.polynomial(EXP2).fma(r, 1.0)
+}
+
+/// The argument, held where the result saturates if this tier must go that far, and whether it must.
+fn held(x: V<'_>, ordinary: [f64; 2], saturated: [f64; 2]) -> (V<'_>, bool) {
+    let far = x.must_handle(x.abs().gt(x.choose(ordinary)));
+    (if far { x.clamp(-x.choose(saturated), x.choose(saturated)) } else { x }, far)
+}
+
+/// `n` and `e^r`, and whether `2^n` may be out of range.
+pub(super) fn exp_parts(x: V<'_>) -> (Whole<'_>, V<'_>, bool) {
+    let (x, far) = held(x, ORDINARY, SATURATED);
+    let (n, exact, _) = reduce(x);
+    (n, exp_near_zero(n.value().fma(-x.choose(LN_2)[1], exact)), far)
+}
+
+pub(super) fn exp(x: V<'_>) -> V<'_> {
+    let (n, fraction, far) = exp_parts(x);
+    n.scale(fraction, far)
+}
+
+pub(super) fn exp2(x: V<'_>) -> V<'_> {
+    let (x, far) = held(x, [125.0, 1021.0], [152.0, 1077.0]);
+    let n = Whole::nearest(x, 1.0);
+    n.scale(exp2_near_zero(x - n.value()), far)
+}
+
+/// `(2^n - 1) + 2^n * r + 2^n * (e^r - 1 - r)`, in which the terms that cancel are exact.
+pub(super) fn expm1(x: V<'_>) -> V<'_> {
+    let (n, exact, small) = reduce(x.splat(x.pick(-20.0, -40.0)).max(x));
+    let (r, power) = (exact + small, n.power());
+    let result = power.fma((r * r).fma(r.polynomial(EXPM1), small), power.fma(exact, power - 1.0)) | x.sign();
+    let is_large = x.gt(x.choose(ORDINARY));
+    if x.must_handle(is_large) { result.unless(is_large, exp(x)) } else { result }
+}
+
+pub(super) fn sigmoid(x: V<'_>) -> V<'_> {
+    if !x.must_handle(x.abs().gt(x.choose(ORDINARY))) {
+        return 1.0 / (1.0 + exp(-x));
+    }
+    // Down here `e^-x` would overflow, and the result is `e^x` to the last bit.
+    let is_tiny = x.lt(-x.choose(ORDINARY));
+    let power = exp(is_tiny.select(x, -x));
+    is_tiny.select(power, 1.0 / (1.0 + power))
+}

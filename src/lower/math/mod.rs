@@ -1,0 +1,118 @@
+//! The elementary functions, written once over the lane ops for `F32` and `F64`.
+//!
+//! Each reduces its argument exactly or nearly so, evaluates a polynomial from `coefficients`, and keeps the roundings
+//! that are as large as the result to one or two. What a later tier adds never changes an ordinary lane.
+
+mod arc;
+#[rustfmt::skip]
+mod coefficients;
+mod erf;
+mod exp;
+mod hyperbolic;
+mod log;
+mod power;
+mod roots;
+mod trig;
+
+use super::builder::V;
+use super::{Helper, Tier};
+use crate::expr::Op;
+
+/// A polynomial's coefficients for `F32` and for `F64`, constant term first.
+type Polynomial = [&'static [f64]; 2];
+
+pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>) -> V<'a> {
+    match op {
+        Op::Rsqrt => 1.0 / a.sqrt(),
+        Op::Cbrt => roots::cbrt(a),
+        Op::Hypot => roots::hypot(a, b),
+        Op::Power => power::power(a, b),
+        Op::ScalarPower => power::scalar_power(a, b),
+        Op::Exp => exp::exp(a),
+        Op::Exp2 => exp::exp2(a),
+        Op::Expm1 => exp::expm1(a),
+        Op::Sigmoid => exp::sigmoid(a),
+        Op::Log => log::log(a),
+        Op::Log2 => log::log2(a),
+        Op::Log10 => log::log10(a),
+        Op::Log1p => log::log1p(a),
+        Op::Logaddexp => log::logaddexp(a, b),
+        Op::Sin => trig::apply(Helper::Sin, a),
+        Op::Cos => trig::apply(Helper::Cos, a),
+        Op::Tan => trig::apply(Helper::Tan, a),
+        Op::Asin => arc::asin(a),
+        Op::Acos => arc::acos(a),
+        Op::Atan => arc::atan(a),
+        Op::Atan2 => arc::atan2(a, b),
+        Op::Sinh => hyperbolic::sinh(a),
+        Op::Cosh => hyperbolic::cosh(a),
+        Op::Tanh => hyperbolic::tanh(a),
+        Op::Asinh => hyperbolic::asinh(a),
+        Op::Acosh => hyperbolic::acosh(a),
+        Op::Atanh => hyperbolic::atanh(a),
+        Op::Erf => erf::erf(a),
+        Op::Erfc => erf::erfc(a),
+        Op::Gelu => erf::gelu(a),
+        _ => unreachable!("typing gave float operands to {op:?}"),
+    }
+}
+
+impl V<'_> {
+    /// The value of a constant float.
+    pub fn known(self) -> Option<f64> {
+        self.as_constant().map(|bits| self.pick(f32::from_bits(bits as u32).into(), f64::from_bits(bits)))
+    }
+
+    fn fraction_bits(self) -> u32 {
+        self.pick(23, 52)
+    }
+
+    /// The row of a table that is for this lane type.
+    fn choose<T: Copy>(self, table: [T; 2]) -> T {
+        self.pick(table[0], table[1])
+    }
+
+    /// In the ordinary tier, leaves the lanes of `mask` to the next. Returns whether they must be handled here instead.
+    fn must_handle(self, mask: Self) -> bool {
+        if self.tier() == Tier::Ordinary {
+            mask.is_hard();
+        }
+        self.tier() != Tier::Ordinary
+    }
+
+    /// Where a value isn't at least `least` and finite, by one comparison of its bits.
+    fn is_outside(self, least: f64) -> Self {
+        let [least, infinity] = [least, f64::INFINITY].map(|bound| self.splat(bound).as_constant().unwrap_or(0) as i64);
+        let offset = self.top_bit().wrapping_sub(least);
+        (self.as_int() + offset).gt(infinity.wrapping_add(offset) - 1)
+    }
+
+    /// Horner's rule for the first terms, which decide the error. The rest form two chains, which halves the latency.
+    fn polynomial(self, polynomial: Polynomial) -> Self {
+        const SINGLE_CHAIN: usize = 3;
+        let coefficients = self.choose(polynomial);
+        let (low, high) =
+            coefficients.split_at(if coefficients.len() > 8 { SINGLE_CHAIN } else { coefficients.len() - 1 });
+        let square = self * self;
+        let mut chains = [None; 2];
+        for (power, &coefficient) in high.iter().enumerate().rev() {
+            let chain = &mut chains[power % 2];
+            *chain = Some(chain.map_or_else(|| self.splat(coefficient), |sum: Self| sum.fma(square, coefficient)));
+        }
+        let even = chains[0].unwrap_or(self);
+        let top = chains[1].map_or(even, |odd| odd.fma(self, even));
+        low.iter().rev().fold(top, |sum, &coefficient| sum.fma(self, coefficient))
+    }
+}
+
+/// The sum, and what its rounding lost. `large` must be zero, or have the larger exponent.
+fn fast_two_sum<'a>(large: V<'a>, small: V<'a>) -> (V<'a>, V<'a>) {
+    let sum = large + small;
+    (sum, (large - sum) + small)
+}
+
+/// The product, and what its rounding lost.
+fn two_product<'a>(a: V<'a>, b: V<'a>) -> (V<'a>, V<'a>) {
+    let product = a * b;
+    (product, a.fma(b, -product))
+}

@@ -1,0 +1,59 @@
+//! Sine, cosine and tangent. A multiple of π, held in three words, is taken from the argument first.
+
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
+
+use super::coefficients::{PI, SIN, TAN};
+use super::{V, fast_two_sum};
+use crate::lower::{Helper, Lane, Prim, Tier};
+
+/// Up to here three words of π are enough, even for the arguments nearest to its multiples.
+const REACH: [f64; 2] = [32768.0, 68_719_476_736.0];
+
+pub(super) fn apply(function: Helper, x: V<'_>) -> V<'_> {
+    let a = x.abs();
+    let near = match function {
+        Helper::Sin => sine(a, false) ^ x.sign(),
+        Helper::Cos => sine(a, true),
+        _ => tangent(a) ^ x.sign(),
+    };
+    let is_far = a.gt(x.choose(REACH));
+    match x.tier() {
+        Tier::Ordinary => is_far.is_hard(),
+        _ if x.lane == Lane::F32 => {
+            return near.unless(is_far, apply(function, x.to_float(Lane::F64)).to_float(x.lane));
+        }
+        Tier::Special => (is_far & a.lt(f64::INFINITY)).is_hard(),
+        Tier::Huge => return near.unless(is_far, x.binary(Prim::Call(function), x)),
+    }
+    near
+}
+
+/// Adding it rounds to a whole number, whose parity is then the last bit.
+fn rounder(x: V<'_>) -> f64 {
+    x.pick(12_582_912.0, 6_755_399_441_055_744.0)
+}
+
+/// `sin(a) = ±sin(a - nπ)`, where `n` is whole. The `cosine` is the same with `n` halfway between whole numbers.
+fn sine(a: V<'_>, cosine: bool) -> V<'_> {
+    let held = if cosine { a.fma(FRAC_1_PI, 0.5) + rounder(a) } else { a.fma(FRAC_1_PI, rounder(a)) };
+    let n = if cosine { held - rounder(a) - 0.5 } else { held - rounder(a) };
+    let r = a.choose(PI).into_iter().fold(a, |r, part| n.fma(-part, r));
+    let z = r * r;
+    // An error of an ULP must not carry the result out of the domain of `arcsin`.
+    (z * r).fma(z.polynomial(SIN), r).clamp(-1.0, 1.0) ^ (held << (a.lane.bits() - 1))
+}
+
+/// `tan(r)` in two words, for `|r| <= π/4`, and its negated reciprocal in every other quadrant.
+fn tangent(a: V<'_>) -> V<'_> {
+    let held = a.fma(FRAC_2_PI, rounder(a));
+    let n = held - rounder(a);
+    let [first, second, third] = a.choose(PI).map(|part| -part / 2.0);
+    let exact = n.fma(first, a);
+    let r = n.fma(second, exact);
+    let r_low = n.fma(third, n.fma(second, exact - r));
+    let z = r * r;
+    let (tan, tan_low) = fast_two_sum(r, (z * r).fma(z.polynomial(TAN), r_low.fma(z, r_low)));
+    let inverse = -1.0 / tan;
+    let refined = inverse.fma(inverse.fma(tan_low, inverse.fma(tan, 1.0)), inverse);
+    tan.unless((held << (a.lane.bits() - 1)).is_negative(), refined)
+}

@@ -1,0 +1,62 @@
+//! The order of each shape's axes in memory, taken once from the inputs.
+//!
+//! It fixes the tree of a reduction and the layout of temporaries, and is the same whether or not a plan is fused.
+
+use super::Input;
+use super::raw::Raw;
+use crate::expr::DType;
+use crate::graph::{Axes, Dims, Graph, ShapeId, ShapeRule};
+
+/// Axes whose length isn't 1, each counted back from the last, outermost first.
+pub(super) type Order = Dims<usize>;
+
+pub(super) fn c_order(wide: Axes) -> Order {
+    (0..32 - wide.0.leading_zeros() as usize).rev().filter(|&back| wide.has(back)).collect()
+}
+
+/// For each shape, the order that its inputs agree on. It is empty if every input is in C order.
+pub(super) struct Orders(Vec<Option<Order>>);
+
+impl Orders {
+    pub fn new(graph: &Graph, inputs: &[Input<'_>]) -> Self {
+        let mut orders: Vec<Option<Order>> = Vec::new();
+        if inputs.iter().all(|input| input.shape().len() < 2 || input.raw().is_dense()) {
+            return Self(orders);
+        }
+        for shape in &graph.shapes.all {
+            let order = match shape.rule {
+                ShapeRule::Scalar => None,
+                ShapeRule::Input(index) => {
+                    let (raw, mut order) = (inputs[index].raw(), c_order(shape.wide));
+                    order.sort_by_key(|&back| std::cmp::Reverse(raw.stride(back).unsigned_abs()));
+                    order.iter().all(|&back| raw.stride(back) != 0).then_some(order)
+                }
+                ShapeRule::Broadcast(a, b) => {
+                    match [a, b].map(|side| orders[side.0].as_ref().filter(|_| graph.shapes[side].wide == shape.wide)) {
+                        [Some(a), Some(b)] if a != b => Some(c_order(shape.wide)),
+                        [a, b] => a.or(b).cloned(),
+                    }
+                }
+                ShapeRule::Reduce { of, axes, keepdims } => orders[of.0].as_ref().map(|order| {
+                    let dropped = |back: usize| (0..back).filter(|&inner| !keepdims && axes.has(inner)).count();
+                    order.iter().filter(|&&back| !axes.has(back)).map(|&back| back - dropped(back)).collect()
+                }),
+            };
+            orders.push(order);
+        }
+        Self(orders)
+    }
+
+    pub fn of(&self, graph: &Graph, shape: ShapeId) -> Order {
+        self.0.get(shape.0).cloned().flatten().unwrap_or_else(|| c_order(graph.shapes[shape].wide))
+    }
+}
+
+/// An array without gaps whose axes lie in `order`.
+pub(super) fn laid_out(pointer: *mut u8, dtype: DType, shape: &[usize], order: &[usize]) -> Raw {
+    let (mut raw, mut stride) = (Raw::dense(pointer, dtype, shape), dtype.size() as isize);
+    for axis in order.iter().rev().map(|back| shape.len() - 1 - back) {
+        (raw.strides[axis], stride) = (stride, stride.wrapping_mul(shape[axis] as isize));
+    }
+    raw
+}

@@ -1,0 +1,64 @@
+//! An array as a pointer, a shape and strides, with no claim on the memory.
+
+use crate::expr::DType;
+use crate::graph::Dims;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Raw {
+    /// The element whose indexes are all 0.
+    pub pointer: *mut u8,
+    pub dtype: DType,
+    pub swapped: bool,
+    pub shape: Dims,
+    /// In bytes.
+    pub strides: Dims<isize>,
+}
+
+impl Raw {
+    /// An array in C order.
+    #[inline]
+    pub fn dense(pointer: *mut u8, dtype: DType, shape: &[usize]) -> Self {
+        let (mut strides, mut stride) = (Dims::from_elem(0, shape.len()), dtype.size() as isize);
+        for (own, &length) in strides.iter_mut().zip(shape).rev() {
+            (*own, stride) = (stride, stride.wrapping_mul(length as isize));
+        }
+        Self { pointer, dtype, swapped: false, shape: Dims::from_slice(shape), strides }
+    }
+
+    /// A 0-d array over the low bytes of `bits`.
+    pub fn scalar(bits: &u64, dtype: DType) -> Self {
+        Self::dense(std::ptr::from_ref(bits).cast_mut().cast(), dtype, &[])
+    }
+
+    /// Whether the array is in C order without gaps, and in this machine's byte order.
+    #[inline]
+    pub fn is_dense(&self) -> bool {
+        let mut expected = self.dtype.size() as isize;
+        let mut axes = self.shape.iter().zip(&self.strides).rev();
+        !self.swapped
+            && axes.all(|(&length, &stride)| {
+                let fits = length == 1 || stride == expected;
+                expected = expected.wrapping_mul(length as isize);
+                fits
+            })
+    }
+
+    /// The length of an axis, counted back from the last, as broadcasting sees it.
+    pub fn length(&self, back: usize) -> usize {
+        self.shape.len().checked_sub(back + 1).map_or(1, |axis| self.shape[axis])
+    }
+
+    /// The stride of such an axis, which is 0 if its length is 1.
+    pub fn stride(&self, back: usize) -> isize {
+        if self.length(back) == 1 { 0 } else { self.strides[self.shape.len() - 1 - back] }
+    }
+
+    /// The offsets of the first byte and of the one after the last. `None` if there is no element.
+    pub fn reach(&self) -> Option<(i128, i128)> {
+        let spans =
+            self.shape.iter().zip(&self.strides).map(|(&length, &stride)| (length as i128 - 1) * stride as i128);
+        let widen =
+            |(low, high): (i128, i128), span: i128| (low.saturating_add(span.min(0)), high.saturating_add(span.max(0)));
+        (!self.shape.contains(&0)).then(|| spans.fold((0, self.dtype.size() as i128), widen))
+    }
+}

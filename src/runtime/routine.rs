@@ -1,0 +1,196 @@
+//! A body with the loops that have been compiled for it so far, and the hand-over between their tiers.
+
+use std::hash::Hash;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use rustc_hash::FxBuildHasher;
+
+use crate::codegen::{ALL_DONE, Executable, LONGEST_BLOCK, Slot, Target, generate, writes_perf_map};
+use crate::error::Result;
+use crate::expr::DType;
+use crate::graph::Body;
+use crate::lower::{Mode, Tier, Variant};
+
+pub(super) struct Routine {
+    pub body: Arc<Body>,
+    pub results: Vec<DType>,
+    /// The size of an element in each slot.
+    pub sizes: Vec<usize>,
+    /// Roughly how long an element takes, in picoseconds.
+    pub pace: usize,
+    target: Target,
+    /// The name for the perf map, if one is written.
+    name: Option<String>,
+    /// A list that only grows, so that finding a loop takes no lock.
+    loops: OnceLock<Box<Loop>>,
+    merger: OnceLock<Arc<Routine>>,
+}
+
+pub(super) struct Loop {
+    pub variant: Variant,
+    pub code: Executable,
+    next: OnceLock<Box<Loop>>,
+}
+
+/// Weighs a cache's entry as a page or two, plus its share of a long program.
+#[derive(Clone)]
+pub(super) struct BySize;
+
+impl BySize {
+    const ENTRY: u64 = 256;
+    /// How many small entries a cache holds.
+    const ENTRIES: usize = 1024;
+
+    pub fn of(nodes: usize) -> u64 {
+        Self::ENTRY + nodes as u64
+    }
+
+    /// It has one shard, so that the longest program fits.
+    pub fn cache<K: Eq + Hash, V: Clone>() -> Cache<K, V, Self, FxBuildHasher>
+    where
+        Self: Weighter<K, V>,
+    {
+        let mut options = quick_cache::OptionsBuilder::new();
+        options.shards(1).estimated_items_capacity(Self::ENTRIES).weight_capacity(Self::ENTRY * Self::ENTRIES as u64);
+        let options = options.build().unwrap_or_else(|_| unreachable!("both capacities are set"));
+        Cache::with_options(options, Self, FxBuildHasher, Default::default())
+    }
+}
+
+impl Weighter<(Arc<Body>, bool), Arc<Routine>> for BySize {
+    fn weight(&self, (body, _): &(Arc<Body>, bool), _: &Arc<Routine>) -> u64 {
+        Self::of(body.nodes.len())
+    }
+}
+
+impl Routine {
+    /// The routine that all stages with this body share. Library kernels are simply the most shared ones.
+    pub fn shared(body: &Arc<Body>, target: &Target, name: impl FnOnce() -> String) -> Arc<Self> {
+        static CACHE: LazyLock<Cache<(Arc<Body>, bool), Arc<Routine>, BySize, FxBuildHasher>> =
+            LazyLock::new(BySize::cache);
+        let key = (body.clone(), target.widens);
+        CACHE.get(&key).unwrap_or_else(|| {
+            let results = body.results();
+            let sizes: Vec<_> = body.arguments.iter().chain(&results).map(|dtype| dtype.size()).collect();
+            let widest = body.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(1);
+            // Two instructions and 32 bytes a cycle, at 3 GHz.
+            let pace = (5 * widest * body.cost()).max(10 * sizes.iter().sum::<usize>());
+            let (target, name, loops, merger) =
+                (target.clone(), writes_perf_map().then(name), OnceLock::new(), OnceLock::new());
+            let routine = Arc::new(Self { body: body.clone(), results, sizes, pace, target, name, loops, merger });
+            CACHE.insert(key, routine.clone());
+            routine
+        })
+    }
+
+    /// The routine that folds this one's partial results further.
+    pub fn merger(&self) -> &Self {
+        let body = self.body.merger();
+        if body == *self.body {
+            return self;
+        }
+        self.merger
+            .get_or_init(|| Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
+    }
+
+    /// The loop for a variant, compiled on first need.
+    #[inline]
+    pub fn get(&self, variant: Variant) -> Result<&Loop> {
+        self.find(variant).map_or_else(|| self.compile(variant, LONGEST_BLOCK), Ok)
+    }
+
+    #[inline]
+    fn find(&self, variant: Variant) -> Option<&Loop> {
+        std::iter::successors(self.loops.get(), |known| known.next.get())
+            .find(|known| known.variant == variant)
+            .map(|known| &**known)
+    }
+
+    #[cold]
+    fn compile(&self, variant: Variant, longest_block: usize) -> Result<&Loop> {
+        let (code, _) = generate(&self.body, variant, &self.target, longest_block)?;
+        let name = self.name.as_ref().map(|name| format!("{name}.{variant}_{}", code.facts.vector_bits));
+        let code = Executable::install(&code, &self.target, name)?;
+        let (mut new, mut link) = (Some(Box::new(Loop { variant, code, next: OnceLock::new() })), &self.loops);
+        loop {
+            // Another thread may have added this variant meanwhile. The first one stays.
+            let known = link.get_or_init(|| new.take().unwrap_or_else(|| unreachable!("the new loop matches")));
+            if known.variant == variant {
+                return Ok(known);
+            }
+            link = &known.next;
+        }
+    }
+
+    /// Runs `entry`, and the next tier wherever that leaves.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Executable::call`].
+    #[inline]
+    pub unsafe fn run(
+        &self,
+        entry: &Loop,
+        slots: &[Slot],
+        elements: Range<usize>,
+        mut rows: Range<usize>,
+    ) -> Result<()> {
+        while !rows.is_empty() {
+            // SAFETY: these are some of the caller's rows.
+            let place = unsafe { entry.code.call(slots, elements.clone(), rows.clone()) };
+            if place == ALL_DONE {
+                break;
+            }
+            rows.start = place / elements.end;
+            // SAFETY: the loop left within one of those rows, at the start of a block or of a fold.
+            unsafe { self.finish_row(entry, slots, place % elements.end..elements.end, rows.start)? };
+            rows.start += 1;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Executable::call`].
+    #[cold]
+    unsafe fn finish_row(
+        &self,
+        entry: &Loop,
+        slots: &[Slot],
+        Range { mut start, end }: Range<usize>,
+        row: usize,
+    ) -> Result<()> {
+        /// Hard arguments come in crowds, and a vector tier is little slower than handing over again.
+        const STRETCH: usize = 512;
+        let (tier, block) =
+            (if entry.variant.tier == Tier::Ordinary { Tier::Special } else { Tier::Huge }, entry.code.facts.block);
+        let variant = Variant { tier, ..entry.variant };
+        let next = self.find(variant).map_or_else(|| self.compile(variant, block), Ok)?;
+        loop {
+            let stop = match (variant.mode, tier) {
+                (Mode::AlongRows, _) => end,
+                (_, Tier::Special) => end.min(start + STRETCH),
+                _ => start + block,
+            };
+            // SAFETY: each part is whole blocks of `entry`, and the next tier's block divides that.
+            unsafe { self.run(next, slots, start..stop, row..row + 1)? };
+            // SAFETY: as above.
+            match (stop < end).then(|| unsafe { entry.code.call(slots, stop..end, row..row + 1) }) {
+                None | Some(ALL_DONE) => return Ok(()),
+                Some(place) => start = place % end,
+            }
+        }
+    }
+}
+
+/// Makes this thread's streaming stores visible to others.
+pub(super) fn fence() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
