@@ -1,0 +1,106 @@
+//! `mapfuse bench`.
+
+use std::hint::black_box;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use mapfuse::{Array, DType, Fusion, Kernel, Scalar, View, ViewMut};
+use serde_json::json;
+
+use crate::failure::{Outcome, bad};
+use crate::program::{Program, ProgramArgs};
+use crate::values::{Data, Value};
+
+/// Times a program fused, unfused, and beside a plain copy of as many bytes
+#[derive(clap::Args)]
+#[command(after_help = "\
+An input that is only a type is filled with floats from 0.1 to 0.9, or integers from 1 to 100.
+
+Example:
+  mapfuse bench 'a / (1 + exp(-a)) * b' f32:1000000 f32:1000000 --threads 1")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
+    args.program.with(|mut program| {
+        for (seed, value) in program.values.iter_mut().enumerate().filter(|(_, value)| matches!(value.data, Data::None)) {
+            value.data = Data::List(filled(value.dtype, &value.shape, seed)?);
+        }
+        let Program { expr, values, signature, options } = &program;
+        let inputs = values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
+        let start = Instant::now();
+        let fused = Kernel::compile(expr, signature, &options.fusion(Fusion::Always))?;
+        let compile = start.elapsed().as_secs_f64();
+        let unfused = Kernel::compile(expr, signature, &options.fusion(Fusion::Never))?;
+
+        let mut results = fused.map(&inputs)?;
+        let sizes = values.iter().map(|value| (value.shape.iter().product(), value.dtype));
+        let sizes: Vec<(usize, _)> = sizes.chain(results.iter().map(|result| (result.scalars().len(), result.dtype()))).collect();
+        let elements = sizes.iter().map(|&(count, _)| count).max().unwrap_or(1).max(1);
+        let bytes: usize = sizes.iter().map(|(count, dtype)| count * dtype.size()).sum();
+        let (source, mut copy) = (filled(DType::U8, &[bytes / 2], 0)?, Vec::new());
+        copy.try_reserve_exact(bytes / 2).map_err(|_| bad!("{bytes} bytes are too many for memory"))?;
+        let mut outputs: Vec<_> = results.iter_mut().map(ViewMut::from).collect();
+        let [fused, unfused, copy] = best_times(|contender| match contender {
+            0 => fused.run(&inputs, &mut outputs),
+            1 => unfused.run(&inputs, &mut outputs),
+            _ => {
+                source.as_bytes().clone_into(black_box(&mut copy));
+                Ok(())
+            }
+        })?;
+        if args.json {
+            let report = json!({"elements": elements, "bytes": bytes, "compile_s": compile, "fused_s": fused, "unfused_s": unfused, "copy_s": copy});
+            return Ok(writeln!(out, "{report:#}")?);
+        }
+        writeln!(out, "{elements} elements, {bytes} bytes, compiled in {:.2} ms", compile * 1e3)?;
+        for (name, seconds) in [("fused", fused), ("unfused", unfused), ("copy", copy)] {
+            let (each, rate) = (seconds * 1e9 / elements as f64, bytes as f64 / seconds / 1e9);
+            writeln!(out, "{name:<8}{:>12.2} µs{each:>10.3} ns/element{rate:>8.1} GB/s{:>7.2}×", seconds * 1e6, seconds / fused)?;
+        }
+        Ok(())
+    })
+}
+
+/// The least time of each contender, in seconds, over rounds in which they take turns.
+fn best_times<const N: usize>(mut run: impl FnMut(usize) -> mapfuse::Result<()>) -> Outcome<[f64; N]> {
+    let (mut best, start) = ([f64::INFINITY; N], Instant::now());
+    for round in 0.. {
+        if round >= 3 && start.elapsed() > Duration::from_millis(600) {
+            break;
+        }
+        for (contender, best) in best.iter_mut().enumerate() {
+            // Enough calls to outlast the clock's own cost.
+            let (calls, start) = ((1e-3 / *best).clamp(1.0, 1e5) as u32, Instant::now());
+            (0..calls).try_for_each(|_| run(contender))?;
+            *best = best.min(start.elapsed().as_secs_f64() / f64::from(calls));
+        }
+    }
+    Ok(best)
+}
+
+/// Scattered values that lie in the domain of nearly every function.
+fn filled(dtype: DType, shape: &[usize], seed: usize) -> Outcome<Array> {
+    const PERIOD: usize = 4099;
+    let value = |index: usize| {
+        let fraction = ((index + 1) as f64 * (0.618_033_988_7 + seed as f64 * 0.123_456_7)).fract();
+        if dtype == DType::Bool {
+            (fraction < 0.5).into()
+        } else {
+            Scalar::from_f64(dtype, if dtype.is_float() { 0.1 + 0.8 * fraction } else { 1.0 + 100.0 * fraction })
+        }
+    };
+    let pattern = Array::from_scalars(dtype, &[PERIOD], &(0..PERIOD).map(value).collect::<Vec<_>>())?;
+    let too_large = || bad!("{dtype} of shape {shape:?} is too large for memory");
+    let count = shape.iter().try_fold(1_usize, |count, &length| count.checked_mul(length)).ok_or_else(too_large)?;
+    let identity = "x".parse()?;
+    let repeated =
+        mapfuse::map(&identity, [View::from(&pattern).strided(0, &[count.div_ceil(PERIOD), PERIOD], &[0, 1])?])
+            .map_err(|_| too_large())?;
+    Ok(mapfuse::map(&identity, [View::from(&repeated).strided(0, &[count], &[1])?.reshape(shape)?])?)
+}

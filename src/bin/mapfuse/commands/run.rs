@@ -1,0 +1,86 @@
+//! `mapfuse run`.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use mapfuse::{Kernel, Progress};
+
+use crate::failure::{Outcome, bad};
+use crate::files::Output;
+use crate::print;
+use crate::program::ProgramArgs;
+use crate::values::Value;
+
+/// Runs a program, and prints its results or writes them to .npy files
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mapfuse run 'where(x > 0, x, 0.1*x)' x=-2,0,3
+  mapfuse run '(n - r) / (n + r)' bands.npz -o ndvi.npy
+  mapfuse run @step.txt p=p.npy g=g.npy lr=0.01 -o p.npy")]
+pub struct Args {
+    /// Where to write a result. Give it once for each output; it may be an input's path
+    #[arg(short, long = "output", value_name = "FILE")]
+    outputs: Vec<PathBuf>,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
+    args.program.with(|program| {
+        let inputs = program.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
+        let kernel = Kernel::compile(&program.expr, &program.signature, &program.options)?;
+        if args.outputs.is_empty() {
+            return kernel.map(&inputs)?.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
+        }
+        let types = kernel.output_types(&inputs)?;
+        if types.len() != args.outputs.len() {
+            return Err(bad!(
+                "the program has {} outputs, but `-o` is given {} times",
+                types.len(),
+                args.outputs.len()
+            ));
+        }
+        let mut outputs = Vec::<Output>::new();
+        for (path, (dtype, shape)) in args.outputs.iter().zip(types) {
+            let output = Output::create(path, dtype, shape)
+                .map_err(|failure| failure.within(format_args!("can't write `{}`", path.display())))?;
+            if outputs.iter().any(|earlier| earlier.path == output.path) {
+                return Err(bad!("`{}` is given for two outputs", path.display()));
+            }
+            outputs.push(output);
+        }
+        let mut views = outputs.iter_mut().map(Output::view).collect::<Result<Vec<_>, _>>()?;
+        with_progress_bar(|progress| kernel.run_with_progress(&inputs, &mut views, progress))?;
+        Output::finish(outputs)
+    })
+}
+
+/// The bar appears only on a terminal, and only once the work has taken a while.
+fn with_progress_bar<T>(work: impl FnOnce(&Progress) -> T) -> T {
+    let progress = &Progress::default();
+    if !std::io::stderr().is_terminal() {
+        return work(progress);
+    }
+    let (running, finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let draw = move || {
+            let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
+            let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            while finished.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+                let (done, total) = progress.get();
+                bar.set_length(total);
+                bar.set_position(done);
+            }
+            bar.finish_and_clear();
+        };
+        // Without a thread there is no bar, and the work is the same.
+        _ = std::thread::Builder::new().spawn_scoped(scope, draw);
+        let result = work(progress);
+        drop(running);
+        result
+    })
+}

@@ -1,0 +1,61 @@
+//! `mapfuse verify`.
+
+use std::io::Write;
+
+use mapfuse::{Difference, Kernel};
+use serde_json::json;
+
+use crate::failure::{Failure, Outcome};
+use crate::program::ProgramArgs;
+
+/// Compares the compiled program with the reference evaluator, on special and on random values
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mapfuse verify 'a // b' i32:100 i32:100")]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
+    let found = args.program.with(|program| {
+        program.explain(&program.options)?;
+        Ok(Kernel::compile(&program.expr, &program.signature, &program.options)?.verify()?)
+    })?;
+    if args.json {
+        // Values are text, since JSON has no NaN and no 64-bit integers.
+        let worst = found.worst.as_ref().map(|worst| {
+            let inputs: serde_json::Map<_, _> = worst.inputs.iter().map(|(name, value)| (name.clone(), value.to_string().into())).collect();
+            json!({"output": worst.output + 1, "ulps": worst.ulps, "inputs": inputs, "found": worst.found.to_string(), "expected": worst.expected.to_string()})
+        });
+        writeln!(
+            out,
+            "{:#}",
+            json!({"passed": found.passed(), "compared": found.compared, "allowed_ulps": found.allowed, "worst": worst})
+        )?;
+    } else {
+        write!(out, "{}: {} results compared, ", if found.passed() { "passed" } else { "FAILED" }, found.compared)?;
+        writeln!(
+            out,
+            "{}",
+            found
+                .worst
+                .as_ref()
+                .map_or_else(|| "all with the reference's bits".into(), |worst| describe(worst, found.allowed))
+        )?;
+    }
+    if found.passed() { Ok(()) } else { Err(Failure::Mismatch) }
+}
+
+fn describe(worst: &Difference, allowed: u64) -> String {
+    let inputs: Vec<_> = worst.inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let distance = if worst.ulps == u64::MAX { "wholly".into() } else { format!("{} ULP", worst.ulps) };
+    let Difference { output, found, expected, .. } = worst;
+    format!(
+        "the worst {distance} off, with {allowed} allowed\noutput {} is {found}, not {expected}, for {}",
+        output + 1,
+        inputs.join(", ")
+    )
+}

@@ -1,0 +1,49 @@
+//! NumPy's .npz format: a zip archive of .npy files.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use zip::{CompressionMethod, ZipArchive};
+
+use super::Npy;
+use super::npy::{Header, PREAMBLE};
+use crate::failure::{Outcome, bad};
+
+pub struct Archive {
+    path: String,
+    zip: ZipArchive<File>,
+}
+
+impl Archive {
+    pub fn open(path: &str) -> Outcome<Self> {
+        let file = File::open(path).map_err(|error| bad!("`{path}`: {error}"))?;
+        let zip =
+            ZipArchive::new(file).map_err(|error| bad!("`{path}` is truncated, or isn't a .npz file: {error}"))?;
+        Ok(Self { path: path.into(), zip })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.zip.file_names().filter_map(|name| name.strip_suffix(".npy").map(Into::into)).collect()
+    }
+
+    pub fn member(&mut self, name: &str) -> Outcome<Npy> {
+        self.extract(name).map_err(|failure| failure.within(format_args!("`{name}` in `{}`", self.path)))
+    }
+
+    /// Maps a stored member where it lies, and a compressed one from a temporary file. Either is read through once,
+    /// which checks its CRC.
+    fn extract(&mut self, name: &str) -> Outcome<Npy> {
+        let mut member = self.zip.by_name(&format!("{name}.npy")).map_err(|error| bad!("{error}"))?;
+        let (size, mut preamble) = (member.size(), Vec::new());
+        (&mut member).take(PREAMBLE as u64).read_to_end(&mut preamble)?;
+        Header::parse(&preamble, size)?;
+        if let (CompressionMethod::Stored, Some(start)) = (member.compression(), member.data_start()) {
+            io::copy(&mut member, &mut io::sink())?;
+            return Npy::within(&File::open(&self.path)?, start, member.compressed_size());
+        }
+        let mut file = tempfile::tempfile().map_err(|error| bad!("can't make a temporary file: {error}"))?;
+        file.write_all(&preamble)?;
+        io::copy(&mut member.take(size), &mut file)?;
+        Npy::within(&file, 0, size)
+    }
+}
