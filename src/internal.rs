@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::check::Inexact;
 use crate::codegen::{LONGEST_BLOCK, Target, generate};
 use crate::error::Result;
 use crate::expr::{DType, Expr, Form, Program};
@@ -10,7 +11,7 @@ use crate::fusion::{Place, Plan, Stage};
 use crate::graph::{Caution, Signature};
 use crate::lower::{Tier, Variant};
 use crate::runtime::expected_variant;
-use crate::{Explanation, Input, Kernel, Options};
+use crate::{Array, Explanation, Input, Kernel, Options};
 
 pub use crate::expr::adapt::{Part, cast_outputs, split_reductions, widen_like_numexpr};
 
@@ -18,6 +19,11 @@ pub use crate::expr::adapt::{Part, cast_outputs, split_reductions, widen_like_nu
 #[inline]
 pub fn kernel_for(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Kernel> {
     crate::runtime::kernel_for(expr, inputs, options)
+}
+
+/// Checks options before any program meets them.
+pub fn validate(options: &Options) -> Result<()> {
+    options.validate()
 }
 
 /// Parses through a cache.
@@ -45,6 +51,11 @@ pub fn for_each_layout<E: From<crate::Error>>(
     visit: impl FnMut(DType, &[usize], Option<&[isize]>) -> Result<(), E>,
 ) -> Result<(), E> {
     kernel.for_each_layout(inputs, visit)
+}
+
+/// The reference evaluator's results, with each inexact op taken from its library kernel, to compare bit for bit.
+pub fn reference_on_library_kernels(kernel: &Kernel, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
+    kernel.evaluate(inputs, Inexact::Library)
 }
 
 /// The dtype of each result.

@@ -5,5 +5,6 @@ mod ulps;
 mod values;
 mod verify;
 
+pub(crate) use reference::Inexact;
 pub use values::{special_inputs, special_values};
 pub use verify::{Difference, Verification};

@@ -8,7 +8,7 @@ use crate::simplify::simplify;
 
 /// Where the reference evaluator takes the values of inexact ops and float reductions from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Inexact {
+pub(crate) enum Inexact {
     /// It computes them in f64, and ignores fast maths.
     Precise,
     /// From the library kernel of each, so that the result can be compared bit for bit.
@@ -26,7 +26,7 @@ impl Kernel {
         self.evaluate(inputs, Inexact::Precise)
     }
 
-    pub(super) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
+    pub(crate) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
         self.output_types(inputs)?;
         let (expr, options, plan) = self.parts();
         let types = inputs

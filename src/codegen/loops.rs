@@ -6,7 +6,7 @@
 //!
 //! It runs the elements `first..end` of each row in `first_row..end_row`. Neither range may be empty, and the first
 //! must be whole blocks. It returns [`ALL_DONE`], or `row * end + element` for the start of a block that holds a hard
-//! argument, of which it has stored nothing. A fold stores nothing of that row.
+//! argument, of which it has stored nothing. A fold stores nothing of that row, and reports its start.
 
 use cranelift::codegen::cursor::{Cursor, FuncCursor};
 use cranelift::codegen::ir::condcodes::IntCC;
@@ -128,7 +128,7 @@ impl Emitter<'_> {
             self.accumulate(&mut totals);
         }
         self.position = 0;
-        exits.extend(self.leave_if_hard(element));
+        exits.extend(self.leave_if_hard(if totals.is_empty() { element } else { first }));
         if totals.is_empty() {
             self.store(self.schedule.block);
         }

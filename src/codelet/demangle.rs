@@ -51,11 +51,10 @@ pub fn demangle(name: &str) -> Result<Demangled> {
         inputs.iter_mut().filter(|input| input.wide.0 == 0).for_each(|input| input.rank = 0);
     }
     reader.program.outputs = outputs;
-    let mut graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
-    if let Some(array) = single.iter().position(|&single| !single) {
-        spread(&mut reader.program, &graph, array);
-        graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
+    if let Some(array) = inputs.iter().position(|input| input.rank > 0) {
+        spread(&mut reader.program, &inputs, array);
     }
+    let graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
     Ok(Demangled { program: Some(Expr::from_program(graph.source())), signature: Signature(inputs), in_place })
 }
 
@@ -68,7 +67,7 @@ fn is_cut(name: &str) -> bool {
 }
 
 /// Gives the shape of input `array` to each value that shares its loop but names no array, as `x*0` no longer does.
-fn spread(program: &mut Program, graph: &Graph, array: usize) {
+fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
     let (old, mut moved, mut is_array) = (std::mem::take(program), Vec::new(), Vec::new());
     let shaped = |program: &mut Program, id: TermId| {
         let input = program.push(Form::Placeholder(array), &[], None);
@@ -79,7 +78,7 @@ fn spread(program: &mut Program, graph: &Graph, array: usize) {
         let mut operands: Vec<_> = term.operands.iter().map(|&id| moved[id]).collect();
         let mut varies = term.operands.iter().any(|&id| is_array[id]);
         match term.form {
-            Form::Placeholder(index) => varies = graph.inputs[index].wide.0 != 0,
+            Form::Placeholder(index) => varies = inputs.get(index).is_some_and(|input| input.rank > 0),
             Form::Reduction(_) if !std::mem::replace(&mut varies, true) => operands[0] = shaped(program, operands[0]),
             _ => {}
         }

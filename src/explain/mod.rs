@@ -98,7 +98,7 @@ impl Explanation {
         self.plan.decision.reason
     }
 
-    /// The program after the rewrites.
+    /// The program after the rewrites. An input that they drop still shapes the results, which this doesn't show.
     pub fn simplified(&self) -> Expr {
         Expr::from_program(self.plan.graph.source())
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Adaptation, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing};
+use super::{Adaptation, DType, Expr, Form, Op, Program, Reduction, ReductionCall, Term, TermId, Typing, Weak};
 use crate::error::{Result, error};
 
 /// The program with each output cast, which then happens in the store.
@@ -21,71 +21,74 @@ pub fn cast_outputs(expr: &Expr, dtypes: &[DType]) -> Expr {
 pub fn widen_like_numexpr(expr: &Expr) -> Expr {
     let source = expr.flat().program;
     let (mut program, mut moved) = (Program::default(), Vec::<TermId>::new());
+    let is_float_function = |op: Op| {
+        op.row().typing == Typing::Float
+            || matches!(op, Op::Abs | Op::Floor | Op::Ceil | Op::Trunc | Op::Rem | Op::Maximum | Op::Minimum)
+    };
     for term in &source.terms {
-        let is_float_function =
-            matches!(term.form, Form::Op(op) if op.row().typing == Typing::Float || matches!(op, Op::Floor | Op::Ceil));
         let mut operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
-        for operand in operands.iter_mut().filter(|_| is_float_function) {
-            *operand = program.push(Form::Adapt(Adaptation::Float), &[*operand], term.span);
+        if matches!(term.form, Form::Op(op) if is_float_function(op)) {
+            operands
+                .iter_mut()
+                .for_each(|operand| *operand = program.push(Form::Adapt(Adaptation::Float), &[*operand], term.span));
         }
         let id = program.push(term.form.clone(), &operands, term.span);
-        moved.push(if matches!(term.form, Form::Name(_) | Form::Placeholder(_)) {
-            program.push(Form::Adapt(Adaptation::Wide), &[id], term.span)
-        } else {
-            id
+        moved.push(match term.form {
+            Form::Name(_) | Form::Placeholder(_) => program.push(Form::Adapt(Adaptation::Wide), &[id], term.span),
+            Form::Literal(Weak::Int(value)) if i32::try_from(value).is_err() => {
+                program.push(Form::Cast(DType::I64), &[id], term.span)
+            }
+            _ => id,
         });
     }
     program.outputs = source.outputs.iter().map(|&output| moved[output]).collect();
     Expr::from_program(program)
 }
 
-/// One output of a program, as a map and the reduction that ends it.
+/// One output of a program, as maps and the reduction that ends them.
 #[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the fields are the reduction's parameters")]
 pub struct Part {
-    /// A program without reductions, whose outputs are the values and then those of `keywords`.
-    pub map: Expr,
+    /// Programs without reductions: the values, and then one for each of `keywords`.
+    pub maps: Vec<Expr>,
     /// The reduction's name, if there is one.
     pub reduction: Option<&'static str>,
+    /// `None` is every axis.
     pub axes: Option<Vec<i64>>,
+    /// Whether the folded axes stay, with length 1.
     pub keepdims: bool,
-    pub dtype: Option<DType>,
     /// Those of `where`, `initial` and `ddof` that were given.
     pub keywords: Vec<&'static str>,
 }
 
-/// Splits each output into a map and a final reduction, for a system that brings its own tree of reductions.
+/// Splits each output into maps and a final reduction, for a system that brings its own tree of reductions.
 pub fn split_reductions(expr: &Expr) -> Result<Vec<Part>> {
     let program = expr.flat().program;
-    let part = |&output: &TermId| {
-        let term = &program.terms[output];
-        let (call, roots) = match &term.form {
-            Form::Reduction(call) if !matches!(call.reduction, Reduction::Custom | Reduction::Size) => {
-                (Some(&**call), &term.operands[..])
-            }
-            _ => (None, std::slice::from_ref(&output)),
-        };
-        let map = program.pruned(roots);
-        if let Some((inner, span)) = map
-            .terms
-            .iter()
-            .find_map(|term| if let Form::Reduction(call) = &term.form { Some((call, term.span)) } else { None })
-        {
-            let name = inner.reduction.name();
-            return Err(error!(Unsupported, "`{name}` can't run block by block here")
+    let map = |&root: &TermId| {
+        let map = program.pruned(&[root]);
+        let inner = map.terms.iter().find_map(|term| {
+            if let Form::Reduction(call) = &term.form { Some((call.reduction.name(), term.span)) } else { None }
+        });
+        match inner {
+            None => Ok(Expr::from_program(map)),
+            Some((name, span)) => Err(error!(Unsupported, "`{name}` can't run block by block here")
                 .at(span)
-                .with_help("only a built-in reduction that ends an output can; evaluate it on its own first"));
+                .with_help("only a built-in reduction that ends an output can; evaluate it on its own first")),
         }
-        let ReductionCall { axes, keepdims, dtype, keywords, .. } =
-            call.cloned().unwrap_or_else(|| ReductionCall::new(Reduction::Sum));
-        Ok(Part {
-            map: Expr::from_program(map),
-            reduction: call.map(|call| call.reduction.name()),
-            axes,
-            keepdims,
-            dtype,
-            keywords,
-        })
+    };
+    let part = |output: &TermId| match &program.terms[*output] {
+        Term { form: Form::Reduction(call), operands, .. }
+            if !matches!(call.reduction, Reduction::Custom | Reduction::Size) =>
+        {
+            let ReductionCall { reduction, axes, keepdims, keywords, .. } = ReductionCall::clone(call);
+            Ok(Part {
+                maps: operands.iter().map(map).collect::<Result<_>>()?,
+                reduction: Some(reduction.name()),
+                axes,
+                keepdims,
+                keywords,
+            })
+        }
+        _ => Ok(Part { maps: vec![map(output)?], reduction: None, axes: None, keepdims: false, keywords: Vec::new() }),
     };
     program.outputs.iter().map(part).collect()
 }

@@ -62,11 +62,12 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
             (Action::Const(value), _) => Tensor::scalar(*value),
             (Action::Input(index), _) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
             _ if graph.is_adopted(id) => Tensor::scalar(Scalar::from_bits(node.dtype(), adopted[host.step(id)])),
-            (_, Some(oracle)) if is_inexact(node) => oracle(id, &operands)?,
             (Action::Reduce(reduce), _) => {
                 let values = fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?;
-                Tensor { dtype: node.dtype(), shape: shape.into(), values }
+                let own = Tensor { dtype: node.dtype(), shape: shape.into(), values };
+                oracle.filter(|_| is_inexact(node)).map_or(Ok(own), |oracle| oracle(id, &operands))?
             }
+            (_, Some(oracle)) if is_inexact(node) => oracle(id, &operands)?,
             _ => {
                 let at =
                     |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();

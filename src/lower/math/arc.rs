@@ -21,7 +21,10 @@ fn folded(a: V<'_>) -> (V<'_>, V<'_>, V<'_>) {
 pub(super) fn asin(x: V<'_>) -> V<'_> {
     let a = x.abs();
     let (is_large, z, chord) = folded(a);
-    series(x.splat(FRAC_PI_2) & is_large, is_large.select(-chord, a), z, ASIN) | x.sign()
+    // With π/2 split so, the first sum is exact wherever the result is below 1.
+    let [high, low] = [1.5, (FRAC_PI_2 - 1.5) + PI[1][1] / 2.0].map(|part| x.splat(part) & is_large);
+    let s = is_large.select(-chord, a);
+    ((high + s) + (s * z).fma(z.polynomial(ASIN), low)) | x.sign()
 }
 
 pub(super) fn acos(x: V<'_>) -> V<'_> {

@@ -24,8 +24,10 @@ fn by_addition(a: V<'_>, even: bool) -> V<'_> {
     let (own, other) = if even { (up + down, up - down) } else { (up - down, up + down) };
     let r = exact + small;
     let z = r * r;
-    let rest = own.fma(z * z.polynomial(COSH), other * (z * r).fma(z.polynomial(SINH), small));
-    let result = other.fma(exact, own) + rest;
+    // The sum `up + down` may round, so the cosh takes its terms apart. The difference must stay whole, to cancel.
+    let (lead, trail) = if even { (up, down) } else { (own, a.splat(0.0)) };
+    let rest = own.fma(z * z.polynomial(COSH), other.fma((z * r).fma(z.polynomial(SINH), small), trail));
+    let result = other.fma(exact, lead) + rest;
     let is_large = a.gt(a.choose(ORDINARY));
     if !a.must_handle(is_large) {
         return result;

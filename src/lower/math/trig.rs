@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
 
 use super::coefficients::{PI, SIN, TAN};
-use super::{V, fast_two_sum};
+use super::{V, fast_two_sum, two_product};
 use crate::lower::{Helper, Lane, Prim, Tier};
 
 /// Up to here three words of π are enough, even for the arguments nearest to its multiples.
@@ -48,9 +48,10 @@ fn tangent(a: V<'_>) -> V<'_> {
     let held = a.fma(FRAC_2_PI, rounder(a));
     let n = held - rounder(a);
     let [first, second, third] = a.choose(PI).map(|part| -part / 2.0);
-    let exact = n.fma(first, a);
-    let r = n.fma(second, exact);
-    let r_low = n.fma(third, n.fma(second, exact - r));
+    let (step, step_low) = two_product(n, a.splat(second));
+    // The first difference is exact, and a multiple of the step's last place, which is as good as being larger.
+    let (r, lost) = fast_two_sum(n.fma(first, a), step);
+    let r_low = lost + n.fma(third, step_low);
     let z = r * r;
     let (tan, tan_low) = fast_two_sum(r, (z * r).fma(z.polynomial(TAN), r_low.fma(z, r_low)));
     let inverse = -1.0 / tan;

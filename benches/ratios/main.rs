@@ -1,0 +1,146 @@
+//! The ratios that docs/performance.md reports. Contenders take turns in one run, and each keeps its best time.
+//!
+//!     cargo bench --bench ratios [-- loops | maths | layouts | compile | threads]
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod maths;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::time::{Duration, Instant};
+
+use mapfuse::{DType, Fusion, Input, Kernel, Options, Signature};
+
+use support::handwritten::handwritten;
+use support::random::Random;
+use support::{runner, uniform, workloads};
+
+type Contender<'a> = Box<dyn FnMut() + 'a>;
+
+/// Each contender's least time for one call, in nanoseconds.
+fn race<const N: usize>(mut contenders: [Contender<'_>; N]) -> [f64; N] {
+    let (mut best, start, mut rounds) = ([f64::INFINITY; N], Instant::now(), 0);
+    while rounds < 5 || start.elapsed() < Duration::from_millis(400) {
+        for (contender, best) in contenders.iter_mut().zip(&mut best) {
+            let (calls, start) = ((5e5 / *best).max(1.0) as u32, Instant::now());
+            (0..calls).for_each(|_| contender());
+            *best = best.min(start.elapsed().as_nanos() as f64 / f64::from(calls));
+        }
+        rounds += 1;
+    }
+    best
+}
+
+fn one_thread() -> Options {
+    Options::default().threads(1)
+}
+
+fn loops() {
+    const ELEMENTS: usize = 16 << 10;
+    println!("\nns per element on 16 Ki elements and one thread\n");
+    println!("| Program | Fused | 128 bits | Unfused | Rust | Fused / Rust |\n|---|---|---|---|---|---|");
+    for workload in workloads() {
+        let data = workload.data(ELEMENTS);
+        let options = [one_thread(), one_thread().vector_bits(128), one_thread().fusion(Fusion::Never)];
+        let ([fused, narrow, unfused], rust) =
+            (options.map(|options| data.runner(options)), handwritten(&workload.name, &data));
+        let has_rust = rust.is_some();
+        let [fused, narrow, unfused, rust] =
+            race([fused, narrow, unfused, rust.unwrap_or(Box::new(|| ()))]).map(|time| time / ELEMENTS as f64);
+        let beside = if has_rust { format!("{rust:.3} | {:.2}", fused / rust) } else { " | ".into() };
+        println!("| {} | {fused:.3} | {narrow:.3} | {unfused:.3} | {beside} |", workload.name);
+    }
+}
+
+fn layouts() {
+    println!("\nTime on about 256 Ki f32 elements and one thread, over that on flat arrays\n");
+    println!("| Program | Shapes | ns per element | Over flat |\n|---|---|---|---|");
+    let cases: [(&str, &str, &[usize], &[usize]); 8] = [
+        ("x * y", "x * y", &[1024, 256], &[256]),
+        ("x * y", "x * y", &[1024, 256], &[1024, 1]),
+        ("x * y", "x * y", &[296, 296, 3], &[3]),
+        ("x * y", "x * y", &[2621, 100], &[2621, 1]),
+        ("sum(x, axis=0)", "sum(x)", &[512, 512], &[]),
+        ("sum(x, axis=1)", "sum(x)", &[512, 512], &[]),
+        ("sum(x, axis=0)", "sum(x)", &[87381, 3], &[]),
+        ("sum(x, axis=1)", "sum(x)", &[87381, 3], &[]),
+    ];
+    for (text, flat_text, x_shape, y_shape) in cases {
+        let count = x_shape.iter().product();
+        let [x, y, flat_x, flat_y] = [x_shape, y_shape, &[count], &[count]]
+            .map(|shape| uniform(&mut Random::new(1), DType::F32, shape, 0.5, 2.0));
+        let contender =
+            |text: &str, x, y| runner(&text.parse().unwrap(), vec![Input::from(x), Input::from(y)], one_thread());
+        let [shaped, flat] = race([contender(text, &x, &y), contender(flat_text, &flat_x, &flat_y)]);
+        println!("| `{text}` | {x_shape:?} {y_shape:?} | {:.3} | {:.2} |", shaped / count as f64, shaped / flat);
+    }
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// Milliseconds to parse, to plan, and from text to a callable kernel.
+fn compile_times(text: impl Fn(usize) -> String, signature: &Signature, repeats: usize) -> [f64; 3] {
+    let times: Vec<_> = (0..repeats)
+        .map(|number| {
+            let (text, start) = (text(number), Instant::now());
+            let expr = text.parse().unwrap();
+            let parsed = start.elapsed();
+            let _kernel = Kernel::compile(&expr, signature, &Options::default()).unwrap();
+            let (whole, start) = (start.elapsed(), Instant::now());
+            let _plan = mapfuse::explain(&expr, signature, &Options::default()).unwrap();
+            [parsed, start.elapsed(), whole].map(|time| time.as_secs_f64() * 1e3)
+        })
+        .collect();
+    [0, 1, 2].map(|stage| median(times.iter().map(|times| times[stage]).collect()))
+}
+
+fn compile() {
+    println!(
+        "\nMedian ms from text to a callable kernel\n\n| Program | Parse | Plan | Code | In all |\n|---|---|---|---|---|"
+    );
+    let row = |name: &str, [parse, plan, whole]: [f64; 3]| {
+        println!("| {name} | {parse:.3} | {plan:.3} | {:.2} | {whole:.2} |", whole - parse - plan)
+    };
+    for workload in workloads() {
+        row(&workload.name, compile_times(|number| workload.unseen(number), &workload.data(1024).signature(), 41));
+    }
+    for ops in [100, 1000, 10_000] {
+        let chain = |number| (0..ops / 2).map(|step| format!("x = x*y + {step}.{number}5\n")).collect();
+        row(&format!("{ops} ops"), compile_times(chain, &Signature::new([DType::F32; 2]), 5));
+    }
+}
+
+fn threads() {
+    let sizes = [1 << 10, 1 << 14, 1 << 16, 1 << 18, 1 << 20, 1 << 24, 160 << 20];
+    println!("\nns per element on one thread, and how many times faster two are\n");
+    println!("| Program | 1 Ki | 16 Ki | 64 Ki | 256 Ki | 1 Mi | 16 Mi | 160 Mi |\n|---|---|---|---|---|---|---|---|");
+    for workload in
+        workloads().iter().filter(|workload| ["axpby", "cubic", "black_scholes", "log_loss"].contains(&&*workload.name))
+    {
+        let cell = |elements| {
+            let data = workload.data(elements);
+            let [one, two] = race([1, 2].map(|threads| data.runner(Options::default().threads(threads))));
+            format!("{:.2}, {:.2}×", one / elements as f64, one / two)
+        };
+        println!("| {} | {} |", workload.name, sizes.map(cell).join(" | "));
+    }
+}
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let tables: &[(&str, fn())] = &[
+        ("loops", loops),
+        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        ("maths", maths::table),
+        ("layouts", layouts),
+        ("compile", compile),
+        ("threads", threads),
+    ];
+    tables
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+        .for_each(|(_, table)| table());
+}

@@ -1,0 +1,207 @@
+"""Each tool's best form of a workload, as a function that runs it once into outputs that exist already."""
+
+import ast
+import ctypes
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from workloads import Workload
+
+Values = dict[str, Any]
+# Runs the workload once, and gives its results.
+Runner = Callable[[], Any]
+
+
+def arrays_of(values: Values) -> Values:
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def outputs(workload: Workload, values: Values, expected: list[Any]) -> tuple[Any, ...]:
+    return tuple(values[name] for name in workload.in_place) or tuple(np.empty_like(result) for result in expected)
+
+
+def function(workload: Workload, names: Values) -> Any:
+    """The program as a Python function of its inputs, with `names` for the language's functions."""
+    *statements, last = workload.program.strip().splitlines()
+    source = f"def run({', '.join(workload.inputs)}):\n" + "".join(f" {line}\n" for line in statements)
+    scope = {"nan": math.nan, **names}
+    exec(f"{source} return {last},", scope)
+    return scope["run"]
+
+
+def numpy_function(workload: Workload) -> Any:
+    names = dict(vars(np))
+    if "erf" in workload.program:
+        from scipy.special import erf
+
+        names["erf"] = erf
+    return function(workload, names)
+
+
+def with_mapfuse(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    import mapfuse
+
+    mapfuse.set_num_threads(threads)
+    program, out = mapfuse.compile(workload.program), outputs(workload, values, expected)
+    return lambda: program(values, out=out)
+
+
+def with_numpy(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    """NumPy reuses its temporaries by itself, so a plain expression is its best form."""
+    run = numpy_function(workload)
+    return lambda: run(**values)
+
+
+class Inline(ast.NodeTransformer):
+    """Rewrites a program for numexpr, which has no statements, no casts and no weak floats."""
+
+    def __init__(self, float_type: Any) -> None:
+        self.float_type = float_type
+        self.bound: dict[str, ast.expr] = {}
+        self.constants: Values = {"nan": float_type("nan")}
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self.bound.get(node.id, node)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if not isinstance(node.value, float):
+            return node
+        self.constants[name := f"constant{len(self.constants)}"] = self.float_type(node.value)
+        return ast.Name(name)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if ast.unparse(node.func) == "float32":
+            return ast.BinOp(self.visit(node.args[0]), ast.Mult(), self.visit(ast.Constant(1.0)))
+        return self.generic_visit(node)
+
+
+def with_numexpr(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    import numexpr
+
+    numexpr.set_num_threads(threads)
+    inline = Inline(np.float32 if expected[0].dtype == np.float32 else np.float64)
+    *statements, last = workload.program.strip().splitlines()
+    for name, _, value in (line.partition(" = ") for line in statements):
+        inline.bound[name] = inline.visit(ast.parse(value, mode="eval").body)
+    texts = [ast.unparse(node) for node in inline.visit(ast.parse(last + ",", mode="eval").body).elts]
+    scope = {name: inline.float_type(value) for name, value in values.items() if isinstance(value, float)}
+    scope |= arrays_of(values) | inline.constants
+    if workload.reduction:
+        # Its own reductions use one thread and accumulate in order, so NumPy's on a buffer are faster and more exact.
+        text, buffer = texts[0].removeprefix(workload.reduction), np.empty(workload.shape(values), expected[0].dtype)
+        return lambda: getattr(np, workload.reduction)(numexpr.evaluate(text, scope, out=buffer))
+    pairs = list(zip(texts, outputs(workload, values, expected), strict=True))
+    return lambda: tuple(numexpr.evaluate(text, scope, out=out) for text, out in pairs)
+
+
+class Typed(ast.NodeTransformer):
+    """Gives each literal the workload's type, since Numba would widen to 64 bits."""
+
+    def __init__(self, type_name: str) -> None:
+        self.type_name = type_name
+
+    def cast(self, node: ast.expr) -> ast.expr:
+        return ast.Call(ast.Name(self.type_name), [node], [])
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        return self.cast(node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.BitAnd) or (isinstance(node.op, ast.Pow) and ast.unparse(node.right) == "2"):
+            return self.generic_visit(node) if isinstance(node.left, ast.Compare | ast.BinOp) and isinstance(node.op, ast.BitAnd) else ast.BinOp(self.visit(node.left), node.op, node.right)
+        self.generic_visit(node)
+        return node if "float" in self.type_name else self.cast(node)
+
+
+def with_numba(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    """An explicit typed loop. Only a reduction may reassociate, which Numba needs to vectorise one."""
+    import numba
+
+    numba.set_num_threads(threads)
+    kinds = [result.dtype for result in [*expected, *arrays_of(values).values()]]
+    work = next((dtype for dtype in kinds if dtype.kind == "f"), kinds[0])
+    *statements, last = (ast.unparse(Typed(work.name).visit(ast.parse(line))) for line in workload.program.strip().splitlines())
+    shape, out = workload.shape(values), outputs(workload, values, expected)
+    is_flat = all(array.shape == shape for array in arrays_of(values).values())
+    outer = "prange" if threads > 1 else "range"
+    loops = [f"for i in {outer}({math.prod(shape)}):"] if is_flat else [f"for i in {outer}({shape[0]}):", f"for j in range({shape[1]}):"]
+
+    def element(array: Any) -> str:
+        return "[i]" if is_flat else "[j]" if array.ndim == 1 else "[i, 0]" if array.shape[1] == 1 else "[i, j]"
+
+    body = [f"{name} = {name}_{element(array)}" for name, array in arrays_of(values).items()] + statements
+    targets = [f"{name}_" for name in workload.in_place] or [f"out{index}" for index in range(len(out))]
+    if workload.reduction:
+        value = last.removeprefix(workload.reduction)
+        body.append(f"total += {value}" if workload.reduction == "sum" else f"total = max(total, {value})")
+    else:
+        body.append(", ".join(target + element(out[0]) for target in targets) + f" = {last}")
+    passed = {f"{name}_": array for name, array in arrays_of(values).items()} | dict(zip(targets, out, strict=True))
+    passed = {name: array.reshape(-1) if is_flat else array for name, array in passed.items()}
+    passed |= {name: work.type(value) for name, value in values.items() if isinstance(value, float)}
+    lines = [f"def run({', '.join(passed)}):", f" total = {work.name}(0)", *(" " * (1 + depth) + loop for depth, loop in enumerate(loops))]
+    lines += [" " * (1 + len(loops)) + line for line in body] + [" return total"]
+
+    inlined = numba.njit(inline="always")
+    scope = {**vars(np), "nan": work.type("nan"), "erf": math.erf, "prange": numba.prange, "max": max, "abs": abs}
+    scope |= {"where": inlined(lambda m, a, b: a if m else b), "clip": inlined(lambda x, low, high: min(max(x, low), high))}
+    exec("\n".join(lines), scope)
+    fastmath = {"reassoc", "nsz"} if workload.reduction else False
+    run, arguments = numba.njit(scope["run"], error_model="numpy", parallel=threads > 1, fastmath=fastmath), tuple(passed.values())
+    return (lambda: run(*arguments)) if workload.reduction else lambda: (run(*arguments), out)[1]
+
+
+def with_jax(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    """With x64 on, synchronous dispatch, and the outputs donated."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    names = {**vars(jax.numpy), "erf": jax.scipy.special.erf}
+    formula = function(workload, names)
+    arrays = {name: jax.numpy.array(array) for name, array in arrays_of(values).items()}
+    numbers = {name: value for name, value in values.items() if name not in arrays}
+    state = [tuple(arrays.pop(name) for name in workload.in_place) or tuple(jax.numpy.array(result) for result in expected)]
+
+    def step(donated: tuple[Any, ...], arrays: Values) -> Any:
+        return formula(**arrays, **numbers, **dict(zip(workload.in_place, donated, strict=False)))
+
+    compiled = jax.jit(step, donate_argnums=0, keep_unused=True)
+
+    def run() -> Any:
+        state[0] = compiled(state[0], arrays)
+        state[0][0].block_until_ready()
+        return state[0]
+
+    return run
+
+
+def with_torch(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    """torch.compile. conda-forge's build runs scalar code unless SLEEF is loaded first and vectors are vouched for."""
+    for sleef in Path(sys.prefix).glob("lib/libsleef.so"):
+        ctypes.CDLL(str(sleef), ctypes.RTLD_GLOBAL)
+    import torch
+    import torch._inductor.config
+
+    torch._inductor.config.cpp.vec_isa_ok = True
+    torch._dynamo.config.cache_size_limit = 1000
+    torch.set_num_threads(threads)
+    names = {**vars(torch), "float32": lambda x: x.to(torch.float32), "uint8": lambda x: x.to(torch.uint8)}
+    formula = function(workload, names | {"maximum": torch.clamp_min})
+    scope = values | {name: torch.from_numpy(array) for name, array in arrays_of(values).items()}
+    out = tuple(scope[name] for name in workload.in_place) or tuple(torch.from_numpy(np.empty_like(result)) for result in expected)
+
+    def step(scope: Values, out: tuple[Any, ...]) -> None:
+        for target, result in zip(out, formula(**scope), strict=True):
+            target.copy_(result)
+
+    compiled = torch.compile(step, dynamic=False, fullgraph=True)
+    return lambda: (compiled(scope, out), out)[1]
+
+
+# Each tool's module, and how it runs a workload.
+TOOLS = {"mapfuse": with_mapfuse, "numpy": with_numpy, "numexpr": with_numexpr, "numba": with_numba, "jax": with_jax, "torch": with_torch}

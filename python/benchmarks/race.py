@@ -1,0 +1,175 @@
+"""Races mapfuse against NumPy, numexpr, Numba, JAX and torch.compile, and prints the tables of docs/performance.md.
+
+    python python/benchmarks/race.py [WORKLOAD]... [--chart docs/performance.svg]
+
+Each thread count gets a process of its own, pinned to that many cores. Every result is checked before it is timed.
+The tools take turns, and each keeps its best round. A tool that isn't installed is skipped.
+"""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import multiprocessing
+import os
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+import peers
+import workloads
+from workloads import Workload
+
+# Elements, and threads.
+SETTINGS = [(256 << 10, 1), (16 << 20, 2)]
+Times = dict[str, float]
+
+
+def best_times(runners: dict[str, peers.Runner], rounds: int, pause: float = 0) -> Times:
+    """Each runner's least time for one call, in seconds."""
+    best = dict.fromkeys(runners, float("inf"))
+    for round_ in range(rounds):
+        for name, run in runners.items():
+            # One that is far behind can't catch up, and would only make the rounds long.
+            if round_ >= 3 and best[name] > 8 * best["mapfuse"]:
+                continue
+            # The last tool's threads may still be spinning.
+            time.sleep(pause)
+            for _ in range(2):
+                calls, start = max(1, int(0.002 / best[name])), time.perf_counter()
+                for _ in range(calls):
+                    run()
+                best[name] = min(best[name], (time.perf_counter() - start) / calls)
+    return best
+
+
+def prepare(tool: str, workload: Workload, elements: int, threads: int, expected: list[Any], shared: peers.Values) -> tuple[peers.Runner, float] | None:
+    """The checked runner and its time to a first result, unless the tool can't express the workload."""
+    values = shared | {name: shared[name].copy() for name in workload.in_place}
+    try:
+        start = time.perf_counter()
+        run = peers.TOOLS[tool](workload, values, expected, threads)
+        results = run()
+        first = time.perf_counter() - start
+        for found, wanted in zip(results if isinstance(results, tuple) else (results,), expected, strict=True):
+            tolerance = {"f4": 1e-3, "f8": 1e-9}.get(wanted.dtype.str[1:], 0)
+            slack = 1 if wanted.dtype == np.uint8 else tolerance
+            np.testing.assert_allclose(np.asarray(found).ravel()[::7], wanted.ravel()[::7], rtol=tolerance, atol=slack)
+    except Exception as error:
+        if tool == "mapfuse":
+            raise
+        print(f"{tool} is left out of {workload.name} at {elements}: {' '.join(repr(error).split())[:150]}", file=sys.stderr)
+        return None
+    return run, first
+
+
+def race(workload: Workload, tools: list[str], elements: int, threads: int) -> Times:
+    """Nanoseconds per element, or at 1,024 elements milliseconds to the first result."""
+    values = workload.values(elements)
+    expected = [np.asarray(result) for result in peers.numpy_function(workload)(**values)]
+    prepared = {tool: found for tool in tools if (found := prepare(tool, workload, elements, threads, expected, values))}
+    if elements == 1024:
+        return {tool: first * 1e3 for tool, (_, first) in prepared.items()}
+    moved = sum(array.nbytes for array in [*peers.arrays_of(values).values(), *expected])
+    source, target = np.ones(moved // 2, "u1"), np.ones(moved // 2, "u1")
+    runners = {tool: run for tool, (run, _) in prepared.items()} | {"copy": lambda: np.copyto(target, source)}
+    times = best_times(runners, rounds=40 if threads == 1 else 7, pause=0 if threads == 1 else 0.02)
+    return {tool: seconds * 1e9 / elements for tool, seconds in times.items()}
+
+
+def race_all(chosen: list[Workload], tools: list[str], elements: int, threads: int) -> dict[str, Times]:
+    # The first use of each tool pays for its imports, which no workload should.
+    race(Workload("warm-up", "arithmetic", "x*x + 2.5", {"x": "f64 0 1"}, [], True), tools, 1024, threads)
+    return {workload.name: race(workload, tools, elements, threads) for workload in chosen}
+
+
+def call_costs() -> Times:
+    import mapfuse
+
+    a, b, c = np.random.default_rng(0).random((3, 100)).copy()
+    program, values = mapfuse.compile("a*b + c"), {"a": a, "b": b, "c": c}
+    runners = {"mapfuse": lambda: program(values), "mapfuse, keywords": lambda: program(a=a, b=b, c=c), "numpy": lambda: a * b + c}
+    runners["mapfuse.evaluate"] = lambda: mapfuse.evaluate("a*b + c", values)
+    if importlib.util.find_spec("numexpr"):
+        import numexpr
+
+        runners["numexpr.evaluate"] = lambda: numexpr.evaluate("a*b + c", values)
+    return best_times(runners, rounds=100)
+
+
+def pinned(threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs `work` in a new process that has only so many cores from its start."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[-threads:])
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(work, *arguments).result()
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def lead(times: Times) -> float:
+    return min(seconds for tool, seconds in times.items() if tool not in ("mapfuse", "copy")) / times["mapfuse"]
+
+
+def table(title: str, chosen: list[Workload], results: dict[str, Times], columns: list[str]) -> None:
+    print(f"\n{title}\n\n| Workload | {' | '.join(columns)} | Lead |\n|{'---|' * (len(columns) + 2)}")
+    for workload in chosen:
+        times = results[workload.name]
+        cells = (f"{times[column]:.3g}" if column in times else "–" for column in columns)
+        print(f"| {workload.name}{' *' * workload.is_extra} | {' | '.join(cells)} | {lead(times):.2f} |")
+    for kind, is_extra in dict.fromkeys((workload.kind, workload.is_extra) for workload in chosen):
+        leads = [lead(results[w.name]) for w in chosen if (w.kind, w.is_extra) == (kind, is_extra)]
+        print(f"| **{kind}**{' *' * is_extra} |{' |' * len(columns)} **{geometric_mean(leads):.2f}** |", flush=True)
+
+
+def chart(path: Path, chosen: list[Workload], results: dict[str, dict[str, Times]]) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "mapfuse", "font.family": "sans-serif"})
+    names = [workload.name for workload in chosen if not workload.is_extra]
+    figure, panels = plt.subplots(1, len(results), figsize=(9, 4), sharex=True, sharey=True, squeeze=False, layout="constrained")
+    for panel, (title, times) in zip(panels[0], results.items(), strict=True):
+        leads = [lead(times[name]) for name in names]
+        bars = panel.barh(names, leads, color=["#3572a5" if value >= 1 else "#c0603c" for value in leads])
+        panel.bar_label(bars, fmt="%.2f×", padding=2, fontsize=8)
+        panel.axvline(1, color="black", linewidth=0.8)
+        panel.set(title=title, xlabel="the fastest peer's time over mapfuse's")
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0][0].invert_yaxis()
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD")
+    parser.add_argument("--tools", default=",".join(peers.TOOLS))
+    parser.add_argument("--tables", default="1,2,first,call", help="thread counts, the first result, and a small call")
+    parser.add_argument("--chart", type=Path)
+    args = parser.parse_args()
+    chosen = [workload for workload in workloads.load() if not args.names or workload.name in args.names]
+    tools = [tool for tool in args.tools.split(",") if importlib.util.find_spec(tool)]
+    for tool in args.tools.split(","):
+        print(f"{tool} {importlib.metadata.version(tool) if tool in tools else 'is not installed, and is skipped'}")
+    tables, results = args.tables.split(","), {}
+    for elements, threads in (setting for setting in SETTINGS if str(setting[1]) in tables):
+        title = f"{elements:,} elements, {threads} thread{'s' * (threads > 1)}"
+        results[title] = pinned(threads, race_all, chosen, tools, elements, threads)
+        table(f"ns per element on {title}", chosen, results[title], [*tools, "copy"])
+    compilers = [tool for tool in tools if tool in ("mapfuse", "numba", "jax")]
+    if "first" in tables and len(compilers) > 1:
+        table("ms from text to a first result on 1,024 elements", chosen, pinned(1, race_all, chosen, compilers, 1024, 1), compilers)
+    if "call" in tables:
+        print("\nµs for `a*b + c` on 100 f64 elements\n")
+        for name, seconds in pinned(1, call_costs).items():
+            print(f"- {name}: {seconds * 1e6:.2f}")
+    if args.chart:
+        chart(args.chart, chosen, results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Compiles array expressions into fused native loops, with NumPy's dtypes, shapes and bits."""
+
+import sys
+from typing import Any
+
+from ._core import Program, __version__, get_num_threads, set_num_threads
+from ._errors import Error
+from ._typing import Casting, Fusion, Namespace, Order, Out
+
+__all__ = ["Error", "Program", "__version__", "compile", "evaluate", "explain", "get_num_threads", "set_num_threads"]
+
+
+def compile(
+    program: str,
+    *,
+    fast_math: bool = False,
+    fusion: Fusion = "auto",
+    vector_bits: int | None = None,
+    simplify: bool = True,
+    threads: int | None = None,
+) -> Program:
+    """Parses `program`, for calling many times. Only `fast_math` can change a result.
+
+    >>> step = compile("m1 = 0.9*m + g; p - lr*m1, m1")
+    >>> p, m = step(p=[1.0], m=[0.0], g=[4.0], lr=0.25)
+    >>> p, m
+    (array([0.]), array([4.]))
+    """
+    return Program(
+        program, fast_math=fast_math, fusion=fusion, vector_bits=vector_bits, simplify=simplify, threads=threads
+    )
+
+
+def evaluate(
+    ex: str,
+    local_dict: Namespace | None = None,
+    global_dict: Namespace | None = None,
+    out: Out = None,
+    order: Order = "K",
+    casting: Casting = "same_kind",
+    sanitize: bool | None = None,
+    _frame_depth: int = 3,
+    disable_cache: bool = False,
+    **ignored: object,
+) -> Any:
+    """Evaluates `ex`, with numexpr's calling convention and NumPy's types.
+
+    Names are looked up in `local_dict`, then in `global_dict`; each defaults to the caller's. The result is cast to
+    `out` under `casting`, or else laid out by `order`. The other arguments are numexpr's, and change nothing here.
+
+    >>> evaluate("a*b + 1", {"a": [1, 2], "b": 3})
+    array([4, 7])
+    """
+    return Program(ex)._evaluate(*_namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting)
+
+
+def explain(ex: str, local_dict: Namespace | None = None, global_dict: Namespace | None = None) -> str:
+    """What the compiler would do for `evaluate`, as text. Nothing is run."""
+    program = Program(ex)
+    return program.explain(program._look_up(*_namespaces(local_dict, global_dict, 2)))
+
+
+def _namespaces(local: Namespace | None, global_: Namespace | None, depth: int) -> tuple[Namespace, Namespace]:
+    frame = sys._getframe(depth)
+    return frame.f_locals if local is None else local, frame.f_globals if global_ is None else global_

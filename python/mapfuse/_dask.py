@@ -1,0 +1,150 @@
+"""Programs over Dask arrays: one fused task for each block, and final reductions through Dask's tree."""
+
+import math
+from functools import partial
+from operator import getitem
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.array.core import broadcast_shapes
+
+from ._core import Program
+from ._errors import Error
+
+
+class Part(NamedTuple):
+    """One output: the reduction that ends it, if any, and maps for its values and then for each keyword."""
+
+    maps: list[Program]
+    reduction: str | None
+    axes: list[int] | None
+    keepdims: bool
+    keywords: list[str]
+
+
+# How each reduction takes in `initial`, and the value that stands for an element that is left out.
+FOLDS = {
+    "sum": ("add", "0"),
+    "prod": ("multiply", "1"),
+    "any": ("logical_or", "0"),
+    "all": ("logical_and", "1"),
+    "reduce_and": ("bitwise_and", "~zeros_like(x)"),
+    "reduce_or": ("bitwise_or", "0"),
+    "reduce_xor": ("bitwise_xor", "0"),
+}
+EXTREMES = {"min": "minimum", "max": "maximum", "nanmin": "fmin", "nanmax": "fmax"}
+
+
+def call(program: Program, values: dict[str, Any]) -> list[Any]:
+    parts = [Part(*fields) for fields in program._split()]
+    dtypes = _dtypes(program, values)
+    shapes = [_shape(part.maps[0], values) for part in parts]
+    if all(part.reduction is None and shape == shapes[0] for part, shape in zip(parts, shapes, strict=True)):
+        return _map(program, values)
+    return [_finish(part, values, dtype) for part, dtype in zip(parts, dtypes, strict=True)]
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def _dtypes(program: Program, values: dict[str, Any]) -> list[Any]:
+    """Runs the program on one element of each array, which also refuses now what would be refused later."""
+    small = {name: np.ones((1,) * v.ndim, v.dtype) if hasattr(v, "dtype") else v for name, v in values.items()}
+    return [result.dtype for result in _listed(program(small))]
+
+
+def _shape(program: Program, values: dict[str, Any]) -> tuple[Any, ...]:
+    shapes = {name: getattr(values[name], "shape", ()) for name in program.names if name in values}
+    try:
+        return tuple(broadcast_shapes((), *shapes.values()))
+    except ValueError as cause:
+        raise Error("these shapes don't broadcast: " + ", ".join(f"`{n}` {s}" for n, s in shapes.items())) from cause
+
+
+def _run_block(program: Program, numbers: dict[str, Any], names: list[str], *blocks: Any) -> Any:
+    return program({**numbers, **dict(zip(names, blocks, strict=True))})
+
+
+def _map(program: Program, values: dict[str, Any]) -> list[Any]:
+    """A lazy array for each output of a program without reductions."""
+    values = program._look_up(values, None)
+    arrays = {name: da.asarray(value) for name, value in values.items() if hasattr(value, "dtype")}
+    if not arrays:
+        return [da.asarray(result) for result in _listed(program(values))]
+    numbers = {name: value for name, value in values.items() if name not in arrays}
+    axes = tuple(range(len(_shape(program, values))))
+    metas = [np.empty((0,) * len(axes), dtype) for dtype in _dtypes(program, values)]
+    pairs = [item for array in arrays.values() for item in (array, axes[len(axes) - array.ndim :])]
+    task = partial(_run_block, program, numbers, list(arrays))
+    fused = da.blockwise(task, axes, *pairs, meta=metas[0], token="mapfuse")
+    if len(metas) == 1:
+        return [fused]
+    return [fused.map_blocks(getitem, position, meta=meta) for position, meta in enumerate(metas)]
+
+
+def _apply(text: str, **values: Any) -> Any:
+    return _map(Program(text), values)[0]
+
+
+def _fold_block(name: str, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    own = "" if name in ("any", "all") else f", dtype={block.dtype}"
+    return Program(f"{name}(x, axis={tuple(axis)}, keepdims={keepdims}{own})")(x=block)
+
+
+def _fold(name: str, x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    if mask is not None:
+        x = _apply(f"where(mask, x, {x.dtype}({FOLDS[name][1]}))", x=x, mask=mask)
+    block = partial(_fold_block, name)
+    meta = np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), x.dtype)
+    return da.reduction(x, block, block, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name)
+
+
+def _count(x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    known = math.prod(x.shape[axis] for axis in axes)
+    if mask is None and not math.isnan(known):
+        return known
+    return _fold("sum", _apply("i64(ones_like(x))", x=x), mask, axes, keepdims)
+
+
+def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
+    """A part's lazy result, in the steps that the compiler takes for its reduction."""
+    x, *keywords = (_map(program, values)[0] for program in part.maps)
+    name, keepdims, given = part.reduction, part.keepdims, dict(zip(part.keywords, keywords, strict=True))
+    if name is None:
+        return x
+    mask, initial = given.get("where"), given.get("initial")
+    if mask is not None:
+        x = _apply("where(mask, x, x)", x=x, mask=mask)
+    axes = tuple(range(x.ndim) if part.axes is None else (axis % x.ndim for axis in part.axes))
+    if name in EXTREMES:
+        if initial is not None:
+            keep = True if mask is None else mask
+            x = _apply(f"i = {dtype}(i); {EXTREMES[name]}(i, where(keep, x, i))", x=x, i=initial, keep=keep)
+        if any(x.shape[axis] == 0 for axis in axes):
+            return _fold_nothing(name, x, initial, axes, keepdims)
+        return getattr(da, name)(x, axis=axes, keepdims=keepdims)
+    if name in ("nansum", "nanmean"):
+        name, mask = name[3:], _apply("(x == x) & keep", x=x, keep=True if mask is None else mask)
+    if name == "count_nonzero":
+        name, x = "sum", _apply("x != 0", x=x)
+    wide = "float32" if dtype.itemsize == 2 and dtype.kind in "fV" else dtype
+    x = _apply(f"{wide}({dtype}(x))", x=x)
+    if name in FOLDS:
+        total = _fold(name, x, mask, axes, keepdims)
+        if initial is not None:
+            total = _apply(f"{FOLDS[name][0]}({wide}({dtype}(i)), total)", i=initial, total=total)
+        return _apply(f"{dtype}(total)", total=total)
+    if name != "mean":
+        total, count = _fold("sum", x, mask, axes, True), _count(x, mask, axes, True)
+        x = _apply(f"square(x - total / {wide}(count))", x=x, total=total, count=count)
+    total, count = _fold("sum", x, mask, axes, keepdims), _count(x, mask, axes, keepdims)
+    text = f"{dtype}({'sqrt' if name == 'std' else ''}(total / {wide}(maximum(count - ddof, 0))))"
+    return _apply(text, total=total, count=count, ddof=given.get("ddof", 0))
+
+
+def _fold_nothing(name: str, x: Any, initial: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    if initial is None:
+        raise Error(f"`{name}` has nothing to fold, and no identity; give it `initial=`")
+    return _apply(f"{x.dtype}(where(all_, i, i))", all_=da.all(x, axis=axes, keepdims=keepdims), i=initial)

@@ -1,0 +1,92 @@
+"""Calls whose arguments aren't all plain arrays and numbers.
+
+pandas and Dask are looked for among the loaded modules: a caller who hasn't imported one can't be passing its types.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ._core import Program
+from ._errors import DTypeError, Error
+from ._typing import Casting, Order
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_lazy(value: object) -> bool:
+    return is_instance(value, "dask.array", "Array")
+
+
+def plain(name: str, value: Any) -> Any:
+    """The value as a plain array or number, without a copy where it has its own memory."""
+    if type(value) in (bool, int, float):
+        return value
+    if is_instance(getattr(value, "_meta", value), "numpy.ma", "MaskedArray"):
+        raise Error(f"`{name}` is a masked array, and its mask would be lost; pass `.filled(...)` or `.data`")
+    if is_lazy(value):
+        return value
+    if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
+        raise Error(f"`{name}` is a lazy {type(value).__name__}; pass a Dask array, or compute it first")
+    dtypes = value.dtypes if is_instance(value, "pandas", "DataFrame") else [getattr(value, "dtype", None)]
+    for dtype in dtypes:
+        if is_instance(dtype, "pandas.api.extensions", "ExtensionDtype"):
+            raise DTypeError(f"`{name}` has the nullable or extension dtype {dtype}; convert it with `.astype`")
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError) as cause:
+        raise DTypeError(f"`{name}` can't be made an array: {cause}") from cause
+
+
+def stand_ins(values: dict[str, Any]) -> dict[str, Any]:
+    """Plain values of the same dtypes and shapes, for which nothing lazy is computed."""
+    converted = {name: plain(name, value) for name, value in values.items()}
+    for name, value in converted.items():
+        if is_lazy(value):
+            # Dask gives a length that it doesn't know yet as NaN.
+            shape = [2 if np.isnan(length) else length for length in value.shape]
+            converted[name] = np.broadcast_to(np.ones((), value.dtype), shape)
+    return converted
+
+
+def common_index(values: dict[str, Any]) -> Any:
+    series = [(name, value.index) for name, value in values.items() if is_instance(value, "pandas", "Series")]
+    for name, index in series[1:]:
+        if not index.equals(series[0][1]):
+            raise Error(f"`{series[0][0]}` and `{name}` have unequal indexes; align them first")
+    return series[0][1] if series else None
+
+
+def target(out: Any) -> Any:
+    if not isinstance(out, np.ndarray):
+        raise DTypeError(f"`out` must be a NumPy array or a tuple of them, not {type(out).__name__}")
+    return plain("out", out)
+
+
+def call(program: Program, values: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:
+    index = common_index(values)
+    values = {name: plain(name, value) for name, value in values.items()}
+    if any(map(is_lazy, values.values())):
+        from . import _dask
+
+        if out is not None:
+            raise Error("`out` can't be used with Dask arrays, whose result is lazy; use `dask.array.store`")
+        results = _dask.call(program, values)
+        return results[0] if len(results) == 1 else tuple(results)
+    if order == "A":
+        arrays = [value for value in values.values() if isinstance(value, np.ndarray)]
+        order = "F" if all(array.flags.f_contiguous for array in arrays) else "C"
+    if out is not None:
+        targets = tuple(map(target, out)) if isinstance(out, tuple) and out else target(out)
+        program._evaluate(values, None, targets, order, casting)
+        return out
+
+    def labelled(result: Any) -> Any:
+        fits = index is not None and result.shape == (len(index),)
+        return sys.modules["pandas"].Series(result, index=index, copy=False) if fits else result
+
+    result = program._evaluate(values, None, None, order, casting)
+    return tuple(map(labelled, result)) if isinstance(result, tuple) else labelled(result)

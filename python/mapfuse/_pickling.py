@@ -1,0 +1,22 @@
+"""A pickled program: a format version, the text and the options, and never machine code.
+
+Stored pickles name `mapfuse._pickling.restore`, so that name must stay.
+"""
+
+from typing import Any
+
+from ._core import Program
+from ._errors import Error
+
+VERSION = 1
+
+
+def reduce(program: Program) -> tuple[Any, ...]:
+    return restore, (VERSION, program.text, program.options)
+
+
+def restore(version: int, *fields: Any) -> Program:
+    if version != VERSION:
+        raise Error(f"this program was pickled in format {version}, which needs a newer mapfuse")
+    text, options = fields
+    return Program(text, **options)

@@ -1,0 +1,124 @@
+//! NumPy's arrays as views, and new ones for results.
+
+#![expect(unsafe_code, reason = "the boundary with NumPy")]
+
+use std::fmt::Display;
+
+use mapfuse::{DType, View, ViewMut};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use smallvec::SmallVec;
+
+use crate::errors::raise;
+
+pub type Array<'py> = Bound<'py, PyUntypedArray>;
+
+/// The array, if `value` is one and of no subclass.
+#[inline]
+pub fn exact<'a, 'py>(value: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
+    // SAFETY: the object is alive, and is cast only once it is known to be an array.
+    unsafe { (npyffi::PyArray_CheckExact(value.py(), value.as_ptr()) != 0).then(|| value.cast_unchecked()) }
+}
+
+/// The dtype, and whether its bytes are in the other order than this machine's.
+#[inline]
+fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
+    let described = array.dtype();
+    let dtype = match (described.kind(), described.itemsize()) {
+        (b'f', 8) => DType::F64,
+        (b'f', 4) => DType::F32,
+        (b'f', 2) => DType::F16,
+        (b'b', 1) => DType::Bool,
+        (b'i', size @ (1 | 2 | 4 | 8)) => [DType::I8, DType::I16, DType::I32, DType::I64][size.ilog2() as usize],
+        (b'u', size @ (1 | 2 | 4 | 8)) => [DType::U8, DType::U16, DType::U32, DType::U64][size.ilog2() as usize],
+        (b'V', 2) if described.typeobj().name()? == "bfloat16" => DType::BF16,
+        _ => {
+            return Err(raise(
+                "DTypeError",
+                format!("`{what}` has dtype {described}, and mapfuse takes only bools, integers and real floats"),
+            ));
+        }
+    };
+    Ok((dtype, described.is_native_byteorder() == Some(false)))
+}
+
+#[inline]
+pub fn view<'a>(array: &'a Array<'_>, name: &str) -> PyResult<View<'a>> {
+    let (dtype, is_swapped) = element(array, &name)?;
+    // SAFETY: NumPy keeps an array's elements valid while it is referenced, which it is for `'a`. As with a ufunc, it
+    // is for the caller to keep other threads from writing them meanwhile.
+    let view = unsafe {
+        View::from_raw_parts(
+            (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(),
+            dtype,
+            array.shape(),
+            array.strides(),
+        )
+    };
+    Ok(if is_swapped { view.byte_swapped() } else { view })
+}
+
+#[inline]
+pub fn view_mut<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
+    let (dtype, is_swapped) = element(array, &"out")?;
+    // SAFETY: the array is alive.
+    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    if fields.flags & NPY_ARRAY_WRITEABLE == 0 {
+        return Err(raise("Error", "`out` is read-only".into()));
+    }
+    // SAFETY: as in `view`, and the array may be written.
+    let view = unsafe { ViewMut::from_raw_parts(fields.data.cast(), dtype, array.shape(), array.strides()) };
+    Ok(if is_swapped { view.byte_swapped() } else { view })
+}
+
+#[inline]
+pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyArrayDescr>> {
+    static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] = [const { PyOnceLock::new() }; DType::ALL.len()];
+    let make = || {
+        if dtype == DType::BF16 && py.import("ml_dtypes").is_err() {
+            return Err(raise("DTypeError", "a bf16 result needs the package ml_dtypes".into()));
+        }
+        PyArrayDescr::new(py, dtype.numpy_name()).map(Bound::unbind)
+    };
+    Ok(KNOWN[dtype as usize].get_or_try_init(py, make)?.bind(py))
+}
+
+/// An array that isn't filled. `strides`, if given, must leave no gaps.
+#[inline]
+pub fn empty<'py>(
+    py: Python<'py>,
+    dtype: DType,
+    shape: &[usize],
+    strides: Option<&[isize]>,
+    is_fortran: bool,
+) -> PyResult<Array<'py>> {
+    let mut lengths: SmallVec<[isize; 4]> = shape.iter().map(|&length| length as isize).collect();
+    let (described, strides) = (descriptor(py, dtype)?.clone(), strides.map_or(std::ptr::null(), <[isize]>::as_ptr));
+    // SAFETY: NumPy takes over the descriptor, only reads the lengths and strides, and allocates as many bytes as the
+    // elements take, which is all that such strides reach. It returns a new array or null.
+    let array = unsafe {
+        let (class, null) = (npyffi::get_type_object(py, NpyTypes::PyArray_Type), std::ptr::null_mut());
+        let (rank, flags) = (lengths.len() as i32, i32::from(is_fortran));
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            class,
+            described.into_dtype_ptr(),
+            rank,
+            lengths.as_mut_ptr(),
+            strides.cast_mut(),
+            null,
+            flags,
+            null.cast(),
+        );
+        Bound::from_owned_ptr_or_err(py, array).map(|array| array.cast_into_unchecked())
+    };
+    array.map_err(|cause| raise("OutOfMemoryError", format!("the result is too large: {}", cause.value(py))))
+}
+
+/// Lets views cross into a closure that runs on the same thread, but without the interpreter's lock.
+pub struct Detached<T>(pub T);
+
+// SAFETY: the value never leaves its thread, and holds no Python object.
+unsafe impl<T> Send for Detached<T> {}

@@ -1,0 +1,61 @@
+//! The library's errors as the exceptions of `mapfuse._errors`.
+
+use mapfuse::ErrorKind;
+use pyo3::prelude::*;
+
+#[cold]
+pub fn raise(class: &str, message: String) -> PyErr {
+    Python::attach(|py| py.import("mapfuse._errors")?.getattr(class)?.call1((message,)).map(PyErr::from_value))
+        .unwrap_or_else(|failure| failure)
+}
+
+/// Either kind of failure, so that `?` takes both until the program's text is at hand.
+pub enum Failure {
+    Library(mapfuse::Error),
+    Python(PyErr),
+}
+
+impl From<mapfuse::Error> for Failure {
+    fn from(error: mapfuse::Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self::Python(error)
+    }
+}
+
+impl Failure {
+    /// The exception, which quotes the part of `text` that is to blame.
+    #[cold]
+    pub fn in_text(self, text: &str) -> PyErr {
+        let error = match self {
+            Self::Python(error) => return error,
+            Self::Library(error) => error,
+        };
+        let mut message = error.to_string();
+        if let Some((before, rest)) = error.span().and_then(|span| text.split_at_checked(span.start)) {
+            let lead: Vec<_> = before.chars().rev().take_while(|&c| c != '\n').take(40).collect();
+            let line: String = rest.lines().next().unwrap_or_default().chars().take(60).collect();
+            let marked =
+                line.char_indices().take_while(|&(index, _)| index < error.span().map_or(0, |span| span.len())).count();
+            message += &format!(
+                "\n    {}{line}\n    {}{}",
+                lead.iter().rev().collect::<String>(),
+                " ".repeat(lead.len()),
+                "^".repeat(marked.max(1))
+            );
+        }
+        message.extend(error.help().map(|help| format!("\nhelp: {help}")));
+        let class = match error.kind() {
+            ErrorKind::Syntax => "ProgramSyntaxError",
+            ErrorKind::Name => "UnknownNameError",
+            ErrorKind::Type => "DTypeError",
+            ErrorKind::Memory => "OutOfMemoryError",
+            _ => "Error",
+        };
+        raise(class, message)
+    }
+}

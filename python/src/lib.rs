@@ -1,0 +1,31 @@
+//! The native half of the Python package: plain arrays and numbers in, arrays out. The rest is in Python.
+
+mod arrays;
+mod call;
+mod errors;
+mod program;
+
+use pyo3::prelude::*;
+
+/// Sets the most threads that a call uses, and returns the old count.
+#[pyfunction]
+fn set_num_threads(nthreads: i64) -> PyResult<usize> {
+    match usize::try_from(nthreads) {
+        Ok(threads @ 1..) => Ok(mapfuse::set_num_threads(threads)),
+        _ => Err(errors::raise("Error", format!("`nthreads` must be at least 1, not {nthreads}"))),
+    }
+}
+
+/// The most threads that a call uses. It starts as `MAPFUSE_NUM_THREADS`, or the count of usable CPUs.
+#[pyfunction]
+fn get_num_threads() -> usize {
+    mapfuse::num_threads()
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<program::Program>()?;
+    module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(get_num_threads, module)?)
+}

@@ -1,0 +1,212 @@
+//! `mapfuse.Program`: a parsed program with its options. Its kernels live in the library's cache.
+
+use mapfuse::{Emit, Expr, Input, Options, Signature, internal};
+use pyo3::exceptions::PyKeyError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+use crate::call::{self, Conventions, Inputs, Values};
+use crate::errors::{Failure, raise};
+
+struct Variable {
+    name: String,
+    key: Py<PyString>,
+    /// Whether it has a value of its own, as `pi` does.
+    is_optional: bool,
+}
+
+/// A program that is ready to be called. `mapfuse.compile` makes one.
+///
+/// Call it with a mapping, with keywords, or with both; only the names that it uses are looked up. `out` is an array,
+/// or a tuple with one for each output, and may overlap the inputs. Each new combination of dtypes and ranks is
+/// compiled on first use.
+#[pyclass(frozen, module = "mapfuse")]
+pub struct Program {
+    /// The program's text.
+    #[pyo3(get)]
+    text: String,
+    expr: Expr,
+    variables: Vec<Variable>,
+    options: Options,
+}
+
+impl Program {
+    fn of(py: Python<'_>, text: String, expr: Expr, options: Options) -> Self {
+        let variable = |(name, is_optional): (String, bool)| Variable {
+            key: PyString::new(py, &name).unbind(),
+            name,
+            is_optional,
+        };
+        Self { text, variables: internal::variables(&expr).into_iter().map(variable).collect(), expr, options }
+    }
+
+    /// Each variable's value, from the first of `mappings` that has it.
+    #[inline]
+    fn look_up<'py>(&self, mappings: &[Option<&Bound<'py, PyAny>>]) -> PyResult<Values<'_, 'py>> {
+        let mut values = Values::new();
+        for Variable { name, key, is_optional } in &self.variables {
+            let find = |mapping: &&Bound<'py, PyAny>| match mapping.cast_exact::<PyDict>() {
+                Ok(dict) => dict.get_item(key).transpose(),
+                Err(_) => Some(mapping.get_item(key)).filter(|found| {
+                    !found.as_ref().is_err_and(|error| error.is_instance_of::<PyKeyError>(mapping.py()))
+                }),
+            };
+            match mappings.iter().flatten().find_map(find) {
+                Some(value) => values.push((name, value?)),
+                None if *is_optional => {}
+                None => return Err(raise("UnknownNameError", format!("no value is given for `{name}`"))),
+            }
+        }
+        Ok(values)
+    }
+
+    /// Runs plain arrays and numbers here, and hands anything else to Python to convert.
+    #[inline]
+    fn dispatch<'py>(
+        this: &Bound<'py, Self>,
+        mappings: &[Option<&Bound<'py, PyAny>>],
+        out: Option<&Bound<'py, PyAny>>,
+        conventions: Conventions<'_>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, program) = (this.py(), this.get());
+        let (values, mut inputs) = (program.look_up(mappings)?, Inputs::new());
+        if call::read(&values, &mut inputs)?
+            && conventions.order != "A"
+            && let Some(targets) = call::targets(out)
+        {
+            return call::run(py, (&program.expr, &program.options), &inputs, targets, conventions)
+                .map_err(|failure| failure.in_text(&program.text));
+        }
+        py.import("mapfuse._foreign")?
+            .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))
+    }
+}
+
+fn as_dict<'py>(py: Python<'py>, values: &Values<'_, 'py>) -> PyResult<Bound<'py, PyDict>> {
+    let dict = PyDict::new(py);
+    values.iter().try_for_each(|(name, value)| dict.set_item(name, value))?;
+    Ok(dict)
+}
+
+#[pymethods]
+impl Program {
+    #[new]
+    #[pyo3(signature = (text, *, fast_math=false, fusion="auto", vector_bits=None, simplify=true, threads=None))]
+    fn new(
+        py: Python<'_>,
+        text: String,
+        fast_math: bool,
+        fusion: &str,
+        vector_bits: Option<i64>,
+        simplify: bool,
+        threads: Option<i64>,
+    ) -> PyResult<Self> {
+        let parse = || -> mapfuse::Result<_> {
+            let mut options = Options::default().fast_math(fast_math).fusion(fusion.parse()?).simplify(simplify);
+            options.vector_bits = vector_bits.map(|bits| bits.try_into().unwrap_or(0));
+            options.threads = threads.map(|threads| threads.try_into().unwrap_or(0));
+            internal::validate(&options)?;
+            Ok((internal::parse(&text)?, options))
+        };
+        let (expr, options) = parse().map_err(|error| Failure::from(error).in_text(&text))?;
+        Ok(Self::of(py, text, expr, options))
+    }
+
+    #[pyo3(signature = (mapping=None, /, *, out=None, **values))]
+    fn __call__<'py>(
+        this: &Bound<'py, Self>,
+        mapping: Option<&Bound<'py, PyAny>>,
+        out: Option<&Bound<'py, PyAny>>,
+        values: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Self::dispatch(this, &[values.map(Bound::as_any), mapping], out, Conventions::USUAL)
+    }
+
+    /// What the compiler does with the program for these values, as text. Nothing is run or computed.
+    #[pyo3(signature = (mapping=None, /, **values))]
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        mapping: Option<&Bound<'py, PyAny>>,
+        values: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<String> {
+        let given = as_dict(py, &self.look_up(&[values.map(Bound::as_any), mapping])?)?;
+        let plain = py.import("mapfuse._foreign")?.call_method1("stand_ins", (given,))?;
+        let (values, mut inputs) = (self.look_up(&[Some(&plain)])?, Inputs::new());
+        call::read(&values, &mut inputs)?;
+        let (signature, shapes) =
+            (Signature::new(inputs.iter().map(Input::input_type)), inputs.iter().map(Input::shape).collect::<Vec<_>>());
+        let report =
+            || mapfuse::explain(&self.expr, &signature, &self.options)?.with_shapes(&shapes)?.emit(Emit::Report);
+        report().map_err(|error| Failure::from(error).in_text(&self.text))
+    }
+
+    /// The names that the program reads, in order of first appearance.
+    #[getter]
+    fn names(&self) -> Vec<&str> {
+        self.variables.iter().map(|variable| variable.name.as_str()).collect()
+    }
+
+    /// The keywords of `mapfuse.compile` that made it.
+    #[getter]
+    fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (dict, options) = (PyDict::new(py), &self.options);
+        dict.set_item("fast_math", options.fast_math)?;
+        dict.set_item("fusion", format!("{:?}", options.fusion).to_lowercase())?;
+        dict.set_item("vector_bits", options.vector_bits)?;
+        dict.set_item("simplify", options.simplify)?;
+        dict.set_item("threads", options.threads)?;
+        Ok(dict)
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        this.py().import("mapfuse._pickling")?.call_method1("reduce", (this,))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("mapfuse.Program({})", PyString::new(py, &self.text).repr()?))
+    }
+
+    fn _evaluate<'py>(
+        this: &Bound<'py, Self>,
+        first: &Bound<'py, PyAny>,
+        second: Option<&Bound<'py, PyAny>>,
+        out: Option<&Bound<'py, PyAny>>,
+        order: &str,
+        casting: &str,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let orders = ["K", "C", "F", "A"];
+        let order = orders
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(order))
+            .ok_or_else(|| raise("Error", format!("`order` must be one of {orders:?}")))?;
+        let castings = ["same_kind", "no", "equiv", "safe", "unsafe"];
+        if !castings.contains(&casting) {
+            return Err(raise("Error", format!("`casting` must be one of {castings:?}")));
+        }
+        Self::dispatch(this, &[Some(first), second], out, Conventions { order, casting })
+    }
+
+    fn _look_up<'py>(
+        &self,
+        first: &Bound<'py, PyAny>,
+        second: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        as_dict(first.py(), &self.look_up(&[Some(first), second])?)
+    }
+
+    fn _like_numexpr(&self, py: Python<'_>) -> Self {
+        Self::of(py, self.text.clone(), internal::widen_like_numexpr(&self.expr), self.options)
+    }
+
+    /// For each output, the fields of `mapfuse._dask.Part`.
+    fn _split<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let parts = internal::split_reductions(&self.expr).map_err(|error| Failure::from(error).in_text(&self.text))?;
+        let fields = |part: internal::Part| {
+            let maps: Vec<_> =
+                part.maps.into_iter().map(|map| Self::of(py, map.to_string(), map, self.options)).collect();
+            (maps, part.reduction, part.axes, part.keepdims, part.keywords).into_pyobject(py).map(Bound::into_any)
+        };
+        parts.into_iter().map(fields).collect()
+    }
+}

@@ -1,0 +1,81 @@
+"""Lazy arrays, in this process and on a cluster."""
+
+import dask
+import dask.array as da
+import mapfuse
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+
+rng = np.random.default_rng(0)
+EAGER = {"a": rng.normal(size=(30, 20)).astype("f4"), "b": rng.integers(1, 99, 20, "i2"), "c": rng.normal(size=(30, 1)), "k": 2}
+LAZY = {**EAGER, "a": da.from_array(EAGER["a"], (7, 6)), "b": da.from_array(EAGER["b"], 9)}
+
+
+def never(*args, **keywords):
+    raise AssertionError("something was computed")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a*b + c*k",
+        "a + b, a > c",
+        "a*k, b + 1, c, k",
+        "sum(a*b), max(a, axis=0), b*2",
+        *(f"{name}(a + 3, axis={axis})" for name in ("sum", "mean", "var", "min") for axis in (0, -1, None)),
+        *(f"{name}(sqrt(a), axis=0, keepdims=True)" for name in ("nansum", "nanmean", "nanmax")),
+        *(f"{name}(b)" for name in ("prod", "count_nonzero", "any", "all", "reduce_xor", "reduce_or", "mean")),
+        "sum(b, where=a > 0, initial=k, axis=1)",
+        "reduce_and(b | 6, where=b > 50)",
+        "max(a, where=c > 0, initial=-9, axis=1)",
+        "std(a, ddof=1, where=b > 20, axis=1)",
+        "sum(f16(a)), sum(b, dtype=i8)",
+    ],
+)
+def test_lazy_results_are_the_eager_ones(text):
+    with dask.config.set(scheduler=never):
+        lazy = mapfuse.evaluate(text, LAZY)
+        assert "stages" in mapfuse.explain(text, LAZY)
+    eager = mapfuse.evaluate(text, EAGER)
+    for found, expected in zip(*(r if isinstance(r, tuple) else (r,) for r in (lazy, eager)), strict=True):
+        assert (type(found), found.dtype, found.shape) == (da.Array, expected.dtype, expected.shape)
+        computed = np.asarray(found.compute(scheduler="sync"))
+        assert computed.dtype == expected.dtype
+        assert_allclose(computed, expected, rtol=1e-5 if "(" in text else 0)
+
+
+def test_one_task_a_block():
+    lazy = mapfuse.evaluate("sin(a)*a + 1", LAZY)
+    assert len(lazy.dask) - len(LAZY["a"].dask) == lazy.npartitions
+
+
+def test_unknown_lengths():
+    positive = LAZY["b"][LAZY["b"] > 50]
+    assert mapfuse.evaluate("mean(x*2)", {"x": positive}).compute() == (EAGER["b"][EAGER["b"] > 50] * 2).mean()
+
+
+def test_what_cant_be_lazy_is_refused_and_not_computed():
+    calls = [
+        ("a / sum(a)", {}, None),
+        ("reduce(a, lambda p, q: p + q)", {}, None),
+        ("a & 1", {}, None),
+        ("a + x", {"x": np.ones(3)}, None),
+        ("a + x", {"x": da.ma.masked_less(LAZY["a"], 0)}, None),
+        ("a + x", {"x": dask.delayed(1)}, None),
+        ("a", {}, np.zeros((30, 20))),
+    ]
+    for text, more, out in calls:
+        with dask.config.set(scheduler=never), pytest.raises(mapfuse.Error):
+            mapfuse.evaluate(text, LAZY | more, out=out)
+
+
+def test_on_a_cluster_of_two_processes():
+    x, y = rng.random((2, 1_000_000), "f4")
+    values = {"x": da.from_array(x, 150_000), "y": da.from_array(y, 400_000)}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster, Client(cluster):
+        mapped, total = dask.compute(mapfuse.evaluate("sqrt(x*x + y) / 3", values), mapfuse.evaluate("sum(x*y)", values))
+    assert_array_equal(mapped, np.sqrt(x * x + y) / 3, strict=True)
+    assert_allclose(total, (x * y).sum(dtype="f8"), rtol=1e-6)

@@ -1,0 +1,103 @@
+//! Arguments that are hard for one function or another.
+
+use std::f64::consts::{FRAC_PI_2, LN_2, SQRT_2};
+
+use mapfuse::{DType, Scalar, special_values};
+
+use crate::random::Random;
+
+/// Where some function changes its formula or its tier, or where its result leaves the range.
+const EDGES: [f64; 40] = [
+    1.0,
+    0.5,
+    0.25,
+    2.0,
+    4.0,
+    6.0,
+    10.0,
+    16.0,
+    20.0,
+    40.0,
+    0.625,
+    10.25,
+    26.55,
+    27.22,
+    87.0,
+    87.336,
+    88.7228,
+    89.416,
+    103.97,
+    125.0,
+    128.0,
+    149.0,
+    708.0,
+    708.396,
+    709.7827,
+    710.4758,
+    745.133,
+    1021.0,
+    1024.0,
+    1074.0,
+    32768.0,
+    68_719_476_736.0,
+    1e18,
+    1e-8,
+    2e-4,
+    1e-28,
+    1e-280,
+    SQRT_2,
+    SQRT_2 / 2.0,
+    LN_2 / 2.0,
+];
+
+fn nudged(random: &mut Random, dtype: DType, value: f64) -> f64 {
+    let reach = 1 << random.below(4 * dtype.size() + 4);
+    Scalar::from_bits(
+        dtype,
+        Scalar::from_f64(dtype, value).to_bits().wrapping_add(random.bits() % (2 * reach)).wrapping_sub(reach),
+    )
+    .to_f64()
+}
+
+fn one(random: &mut Random, dtype: DType) -> f64 {
+    let magnitude = match random.below(16) {
+        0 | 1 => return Scalar::from_bits(dtype, random.bits()).to_f64(),
+        2 => return random.pick(&special_values(dtype)).to_f64(),
+        3 => {
+            Scalar::from_bits(dtype, random.bits() >> (64 - 8 * dtype.size() + 6 + random.below(8 * dtype.size() - 7)))
+                .to_f64()
+        }
+        4 | 5 => {
+            let edge = random.pick(&EDGES);
+            nudged(random, dtype, edge)
+        }
+        6 | 7 => {
+            let multiple = random.between(0.0, 45.0).exp2().round() * FRAC_PI_2;
+            if random.below(2) == 0 { multiple } else { nudged(random, dtype, multiple) }
+        }
+        8 => random.between(-60.0, 60.0).exp2(),
+        9 => random.between(0.0, 1100.0),
+        10 => random.between(0.0, 30.0),
+        11 | 12 => random.between(0.0, 4.0),
+        _ => random.between(0.0, 1.1),
+    };
+    magnitude * random.pick(&[1.0, 1.0, -1.0])
+}
+
+/// Two arguments, not yet rounded to `dtype`.
+pub fn pair(random: &mut Random, dtype: DType, name: &str) -> (f64, f64) {
+    let a = one(random, dtype);
+    // The exponents that take the base anywhere in the range.
+    let reach = if dtype == DType::F64 { 750.0 } else { 105.0 };
+    match (name, random.below(8)) {
+        ("power", 0 | 1) => (a, random.between(-reach, reach) / a.abs().ln()),
+        ("power", 2) => {
+            let near_one = nudged(random, dtype, 1.0);
+            (near_one, random.between(-reach, reach) / near_one.ln())
+        }
+        ("power", 3) => (a, random.between(-40.0, 40.0).round()),
+        ("power", 4 | 5) => (a.abs(), random.between(-17.0, 17.0)),
+        (_, 6) => (a, a * random.between(-4.0, 4.0)),
+        _ => (a, one(random, dtype)),
+    }
+}

@@ -1,0 +1,193 @@
+//! Holds every inexact function to its bound in ULPs, against references of higher precision.
+//!
+//! `cargo test` runs a seeded sample. The full sweep prints the table in docs/accuracy.md:
+//!
+//!     cargo test --release --test accuracy -- --ignored --nocapture
+//!
+//! `MAPFUSE_FUNCTIONS=exp,log` limits either to some functions.
+
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod arguments;
+#[path = "../support/random.rs"]
+mod random;
+mod references;
+
+use mapfuse::{Array, DType, Function, Input, Kernel, Options, Scalar, Signature, View};
+use rayon::prelude::*;
+
+use random::Random;
+use references::Exact;
+
+const BATCH: usize = 1 << 16;
+
+/// An error in ULPs, and its arguments.
+#[derive(Clone, Copy, Default)]
+struct Worst(f64, [f64; 2]);
+
+impl Worst {
+    fn or(self, other: Self) -> Self {
+        if other.0 > self.0 { other } else { self }
+    }
+}
+
+/// How far `found` is from the exact value, in units of the last place at that value, or at `scale` if that is larger.
+///
+/// A special value that isn't the right one is infinitely far.
+fn error(dtype: DType, found: f64, (nearest, rest): Exact, scale: f64) -> f64 {
+    let (precision, greatest_exponent) = match dtype {
+        DType::F16 => (11, 15),
+        DType::BF16 => (8, 127),
+        DType::F32 => (24, 127),
+        _ => (53, 1023),
+    };
+    if nearest.is_nan() || found.is_nan() {
+        return if nearest.is_nan() == found.is_nan() { 0.0 } else { f64::INFINITY };
+    }
+    if nearest.is_infinite() && found == nearest {
+        return 0.0;
+    }
+    // Just under a power of two, the exact value has the smaller unit.
+    let magnitude =
+        if rest * nearest.signum() < 0.0 { nearest.abs().next_down() } else { nearest.abs() }.max(scale).max(0.0);
+    let exponent = ((magnitude.to_bits() >> 52) as i32 - 1023).clamp(1 - greatest_exponent, greatest_exponent);
+    let power = f64::from_bits(((exponent + 1023) as u64) << 52);
+    // In units of `power`, an infinity stands for 2, the first value that is out of range.
+    let scaled =
+        |value: f64| if exponent == greatest_exponent { (value / power).clamp(-2.0, 2.0) } else { value / power };
+    let rest = if nearest.is_finite() { rest * (nearest.abs().max(f64::MIN_POSITIVE) / power) } else { 0.0 };
+    let has_wrong_sign = found == 0.0 && nearest == 0.0 && found.is_sign_negative() != nearest.is_sign_negative();
+    if has_wrong_sign {
+        f64::INFINITY
+    } else {
+        (scaled(found) - scaled(nearest) - rest).abs() * (1_u64 << (precision - 1)) as f64
+    }
+}
+
+struct Sweep<'a> {
+    function: &'a Function,
+    dtype: DType,
+    kernel: Kernel,
+}
+
+impl<'a> Sweep<'a> {
+    fn new(function: &'a Function, dtype: DType) -> Self {
+        let arguments = ["a", "a, b"][function.parameters.len() - 1];
+        let expr = format!("{}({arguments})", function.names[0]).parse().unwrap();
+        Self {
+            function,
+            dtype,
+            kernel: Kernel::compile(&expr, &Signature::new([dtype; 2]), &Options::default().threads(1)).unwrap(),
+        }
+    }
+
+    fn batch(&self, a: View<'_>, b: View<'_>, values: [&[f64]; 2]) -> Worst {
+        let name = self.function.names[0];
+        let found = self.kernel.map(&[Input::from(a), b.into()]).unwrap().remove(0);
+        let found: Vec<f64> = match found.as_slice::<f32>() {
+            Ok(singles) => singles.iter().map(|&value| value.into()).collect(),
+            Err(_) => found.scalars().map(Scalar::to_f64).collect(),
+        };
+        let quad = (self.dtype == DType::F64).then(|| references::in_quad(name, values[0], values[1]));
+        let (in_f64, counted) =
+            (references::in_f64(name), [0, 1, 2][usize::from(name == "gelu") + 2 * usize::from(name == "logaddexp")]);
+        let worst = |index: usize| {
+            let arguments = [values[0][index], values[1][index]];
+            let exact = quad.as_ref().map_or_else(|| (in_f64(arguments[0], arguments[1]), 0.0), |exact| exact[index]);
+            let scale = arguments[..counted]
+                .iter()
+                .filter(|value| value.is_finite())
+                .fold(0.0, |scale: f64, value| scale.max(value.abs()));
+            let error = error(self.dtype, found[index], exact, scale);
+            Worst(if error.is_nan() { f64::INFINITY } else { error }, arguments)
+        };
+        (0..found.len()).map(worst).fold(Worst::default(), Worst::or)
+    }
+
+    fn of_values(&self, values: [Vec<Scalar>; 2]) -> Worst {
+        let arrays = values.each_ref().map(|values| Array::from_scalars(self.dtype, &[values.len()], values).unwrap());
+        let [a, b] = arrays.each_ref().map(|array| array.scalars().map(Scalar::to_f64).collect::<Vec<_>>());
+        self.batch((&arrays[0]).into(), (&arrays[1]).into(), [&a, &b])
+    }
+
+    fn sample(&self, count: usize) -> Worst {
+        let batch = |seed: usize| {
+            let mut random = Random::new(seed as u64);
+            let pairs = (0..count.min(BATCH)).map(|_| arguments::pair(&mut random, self.dtype, self.function.names[0]));
+            self.of_values(<[Vec<Scalar>; 2]>::from(pairs.map(|(a, b)| (Scalar::from(a), Scalar::from(b))).unzip()))
+        };
+        (0..count.div_ceil(BATCH)).into_par_iter().map(batch).reduce(Worst::default, Worst::or)
+    }
+
+    fn every_half(&self) -> Worst {
+        let all: Vec<_> = (0..1 << 16).map(|bits| Scalar::from_bits(self.dtype, bits)).collect();
+        self.of_values([all.clone(), all])
+    }
+
+    fn every_single(&self) -> Worst {
+        let batch = |high: u32| {
+            let singles: Vec<_> = (0..1 << 14).map(|low| f32::from_bits(high << 14 | low)).collect();
+            let doubles: Vec<_> = singles.iter().map(|&value| f64::from(value)).collect();
+            self.batch((&singles).into(), (&singles).into(), [&doubles; 2])
+        };
+        (0..1 << 18).into_par_iter().map(batch).reduce(Worst::default, Worst::or)
+    }
+}
+
+fn sweep(samples: usize, is_full: bool) {
+    let wanted = std::env::var("MAPFUSE_FUNCTIONS").ok();
+    let is_wanted = |function: &Function| {
+        wanted.as_ref().is_none_or(|names| names.split(',').any(|name| name == function.names[0]))
+    };
+    let mut failures = Vec::new();
+    println!("| Function | Bound | f32 | at | f64 | at | f16 | bf16 |\n|---|---|---|---|---|---|---|---|");
+    for function in mapfuse::functions()
+        .iter()
+        .filter(|function| function.ulps > 0 && function.names[0] != "Pow" && is_wanted(function))
+    {
+        let (name, arity) = (function.names[0], function.parameters.len());
+        let cells = [DType::F32, DType::F64, DType::F16, DType::BF16].map(|dtype| {
+            let (sweep, is_half) = (Sweep::new(function, dtype), dtype.size() == 2);
+            let Worst(error, arguments) = match dtype {
+                _ if is_half && arity == 1 => sweep.every_half(),
+                DType::F32 if is_full && arity == 1 => sweep.every_single(),
+                DType::F64 => sweep.sample(samples),
+                _ => sweep.sample(5 * samples),
+            };
+            let at = arguments[..arity]
+                .iter()
+                .map(|&value| Scalar::from_f64(dtype, value).to_string())
+                .collect::<Vec<_>>()
+                .join(", ");
+            if error > if is_half { 1.0 } else { function.ulps.into() } {
+                failures.push(format!("{name}({at}) in {dtype} is {error} ULP off"));
+            }
+            if is_half { format!("{error:.3}") } else { format!("{error:.3} | {at}") }
+        });
+        println!("| `{name}` | {} | {} |", function.ulps, cells.join(" | "));
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn a_sample_is_within_the_bounds() {
+    sweep(2 * BATCH, false);
+}
+
+#[test]
+#[ignore = "takes about half an hour"]
+fn every_input_is_within_the_bounds() {
+    sweep(10_000_000, true);
+}
+
+#[test]
+fn the_measure_tells_right_from_wrong() {
+    let one_ulp_up = f64::from(1_f32.next_up());
+    assert_eq!(error(DType::F32, one_ulp_up, (1.0, 0.0), 0.0), 1.0);
+    assert_eq!(error(DType::F32, 1.0, (1.0 - 2_f64.powi(-25), 0.0), 0.0), 0.5);
+    assert_eq!(error(DType::F64, 1.0, (1.0, 2_f64.powi(-54)), 0.0), 0.25);
+    assert_eq!(error(DType::F64, 0.0, (5e-324, 0.0), 0.0), 1.0);
+    assert_eq!(error(DType::F32, f64::INFINITY, (1e300, 0.0), 0.0), 0.0);
+    assert_eq!(error(DType::F32, 0.0, (-0.0, 0.0), 0.0), f64::INFINITY);
+    assert!(error(DType::F32, f64::INFINITY, (1e38, 0.0), 0.0) > 1e6);
+}

@@ -1,0 +1,128 @@
+//! What a call allocates, and what the caches keep. The allocator counts for the whole process, so tests take turns.
+
+#![expect(unsafe_code, reason = "wraps the allocator")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mapfuse::{DType, Input, InputType, Kernel, Options, Signature, View, ViewMut};
+
+struct Counting;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+static TURN: Mutex<()> = Mutex::new(());
+thread_local!(static CALLS: Cell<usize> = const { Cell::new(0) });
+
+// SAFETY: every call goes on to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        CALLS.set(CALLS.get() + 1);
+        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        // SAFETY: the caller's promise is the one that this needs.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn extra_bytes(work: impl FnOnce()) -> usize {
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    work();
+    PEAK.load(Relaxed) - before
+}
+
+#[test]
+fn a_contiguous_call_allocates_nothing() {
+    let _turn = TURN.lock();
+    let signature = Signature::new([DType::F32.into(), DType::U8.into(), InputType::weak(DType::F64)]);
+    let kernel =
+        Kernel::compile(&"a*b + exp(a)*sqrt(c), a > b".parse().unwrap(), &signature, &Options::default().threads(1))
+            .unwrap();
+    for length in [1, 5, 100, 100_001] {
+        let (a, b, mut sum, mut flags) =
+            (vec![1.0_f32; length], vec![2_u8; length], vec![0.0_f32; length], vec![true; length]);
+        let before = CALLS.get();
+        kernel.run(&[(&a).into(), (&b).into(), 0.0.into()], &mut [(&mut sum).into(), (&mut flags).into()]).unwrap();
+        assert_eq!((CALLS.get() - before, sum[length - 1], flags[length - 1]), (0, 2.0, false));
+    }
+}
+
+#[test]
+fn no_operand_is_copied_whole() {
+    let _turn = TURN.lock();
+    let (values, mut out) = (vec![2.0_f32; 100_000_000], vec![0.0_f32; 25_000_000]);
+    let fused_sum = extra_bytes(|| {
+        let sum = mapfuse::map(&"sum(a*b + c)".parse().unwrap(), [&values; 3]).unwrap();
+        assert_eq!(sum.as_slice::<f32>().unwrap(), [6e8]);
+    });
+    let transposed = extra_bytes(|| {
+        let input = Input::from(View::from(&values[..25_000_000]).reshape(&[5000, 5000]).unwrap().transposed());
+        mapfuse::map_into(
+            &"a*b".parse().unwrap(),
+            [input.clone(), input],
+            ViewMut::from(&mut out).reshape(&[5000, 5000]).unwrap(),
+        )
+        .unwrap();
+    });
+    assert!(fused_sum < 16 << 20 && transposed < 16 << 20, "{fused_sum} and {transposed} bytes");
+    assert!(out.iter().all(|&value| value == 4.0));
+}
+
+/// Live bytes and memory mappings after each quarter of `programs` distinct programs, from eight threads.
+#[cfg(target_os = "linux")]
+fn churn(programs: i64) {
+    let _turn = TURN.lock();
+    let quarter = |quarter: i64| {
+        std::thread::scope(|scope| {
+            for thread in 0..8 {
+                scope.spawn(move || {
+                    for number in (quarter * programs / 4..(quarter + 1) * programs / 4).skip(thread).step_by(8) {
+                        let found =
+                            mapfuse::map(&format!("x*x + {number}").parse().unwrap(), [&[1_i64, 2, 3]]).unwrap();
+                        assert_eq!(found.as_slice::<i64>().unwrap(), [1 + number, 4 + number, 9 + number]);
+                    }
+                });
+            }
+        });
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let bounds = |line: &str| {
+            line.split([' ', '-']).take(2).map(|hex| usize::from_str_radix(hex, 16).unwrap()).collect::<Vec<_>>()
+        };
+        let code = maps
+            .lines()
+            .filter(|line| line.contains(" r-xp 00000000 00:00 0"))
+            .map(bounds)
+            .map(|bounds| bounds[1] - bounds[0])
+            .sum();
+        [LIVE.load(Relaxed), code, maps.lines().count()]
+    };
+    let figures = [0, 1, 2, 3].map(quarter);
+    println!("heap bytes, code bytes and mappings after each quarter: {figures:?}");
+    let [[first_heap, ..], .., [heap, code, mappings]] = figures;
+    // Each of the two caches holds about a thousand loops, and each loop has a page.
+    assert!(heap < first_heap * 3 / 2 && code <= 2100 * 4096 && mappings < 2500, "{figures:?}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_caches_stay_bounded() {
+    churn(10_000);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "takes a minute"]
+fn the_caches_stay_bounded_over_a_hundred_thousand_programs() {
+    churn(100_000);
+}

@@ -1,0 +1,143 @@
+//! The fusion decision, and names there and back.
+
+use mapfuse::{DType, Fusion, InputType, Options, Signature};
+
+use crate::programs::Programs;
+use crate::random::Random;
+
+fn plan(text: &str, inputs: &[(DType, &[usize])], options: Options) -> mapfuse::Result<mapfuse::Explanation> {
+    mapfuse::explain(
+        &text.parse()?,
+        &Signature::new(inputs.iter().map(|&(dtype, shape)| InputType::array(dtype, shape))),
+        &options,
+    )
+}
+
+fn name(text: &str, inputs: &[(DType, &[usize])]) -> String {
+    plan(text, inputs, Options::default().fusion(Fusion::Always)).unwrap().codelets(false).join("\n")
+}
+
+#[test]
+fn decisions_on_single_elements_are_poplibs() {
+    let times =
+        |constants: &[&str]| constants.iter().map(|constant| format!("Mul(_1, {constant})")).collect::<Vec<_>>();
+    let plain = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect::<Vec<_>>();
+    let table = [
+        (DType::F32, times(&["0.0", "0.5", "-2.0"]), times(&["4.0", "100.0"])),
+        (DType::F32, Vec::new(), plain(&["IsNaN(_1)", "IsInf(_1)", "IsNaN(Mul(_1, nan))", "IsInf(Mul(_1, inf))"])),
+        (
+            DType::F32,
+            plain(&["Add(_1, _1)", "Sub(_1, _1)", "Mul(_1, _1)", "Equal(_1, _1)"]),
+            plain(&["Divide(_1, _1)"]),
+        ),
+        (DType::F16, times(&["0.5", "-2.0"]), times(&["4.0", "100.0"])),
+        (DType::U32, times(&["0", "2"]), times(&["4", "100"])),
+        (DType::I32, times(&["0", "-1", "2"]), times(&["4", "100"])),
+    ];
+    let mut decisions = 0;
+    for (dtype, fused, unfused) in table {
+        for (text, codelets) in fused.iter().map(|text| (text, 1)).chain(unfused.iter().map(|text| (text, 0))) {
+            assert_eq!(
+                plan(text, &[(dtype, &[1][..]); 2], Options::default()).unwrap().codelets(false).len(),
+                codelets,
+                "{text} on {dtype}"
+            );
+            decisions += 1;
+        }
+    }
+    assert_eq!(decisions, 27);
+}
+
+#[test]
+fn decisions_on_arrays() {
+    for (text, fused) in [
+        ("x + 1", false),
+        ("x // 7", true),
+        ("x << 3", true),
+        ("x*2 + 1", true),
+        ("x, x", true),
+        ("x", false),
+        ("x // x", false),
+    ] {
+        assert_eq!(plan(text, &[(DType::I32, &[5])], Options::default()).unwrap().fused(), fused, "{text}");
+    }
+}
+
+#[test]
+fn names_are_spelled_as_documented() {
+    let (singles, one) = ([(DType::F32, &[5][..]); 2], |dtype| [(dtype, &[1][..])]);
+    assert_eq!(
+        name("Add(Sub(Add(_1, _2), _1), _2)", &singles),
+        "ADDu_SUBTRACTu_ADDu_float_1__float_2__d_float_1__d_float_2__d0000"
+    );
+    for (constant, spelled) in [("0.5", "0z5f"), ("-2", "m2zf"), ("1e10", "1ep10zf"), ("1e-8", "9z99999994em09f")] {
+        assert_eq!(name(&format!("x + {constant}"), &one(DType::F32)), format!("ADDu_float_1__{spelled}_d011"));
+    }
+    assert_eq!(name("x + 4", &one(DType::F16)), "ADDu_half_1__4_d011");
+    assert_eq!(name("x + -1", &one(DType::I32)), "ADDu_int_1__m1_d011");
+    assert_eq!(name("Cast(_1, HALF)", &singles), "Cast_float_1__half0000");
+}
+
+#[test]
+fn poplibs_own_names_demangle() {
+    let found = mapfuse::demangle("popops::map::MULTIPLYu_Cast_float_1__float_2_d100_MultiVertex").unwrap();
+    assert!(found.in_place);
+    assert_eq!(found.program.unwrap().to_string(), "f32(_1) * 2.0");
+}
+
+#[test]
+fn random_names_come_back_the_same() {
+    let (programs, mut ran) = (Programs::new(3, true), 0);
+    for seed in 0..20_000 {
+        let mut random = Random::new(seed);
+        let text = if seed % 2 == 0 { programs.text(&mut random) } else { programs.expression(&mut random, 2, 0) };
+        let (shapes, in_place) =
+            (random.pick(&[[&[5][..], &[5], &[]], [&[1][..]; 3], [&[4, 5], &[4, 5], &[1, 1]]]), random.below(2) == 0);
+        let inputs = shapes.map(|shape| (random.pick(DType::ALL), shape));
+        let options = Options::default().fusion(Fusion::Always).simplify(seed % 5 != 0).fast_math(seed % 7 == 0);
+        let Ok([name]) = <[String; 1]>::try_from(
+            plan(&text, &inputs, options).map(|plan| plan.codelets(in_place)).unwrap_or_default(),
+        ) else {
+            continue;
+        };
+        assert!(name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'), "{name}");
+        let found = mapfuse::demangle(&name).unwrap_or_else(|error| panic!("{text}\n{name}: {error}"));
+        let Some(program) = found.program else { continue };
+        let again = [true, false].map(|simplify| {
+            let options = Options::default().fusion(Fusion::Always).simplify(simplify);
+            mapfuse::explain(&program.to_string().parse().unwrap(), &found.signature, &options)
+                .unwrap()
+                .codelets(found.in_place)
+                .join("\n")
+        });
+        assert!(again.contains(&name), "{text} on {inputs:?}\n{name}\n{program}\n{again:#?}");
+        ran += 1;
+    }
+    assert!(ran > 5000, "{ran}");
+}
+
+#[test]
+fn garbage_is_an_error() {
+    let good = "ADDu_float_1__0z5f_d000";
+    for bad in [
+        "",
+        "ADD",
+        "ADDu_float_1__d000",
+        "ADDu_float_2__0z5f_d000",
+        "ADDu_float_1__0z5f_d",
+        "FOOu_float_1__d000",
+        "ADDu_float_1__int_1__d000",
+        "ADDu_float_1__0z5f_d000é",
+    ] {
+        assert!(mapfuse::demangle(bad).is_err(), "{bad}");
+    }
+    assert!((0..good.len()).all(|end| mapfuse::demangle(&good[..end]).is_err()));
+}
+
+#[test]
+fn a_long_name_is_cut_and_ends_in_a_hash_of_the_whole() {
+    let names = ["x", "x + 1"]
+        .map(|start| name(&format!("x = {start}\n{}", "x = x*x + x\n".repeat(60)), &[(DType::F32, &[5])]));
+    assert!(names.iter().all(|name| name.len() == 4096 && mapfuse::demangle(name).unwrap().program.is_none()));
+    assert_ne!(names[0][4080..], names[1][4080..]);
+}

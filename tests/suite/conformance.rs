@@ -1,0 +1,205 @@
+//! Every op of the table on every dtype that it takes, in every way, on special and on random values.
+
+use mapfuse::internal::generate_for;
+use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, special_inputs};
+use rayon::prelude::*;
+
+use crate::agreement::{all_ways_agree, assert_same, random_array, ways};
+use crate::random::Random;
+use crate::{array, evaluate};
+
+/// Each op as a call on placeholders, with its arity.
+fn calls() -> Vec<(String, usize)> {
+    let maps = mapfuse::functions().into_iter().filter(|function| !function.is_reduction);
+    let call = |function: mapfuse::Function| {
+        let arity = if function.names[0] == "round" { 1 } else { function.parameters.len() };
+        (format!("{}({})", function.names[0], ["_1", "_2", "_3"][..arity].join(", ")), arity)
+    };
+    maps.map(call).collect()
+}
+
+/// Whether the program takes these types. If so, it must agree with the reference, widen, and compile for other CPUs.
+fn conforms(text: &str, types: &[InputType]) -> bool {
+    let (expr, signature): (Expr, _) = (text.parse().unwrap(), Signature::new(types.iter().cloned()));
+    if mapfuse::explain(&expr, &signature, &Options::default()).is_err() {
+        return false;
+    }
+    let context = (text, types.iter().map(ToString::to_string).collect::<Vec<_>>());
+    let kernels = ways().map(|options| Kernel::compile(&expr, &signature, &options).unwrap());
+    // One reference serves all ways, since they must have the same bits.
+    let in_every_way = |inputs: &[Input<'_>]| {
+        let first = kernels[0].map(inputs)?;
+        kernels[1..].iter().for_each(|kernel| assert_same(&kernel.map(inputs).unwrap(), &first, &context));
+        Ok(first)
+    };
+    let verification = kernels[0].verify_with(&in_every_way).unwrap();
+    assert!(verification.passed() && verification.compared > 0, "{context:?}: {verification:?}");
+    for target in ["x86-64-v2", "x86-64-v3", "aarch64"] {
+        for tiers in
+            generate_for(&expr, &signature, &ways()[0], target).unwrap_or_else(|error| panic!("{context:?}: {error}"))
+        {
+            // Only the third tier, which calls scalar helpers, stays at 128 bits.
+            let widths: Vec<_> = tiers.iter().take(2).map(|code| code.vector_bits).collect();
+            assert!(
+                widths.iter().all(|&bits| bits == if target == "x86-64-v3" { 256 } else { 128 }),
+                "{context:?} on {target}: {widths:?}"
+            );
+        }
+    }
+    true
+}
+
+#[test]
+fn every_op_on_every_dtype() {
+    calls().par_iter().for_each(|(text, arity)| {
+        let taken = DType::ALL.iter().filter(|&&dtype| conforms(text, &vec![InputType::slice(dtype); *arity])).count();
+        assert!(taken >= 8, "{text} takes only {taken} dtypes");
+    });
+}
+
+#[test]
+fn every_binary_op_with_a_uniform_operand() {
+    calls().par_iter().filter(|(_, arity)| *arity == 2).for_each(|(text, _)| {
+        let takes = |&&dtype: &&DType| conforms(text, &[InputType::slice(dtype), InputType::array(dtype, &[])]);
+        assert!(
+            [DType::I8, DType::U32, DType::I64, DType::F16, DType::F64].iter().filter(takes).count() >= 3,
+            "{text}"
+        );
+    });
+}
+
+#[test]
+fn every_cast() {
+    for &from in DType::ALL {
+        DType::ALL.par_iter().for_each(|to| assert!(conforms(&format!("{to}(_1)"), &[from.into()])));
+    }
+}
+
+#[test]
+fn u64_compares_with_i64_exactly() {
+    for op in ["<", "<=", "==", "!=", ">", ">="] {
+        assert!(conforms(&format!("_1 {op} _2, _2 {op} _1"), &[DType::U64.into(), DType::I64.into()]));
+    }
+}
+
+#[test]
+fn integer_constants_buy_cheaper_loops_with_the_same_values() {
+    let constants = [
+        0,
+        1,
+        2,
+        3,
+        5,
+        7,
+        10,
+        14,
+        63,
+        64,
+        100,
+        127,
+        255,
+        641,
+        3600,
+        65535,
+        (1 << 31) - 1,
+        (1 << 32) + 1,
+        u64::MAX as i128 - 4,
+    ];
+    DType::ALL.par_iter().filter(|dtype| !dtype.is_float() && **dtype != DType::Bool).for_each(|&dtype| {
+        let mut random = Random::new(3);
+        let x = array(dtype, &[3000], (0..3000).map(|index| if index < 512 { index - 256 } else { random.bits() as i64 >> random.below(64) }));
+        let (specials, least) = (special_inputs(&[dtype]).unwrap(), -1 << (8 * dtype.size() - 1));
+        let texts = constants.into_iter().flat_map(|c| [c, -c]).chain([least]).map(|c| {
+            format!("c = {dtype}({c}); x // c, x % c, Divide(x, c), Rem(x, c), x * c, x << c, Shr(x, c), ShrSE(x, c), x ** c")
+        });
+        let ran = texts.filter(|text| all_ways_agree(text, &[(&x).into()]) && all_ways_agree(text, &[(&specials[0]).into()])).count();
+        assert!(ran >= 13, "only {ran} constants fit {dtype}");
+    });
+}
+
+#[test]
+fn a_constant_exponent_gives_the_bits_of_a_run_time_one() {
+    for dtype in [DType::F16, DType::F32, DType::F64] {
+        for x in [special_inputs(&[dtype]).unwrap().remove(0), random_array(&mut Random::new(4), dtype, &[999])] {
+            for exponent in [
+                0.0,
+                1.0,
+                2.0,
+                3.0,
+                4.0,
+                5.0,
+                -1.0,
+                -2.0,
+                -3.0,
+                0.5,
+                -0.5,
+                2.4,
+                16.0,
+                17.0,
+                -33.5,
+                1e30,
+                f64::INFINITY,
+                f64::NAN,
+            ] {
+                let text = format!("x ** {}", mapfuse::Scalar::from(exponent));
+                assert!(all_ways_agree(&text, &[(&x).into()]));
+                let passed = evaluate("x ** y", [Input::from(&x), exponent.into()]).unwrap();
+                assert_same(&[passed], &[evaluate(&text, [&x]).unwrap()], &text);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_hard_neighbour_changes_no_bits() {
+    for (text, arity) in calls() {
+        for dtype in [DType::F32, DType::F64] {
+            let mut random = Random::new(5);
+            let tame: Vec<Vec<f64>> =
+                (0..arity).map(|_| (0..600).map(|_| random.between(0.01, 3.0)).collect()).collect();
+            let run = |hard: Option<f64>| {
+                let spoil = |values: &Vec<f64>| {
+                    array(
+                        dtype,
+                        &[600],
+                        values
+                            .iter()
+                            .enumerate()
+                            .map(|(index, &value)| hard.filter(|_| index % 3 == 0).unwrap_or(value)),
+                    )
+                };
+                let mut arrays: Vec<_> = tame.iter().map(|values| array(dtype, &[600], values.clone())).collect();
+                arrays[0] = spoil(&tame[0]);
+                let result = evaluate(&text, &arrays).ok()?;
+                Some(array(
+                    result.dtype(),
+                    &[400],
+                    result.scalars().enumerate().filter(|(index, _)| index % 3 != 0).map(|(_, value)| value),
+                ))
+            };
+            for hard in [0.0, -1e30, 1e30, 1e-42, f64::INFINITY, f64::NAN] {
+                assert_same(run(Some(hard)).as_slice(), run(None).as_slice(), &(&text, hard));
+            }
+        }
+    }
+}
+
+#[test]
+fn halves_round_once_from_every_f32_near_a_tie() {
+    for half in [DType::F16, DType::BF16] {
+        let all = array(half, &[1 << 16], (0..1 << 16).map(|bits| mapfuse::Scalar::from_bits(half, bits)));
+        let ties = "low = f64(x); tie = (low + f64(nextafter(x, inf))) / 2; ";
+        let casts = [
+            "tie",
+            "f32(tie)",
+            "nextafter(tie, 0)",
+            "nextafter(tie, inf)",
+            "nextafter(f32(tie), 0)",
+            "nextafter(f32(tie), inf)",
+        ];
+        assert!(all_ways_agree(
+            &(ties.to_owned() + &casts.map(|value| format!("{half}({value})")).join(", ")),
+            &[(&all).into()]
+        ));
+    }
+}

@@ -1,0 +1,38 @@
+//! The library and the command line, tested from outside. One binary keeps the linking short.
+
+#[path = "../support/agreement.rs"]
+mod agreement;
+#[path = "../support/programs.rs"]
+mod programs;
+#[path = "../support/random.rs"]
+mod random;
+
+mod api;
+#[cfg(feature = "cli")]
+mod cli;
+mod codelets;
+mod conformance;
+#[cfg(unix)]
+mod guard_pages;
+mod language;
+mod layouts;
+mod limits;
+mod properties;
+mod reductions;
+mod simplifier;
+mod snapshots;
+
+use mapfuse::{Array, DType, Input, Scalar};
+
+fn array(dtype: DType, shape: &[usize], values: impl IntoIterator<Item = impl Into<Scalar>>) -> Array {
+    Array::from_scalars(dtype, shape, &values.into_iter().map(Into::into).collect::<Vec<_>>()).unwrap()
+}
+
+fn evaluate<'a>(text: &str, inputs: impl IntoIterator<Item = impl Into<Input<'a>>>) -> mapfuse::Result<Array> {
+    mapfuse::map(&text.parse()?, inputs)
+}
+
+/// The dtype and the elements, as in `i8 1 -2`.
+fn shown(array: &Array) -> String {
+    array.scalars().fold(array.dtype().to_string(), |text, value| format!("{text} {value}"))
+}

@@ -1,0 +1,164 @@
+//! Every reduction with every keyword, and the fixed tree of a float sum.
+
+use mapfuse::{DType, ErrorKind, Input, Options, View};
+use rayon::prelude::*;
+
+use crate::agreement::{assert_same, compile, ways};
+use crate::layouts::{Layout, random_shape};
+use crate::random::Random;
+use crate::{array, evaluate, shown};
+
+#[test]
+fn every_reduction_on_every_rank_with_where_and_initial() {
+    let mut calls = Vec::new();
+    for function in mapfuse::functions().into_iter().filter(|function| function.is_reduction) {
+        let heads = if function.names[0] == "reduce" {
+            vec!["x, lambda a, b: a + b", "x, lambda a, b: a * b"]
+        } else {
+            vec!["x"]
+        };
+        for (head, keywords) in heads.iter().flat_map(|head| {
+            [&[][..], &["where"], &["initial"], &["where", "initial"]].map(|keywords| (head, keywords))
+        }) {
+            let tail: String = keywords
+                .iter()
+                .map(|&keyword| if keyword == "where" { ", where=mask" } else { ", initial=2" })
+                .collect();
+            calls.extend(
+                keywords
+                    .iter()
+                    .all(|keyword| function.parameters.contains(keyword))
+                    .then(|| format!("{}({head}{tail}", function.names[0])),
+            );
+        }
+    }
+    let shapes: [&[usize]; 7] = [&[70], &[0], &[5, 34], &[0, 3], &[3, 0], &[3, 18, 4], &[2, 1, 17]];
+    calls.par_iter().for_each(|call| {
+        let mut ran = 0;
+        for (shape, dtype) in shapes.iter().flat_map(|shape| [DType::I16, DType::F64].map(|dtype| (shape, dtype))) {
+            // Powers of two keep sums and products exact, in any order.
+            let (count, mut random) = (shape.iter().product::<usize>(), Random::new(6));
+            let x = array(dtype, shape, (0..count).map(|_| random.pick(&[1.0, -1.0, 2.0, 0.5, -2.0])));
+            let axes = ["None", "0", "-1", "(0, 2)"].into_iter().take(shape.len() + 1);
+            for (axis, kept) in
+                axes.flat_map(|axis| (0..if call.contains("mask") { 4 } else { 1 }).map(move |kept| (axis, kept)))
+            {
+                let mask = array(
+                    DType::Bool,
+                    shape,
+                    (0..count).map(|index| [true, false, index % 2 == 0, index % 2 == 1][kept]),
+                );
+                let (text, inputs) =
+                    (format!("{call}, axis={axis})"), [Input::from(&x).named("x"), Input::from(&mask).named("mask")]);
+                for kernel in ways().iter().filter_map(|options| compile(&text.parse().unwrap(), &inputs, options).ok())
+                {
+                    ran += 1;
+                    match (kernel.map(&inputs), kernel.reference(&inputs)) {
+                        (Ok(found), Ok(expected)) if call.starts_with("var") || call.starts_with("std") => {
+                            assert!(
+                                found[0].scalars().zip(expected[0].scalars()).all(|(a, b)| a.ulps_from(b) <= 32),
+                                "{text} on {shape:?}"
+                            );
+                        }
+                        (Ok(found), Ok(expected)) => assert_same(&found, &expected, &(&text, shape, dtype, kept)),
+                        (found, expected) => {
+                            assert_eq!(found.unwrap_err().kind(), expected.unwrap_err().kind(), "{text} on {shape:?}")
+                        }
+                    }
+                }
+            }
+        }
+        let needs_initial = (call.contains("min(") || call.contains("max(")) && call.ends_with("mask");
+        assert_eq!(ran == 0, needs_initial, "{call}");
+    });
+}
+
+#[test]
+fn empty_input_gives_the_identity_or_an_error() {
+    let empty = array(DType::F32, &[0], [0.0; 0]);
+    for (text, expected) in [
+        ("sum(x)", "f32 0.0"),
+        ("prod(x)", "f32 1.0"),
+        ("mean(x)", "f32 nan"),
+        ("max(x, initial=3)", "f32 3.0"),
+        ("all(x)", "bool True"),
+    ] {
+        assert_eq!(shown(&evaluate(text, [&empty]).unwrap()), expected);
+    }
+    for text in ["min(x)", "nanmax(x)", "reduce(x, lambda a, b: a + b)"] {
+        let error = evaluate(text, [&empty]).unwrap_err();
+        assert!(error.kind() == ErrorKind::Shape && error.to_string().contains("(x"), "{error}");
+    }
+}
+
+#[test]
+fn a_float_sum_has_the_same_bits_in_every_way() {
+    (0..150).into_par_iter().for_each(|seed| {
+        let mut random = Random::new(seed);
+        let large = [vec![1_000_003], vec![700, 1500], vec![200_000, 3], vec![60, 70, 80]];
+        let shape = large.get(seed as usize).cloned().unwrap_or_else(|| random_shape(&mut random));
+        let layouts = [0; 2].map(|_| Layout::random(&mut random, &shape));
+        let data = layouts
+            .each_ref()
+            .map(|layout| (0..layout.span).map(|_| random.between(-1.0, 3.0) as f32).collect::<Vec<_>>());
+        let inputs = [0, 1].map(|position| Input::from(layouts[position].view(&data[position])));
+        for axis in ["None", "0", "-1"].into_iter().take(shape.len() + 1) {
+            let expr = format!("sum(a*b + 1, axis={axis}), sum(f64(b), axis={axis})").parse().unwrap();
+            let kernels = ways().into_iter().flat_map(|options| {
+                [1, 2, 7].map(|threads| compile(&expr, &inputs, &options.threads(threads)).unwrap())
+            });
+            let results: Vec<_> = kernels.map(|kernel| kernel.map(&inputs).unwrap()).collect();
+            results.iter().for_each(|result| assert_same(result, &results[0], &(seed, axis)));
+            let expected = compile(&expr, &inputs, &Options::default()).unwrap().reference(&inputs).unwrap();
+            let count = (shape.iter().product::<usize>() / expected[0].scalars().len().max(1)) as f64;
+            assert!(
+                results[0][0]
+                    .scalars()
+                    .zip(expected[0].scalars())
+                    .all(|(a, b)| (a.to_f64() - b.to_f64()).abs() <= 2e-6 * count),
+                "{seed}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_hundred_million_tenths_sum_within_a_millionth() {
+    let tenths = vec![0.1_f32; 10_000];
+    let shapes: [(&[usize], &[isize]); 3] =
+        [(&[100_000_000], &[0]), (&[10_000, 10_000], &[0, 1]), (&[25_000_000, 4], &[0, 1])];
+    for (shape, strides) in shapes {
+        let sum = evaluate("sum(x)", [View::from(&tenths).strided(0, shape, strides).unwrap()])
+            .unwrap()
+            .get(0)
+            .unwrap()
+            .to_f64();
+        assert!((sum / (1e8 * f64::from(0.1_f32)) - 1.0).abs() < 1e-6, "{sum} for {shape:?}");
+    }
+}
+
+#[test]
+fn hard_arguments_are_folded_once() {
+    let x = array(
+        DType::F64,
+        &[40, 600],
+        (0..24_000).map(|index| if index % 1001 == 0 { 1e300 } else { f64::from(index) }),
+    );
+    let sines = evaluate("sin(x)", [&x]).unwrap();
+    for axis in ["None", "0", "1"] {
+        let fused = evaluate(&format!("sum(sin(x), axis={axis})"), [&x]).unwrap();
+        assert_same(&[fused], &[evaluate(&format!("sum(x, axis={axis})"), [&sines]).unwrap()], &axis);
+    }
+    let logs = array(DType::F64, &[100], (0..100).map(|index| if index == 7 { f64::NEG_INFINITY } else { -800.0 }));
+    let total = evaluate("reduce(x, lambda a, b: logaddexp(a, b))", [&logs]).unwrap().get(0).unwrap().to_f64();
+    assert!((total - (99_f64.ln() - 800.0)).abs() < 1e-11, "{total}");
+}
+
+#[test]
+fn variance_survives_a_large_mean_and_halves_sum_in_f32() {
+    assert_eq!(
+        shown(&evaluate("var(x, ddof=1)", [&[1e9 + 4.0, 1e9 + 7.0, 1e9 + 13.0, 1e9 + 16.0]]).unwrap()),
+        "f64 30.0"
+    );
+    assert_eq!(shown(&evaluate("sum(x)", [&array(DType::F16, &[10_000], [1.0; 10_000])]).unwrap()), "f16 10000.0");
+}

@@ -1,0 +1,102 @@
+//! Every rule fires on its examples and keeps the bits, and no tempting rewrite that would change them is made.
+
+use mapfuse::{DType, Expr, Input, InputType, Options, Signature, special_inputs};
+
+use crate::agreement::{assert_same, compile, random_array};
+use crate::random::Random;
+
+fn plan(text: &str, dtype: DType, options: Options) -> mapfuse::Explanation {
+    let signature = Signature::new([
+        InputType::slice(dtype).named("x"),
+        InputType::slice(dtype).named("y"),
+        InputType::weak(DType::F64).named("s"),
+    ]);
+    mapfuse::explain(&text.parse().unwrap(), &signature, &options).unwrap_or_else(|error| panic!("{text}: {error}"))
+}
+
+#[test]
+fn every_rule_fires_on_its_examples_and_is_sound() {
+    for (name, is_fast, examples) in mapfuse::internal::rules() {
+        assert!(!examples.is_empty(), "{name}");
+        for &(dtype, before, after) in examples {
+            let options = Options::default().fast_math(is_fast);
+            let simplified = plan(before, dtype, options);
+            assert!(simplified.rules().iter().any(|&(fired, _)| fired == name), "{name} doesn't fire on {before}");
+            assert_eq!(simplified.simplified().to_string(), after, "{name}");
+
+            let random = [7, 8].map(|seed| random_array(&mut Random::new(seed), dtype, &[500]));
+            for arrays in [special_inputs(&[dtype; 2]).unwrap(), random.into()] {
+                let inputs = [
+                    Input::from(&arrays[0]).named("x"),
+                    Input::from(&arrays[1]).named("y"),
+                    Input::from(3.0).named("s"),
+                ];
+                let kernel = compile(&before.parse::<Expr>().unwrap(), &inputs, &options).unwrap();
+                // The reference evaluator simplifies nothing, unless it is asked for what fast maths means.
+                let expected = mapfuse::internal::reference_on_library_kernels(&kernel, &inputs).unwrap();
+                assert_same(&kernel.map(&inputs).unwrap(), &expected, &(name, before));
+                let strict = kernel.reference(&inputs).unwrap();
+                let inputs_with_nan = arrays[0]
+                    .scalars()
+                    .zip(strict[0].scalars().zip(expected[0].scalars()))
+                    .filter(|(x, _)| x.to_f64().is_nan());
+                inputs_with_nan.for_each(|(_, (a, b))| assert_eq!(a.ulps_from(b), 0, "{name} assumes NaN away"));
+            }
+        }
+    }
+}
+
+#[test]
+fn rewrites_that_would_change_bits_are_not_made() {
+    let tempting = [
+        "x + 0.0",
+        "0.0 - x",
+        "x * 0.0",
+        "x - x",
+        "x == x",
+        "x / x",
+        "x / 49.0",
+        "x + 1.0 + 2.0",
+        "x * 3.0 * 5.0",
+        "x * y + x",
+        "x ** 3.0",
+        "x ** -0.5",
+        "exp(log(x))",
+        "square(sqrt(x))",
+        "not x < y",
+    ];
+    for text in tempting {
+        assert_eq!(plan(text, DType::F32, Options::default()).simplified().to_string(), text);
+    }
+    for text in ["Divide(x, 4)", "fmod(x, 4)", "i32(i8(x))"] {
+        assert_eq!(plan(text, DType::I32, Options::default()).simplified().to_string(), text);
+    }
+}
+
+#[test]
+fn defined_powers_need_no_simplifier() {
+    for (text, meaning) in [
+        ("x ** 1", "x"),
+        ("x ** 2", "square(x)"),
+        ("x ** -1", "reciprocal(x)"),
+        ("x ** 0.5", "sqrt(x)"),
+        ("Pow(x, -0.5)", "rsqrt(x)"),
+    ] {
+        assert_eq!(plan(text, DType::F64, Options::default().simplify(false)).simplified().to_string(), meaning);
+    }
+}
+
+#[test]
+fn a_dropped_input_still_shapes_the_output() {
+    let x = crate::array(DType::I32, &[2, 2], 1..5);
+    assert_eq!(crate::shown(&crate::evaluate("x*0 + 7", [&x]).unwrap()), "i32 7 7 7 7");
+    assert_eq!(crate::shown(&crate::evaluate("sum(x - x + 1)", [&x]).unwrap()), "i64 4");
+}
+
+#[test]
+fn uniform_work_is_hoisted_into_a_stage_of_its_own() {
+    let signature = Signature::new([&[9, 5][..], &[5], &[5]].map(|shape| InputType::array(DType::F32, shape)));
+    let plan = mapfuse::explain(&"x * (gain / sqrt(v + 1))".parse().unwrap(), &signature, &Options::default()).unwrap();
+    assert_eq!(plan.hoisted().unwrap().to_string(), "gain / sqrt(v + 1.0)");
+    assert_eq!(plan.codelets(false).len(), 2);
+}

@@ -1,0 +1,77 @@
+//! Runs one program in every way, beside the reference evaluator.
+
+use mapfuse::{Array, DType, Expr, Fusion, Input, Kernel, Options, Scalar, Signature, special_values};
+
+use super::programs::Programs;
+use super::random::Random;
+
+/// Fused and unfused, at both widths.
+pub fn ways() -> [Options; 4] {
+    [(Fusion::Always, 256), (Fusion::Always, 128), (Fusion::Never, 256), (Fusion::Never, 128)]
+        .map(|(fusion, bits)| Options::default().fusion(fusion).vector_bits(bits))
+}
+
+pub fn compile(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {
+    Kernel::compile(expr, &Signature::new(inputs.iter().map(Input::input_type)), options)
+}
+
+/// Small numbers, special values and any bits at all.
+pub fn random_array(random: &mut Random, dtype: DType, shape: &[usize]) -> Array {
+    let (specials, is_tame) = (special_values(dtype), random.below(2) == 0);
+    let value = |_| match random.below(8) {
+        0 if !is_tame => random.pick(&specials),
+        1 if !is_tame => Scalar::from_bits(dtype, random.bits()),
+        2 | 3 => Scalar::from(random.below(9) as i64 - 3),
+        _ => random.between(-20.0, 20.0).into(),
+    };
+    Array::from_scalars(dtype, shape, &(0..shape.iter().product()).map(value).collect::<Vec<_>>()).unwrap()
+}
+
+#[track_caller]
+pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::Debug) {
+    let types = |arrays: &[Array]| format!("{arrays:?}");
+    assert_eq!(types(found), types(expected), "{context:?}");
+    for (output, (found, expected)) in found.iter().zip(expected).enumerate() {
+        for (index, (found, expected)) in found.scalars().zip(expected.scalars()).enumerate() {
+            assert!(
+                found.ulps_from(expected) == 0,
+                "output {output} at {index} is {found:?}, not {expected:?}: {context:?}"
+            );
+        }
+    }
+}
+
+/// Whether the program runs. If so all ways give the reference's bits, and if not all refuse it.
+#[track_caller]
+pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
+    let Ok(expr) = text.parse() else { return false };
+    let Ok(kernel) = compile(&expr, inputs, &Options::default()) else { return false };
+    let expected = mapfuse::internal::reference_on_library_kernels(&kernel, inputs);
+    for options in ways() {
+        let context =
+            (text, options, inputs.iter().map(|input| (input.input_type().dtype(), input.shape())).collect::<Vec<_>>());
+        match (compile(&expr, inputs, &options).and_then(|kernel| kernel.map(inputs)), &expected) {
+            (Ok(found), Ok(expected)) => assert_same(&found, expected, &context),
+            (Err(_), Err(_)) => {}
+            // A rewrite may drop a reduction that has nothing to fold.
+            (Ok(_), Err(error)) if error.to_string().contains("nothing to fold") => {}
+            (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),
+        }
+    }
+    expected.is_ok()
+}
+
+/// Draws a program, and inputs that broadcast to `shape`, of which the last may be weak. Returns whether it ran.
+#[track_caller]
+pub fn a_random_program_agrees(programs: &Programs, shape: &[usize], random: &mut Random) -> bool {
+    let text = programs.text(random);
+    let weak = random.pick(&[Some(Input::from(3)), Some((-2).into()), Some(300.into()), Some(0.25.into()), None]);
+    let draw = |_| {
+        let mut own = shape[random.pick(&[0, 0, 0, 1])..].to_vec();
+        own.iter_mut().filter(|_| random.below(6) == 0).for_each(|length| *length = 1);
+        (random.pick(DType::ALL), own)
+    };
+    let types: Vec<_> = (usize::from(weak.is_some())..programs.inputs).map(draw).collect();
+    let arrays: Vec<_> = types.iter().map(|(dtype, shape)| random_array(random, *dtype, shape)).collect();
+    all_ways_agree(&text, &arrays.iter().map(Input::from).chain(weak).collect::<Vec<_>>())
+}
