@@ -42,7 +42,7 @@ def minus(vector: list[Real], factor: Real, other: list[Real]) -> list[Real]:
 
 
 def lawson(basis: list[list[Real]], target: list[Real]) -> Any:
-    """The combination of `basis` with the least greatest error: least squares, weighted ever more to the worst points."""
+    """The minimax combination of `basis`: least squares, weighted ever more to the worst points."""
     matrix, values = np.array(basis, dtype=float).T, np.array(target, dtype=float)
     emphasis = np.ones(GRID)
     for _ in range(200):
@@ -116,20 +116,76 @@ def fits(bits: int) -> list[Fit]:
         Fit("EXP", "`(e^r - 1 - r) / r^2`", exp_rest, lambda x: x * x / mp.exp(x), -r, r, (5, 10)),
         Fit("EXP2", "`(2^r - 1) / r`", lambda x: (2**x - 1) / x, lambda x: x / 2**x, -0.5001, 0.5001, (6, 11)),
         Fit("EXPM1", "`(e^r - 1 - r) / r^2`", exp_rest, lambda x: x * x / mp.expm1(x), -r, r, (5, 10)),
-        Fit("LOG1P", "`(log(1 + f) - f) / f^2`. Only `F32` uses it", lambda f: (mp.log1p(f) - f) / f**2, lambda f: f * f / mp.log1p(f), -0.293, 0.4143, (9, 0)),
-        Fit("ATANH", "`2*(atanh(s) - s) / s^3`, in `s^2`. Only `F64` uses it", lambda z: 2 * atanh_rest(z), lambda z: z / 2, 0, s * s, (0, 7)),
-        Fit("HALF_ATANH", "`(atanh(s) - s) / s^3`, in `s^2`, for a power of up to 16", atanh_rest, lambda z: 32 * z**1.5, 0, s * s, (3, 7)),
-        Fit("ATANH_REST", "`(atanh(s) - s - s^3/3) / s^5`, in `s^2`, for any power", lambda z: (atanh_rest(z) - mp.mpf(1) / 3) / z, lambda z: z * z * (104 if bits == 24 else 745), 0, s * s, (3, 7)),
+        Fit(
+            "LOG1P",
+            "`(log(1 + f) - f) / f^2`. Only `F32` uses it",
+            lambda f: (mp.log1p(f) - f) / f**2,
+            lambda f: f * f / mp.log1p(f),
+            -0.293,
+            0.4143,
+            (9, 0),
+        ),
+        Fit(
+            "ATANH",
+            "`2*(atanh(s) - s) / s^3`, in `s^2`. Only `F64` uses it",
+            lambda z: 2 * atanh_rest(z),
+            lambda z: z / 2,
+            0,
+            s * s,
+            (0, 7),
+        ),
+        Fit(
+            "HALF_ATANH",
+            "`(atanh(s) - s) / s^3`, in `s^2`, for a power of up to 16",
+            atanh_rest,
+            lambda z: 32 * z**1.5,
+            0,
+            s * s,
+            (3, 7),
+        ),
+        Fit(
+            "ATANH_REST",
+            "`(atanh(s) - s - s^3/3) / s^5`, in `s^2`, for any power",
+            lambda z: (atanh_rest(z) - mp.mpf(1) / 3) / z,
+            lambda z: z * z * (104 if bits == 24 else 745),
+            0,
+            s * s,
+            (3, 7),
+        ),
         odd("SIN", mp.sin, 1.574, (5, 8)),
         odd("TAN", mp.tan, 0.787, (7, 14)),
         odd("ASIN", mp.asin, 0.5, (5, 12)),
         odd("ATAN", mp.atan, 1, (9, 20)),
         odd("SINH", mp.sinh, r, (2, 5)),
         odd("TANH", mp.tanh, 0.625, (5, 11)),
-        Fit("COSH", "`(cosh(x) - 1) / x^2`, in `x^2`", lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z, lambda z: 2 * z, 0, r * r, (3, 6)),
+        Fit(
+            "COSH",
+            "`(cosh(x) - 1) / x^2`, in `x^2`",
+            lambda z: (mp.cosh(mp.sqrt(z)) - 1) / z,
+            lambda z: 2 * z,
+            0,
+            r * r,
+            (3, 6),
+        ),
         Fit("ERF", "`-log(erfc(a))/a - 1`", erf_excess, lambda a: a * mp.erfc(a) / mp.erf(a), 0, erf_end, (10, 24)),
-        Fit("ERF_EXPM1", "`(1 - e^-r - r) / r^2`", lambda x: -exp_rest(-x), lambda x: x * x / (mp.expm1(-x) if x > 0 else 2 - mp.exp(-x)), -r, r, (5, 10)),
-        Fit("ERFC", "`(1 + 2a) * e^(a*a) * erfc(a) - 1`, in `(a - k)/(a + k)`", scaled_erfc, lambda t: 1 / (1 + scaled_erfc(t)), -1, (erfc_end - k) / (erfc_end + k), (10, 23)),
+        Fit(
+            "ERF_EXPM1",
+            "`(1 - e^-r - r) / r^2`",
+            lambda x: -exp_rest(-x),
+            lambda x: x * x / (mp.expm1(-x) if x > 0 else 2 - mp.exp(-x)),
+            -r,
+            r,
+            (5, 10),
+        ),
+        Fit(
+            "ERFC",
+            "`(1 + 2a) * e^(a*a) * erfc(a) - 1`, in `(a - k)/(a + k)`",
+            scaled_erfc,
+            lambda t: 1 / (1 + scaled_erfc(t)),
+            -1,
+            (erfc_end - k) / (erfc_end + k),
+            (10, 23),
+        ),
     ]
 
 
@@ -157,14 +213,20 @@ def main() -> None:
         rows = "".join(f"    {words(value, [bits] * count)},\n" for bits in PRECISIONS)
         print(f"pub const {name}: [[f64; {count}]; 2] = [\n{rows}];")
     print("/// The first word is so short that its product with any exponent is exact.")
-    print(f"pub const LN_2_SHORT: [[f64; 2]; 2] = [\n    {words(mp.ln2, [16, 24])},\n    {words(mp.ln2, [42, 53])},\n];")
+    print(
+        f"pub const LN_2_SHORT: [[f64; 2]; 2] = [\n    {words(mp.ln2, [16, 24])},\n    {words(mp.ln2, [42, 53])},\n];"
+    )
     for pair in zip(*map(fits, PRECISIONS), strict=True):
         rows, errors = "", []
         for row, (fit, bits) in enumerate(zip(pair, PRECISIONS, strict=True)):
-            coefficients, error = derive(fit, fit.terms[row], bits) if fit.terms[row] else ([], None)
+            coefficients, error = derive(fit, fit.terms[row], bits) if fit.terms[row] else ([], 0)
             errors += [f"{float(error):.3f}"] if coefficients else []
             numbers = [f"{float(c)!r}," for c in coefficients]
-            rows += "    &[\n" + "".join(f"        {' '.join(numbers[i : i + 4])}\n" for i in range(0, len(numbers), 4)) + "    ],\n"
+            rows += (
+                "    &[\n"
+                + "".join(f"        {' '.join(numbers[i : i + 4])}\n" for i in range(0, len(numbers), 4))
+                + "    ],\n"
+            )
         print(f"\n/// {pair[0].doc}. Error {' and '.join(errors)}.\npub const {pair[0].name}: Polynomial = [\n{rows}];")
 
 

@@ -21,7 +21,9 @@ def declarations(markup: str) -> list[str]:
 
 def main() -> None:
     for page in sorted(PAGES.glob("*.*.html")):
-        own, _, automatic = page.read_text().partition('id="blanket-implementations"')[0].partition('id="synthetic-implementations"')
+        own, _, automatic = (
+            page.read_text().partition('id="blanket-implementations"')[0].partition('id="synthetic-implementations"')
+        )
         lines = [line for line in declarations(own) if line.startswith(("pub ", "#[", "impl"))]
         lines += filter(AUTOMATIC.match, declarations(automatic))
         print(page.stem.replace(".", " "), *lines, sep="\n    ")

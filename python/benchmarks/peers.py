@@ -21,7 +21,7 @@ def arrays_of(values: Values) -> Values:
 
 
 def outputs(workload: Workload, values: Values, expected: list[Any]) -> tuple[Any, ...]:
-    return tuple(values[name] for name in workload.in_place) or tuple(np.empty_like(result) for result in expected)
+    return tuple(values[name] for name in workload.in_place) or tuple(np.zeros_like(result) for result in expected)
 
 
 def function(workload: Workload, names: Values) -> Any:
@@ -95,7 +95,7 @@ def with_numexpr(workload: Workload, values: Values, expected: list[Any], thread
         text, buffer = texts[0].removeprefix(workload.reduction), np.empty(workload.shape(values), expected[0].dtype)
         return lambda: getattr(np, workload.reduction)(numexpr.evaluate(text, scope, out=buffer))
     pairs = list(zip(texts, outputs(workload, values, expected), strict=True))
-    return lambda: tuple(numexpr.evaluate(text, scope, out=out) for text, out in pairs)
+    return lambda: tuple(numexpr.evaluate(text, scope, out=out, casting="unsafe") for text, out in pairs)
 
 
 class Typed(ast.NodeTransformer):
@@ -112,7 +112,11 @@ class Typed(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         if isinstance(node.op, ast.BitAnd) or (isinstance(node.op, ast.Pow) and ast.unparse(node.right) == "2"):
-            return self.generic_visit(node) if isinstance(node.left, ast.Compare | ast.BinOp) and isinstance(node.op, ast.BitAnd) else ast.BinOp(self.visit(node.left), node.op, node.right)
+            return (
+                self.generic_visit(node)
+                if isinstance(node.left, ast.Compare | ast.BinOp) and isinstance(node.op, ast.BitAnd)
+                else ast.BinOp(self.visit(node.left), node.op, node.right)
+            )
         self.generic_visit(node)
         return node if "float" in self.type_name else self.cast(node)
 
@@ -124,11 +128,17 @@ def with_numba(workload: Workload, values: Values, expected: list[Any], threads:
     numba.set_num_threads(threads)
     kinds = [result.dtype for result in [*expected, *arrays_of(values).values()]]
     work = next((dtype for dtype in kinds if dtype.kind == "f"), kinds[0])
-    *statements, last = (ast.unparse(Typed(work.name).visit(ast.parse(line))) for line in workload.program.strip().splitlines())
+    *statements, last = (
+        ast.unparse(Typed(work.name).visit(ast.parse(line))) for line in workload.program.strip().splitlines()
+    )
     shape, out = workload.shape(values), outputs(workload, values, expected)
     is_flat = all(array.shape == shape for array in arrays_of(values).values())
     outer = "prange" if threads > 1 else "range"
-    loops = [f"for i in {outer}({math.prod(shape)}):"] if is_flat else [f"for i in {outer}({shape[0]}):", f"for j in range({shape[1]}):"]
+    loops = (
+        [f"for i in {outer}({math.prod(shape)}):"]
+        if is_flat
+        else [f"for i in {outer}({shape[0]}):", f"for j in range({shape[1]}):"]
+    )
 
     def element(array: Any) -> str:
         return "[i]" if is_flat else "[j]" if array.ndim == 1 else "[i, 0]" if array.shape[1] == 1 else "[i, j]"
@@ -143,15 +153,26 @@ def with_numba(workload: Workload, values: Values, expected: list[Any], threads:
     passed = {f"{name}_": array for name, array in arrays_of(values).items()} | dict(zip(targets, out, strict=True))
     passed = {name: array.reshape(-1) if is_flat else array for name, array in passed.items()}
     passed |= {name: work.type(value) for name, value in values.items() if isinstance(value, float)}
-    lines = [f"def run({', '.join(passed)}):", f" total = {work.name}(0)", *(" " * (1 + depth) + loop for depth, loop in enumerate(loops))]
+    lines = [
+        f"def run({', '.join(passed)}):",
+        f" total = {work.name}(0)",
+        *(" " * (1 + depth) + loop for depth, loop in enumerate(loops)),
+    ]
     lines += [" " * (1 + len(loops)) + line for line in body] + [" return total"]
 
     inlined = numba.njit(inline="always")
-    scope = {**vars(np), "nan": work.type("nan"), "erf": math.erf, "prange": numba.prange, "max": max, "abs": abs}
-    scope |= {"where": inlined(lambda m, a, b: a if m else b), "clip": inlined(lambda x, low, high: min(max(x, low), high))}
+    scope = {**vars(np), "erf": math.erf, "prange": numba.prange, "max": max, "abs": abs}
+    scope |= {
+        "where": inlined(lambda m, a, b: a if m else b),
+        "clip": inlined(lambda x, low, high: min(max(x, low), high)),
+    }
+    scope["nan"] = work.type("nan") if work.kind == "f" else None
     exec("\n".join(lines), scope)
     fastmath = {"reassoc", "nsz"} if workload.reduction else False
-    run, arguments = numba.njit(scope["run"], error_model="numpy", parallel=threads > 1, fastmath=fastmath), tuple(passed.values())
+    run, arguments = (
+        numba.njit(scope["run"], error_model="numpy", parallel=threads > 1, fastmath=fastmath),
+        tuple(passed.values()),
+    )
     return (lambda: run(*arguments)) if workload.reduction else lambda: (run(*arguments), out)[1]
 
 
@@ -165,7 +186,9 @@ def with_jax(workload: Workload, values: Values, expected: list[Any], threads: i
     formula = function(workload, names)
     arrays = {name: jax.numpy.array(array) for name, array in arrays_of(values).items()}
     numbers = {name: value for name, value in values.items() if name not in arrays}
-    state = [tuple(arrays.pop(name) for name in workload.in_place) or tuple(jax.numpy.array(result) for result in expected)]
+    state = [
+        tuple(arrays.pop(name) for name in workload.in_place) or tuple(jax.numpy.array(result) for result in expected)
+    ]
 
     def step(donated: tuple[Any, ...], arrays: Values) -> Any:
         return formula(**arrays, **numbers, **dict(zip(workload.in_place, donated, strict=False)))
@@ -190,18 +213,29 @@ def with_torch(workload: Workload, values: Values, expected: list[Any], threads:
     torch._inductor.config.cpp.vec_isa_ok = True
     torch._dynamo.config.cache_size_limit = 1000
     torch.set_num_threads(threads)
-    names = {**vars(torch), "float32": lambda x: x.to(torch.float32), "uint8": lambda x: x.to(torch.uint8)}
+    names = {**vars(torch), "float32": lambda x: x.float(), "uint8": lambda x: x.byte()}
     formula = function(workload, names | {"maximum": torch.clamp_min})
     scope = values | {name: torch.from_numpy(array) for name, array in arrays_of(values).items()}
-    out = tuple(scope[name] for name in workload.in_place) or tuple(torch.from_numpy(np.empty_like(result)) for result in expected)
+    if workload.reduction:
+        reduce = torch.compile(formula, dynamic=False, fullgraph=True)
+        return lambda: reduce(**scope)
+    out = tuple(map(torch.from_numpy, outputs(workload, values, expected)))
 
     def step(scope: Values, out: tuple[Any, ...]) -> None:
         for target, result in zip(out, formula(**scope), strict=True):
             target.copy_(result)
 
     compiled = torch.compile(step, dynamic=False, fullgraph=True)
-    return lambda: (compiled(scope, out), out)[1]
+    targets = tuple(scope[name] for name in workload.in_place) or out
+    return lambda: (compiled(scope, targets), targets)[1]
 
 
 # Each tool's module, and how it runs a workload.
-TOOLS = {"mapfuse": with_mapfuse, "numpy": with_numpy, "numexpr": with_numexpr, "numba": with_numba, "jax": with_jax, "torch": with_torch}
+TOOLS = {
+    "mapfuse": with_mapfuse,
+    "numpy": with_numpy,
+    "numexpr": with_numexpr,
+    "numba": with_numba,
+    "jax": with_jax,
+    "torch": with_torch,
+}

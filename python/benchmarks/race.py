@@ -47,7 +47,9 @@ def best_times(runners: dict[str, peers.Runner], rounds: int, pause: float = 0) 
     return best
 
 
-def prepare(tool: str, workload: Workload, elements: int, threads: int, expected: list[Any], shared: peers.Values) -> tuple[peers.Runner, float] | None:
+def prepare(
+    tool: str, workload: Workload, elements: int, threads: int, expected: list[Any], shared: peers.Values
+) -> tuple[peers.Runner, float] | None:
     """The checked runner and its time to a first result, unless the tool can't express the workload."""
     values = shared | {name: shared[name].copy() for name in workload.in_place}
     try:
@@ -62,7 +64,10 @@ def prepare(tool: str, workload: Workload, elements: int, threads: int, expected
     except Exception as error:
         if tool == "mapfuse":
             raise
-        print(f"{tool} is left out of {workload.name} at {elements}: {' '.join(repr(error).split())[:150]}", file=sys.stderr)
+        print(
+            f"{tool} is left out of {workload.name} at {elements}: {' '.join(repr(error).split())[:150]}",
+            file=sys.stderr,
+        )
         return None
     return run, first
 
@@ -71,7 +76,9 @@ def race(workload: Workload, tools: list[str], elements: int, threads: int) -> T
     """Nanoseconds per element, or at 1,024 elements milliseconds to the first result."""
     values = workload.values(elements)
     expected = [np.asarray(result) for result in peers.numpy_function(workload)(**values)]
-    prepared = {tool: found for tool in tools if (found := prepare(tool, workload, elements, threads, expected, values))}
+    prepared = {
+        tool: found for tool in tools if (found := prepare(tool, workload, elements, threads, expected, values))
+    }
     if elements == 1024:
         return {tool: first * 1e3 for tool, (_, first) in prepared.items()}
     moved = sum(array.nbytes for array in [*peers.arrays_of(values).values(), *expected])
@@ -92,7 +99,11 @@ def call_costs() -> Times:
 
     a, b, c = np.random.default_rng(0).random((3, 100)).copy()
     program, values = mapfuse.compile("a*b + c"), {"a": a, "b": b, "c": c}
-    runners = {"mapfuse": lambda: program(values), "mapfuse, keywords": lambda: program(a=a, b=b, c=c), "numpy": lambda: a * b + c}
+    runners = {
+        "mapfuse": lambda: program(values),
+        "mapfuse, keywords": lambda: program(a=a, b=b, c=c),
+        "numpy": lambda: a * b + c,
+    }
     runners["mapfuse.evaluate"] = lambda: mapfuse.evaluate("a*b + c", values)
     if importlib.util.find_spec("numexpr"):
         import numexpr
@@ -132,7 +143,9 @@ def chart(path: Path, chosen: list[Workload], results: dict[str, dict[str, Times
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "mapfuse", "font.family": "sans-serif"})
     names = [workload.name for workload in chosen if not workload.is_extra]
-    figure, panels = plt.subplots(1, len(results), figsize=(9, 4), sharex=True, sharey=True, squeeze=False, layout="constrained")
+    figure, panels = plt.subplots(
+        1, len(results), figsize=(9, 4), sharex=True, sharey=True, squeeze=False, layout="constrained"
+    )
     for panel, (title, times) in zip(panels[0], results.items(), strict=True):
         leads = [lead(times[name]) for name in names]
         bars = panel.barh(names, leads, color=["#3572a5" if value >= 1 else "#c0603c" for value in leads])
@@ -162,7 +175,12 @@ def main() -> None:
         table(f"ns per element on {title}", chosen, results[title], [*tools, "copy"])
     compilers = [tool for tool in tools if tool in ("mapfuse", "numba", "jax")]
     if "first" in tables and len(compilers) > 1:
-        table("ms from text to a first result on 1,024 elements", chosen, pinned(1, race_all, chosen, compilers, 1024, 1), compilers)
+        table(
+            "ms from text to a first result on 1,024 elements",
+            chosen,
+            pinned(1, race_all, chosen, compilers, 1024, 1),
+            compilers,
+        )
     if "call" in tables:
         print("\nµs for `a*b + c` on 100 f64 elements\n")
         for name, seconds in pinned(1, call_costs).items():

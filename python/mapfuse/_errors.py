@@ -6,16 +6,19 @@ class Error(ValueError):
 
     __module__ = "mapfuse"
 
+    def __str__(self) -> str:
+        # A KeyError would quote its message, and a SyntaxError looks for it elsewhere.
+        return " ".join(map(str, self.args))
+
 
 class ProgramSyntaxError(Error, SyntaxError):
-    def __init__(self, message: str) -> None:
-        SyntaxError.__init__(self, message)
+    @property
+    def msg(self) -> str:  # type: ignore[override]
+        return str(self)
 
 
 class UnknownNameError(Error, KeyError):
-    def __str__(self) -> str:
-        # A KeyError would quote its message.
-        return str(self.args[0])
+    pass
 
 
 class DTypeError(Error, TypeError):

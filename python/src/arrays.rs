@@ -23,7 +23,7 @@ pub fn exact<'a, 'py>(value: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
 }
 
 /// The dtype, and whether its bytes are in the other order than this machine's.
-#[inline]
+#[inline(always)]
 fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
     let described = array.dtype();
     let dtype = match (described.kind(), described.itemsize()) {
@@ -44,7 +44,7 @@ fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
     Ok((dtype, described.is_native_byteorder() == Some(false)))
 }
 
-#[inline]
+#[inline(always)]
 pub fn view<'a>(array: &'a Array<'_>, name: &str) -> PyResult<View<'a>> {
     let (dtype, is_swapped) = element(array, &name)?;
     // SAFETY: NumPy keeps an array's elements valid while it is referenced, which it is for `'a`. As with a ufunc, it

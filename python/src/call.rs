@@ -30,10 +30,12 @@ impl Conventions<'_> {
 #[inline]
 pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult<bool> {
     for (name, value) in values {
-        let input = if let Some(array) = arrays::exact(value) {
-            Input::from(arrays::view(array, name)?)
-        } else if let Ok(number) = value.cast_exact::<PyFloat>() {
-            number.value().into()
+        if let Some(array) = arrays::exact(value) {
+            inputs.push(Input::from(arrays::view(array, name)?).named(name));
+            continue;
+        }
+        let number = if let Ok(number) = value.cast_exact::<PyFloat>() {
+            Input::from(number.value())
         } else if let Ok(number) = value.cast_exact::<PyInt>() {
             number
                 .extract::<i128>()
@@ -44,7 +46,7 @@ pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult
         } else {
             return Ok(false);
         };
-        inputs.push(input.named(name));
+        inputs.push(number.named(name));
     }
     Ok(true)
 }

@@ -1,9 +1,10 @@
 //! `mapfuse.Program`: a parsed program with its options. Its kernels live in the library's cache.
 
 use mapfuse::{Emit, Expr, Input, Options, Signature, internal};
-use pyo3::exceptions::PyKeyError;
+use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple};
 
 use crate::call::{self, Conventions, Inputs, Values};
 use crate::errors::{Failure, raise};
@@ -33,7 +34,7 @@ pub struct Program {
 impl Program {
     fn of(py: Python<'_>, text: String, expr: Expr, options: Options) -> Self {
         let variable = |(name, is_optional): (String, bool)| Variable {
-            key: PyString::new(py, &name).unbind(),
+            key: PyString::intern(py, &name).unbind(),
             name,
             is_optional,
         };
@@ -112,14 +113,29 @@ impl Program {
         Ok(Self::of(py, text, expr, options))
     }
 
-    #[pyo3(signature = (mapping=None, /, *, out=None, **values))]
+    // Taking the arguments as they come saves PyO3 from building a second dict of keywords.
+    #[pyo3(signature = (*args, **keywords))]
     fn __call__<'py>(
         this: &Bound<'py, Self>,
-        mapping: Option<&Bound<'py, PyAny>>,
-        out: Option<&Bound<'py, PyAny>>,
-        values: Option<&Bound<'py, PyDict>>,
+        args: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Self::dispatch(this, &[values.map(Bound::as_any), mapping], out, Conventions::USUAL)
+        let (mut args, program) = (args.iter().filter(|mapping| !mapping.is_none()), this.get());
+        let (mapping, out) =
+            (args.next(), keywords.map(|keywords| keywords.get_item(intern!(this.py(), "out"))).transpose()?.flatten());
+        if args.next().is_some() {
+            return Err(PyTypeError::new_err("a program takes one mapping, and otherwise keywords"));
+        }
+        // The keyword `out` is never an input, so an input of that name comes from the mapping.
+        let mut mappings = [keywords.map(Bound::as_any), mapping.as_ref()];
+        let without_out = match keywords
+            .filter(|_| out.is_some() && program.variables.iter().any(|variable| variable.name == "out"))
+        {
+            Some(keywords) => Some(keywords.copy().and_then(|copy| copy.del_item("out").map(|()| copy.into_any()))?),
+            None => None,
+        };
+        mappings[0] = without_out.as_ref().or(mappings[0]);
+        Self::dispatch(this, &mappings, out.as_ref().filter(|out| !out.is_none()), Conventions::USUAL)
     }
 
     /// What the compiler does with the program for these values, as text. Nothing is run or computed.

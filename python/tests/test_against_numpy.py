@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()]
-UNARY = """abs fabs sign negative positive square reciprocal sqrt floor ceil trunc rint round signbit isnan isinf isfinite
-    logical_not invert bitwise_count nan_to_num deg2rad rad2deg conj copy ones_like real imag""".split()
+UNARY = """abs fabs sign negative positive square reciprocal sqrt floor ceil trunc rint round signbit isnan isinf
+    isfinite logical_not invert bitwise_count nan_to_num deg2rad rad2deg conj copy ones_like real imag""".split()
 BINARY = """add subtract multiply divide floor_divide mod fmod power minimum maximum fmin fmax copysign nextafter equal
     not_equal less less_equal greater greater_equal logical_and logical_or logical_xor bitwise_and bitwise_or
     bitwise_xor left_shift right_shift""".split()
@@ -27,11 +27,15 @@ def values(dtype, seed=0):
     if dtype.kind in "iu":
         info = np.iinfo(dtype)
         small = np.array([0, 1, -1, 2, 3, -3, 7, 8, 15, 31, 33, 63, 64, 100]).astype(dtype)
-        return np.concatenate([small, np.array([info.min, info.max], dtype), rng.integers(info.min, info.max, 12, dtype)])
+        return np.concatenate(
+            [small, np.array([info.min, info.max], dtype), rng.integers(info.min, info.max, 12, dtype)]
+        )
     info = ml_dtypes.finfo(dtype)
     magnitudes = [0, 0.5, 1, 1.5, 2.5, 3, 0.1, np.inf, info.smallest_subnormal, info.smallest_normal, info.max]
     edges = np.array([float(value) for value in magnitudes])
-    return np.concatenate([edges, -edges, [np.nan], rng.normal(size=12) * 10.0 ** rng.integers(-3, 5, 12)]).astype(dtype)
+    return np.concatenate([edges, -edges, [np.nan], rng.normal(size=12) * 10.0 ** rng.integers(-3, 5, 12)]).astype(
+        dtype
+    )
 
 
 def assert_same(found, expected, context, free=False):
@@ -88,7 +92,9 @@ def test_binary_ops_with_weak_operands(name):
         compare(name, weak, values(dtype))
         if compare(name, values(dtype), weak):
             literal = mapfuse.evaluate(f"{name}(a, {weak})", {"a": values(dtype)})
-            assert_same(literal, mapfuse.evaluate(f"{name}(a, b)", {"a": values(dtype), "b": weak}), (name, dtype, weak))
+            assert_same(
+                literal, mapfuse.evaluate(f"{name}(a, b)", {"a": values(dtype), "b": weak}), (name, dtype, weak)
+            )
 
 
 @pytest.mark.parametrize("name", ["where", "clip"])

@@ -28,7 +28,10 @@ def test_children_work_after_the_pool_has_run(method):
 
 
 def test_another_thread_runs_during_a_long_call():
-    program, x = mapfuse.compile("sum(sin(x)**cos(x))", threads=1), np.broadcast_to(np.linspace(0.1, 1, 10_000), (3000, 10_000))
+    program, x = (
+        mapfuse.compile("sum(sin(x)**cos(x))", threads=1),
+        np.broadcast_to(np.linspace(0.1, 1, 10_000), (3000, 10_000)),
+    )
     started, seen, calling = threading.Event(), [], [False]
     watcher = threading.Thread(target=lambda: (started.wait(), seen.append(calling[0])))
     watcher.start()

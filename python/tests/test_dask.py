@@ -9,7 +9,12 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 rng = np.random.default_rng(0)
-EAGER = {"a": rng.normal(size=(30, 20)).astype("f4"), "b": rng.integers(1, 99, 20, "i2"), "c": rng.normal(size=(30, 1)), "k": 2}
+EAGER = {
+    "a": rng.normal(size=(30, 20)).astype("f4"),
+    "b": rng.integers(1, 99, 20, "i2"),
+    "c": rng.normal(size=(30, 1)),
+    "k": 2,
+}
 LAZY = {**EAGER, "a": da.from_array(EAGER["a"], (7, 6)), "b": da.from_array(EAGER["b"], 9)}
 
 
@@ -74,8 +79,14 @@ def test_what_cant_be_lazy_is_refused_and_not_computed():
 def test_on_a_cluster_of_two_processes():
     x, y = rng.random((2, 1_000_000), "f4")
     values = {"x": da.from_array(x, 150_000), "y": da.from_array(y, 400_000)}
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False}}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster, Client(cluster):
-        mapped, total = dask.compute(mapfuse.evaluate("sqrt(x*x + y) / 3", values), mapfuse.evaluate("sum(x*y)", values))
+        mapped, total = dask.compute(
+            mapfuse.evaluate("sqrt(x*x + y) / 3", values), mapfuse.evaluate("sum(x*y)", values)
+        )
     assert_array_equal(mapped, np.sqrt(x * x + y) / 3, strict=True)
     assert_allclose(total, (x * y).sum(dtype="f8"), rtol=1e-6)

@@ -20,8 +20,10 @@ def test_narrow_integers_dont_wrap(ne):
 FUNCTIONS = "sqrt exp log1p sin arctan tanh abs floor ceil".split()
 programs = st.recursive(
     st.sampled_from("abs"),
-    lambda children: st.builds("({} {} {})".format, children, st.sampled_from("+-*"), children | st.just("3"))
-    | st.builds("where({} > 4, {}, {})".format, children, children, children),
+    lambda children: (
+        st.builds("({} {} {})".format, children, st.sampled_from("+-*"), children | st.just("3"))
+        | st.builds("where({} > 4, {}, {})".format, children, children, children)
+    ),
     max_leaves=4,
 )
 
@@ -35,7 +37,11 @@ programs = st.recursive(
 )
 def test_random_programs(inner, outer, dtypes, s):
     rng = np.random.default_rng(0)
-    values = {"a": rng.integers(0, 120, (3, 5)).astype(dtypes[0]), "b": rng.integers(0, 12, 5).astype(dtypes[1]), "s": s}
+    values = {
+        "a": rng.integers(0, 120, (3, 5)).astype(dtypes[0]),
+        "b": rng.integers(0, 12, 5).astype(dtypes[1]),
+        "s": s,
+    }
     found, expected = (ne.evaluate(outer.format(inner), values) for ne in (ours, theirs))
     assert (type(found), found.dtype, found.shape) == (np.ndarray, expected.dtype, expected.shape)
     assert_allclose(found, expected, rtol=1e-14)
@@ -54,6 +60,10 @@ def test_the_convention(ne):
     assert isinstance(ne.validate("a + missing"), KeyError)
     assert ne.set_num_threads(ne.get_num_threads()) == ne.get_num_threads()
     assert ne.ncores == ne.detect_number_of_cores() and not ne.use_vml
-    for text, keywords, error in [("a +", {}, SyntaxError), ("nope", {}, KeyError), ("a*2", {"casting": "safe"}, TypeError)]:
+    for text, keywords, error in [
+        ("a +", {}, SyntaxError),
+        ("nope", {}, KeyError),
+        ("a*2", {"casting": "safe"}, TypeError),
+    ]:
         with pytest.raises(error):
             ne.evaluate(text, {"a": a}, out=out, **keywords)

@@ -100,6 +100,12 @@ impl Forms for Carriers {
         tagged(clif, substitute, |clif| clif.cursor.ins().store(memory(), value, pointer, offset));
     }
 
+    fn prefetch(&self, clif: &mut Clif<'_>, (pointer, offset): Address, any: Value) {
+        let substitute =
+            Substitute { carrier: Carrier::Store, code: Code::Prefetcht0_m8, narrow: FIRST | SECOND, immediate: None };
+        tagged(clif, substitute, |clif| clif.cursor.ins().store(memory(), any, pointer, offset));
+    }
+
     fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value {
         match bytes {
             16 => unary(clif, Code::VEX_Vextracti128_xmmm128_ymm_imm8, FIRST, Some(1), value),

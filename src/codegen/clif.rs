@@ -93,6 +93,9 @@ pub(super) trait Forms {
     /// `a*b + c` with the given terms negated. The operand at `spare` isn't needed afterwards.
     fn fma(&self, clif: &mut Clif<'_>, operands: [Value; 3], negated: [bool; 2], spare: usize) -> Value;
 
+    /// Asks for the cache line at an address, which need not be valid. `any` is a register that is in use anyway.
+    fn prefetch(&self, _: &mut Clif<'_>, _: Address, _any: Value) {}
+
     /// The upper half of each product, from the even lanes' and the odd lanes' whole products.
     fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
         multiply_high_in_halves(self, clif, pair, lane)

@@ -59,7 +59,7 @@ pub(super) fn build(
         hard: None,
         helper: arguments[5],
     };
-    emitter.rows(&arguments);
+    emitter.rows(&arguments, streaming);
     let substitutes = emitter.clif.substitutes;
     (function, substitutes)
 }
@@ -98,7 +98,7 @@ fn block_args(values: &[Value]) -> Vec<BlockArg> {
 }
 
 impl Emitter<'_> {
-    fn rows(&mut self, arguments: &[Value]) {
+    fn rows(&mut self, arguments: &[Value], streaming: bool) {
         let &[slots, first, end, first_row, end_row, ..] = arguments else { return };
         for &constant in &self.schedule.hoisted {
             self.all(constant, 1);
@@ -132,6 +132,8 @@ impl Emitter<'_> {
         if totals.is_empty() {
             self.store(self.schedule.block);
         }
+        let busy = totals.first().map_or_else(|| self.all(self.lanes.stores[0].1, 1)[0], |total| total[0]);
+        self.prefetch(busy, totals.is_empty() && !streaming);
         carried.splice(1.., totals.iter().flatten().copied());
         self.clif.repeat(block_head, carried, self.schedule.block, end);
 
@@ -182,6 +184,26 @@ impl Emitter<'_> {
         let (any, (exit, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.block([]));
         self.clif.branch(any, exit, &[]);
         Some((exit, element))
+    }
+
+    /// Asks for the lines that each array will need soon. The hardware's own prefetching falls behind on long bodies.
+    fn prefetch(&mut self, any: Value, with_results: bool) {
+        const AHEAD: usize = 1024;
+        const CACHE_LINE: usize = 64;
+        let steps = &self.lanes.steps;
+        let loads = steps.iter().filter_map(|step| {
+            if let (Prim::Load(slot), Phase::Block) = (step.prim, step.phase) { Some((slot, step.lane)) } else { None }
+        });
+        let stores = self.lanes.stores.iter().filter(|_| with_results).map(|&(slot, value)| (slot, steps[value].lane));
+        // An accumulator is both loaded and stored, and stays in the cache.
+        let arrays: Vec<_> = loads.chain(stores).collect();
+        for &(slot, lane) in
+            arrays.iter().filter(|(slot, _)| arrays.iter().filter(|(other, _)| other == slot).count() == 1)
+        {
+            for offset in (AHEAD..AHEAD + self.schedule.block * lane.size()).step_by(CACHE_LINE) {
+                self.forms.prefetch(&mut self.clif, (self.pointers[slot], offset as i32), any);
+            }
+        }
     }
 
     /// Moves the current group's part of each accumulator on.

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::{LazyLock, Mutex};
 
 use cranelift::codegen::ir::Signature;
-use cranelift::module::{Module, ModuleError, default_libcall_names};
+use cranelift::module::{Linkage, Module, ModuleError, default_libcall_names};
 use cranelift_jit::{JITBuilder, JITModule};
 
 use super::{LoopFacts, MachineCode, Slot, Target};
@@ -62,7 +62,9 @@ impl Executable {
         builder.symbols([("fmaf", fma32 as *const u8), ("fma", fma64 as *const u8)]);
         let mut module = JITModule::new(builder);
         let mut define = || -> std::result::Result<_, Box<ModuleError>> {
-            let function = module.declare_anonymous_function(&Signature::new(host.isa.default_call_conv()))?;
+            // Under `perf record`, Cranelift adds a line of its own to the map, which must give the same name.
+            let signature = Signature::new(host.isa.default_call_conv());
+            let function = module.declare_function(name.as_deref().unwrap_or("mapfuse"), Linkage::Local, &signature)?;
             module.define_function_bytes(function, 64, &code.bytes, &code.relocations)?;
             module.finalize_definitions()?;
             Ok(module.get_finalized_function(function))

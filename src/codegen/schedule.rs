@@ -1,16 +1,16 @@
 //! How many elements go through the loop together, and which constants stay in registers.
 //!
-//! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. A
-//! longer group hides more, until its values no longer fit.
+//! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. That
+//! is worth more than the spills it causes, which are off the critical path.
 
 use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Step, Value};
 
-/// The most registers that one value may take.
-const MOST_INTERLEAVED: usize = 4;
+/// The registers that a value of the widest lane type takes.
+const INTERLEAVED: usize = 4;
 /// The most elements in a block, which is also the most bytes that a map's block takes of one operand.
-pub(crate) const LONGEST_BLOCK: usize = MOST_INTERLEAVED * 32;
-/// How far a group's values may overflow the registers. A few spills cost less than the latency they buy back.
-const TOLERATED_SPILLS: usize = 5;
+pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * 32;
+/// A longer body is interleaved half as much, to stay in the processor's cache of decoded instructions.
+const LONG_BODY: usize = 400;
 
 pub(super) struct Schedule {
     /// The bytes in a register.
@@ -58,13 +58,18 @@ impl Schedule {
         let longest = if narrowest_accumulator.is_some() { FOLD_LANES } else { longest_block };
         let shortest = (width / widest.min(narrowest_accumulator.unwrap_or(4)).min(4)).min(longest);
 
-        let group = (MOST_INTERLEAVED * width / widest).clamp(shortest, longest);
-        let mut schedule = Self { width, group, block: 0, unroll: 0, needed, last_use, hoisted: Vec::new() };
-        while schedule.group > shortest && schedule.pressure(lanes, &in_block) > registers + TOLERATED_SPILLS {
-            schedule.group /= 2;
-        }
-        schedule.block = if narrowest_accumulator.is_some() { FOLD_LANES } else { schedule.group };
-        schedule.unroll = (schedule.block * widest).div_ceil(width);
+        let interleaved = if in_block.len() > LONG_BODY { INTERLEAVED / 2 } else { INTERLEAVED };
+        let group = (interleaved * width / widest).clamp(shortest, longest);
+        let block = if narrowest_accumulator.is_some() { FOLD_LANES } else { group };
+        let mut schedule = Self {
+            width,
+            group,
+            block,
+            unroll: (block * widest).div_ceil(width),
+            needed,
+            last_use,
+            hoisted: Vec::new(),
+        };
 
         let used_uniforms = (0..uses.len()).filter(|&value| uses[value] > 0 && lanes.steps[value].phase == Phase::Row);
         let (mut constants, others): (Vec<_>, Vec<_>) =

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use super::mangle;
 use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
+use crate::fusion::Plan;
 use crate::graph::{Caution, Graph, InputType, Signature};
 use crate::limits;
+use crate::options::{Fusion, Options};
 
 /// What a codelet name says.
 #[derive(Clone, Debug)]
@@ -42,20 +45,38 @@ pub fn demangle(name: &str) -> Result<Demangled> {
         Reader { text, at, depth: 0, rank: 1, program: Program::default(), dtypes: Vec::new(), in_combiner: false };
     let outputs = reader.outputs()?;
     let (in_place, single) = reader.flags()?;
-    let shape = |single| vec![if single { 1 } else { 2 }; reader.rank];
-    let dtype = |index: usize| reader.dtypes.get(index).copied().flatten().unwrap_or(DType::F32);
-    let mut inputs: Vec<_> =
-        single.iter().enumerate().map(|(index, &single)| InputType::array(dtype(index), &shape(single))).collect();
-    if single.contains(&false) {
-        // A scalar is 0-d beside arrays, which is how it is most often given.
-        inputs.iter_mut().filter(|input| input.wide.0 == 0).for_each(|input| input.rank = 0);
-    }
     reader.program.outputs = outputs;
-    if let Some(array) = inputs.iter().position(|input| input.rank > 0) {
-        spread(&mut reader.program, &inputs, array);
-    }
-    let graph = Graph::build(&reader.program, &inputs, Caution::Usual)?;
-    Ok(Demangled { program: Some(Expr::from_program(graph.source())), signature: Signature(inputs), in_place })
+    let read = |single_rank: usize, is_spread: bool| {
+        let input = |(index, &single): (usize, &bool)| {
+            let shape = if single { vec![1; single_rank] } else { vec![2; reader.rank] };
+            InputType::array(reader.dtypes.get(index).copied().flatten().unwrap_or(DType::F32), &shape)
+        };
+        let (inputs, mut program): (Vec<_>, _) =
+            (single.iter().enumerate().map(input).collect(), reader.program.clone());
+        let array = single.iter().position(|&single| !single).or(inputs.iter().position(|input| input.rank > 0));
+        array.filter(|_| is_spread).inspect(|&array| spread(&mut program, &inputs, array));
+        Graph::build(&program, &inputs, Caution::Usual).map(|graph| (graph.source(), inputs))
+    };
+    // A name shows no ranks, nor the inputs that a rewrite dropped. The plainest reading that gives it back is taken.
+    let readings = || {
+        [(0, false), (0, true), (reader.rank, false), (reader.rank, true)]
+            .into_iter()
+            .filter_map(|(rank, is_spread)| read(rank, is_spread).ok())
+    };
+    let gives_name = |(program, inputs): &(Program, Vec<InputType>)| {
+        [true, false].into_iter().any(|simplify| {
+            let plan = Plan::new(
+                program,
+                inputs,
+                &Options::default().fusion(Fusion::Always).simplify(simplify),
+                Caution::Usual,
+            );
+            plan.is_ok_and(|plan| matches!(&plan.stages[..], [stage] if mangle(&plan, stage, in_place) == text[at..]))
+        })
+    };
+    let (program, inputs) =
+        readings().find(gives_name).or_else(|| readings().next()).map_or_else(|| read(0, false), Ok)?;
+    Ok(Demangled { program: Some(Expr::from_program(program)), signature: Signature(inputs), in_place })
 }
 
 fn is_cut(name: &str) -> bool {

@@ -118,7 +118,7 @@ fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fi
     }
 }
 
-/// Lane `j` folds every sixteenth element from `j` on. Then the upper half of the lanes joins the lower, four times.
+/// Lane `j` folds every 32nd element from `j` on. Then the upper half of the lanes joins the lower, until one is left.
 fn along_row<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], mask_slot: usize) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
     let starts: Fields<'a> = fold.identity(dtype).into_iter().map(|value| constant(builder, value, size)).collect();

@@ -8,7 +8,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 /// How many partial results a fold along a row keeps. It fixes a float reduction's bits, so it never depends on the CPU.
-pub(crate) const FOLD_LANES: usize = 16;
+pub(crate) const FOLD_LANES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lane {

@@ -52,7 +52,11 @@ impl Runnable {
             plan.stages.len() == 1
                 && stage.folding.is_none()
                 && !plan.host.needs_sizes()
-                && stage.domains.iter().all(|&domain| (shapes[domain].rank, shapes[domain].wide) == (rank, wide))
+                && plan
+                    .graph
+                    .outputs
+                    .iter()
+                    .all(|output| (shapes[output.shape].rank, shapes[output.shape].wide) == (rank, wide))
                 && shapes.all.iter().all(|shape| {
                     !matches!(shape.rule, ShapeRule::Reduce { .. }) && [wide, Axes::NONE].contains(&shape.wide)
                 })

@@ -16,7 +16,7 @@ pub(super) type Slots = SmallVec<[Slot; 2 * MOST_OPERANDS]>;
 
 /// The elements in a thread's turn. It is whole blocks.
 pub(super) const CHUNK: usize = 16 << 10;
-/// From this many elements on, aligning the stores repays an extra block.
+/// From this many elements on, aligning the stores to cache lines repays an extra block. Streaming stores need it most.
 const WORTH_ALIGNING: usize = 1024;
 /// A run that touches this many bytes leaves none of its results in the cache anyway.
 const BEYOND_THE_CACHE: usize = 48 << 20;
@@ -55,7 +55,7 @@ pub(super) unsafe fn map(routine: &Routine, slots: &[Slot], uniform: u64, count:
     }
     let last = slots.len() - 1;
     let head = if count >= WORTH_ALIGNING {
-        slots[last].pointer.addr().wrapping_neg() % 32 / routine.sizes[last] % block
+        slots[last].pointer.addr().wrapping_neg() % 64 / routine.sizes[last] % block
     } else {
         0
     };

@@ -37,6 +37,7 @@ pub(crate) enum Value<'a> {
 impl<'a> Input<'a> {
     /// Binds the input to `name` in the program, whatever its position.
     #[must_use]
+    #[inline]
     pub fn named(self, name: &'a str) -> Self {
         Self { name: Some(name), ..self }
     }

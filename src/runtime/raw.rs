@@ -14,6 +14,13 @@ pub(crate) struct Raw {
     pub strides: Dims<isize>,
 }
 
+/// A copy that, for the usual few axes, calls nothing.
+#[inline]
+pub(super) fn dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    let few = std::array::from_fn(|axis| values.get(axis).copied().unwrap_or_default());
+    if values.len() <= few.len() { Dims::from_buf_and_len(few, values.len()) } else { Dims::from_slice(values) }
+}
+
 impl Raw {
     /// An array in C order.
     #[inline]
@@ -22,7 +29,7 @@ impl Raw {
         for (own, &length) in strides.iter_mut().zip(shape).rev() {
             (*own, stride) = (stride, stride.wrapping_mul(length as isize));
         }
-        Self { pointer, dtype, swapped: false, shape: Dims::from_slice(shape), strides }
+        Self { pointer, dtype, swapped: false, shape: dims(shape), strides }
     }
 
     /// A 0-d array over the low bytes of `bits`.

@@ -19,7 +19,7 @@ const BUFFERED_TILE: usize = 2048;
 /// The rows of a tile whose operand is denser down its columns than along its rows.
 const TRANSPOSED_ROWS: usize = 32;
 
-/// Sixteen bytes from any of the first seventeen on say which of a fold's lanes count.
+/// The bytes from the `n`th on say that all but the last `n` of a fold's lanes count.
 static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; FOLD_LANES], [0; FOLD_LANES]];
 
 pub(super) enum Task {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::raw::Raw;
+use super::raw::{Raw, dims};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
 use crate::graph::{Dims, Tuple, element_count};
@@ -55,7 +55,7 @@ macro_rules! views {
             }
 
             /// A view of someone else's memory. `pointer` is the element whose indexes are all 0, and `strides` count
-            /// bytes. A missing stride is 0.
+            /// bytes. Unless there is one for each axis, all are 0.
             ///
             /// # Safety
             ///
@@ -64,9 +64,8 @@ macro_rules! views {
             /// it if it is an output. Views may overlap each other.
             #[inline]
             pub unsafe fn from_raw_parts(pointer: $pointer, dtype: DType, shape: &[usize], strides: &[isize]) -> Self {
-                let mut strides = Dims::from_slice(strides);
-                strides.resize(shape.len(), 0);
-                Self::of(Raw { pointer: pointer as *mut u8, dtype, swapped: false, shape: Dims::from_slice(shape), strides })
+                let strides = if strides.len() == shape.len() { dims(strides) } else { Dims::from_elem(0, shape.len()) };
+                Self::of(Raw { pointer: pointer as *mut u8, dtype, swapped: false, shape: dims(shape), strides })
             }
 
             /// The same elements in another shape, in C order.
@@ -101,17 +100,20 @@ macro_rules! views {
 
             /// The view with each element's bytes in the other order.
             #[must_use]
+            #[inline]
             pub fn byte_swapped(mut self) -> Self {
                 self.raw.swapped = !self.raw.swapped && self.raw.dtype.size() > 1;
                 self
             }
 
             /// The type of the elements.
+            #[inline]
             pub fn dtype(&self) -> DType {
                 self.raw.dtype
             }
 
             /// The length of each axis.
+            #[inline]
             pub fn shape(&self) -> &[usize] {
                 &self.raw.shape
             }

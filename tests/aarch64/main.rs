@@ -64,7 +64,7 @@ fn job(text: &str, arrays: &[Array], is_fold: bool, stream: &mut Vec<u8>) -> Opt
     let mut operands: Vec<&[u8]> = tiers[0].arguments.iter().map(|input| arrays[input.unwrap()].as_bytes()).collect();
     let (before, blank) = (operands.concat().len(), vec![0x55; expected.as_bytes().len()]);
     operands.push(&blank);
-    operands.extend(is_fold.then_some(&[0xFF; 16][..]));
+    operands.extend(is_fold.then_some(&[0xFF; 32][..]));
 
     let words = |words: &[usize]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
     stream.extend(words(&[arrays[0].shape()[0], is_fold.into(), tiers.len()]));
@@ -74,7 +74,7 @@ fn job(text: &str, arrays: &[Array], is_fold: bool, stream: &mut Vec<u8>) -> Opt
     let answers = helper_answers(text, &arrays[0]);
     stream.extend([words(&[answers.len()]), answers, words(&[operands.len()])].concat());
     operands.iter().for_each(|bytes| stream.extend([&words(&[bytes.len()])[..], bytes].concat()));
-    Some(Job { what: format!("{text} on {arrays:?}"), around: [before, 16 * usize::from(is_fold)], expected })
+    Some(Job { what: format!("{text} on {arrays:?}"), around: [before, 32 * usize::from(is_fold)], expected })
 }
 
 #[test]

@@ -90,6 +90,7 @@ fn defined_powers_need_no_simplifier() {
 fn a_dropped_input_still_shapes_the_output() {
     let x = crate::array(DType::I32, &[2, 2], 1..5);
     assert_eq!(crate::shown(&crate::evaluate("x*0 + 7", [&x]).unwrap()), "i32 7 7 7 7");
+    assert_eq!(crate::evaluate("exp(ones_like(x))", [&[1.0]]).unwrap().shape(), [1]);
     assert_eq!(crate::shown(&crate::evaluate("sum(x - x + 1)", [&x]).unwrap()), "i64 4");
 }
 
