@@ -14,8 +14,10 @@ use crate::{Contender, one_thread, race};
 
 const ELEMENTS: usize = 4096;
 
+type Range = (f64, f64);
+
 /// Our name, C's, and the range of each argument.
-const FUNCTIONS: [(&str, &str, &[(f64, f64)]); 8] = [
+const FUNCTIONS: [(&str, &str, &[Range]); 8] = [
     ("exp", "exp", &[(-20.0, 20.0)]),
     ("log", "log", &[(0.001, 1000.0)]),
     ("sin", "sin", &[(-100.0, 100.0)]),

@@ -111,12 +111,13 @@ class Typed(ast.NodeTransformer):
         return self.cast(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if isinstance(node.op, ast.BitAnd) or (isinstance(node.op, ast.Pow) and ast.unparse(node.right) == "2"):
-            return (
-                self.generic_visit(node)
-                if isinstance(node.left, ast.Compare | ast.BinOp) and isinstance(node.op, ast.BitAnd)
-                else ast.BinOp(self.visit(node.left), node.op, node.right)
-            )
+        # A mask stays an integer, and a square stays a product.
+        if (
+            isinstance(node.right, ast.Constant)
+            and isinstance(node.op, ast.BitAnd | ast.Pow)
+            and isinstance(node.right.value, int)
+        ):
+            return ast.BinOp(self.visit(node.left), node.op, node.right)
         self.generic_visit(node)
         return node if "float" in self.type_name else self.cast(node)
 
@@ -213,7 +214,7 @@ def with_torch(workload: Workload, values: Values, expected: list[Any], threads:
     torch._inductor.config.cpp.vec_isa_ok = True
     torch._dynamo.config.cache_size_limit = 1000
     torch.set_num_threads(threads)
-    names = {**vars(torch), "float32": lambda x: x.float(), "uint8": lambda x: x.byte()}
+    names = {**vars(torch), "float32": lambda x: x.float(), "uint8": lambda x: x.byte(), "where": torch.where}
     formula = function(workload, names | {"maximum": torch.clamp_min})
     scope = values | {name: torch.from_numpy(array) for name, array in arrays_of(values).items()}
     if workload.reduction:

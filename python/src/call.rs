@@ -3,7 +3,7 @@
 use mapfuse::{Expr, Input, Options, ViewMut, internal};
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt, PyTuple};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyString, PyTuple};
 use smallvec::SmallVec;
 
 use crate::arrays::{self, Array, Detached};
@@ -12,7 +12,14 @@ use crate::errors::{Failure, raise};
 /// From this many elements on, a call lets other Python threads run.
 const WORTH_DETACHING: usize = 2048;
 
-pub type Values<'a, 'py> = SmallVec<[(&'a str, Bound<'py, PyAny>); 8]>;
+pub struct Variable {
+    pub name: String,
+    pub key: Py<PyString>,
+    /// Whether it has a value of its own, as `pi` does.
+    pub is_optional: bool,
+}
+
+pub type Values<'a, 'py> = SmallVec<[(&'a Variable, Bound<'py, PyAny>); 8]>;
 pub type Inputs<'a> = SmallVec<[Input<'a>; 6]>;
 
 /// NumPy's keywords for results.
@@ -29,24 +36,28 @@ impl Conventions<'_> {
 /// The values as inputs. `false` if one is neither a plain array nor a plain number.
 #[inline]
 pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult<bool> {
-    for (name, value) in values {
+    for (Variable { name, is_optional, .. }, value) in values {
         if let Some(array) = arrays::exact(value) {
-            inputs.push(Input::from(arrays::view(array, name)?).named(name));
-            continue;
-        }
-        let number = if let Ok(number) = value.cast_exact::<PyFloat>() {
-            Input::from(number.value())
+            inputs.push(arrays::view(array, name)?.into());
+        } else if let Ok(number) = value.cast_exact::<PyFloat>() {
+            inputs.push(number.value().into());
         } else if let Ok(number) = value.cast_exact::<PyInt>() {
-            number
-                .extract::<i128>()
-                .map_err(|_| raise("Error", format!("`{name}` doesn't fit 128 bits; pass a float")))?
-                .into()
+            inputs.push(
+                number
+                    .extract::<i128>()
+                    .map_err(|_| raise("Error", format!("`{name}` doesn't fit 128 bits; pass a float")))?
+                    .into(),
+            );
         } else if let Ok(flag) = value.cast_exact::<PyBool>() {
-            flag.is_true().into()
+            inputs.push(flag.is_true().into());
         } else {
             return Ok(false);
-        };
-        inputs.push(number.named(name));
+        }
+        // The others bind by their order, which is quicker than comparing names.
+        if *is_optional || name.starts_with('_') {
+            let input = inputs.pop().map(|input| input.named(name));
+            inputs.extend(input);
+        }
     }
     Ok(true)
 }

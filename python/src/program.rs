@@ -6,15 +6,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::call::{self, Conventions, Inputs, Values};
+use crate::call::{self, Conventions, Inputs, Values, Variable};
 use crate::errors::{Failure, raise};
-
-struct Variable {
-    name: String,
-    key: Py<PyString>,
-    /// Whether it has a value of its own, as `pi` does.
-    is_optional: bool,
-}
 
 /// A program that is ready to be called. `mapfuse.compile` makes one.
 ///
@@ -45,7 +38,7 @@ impl Program {
     #[inline]
     fn look_up<'py>(&self, mappings: &[Option<&Bound<'py, PyAny>>]) -> PyResult<Values<'_, 'py>> {
         let mut values = Values::new();
-        for Variable { name, key, is_optional } in &self.variables {
+        for variable @ Variable { name, key, is_optional } in &self.variables {
             let find = |mapping: &&Bound<'py, PyAny>| match mapping.cast_exact::<PyDict>() {
                 Ok(dict) => dict.get_item(key).transpose(),
                 Err(_) => Some(mapping.get_item(key)).filter(|found| {
@@ -53,7 +46,7 @@ impl Program {
                 }),
             };
             match mappings.iter().flatten().find_map(find) {
-                Some(value) => values.push((name, value?)),
+                Some(value) => values.push((variable, value?)),
                 None if *is_optional => {}
                 None => return Err(raise("UnknownNameError", format!("no value is given for `{name}`"))),
             }
@@ -85,7 +78,7 @@ impl Program {
 
 fn as_dict<'py>(py: Python<'py>, values: &Values<'_, 'py>) -> PyResult<Bound<'py, PyDict>> {
     let dict = PyDict::new(py);
-    values.iter().try_for_each(|(name, value)| dict.set_item(name, value))?;
+    values.iter().try_for_each(|(variable, value)| dict.set_item(&variable.key, value))?;
     Ok(dict)
 }
 

@@ -21,6 +21,8 @@ def test_names_come_from_the_caller_and_only_those_used():
     assert_array_equal(mapfuse.evaluate("a + offset", global_dict={"offset": 1, "a": 0}, truediv="auto"), a + 1)
     assert mapfuse.evaluate("2*pi", {}, {}) == 2 * np.pi
     assert mapfuse.evaluate("2*pi", {"pi": 3}) == 6
+    assert mapfuse.compile("_2*100 + y*10 + pi*0 + x + _1")(_1=1000, _2=3, x=1, y=2, pi=5) == 1321
+    assert mapfuse.compile("out + 1")({"out": 1}, out=np.zeros((), "i8")) == 2
     assert "fused" in mapfuse.explain("a*a + offset")
 
 

@@ -133,7 +133,7 @@ impl Emitter<'_> {
             self.store(self.schedule.block);
         }
         let busy = totals.first().map_or_else(|| self.all(self.lanes.stores[0].1, 1)[0], |total| total[0]);
-        self.prefetch(busy, totals.is_empty() && !streaming);
+        self.prefetch(busy, streaming);
         carried.splice(1.., totals.iter().flatten().copied());
         self.clif.repeat(block_head, carried, self.schedule.block, end);
 
@@ -186,17 +186,28 @@ impl Emitter<'_> {
         Some((exit, element))
     }
 
-    /// Asks for the lines that each array will need soon. The hardware's own prefetching falls behind on long bodies.
-    fn prefetch(&mut self, any: Value, with_results: bool) {
+    /// Asks for the lines that each array will need soon, where the hardware's own prefetching falls behind: beside
+    /// streaming stores, and in long bodies. A short body that waits for the cache only loses by it.
+    fn prefetch(&mut self, any: Value, streaming: bool) {
+        const STEPS_PER_ARRAY: usize = 6;
         const AHEAD: usize = 1024;
         const CACHE_LINE: usize = 64;
         let steps = &self.lanes.steps;
         let loads = steps.iter().filter_map(|step| {
             if let (Prim::Load(slot), Phase::Block) = (step.prim, step.phase) { Some((slot, step.lane)) } else { None }
         });
-        let stores = self.lanes.stores.iter().filter(|_| with_results).map(|&(slot, value)| (slot, steps[value].lane));
-        // An accumulator is both loaded and stored, and stays in the cache.
+        let stores = self
+            .lanes
+            .stores
+            .iter()
+            .filter(|_| !streaming && self.lanes.accumulators.is_empty())
+            .map(|&(slot, value)| (slot, steps[value].lane));
         let arrays: Vec<_> = loads.chain(stores).collect();
+        if !streaming && steps.iter().filter(|step| step.phase == Phase::Block).count() < STEPS_PER_ARRAY * arrays.len()
+        {
+            return;
+        }
+        // An accumulator is both loaded and stored, and stays in the cache.
         for &(slot, lane) in
             arrays.iter().filter(|(slot, _)| arrays.iter().filter(|(other, _)| other == slot).count() == 1)
         {

@@ -13,6 +13,8 @@ mod schedule;
 mod target;
 mod widen;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use cranelift::codegen::Context;
 use cranelift::codegen::control::ControlPlane;
 use cranelift::module::{FuncId, ModuleReloc};
@@ -90,8 +92,16 @@ fn compile(
     let schedule = Schedule::new(&lanes, if wide { 32 } else { 16 }, target.registers(), longest_block);
     let (function, substitutes) = loops::build(&lanes, &schedule, target, variant.streaming);
     let mut context = Context::for_function(function);
-    context.compile(&*target.isa, &mut ControlPlane::default()).map_err(|failure| {
-        error!(Unsupported, "Cranelift can't compile this loop for {}: {:?}", target.isa.triple(), failure.inner)
+    // Cranelift panics on some of what it can't lower, and a host shouldn't go down for that.
+    let attempt = || {
+        context
+            .compile(&*target.isa, &mut ControlPlane::default())
+            .map(drop)
+            .map_err(|failure| format!("{:?}", failure.inner))
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err("it panicked".into()));
+    outcome.map_err(|cause| {
+        error!(Unsupported, "Cranelift can't compile this loop for {}: {cause}", target.isa.triple())
     })?;
     let buffer = &context.compiled_code().ok_or_else(|| error!(Unsupported, "Cranelift gave no code"))?.buffer;
     let tagged = buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());

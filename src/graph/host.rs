@@ -117,7 +117,7 @@ pub(crate) struct HostProgram {
 }
 
 /// The stored bits of each step that gives its value a dtype.
-pub(crate) type HostValues = SmallVec<[u64; 16]>;
+pub(crate) type HostValues = SmallVec<[u64; 32]>;
 
 impl HostProgram {
     pub fn new(graph: &Graph) -> Self {
@@ -149,7 +149,7 @@ impl HostProgram {
     }
 
     pub fn run(&self, input: impl Fn(usize) -> Weak, size: impl Fn(ShapeId, Axes) -> usize) -> Result<HostValues> {
-        let mut weak = SmallVec::<[Weak; 16]>::new();
+        let mut weak = SmallVec::<[Weak; 32]>::new();
         let mut bits = HostValues::new();
         for (node, span) in &self.steps {
             let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&step| weak[step]).collect();

@@ -10,7 +10,7 @@ use crate::expr::{DType, Form, Op, Program, Reduction, ReductionCall, TermId};
 
 impl Node {
     /// Whether another operand tells the dtype of the operand at `position`, so that a literal there would take it.
-    pub fn sibling_shows_type(&self, position: usize, nodes: &impl std::ops::Index<NodeId, Output = Node>) -> bool {
+    pub fn sibling_shows_type(&self, position: usize, nodes: &[Node]) -> bool {
         let Action::Op(op) = self.action else { return false };
         let dtype = nodes[self.operands[position]].dtype();
         let values = &self.operands[..op.condition().unwrap_or(self.operands.len())];
@@ -82,13 +82,7 @@ fn along(reduction: Reduction, axes: Axes, rank: usize) -> ReductionCall {
     ReductionCall { axes: (axes != Axes::all(rank)).then(|| axes.negative()), ..ReductionCall::new(reduction) }
 }
 
-#[expect(clippy::ptr_arg, reason = "a slice isn't `Sized`, which the index bound needs")]
-fn write(
-    nodes: &Vec<Node>,
-    roots: &[NodeId],
-    input: &dyn Fn(usize) -> Form,
-    rank: &dyn Fn(ShapeId) -> usize,
-) -> Program {
+fn write(nodes: &[Node], roots: &[NodeId], input: &dyn Fn(usize) -> Form, rank: &dyn Fn(ShapeId) -> usize) -> Program {
     let mut program = Program::default();
     let mut terms: FxHashMap<NodeId, TermId> = FxHashMap::default();
     // Constants are written out at each use, with a cast unless the place implies their type.

@@ -3,11 +3,9 @@
 use std::hash::{Hash, Hasher};
 use std::sync::LazyLock;
 
-use quick_cache::sync::Cache;
 use quick_cache::{Equivalent, Weighter};
-use rustc_hash::FxBuildHasher;
 
-use super::routine::BySize;
+use super::bounded::{Bounded, BySize};
 use super::{Input, Kernel};
 use crate::error::Result;
 use crate::expr::{Expr, Flat};
@@ -61,7 +59,7 @@ impl Weighter<String, Expr> for BySize {
 
 /// The kernel for a call. Sizes, strides and scalar values are no part of the key.
 pub(crate) fn kernel_for(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Kernel> {
-    static KERNELS: LazyLock<Cache<Key, Kernel, BySize, FxBuildHasher>> = LazyLock::new(BySize::cache);
+    static KERNELS: Bounded<Key, Kernel> = LazyLock::new(BySize::cache);
     let program = expr.flat();
     if let Some(kernel) = KERNELS.get(&Lookup(&program, inputs, options)) {
         return Ok(kernel);
@@ -74,7 +72,7 @@ pub(crate) fn kernel_for(expr: &Expr, inputs: &[Input<'_>], options: &Options) -
 
 /// Parses `text`, unless that was done lately.
 pub(crate) fn parse_cached(text: &str) -> Result<Expr> {
-    static PROGRAMS: LazyLock<Cache<String, Expr, BySize, FxBuildHasher>> = LazyLock::new(BySize::cache);
+    static PROGRAMS: Bounded<String, Expr> = LazyLock::new(BySize::cache);
     PROGRAMS
         .get(text)
         .map_or_else(|| text.parse().inspect(|expr: &Expr| PROGRAMS.insert(text.into(), expr.clone())), Ok)

@@ -84,8 +84,10 @@ unsafe fn walk<T: Copy>(from: *const u8, to: *mut u8, legs: &[Leg], change: impl
 ///
 /// Both must be valid and apart, and the shape of `from` must broadcast to that of `to`.
 pub(super) unsafe fn copy_array(from: &Raw, to: &Raw) {
+    // Along an axis of stride 0, one write does for all.
+    let length = |back| if to.stride(back) == 0 { to.length(back).min(1) } else { to.length(back) };
     let legs =
-        (0..to.shape.len()).map(|back| Leg { length: to.length(back), from: from.stride(back), to: to.stride(back) });
+        (0..to.shape.len()).map(|back| Leg { length: length(back), from: from.stride(back), to: to.stride(back) });
     // SAFETY: the legs reach the elements of `to`, and for each the one that is broadcast to it.
     unsafe {
         copy(from.pointer, to.pointer, &mut legs.collect::<Dims<_>>(), to.dtype.size(), from.swapped != to.swapped)

@@ -28,7 +28,7 @@ pub(super) fn should_stream(routine: &Routine, slots: &[Slot], count: usize) -> 
         (result.pointer.addr() | result.row_stride as usize).is_multiple_of(16)
             && arguments.iter().all(|argument| argument.pointer != result.pointer)
     };
-    count.saturating_mul(routine.sizes.iter().sum()) >= BEYOND_THE_CACHE && results.iter().all(can_stream)
+    routine.bytes(count) >= BEYOND_THE_CACHE && results.iter().all(can_stream)
 }
 
 struct Flat<'a> {
@@ -97,17 +97,22 @@ impl Flat<'_> {
         let threads = crew.size(elements.len().saturating_mul(self.routine.pace));
         // Long runs take long turns, so that the hardware's prefetching isn't started afresh.
         let chunk = (elements.len() / (16 * threads)).next_power_of_two().clamp(1 << 10, 64 * CHUNK);
-        for_each_chunk(elements.len().div_ceil(chunk), threads, |(): &mut (), index| {
-            let (flat, start) = (self, elements.start + index * chunk);
-            let part = start..elements.end.min(start + chunk);
-            crew.advance(part.len());
-            // SAFETY: the part is whole blocks that no other thread has. Both loops have the same block.
-            let outcome = unsafe { flat.routine.run(entry, flat.slots, part, 0..1) };
-            if streaming {
-                fence();
-            }
-            outcome
-        })
+        for_each_chunk(
+            elements.len().div_ceil(chunk),
+            self.routine.bytes(elements.len()),
+            threads,
+            |(): &mut (), index| {
+                let (flat, start) = (self, elements.start + index * chunk);
+                let part = start..elements.end.min(start + chunk);
+                crew.advance(part.len());
+                // SAFETY: the part is whole blocks that no other thread has. Both loops have the same block.
+                let outcome = unsafe { flat.routine.run(entry, flat.slots, part, 0..1) };
+                if streaming {
+                    fence();
+                }
+                outcome
+            },
+        )
     }
 
     /// Computes fewer elements than a block, with the results in buffers, from which only those are copied.

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::call::{Call, Runnable, expected_variant};
+use super::call::Call;
 use super::order::{Orders, laid_out};
 use super::raw::Raw;
+use super::runnable::{Runnable, expected_variant};
 use super::threads::{Crew, Progress};
 use super::{Array, Input, ViewMut, kernel_for};
 use crate::codegen::Target;
@@ -63,7 +64,8 @@ impl Kernel {
     /// Writes the results into `outputs`, which must have their dtypes, and shapes that they broadcast to.
     ///
     /// Outputs may overlap inputs in any way: every result is computed from the inputs' old values. A single stage over
-    /// contiguous arrays of one shape, on one thread, takes no lock and allocates nothing.
+    /// contiguous arrays of one shape, on one thread, takes no lock, and allocates nothing unless it has over four axes
+    /// or a few dozen ops on plain numbers.
     ///
     /// # Errors
     ///

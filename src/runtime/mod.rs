@@ -6,6 +6,7 @@
 #![expect(unsafe_code, reason = "hands checked pointers to generated code")]
 
 mod array;
+mod bounded;
 mod buffer;
 mod cache;
 mod call;
@@ -21,6 +22,8 @@ mod overlap;
 mod raw;
 mod reduce;
 mod routine;
+mod runnable;
+mod stage;
 mod targets;
 mod threads;
 mod tiles;
@@ -28,9 +31,10 @@ mod view;
 
 pub use array::Array;
 pub(crate) use cache::{kernel_for, parse_cached};
-pub(crate) use call::{expected_variant, run_body};
 pub use input::Input;
 pub(crate) use input::Value as InputValue;
 pub use kernel::Kernel;
+pub(crate) use runnable::expected_variant;
+pub(crate) use stage::run_body;
 pub use threads::{Progress, num_threads, set_num_threads};
 pub use view::{View, ViewMut};

@@ -17,12 +17,12 @@ fn terms(raw: &Raw) -> impl Iterator<Item = Term> {
 
 /// Whether two elements share a byte, other than along an axis of stride 0.
 pub(super) fn overlaps_itself(raw: &Raw) -> bool {
-    let mut terms: SmallVec<[_; 4]> = terms(raw).collect();
+    let mut terms: SmallVec<[_; 4]> = terms(raw).filter(|_| !raw.shape.contains(&0)).collect();
     terms.sort_unstable();
     let nested = terms
         .iter()
         .try_fold(raw.dtype.size() as i128, |span, &(stride, most)| (stride >= span).then(|| span + stride * most));
-    nested.is_none() && !raw.shape.contains(&0)
+    nested.is_none()
 }
 
 /// Counting up from the first byte of `a` and down from the last of `b` meets exactly if some byte is in both.

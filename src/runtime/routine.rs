@@ -1,13 +1,11 @@
 //! A body with the loops that have been compiled for it so far, and the hand-over between their tiers.
 
-use std::hash::Hash;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use quick_cache::Weighter;
-use quick_cache::sync::Cache;
-use rustc_hash::FxBuildHasher;
 
+use super::bounded::{Bounded, BySize};
 use crate::codegen::{ALL_DONE, Executable, LONGEST_BLOCK, Slot, Target, generate, writes_perf_map};
 use crate::error::Result;
 use crate::expr::DType;
@@ -35,31 +33,6 @@ pub(super) struct Loop {
     next: OnceLock<Box<Loop>>,
 }
 
-/// Weighs a cache's entry as a page or two, plus its share of a long program.
-#[derive(Clone)]
-pub(super) struct BySize;
-
-impl BySize {
-    const ENTRY: u64 = 256;
-    /// How many small entries a cache holds.
-    const ENTRIES: usize = 1024;
-
-    pub fn of(nodes: usize) -> u64 {
-        Self::ENTRY + nodes as u64
-    }
-
-    /// It has one shard, so that the longest program fits.
-    pub fn cache<K: Eq + Hash, V: Clone>() -> Cache<K, V, Self, FxBuildHasher>
-    where
-        Self: Weighter<K, V>,
-    {
-        let mut options = quick_cache::OptionsBuilder::new();
-        options.shards(1).estimated_items_capacity(Self::ENTRIES).weight_capacity(Self::ENTRY * Self::ENTRIES as u64);
-        let options = options.build().unwrap_or_else(|_| unreachable!("both capacities are set"));
-        Cache::with_options(options, Self, FxBuildHasher, Default::default())
-    }
-}
-
 impl Weighter<(Arc<Body>, bool), Arc<Routine>> for BySize {
     fn weight(&self, (body, _): &(Arc<Body>, bool), _: &Arc<Routine>) -> u64 {
         Self::of(body.nodes.len())
@@ -69,8 +42,7 @@ impl Weighter<(Arc<Body>, bool), Arc<Routine>> for BySize {
 impl Routine {
     /// The routine that all stages with this body share. Library kernels are simply the most shared ones.
     pub fn shared(body: &Arc<Body>, target: &Target, name: impl FnOnce() -> String) -> Arc<Self> {
-        static CACHE: LazyLock<Cache<(Arc<Body>, bool), Arc<Routine>, BySize, FxBuildHasher>> =
-            LazyLock::new(BySize::cache);
+        static CACHE: Bounded<(Arc<Body>, bool), Arc<Routine>> = LazyLock::new(BySize::cache);
         let key = (body.clone(), target.widens);
         CACHE.get(&key).unwrap_or_else(|| {
             let results = body.results();
@@ -84,6 +56,11 @@ impl Routine {
             CACHE.insert(key, routine.clone());
             routine
         })
+    }
+
+    /// The most bytes that so many elements take in all slots.
+    pub fn bytes(&self, elements: usize) -> usize {
+        elements.saturating_mul(self.sizes.iter().sum())
     }
 
     /// The routine that folds this one's partial results further.

@@ -1,5 +1,7 @@
 //! When to use threads, and how a run's chunks are shared among them.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -73,18 +75,20 @@ impl Crew<'_> {
     }
 }
 
-/// Runs `work` on each of `count` chunks, with state of its own in each thread.
+/// Runs `work` on each of `count` chunks, which touch so many `bytes` in all, with state of its own in each thread.
 ///
 /// Each thread starts on its own share, which is likely still in its cache, and then helps with the others'.
 pub(super) fn for_each_chunk<S: Default>(
     count: usize,
+    bytes: usize,
     threads: usize,
     work: impl Fn(&mut S, usize) -> Result<()> + Sync,
 ) -> Result<()> {
-    let threads = threads.min(count);
+    let (threads, backward) = (threads.min(count), count > 1 && goes_backward(bytes));
+    let ordered = |share: &Range<usize>, turn: usize| if backward { share.start + share.end - 1 - turn } else { turn };
     let Some(pool) = (threads > 1).then(|| pool(threads - 1)).flatten() else {
         let mut state = S::default();
-        return (0..count).try_for_each(|chunk| work(&mut state, chunk));
+        return (0..count).try_for_each(|turn| work(&mut state, ordered(&(0..count), turn)));
     };
     /// On a cache line of its own.
     #[repr(align(64))]
@@ -95,16 +99,26 @@ pub(super) fn for_each_chunk<S: Default>(
     together(&pool, threads, &|own| {
         let mut state = S::default();
         for share in (own..threads).chain(0..own) {
-            let (mut chunks, end) =
-                (std::iter::repeat_with(|| cursors[share].0.fetch_add(1, Ordering::Relaxed)), start(share + 1));
-            if let Err(error) =
-                chunks.by_ref().take_while(|&chunk| chunk < end).try_for_each(|chunk| work(&mut state, chunk))
+            let turns = std::iter::repeat_with(|| cursors[share].0.fetch_add(1, Ordering::Relaxed));
+            let chunks = start(share)..start(share + 1);
+            if let Err(error) = turns
+                .take_while(|turn| chunks.contains(turn))
+                .try_for_each(|turn| work(&mut state, ordered(&chunks, turn)))
             {
                 failure.get_or_init(|| error);
             }
         }
     });
     failure.into_inner().map_or(Ok(()), Err)
+}
+
+/// Passes take their chunks forward and backward by turns. One that works on what the last one touched, as a later stage
+/// or the next step of an iteration does, then starts on the part that is still in the core's own cache.
+fn goes_backward(bytes: usize) -> bool {
+    /// Below this all of it stays cached. Above it the gain is lost, and a mapped file is better read forward.
+    const WORTH_TURNING: Range<usize> = 256 << 10..32 << 20;
+    thread_local!(static WENT_BACKWARD: Cell<bool> = const { Cell::new(false) });
+    WORTH_TURNING.contains(&bytes) && !WENT_BACKWARD.replace(!WENT_BACKWARD.get())
 }
 
 /// Calls `job(0)` here, and `job(1)`, `job(2)`, … on those of the pool's threads that wake before that returns.

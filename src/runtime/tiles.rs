@@ -92,7 +92,7 @@ pub(super) unsafe fn run(routine: &Routine, mut nest: Nest, task: &Task, crew: C
     let (row_tiles, run_tiles) = (tiling.rows.length.div_ceil(tile_rows), tiling.run.length.div_ceil(tile_steps));
     let tiles = tiling.outer.axes.iter().map(|axis| axis.length).product::<usize>() * row_tiles * run_tiles;
     let threads = crew.size(count.saturating_mul(routine.pace * if is_direct { 1 } else { 2 }));
-    for_each_chunk(tiles, threads, |scratch: &mut Vec<Scratch>, tile| {
+    for_each_chunk(tiles, routine.bytes(count), threads, |scratch: &mut Vec<Scratch>, tile| {
         let tiling = &tiling;
         let (first_row, first_step) = (tile / run_tiles % row_tiles * tile_rows, tile % run_tiles * tile_steps);
         let (rows, steps) =

@@ -81,33 +81,33 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn batch(&self, a: View<'_>, b: View<'_>, values: [&[f64]; 2]) -> Worst {
-        let name = self.function.names[0];
-        let found = self.kernel.map(&[Input::from(a), b.into()]).unwrap().remove(0);
-        let found: Vec<f64> = match found.as_slice::<f32>() {
-            Ok(singles) => singles.iter().map(|&value| value.into()).collect(),
-            Err(_) => found.scalars().map(Scalar::to_f64).collect(),
+    fn run(&self, a: View<'_>, b: View<'_>) -> Array {
+        self.kernel.map(&[Input::from(a), b.into()]).unwrap().remove(0)
+    }
+
+    fn judge(&self, found: f64, exact: Exact, arguments: [f64; 2]) -> Worst {
+        let counted = match self.function.names[0] {
+            "gelu" => &arguments[..1],
+            "logaddexp" => &arguments[..],
+            _ => &[],
         };
-        let quad = (self.dtype == DType::F64).then(|| references::in_quad(name, values[0], values[1]));
-        let (in_f64, counted) =
-            (references::in_f64(name), [0, 1, 2][usize::from(name == "gelu") + 2 * usize::from(name == "logaddexp")]);
-        let worst = |index: usize| {
-            let arguments = [values[0][index], values[1][index]];
-            let exact = quad.as_ref().map_or_else(|| (in_f64(arguments[0], arguments[1]), 0.0), |exact| exact[index]);
-            let scale = arguments[..counted]
-                .iter()
-                .filter(|value| value.is_finite())
-                .fold(0.0, |scale: f64, value| scale.max(value.abs()));
-            let error = error(self.dtype, found[index], exact, scale);
-            Worst(if error.is_nan() { f64::INFINITY } else { error }, arguments)
-        };
-        (0..found.len()).map(worst).fold(Worst::default(), Worst::or)
+        let scale =
+            counted.iter().filter(|value| value.is_finite()).fold(0.0, |scale: f64, value| scale.max(value.abs()));
+        let error = error(self.dtype, found, exact, scale);
+        Worst(if error.is_nan() { f64::INFINITY } else { error }, arguments)
     }
 
     fn of_values(&self, values: [Vec<Scalar>; 2]) -> Worst {
         let arrays = values.each_ref().map(|values| Array::from_scalars(self.dtype, &[values.len()], values).unwrap());
         let [a, b] = arrays.each_ref().map(|array| array.scalars().map(Scalar::to_f64).collect::<Vec<_>>());
-        self.batch((&arrays[0]).into(), (&arrays[1]).into(), [&a, &b])
+        let (name, in_f64) = (self.function.names[0], references::in_f64(self.function.names[0]));
+        let exact = match self.dtype {
+            DType::F64 => references::in_quad(name, &a, &b),
+            _ => a.iter().zip(&b).map(|(&a, &b)| (in_f64(a, b), 0.0)).collect(),
+        };
+        let found = self.run((&arrays[0]).into(), (&arrays[1]).into());
+        let judge = |(index, found): (usize, Scalar)| self.judge(found.to_f64(), exact[index], [a[index], b[index]]);
+        found.scalars().enumerate().map(judge).fold(Worst::default(), Worst::or)
     }
 
     fn sample(&self, count: usize) -> Worst {
@@ -127,8 +127,17 @@ impl<'a> Sweep<'a> {
     fn every_single(&self) -> Worst {
         let batch = |high: u32| {
             let singles: Vec<_> = (0..1 << 14).map(|low| f32::from_bits(high << 14 | low)).collect();
-            let doubles: Vec<_> = singles.iter().map(|&value| f64::from(value)).collect();
-            self.batch((&singles).into(), (&singles).into(), [&doubles; 2])
+            let (found, in_f64) =
+                (self.run((&singles).into(), (&singles).into()), references::in_f64(self.function.names[0]));
+            let mut worst = Worst::default();
+            for (&x, &found) in singles.iter().zip(found.as_slice::<f32>().unwrap()) {
+                let exact = in_f64(x.into(), 0.0);
+                // The correctly rounded result is within half an ULP, which no function's worst is. Skipping it is quick.
+                if found.to_bits() != (exact as f32).to_bits() && !(found.is_nan() && exact.is_nan()) {
+                    worst = worst.or(self.judge(found.into(), (exact, 0.0), [x.into(); 2]));
+                }
+            }
+            worst
         };
         (0..1 << 18).into_par_iter().map(batch).reduce(Worst::default, Worst::or)
     }

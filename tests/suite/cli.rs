@@ -312,3 +312,29 @@ fn a_closed_pipe_ends_it_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b""[..]));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+#[expect(unsafe_code, reason = "restricts the child")]
+fn a_system_that_refuses_executable_memory_gets_an_error() {
+    use std::os::unix::process::CommandExt;
+    let folder = Folder::new();
+    let mut command = folder.command(&["run", "a*a + 1", "1,2"]);
+    // SAFETY: the closure makes one system call, which is allowed after `fork`.
+    unsafe {
+        command.pre_exec(|| {
+            match libc::prctl(libc::PR_SET_MDWE, libc::PR_MDWE_REFUSE_EXEC_GAIN as libc::c_ulong, 0_u64, 0_u64, 0_u64) {
+                0 => Ok(()),
+                _ => Err(std::io::Error::last_os_error()),
+            }
+        });
+    }
+    match command.output() {
+        Ok(output) => assert!(
+            output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("executable memory"),
+            "{output:?}"
+        ),
+        // Linux before 6.3, and qemu, don't have the setting.
+        Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EINVAL)),
+    }
+}

@@ -67,9 +67,9 @@ impl Npy {
 impl Header {
     /// Reads the header at the start of `bytes`, and checks that a file of `length` bytes holds all that it promises.
     pub(super) fn parse(bytes: &[u8], length: u64) -> Outcome<Self> {
-        let (start, size) = match bytes.strip_prefix(MAGIC).ok_or_else(|| bad!("it isn't a .npy file"))? {
-            &[1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]).into()),
-            &[_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        let (start, size) = match *bytes.strip_prefix(MAGIC).ok_or_else(|| bad!("it isn't a .npy file"))? {
+            [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]).into()),
+            [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
             _ => return Err(bad!("the file is truncated in its header")),
         };
         if size > LONGEST_HEADER {
