@@ -19,7 +19,10 @@ fn with_avx2<'a>(mut work: impl FnMut() + 'a) -> Box<dyn FnMut() + 'a> {
 }
 
 /// Fills an output that is aligned, as mapfuse's are.
-fn filler<'a, I: Iterator, T: Copy + Default + 'a>(items: impl Fn() -> I + 'a, element: impl Fn(I::Item) -> T + 'a) -> Box<dyn FnMut() + 'a> {
+fn filler<'a, I: Iterator, T: Copy + Default + 'a>(
+    items: impl Fn() -> I + 'a,
+    element: impl Fn(I::Item) -> T + 'a,
+) -> Box<dyn FnMut() + 'a> {
     let mut out = vec![T::default(); items().count() + 64];
     let start = out.as_ptr().align_offset(64);
     with_avx2(
@@ -75,7 +78,8 @@ pub fn handwritten<'a>(name: &str, data: &'a Data) -> Option<Box<dyn FnMut() + '
             with_avx2(
                 #[inline(always)]
                 move || {
-                    let scales: Vec<_> = singles("gain").zip(singles("sigma2")).map(|(gain, v)| gain / (v + 1e-5).sqrt()).collect();
+                    let scales: Vec<_> =
+                        singles("gain").zip(singles("sigma2")).map(|(gain, v)| gain / (v + 1e-5).sqrt()).collect();
                     let (channels, x) = (singles("mu").zip(&scales).zip(singles("bias")), data.slice::<f32>("x"));
                     for (out, x) in black_box(&mut out).chunks_mut(scales.len()).zip(x.chunks(scales.len())) {
                         for ((out, x), ((mu, scale), bias)) in out.iter_mut().zip(x).zip(channels.clone()) {
@@ -86,7 +90,8 @@ pub fn handwritten<'a>(name: &str, data: &'a Data) -> Option<Box<dyn FnMut() + '
             )
         }
         "tpch_q6" => Box::new(move || {
-            let rows = data.slice::<i32>("day").iter().zip(doubles("discount")).zip(doubles("quantity").zip(doubles("price")));
+            let rows =
+                data.slice::<i32>("day").iter().zip(doubles("discount")).zip(doubles("quantity").zip(doubles("price")));
             let revenue = |((day, &discount), (&quantity, price)): ((&i32, &f64), (&f64, &f64))| {
                 let counts = (8766..9131).contains(day) & (0.05..=0.07).contains(&discount) & (quantity < 24.0);
                 price * discount * f64::from(counts)

@@ -114,6 +114,8 @@ def call_costs() -> Times:
 
 def pinned(threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
     """Runs `work` in a new process that has only so many cores from its start."""
+    # OpenMP's threads would spin for 200 ms after a peer's turn, on the cores of the next tool.
+    os.environ["KMP_BLOCKTIME"] = "10"
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(cores)[-threads:])
     try:

@@ -19,6 +19,7 @@ pub(super) struct Routine {
     pub sizes: Vec<usize>,
     /// Roughly how long an element takes, in picoseconds.
     pub pace: usize,
+    pub is_bound_by_memory: bool,
     target: Target,
     /// The name for the perf map, if one is written.
     name: Option<String>,
@@ -49,10 +50,22 @@ impl Routine {
             let sizes: Vec<_> = body.arguments.iter().chain(&results).map(|dtype| dtype.size()).collect();
             let widest = body.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(1);
             // Two instructions and 32 bytes a cycle, at 3 GHz.
-            let pace = (5 * widest * body.cost()).max(10 * sizes.iter().sum::<usize>());
+            let (computing, moving) = (5 * widest * body.cost(), 10 * sizes.iter().sum::<usize>());
+            // Main memory is about half as fast.
+            let (pace, is_bound_by_memory) = (computing.max(moving), computing <= 2 * moving);
             let (target, name, loops, merger) =
                 (target.clone(), writes_perf_map().then(name), OnceLock::new(), OnceLock::new());
-            let routine = Arc::new(Self { body: body.clone(), results, sizes, pace, target, name, loops, merger });
+            let routine = Arc::new(Self {
+                body: body.clone(),
+                results,
+                sizes,
+                pace,
+                is_bound_by_memory,
+                target,
+                name,
+                loops,
+                merger,
+            });
             CACHE.insert(key, routine.clone());
             routine
         })

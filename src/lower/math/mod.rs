@@ -87,12 +87,13 @@ impl V<'_> {
         (self.as_int() + offset).gt(infinity.wrapping_add(offset) - 1)
     }
 
-    /// Horner's rule for the first terms, which decide the error. The rest form two chains, which halves the latency.
+    /// Horner's rule for the first terms, which decide the error. In a long polynomial the rest form two
+    /// chains, which halves the latency but takes twice the registers.
     fn polynomial(self, polynomial: Polynomial) -> Self {
         const SINGLE_CHAIN: usize = 3;
         let coefficients = self.choose(polynomial);
         let (low, high) =
-            coefficients.split_at(if coefficients.len() > 8 { SINGLE_CHAIN } else { coefficients.len() - 1 });
+            coefficients.split_at(if coefficients.len() > 9 { SINGLE_CHAIN } else { coefficients.len() - 1 });
         let square = self * self;
         let mut chains = [None; 2];
         for (power, &coefficient) in high.iter().enumerate().rev() {
