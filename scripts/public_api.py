@@ -16,7 +16,7 @@ AUTOMATIC = re.compile(r"impl.* !?(Send|Sync) for")
 def declarations(markup: str) -> list[str]:
     markup = re.sub(r"<summary class=.hideme.>.*?</summary>", "", markup)
     texts = (re.sub(r"<[^>]*>", "", item or header) for item, header in DECLARATION.findall(markup))
-    return [" ".join(html.unescape(text).split()) for text in texts]
+    return [" ".join(html.unescape(text).replace("ⓘ", "").split()) for text in texts]
 
 
 def main() -> None:

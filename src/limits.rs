@@ -17,6 +17,9 @@ pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
 /// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
 pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in a `lambda`" };
 
+/// The reference evaluator holds every value of a program at 16 bytes an element.
+pub(crate) const REFERENCE: Limit = Limit { most: 1 << 27, what: "elements in the reference evaluator" };
+
 impl Limit {
     pub fn check(self, count: usize) -> Result<()> {
         if count > self.most { Err(error!(Limit, "past the limit of {} {}", self.most, self.what)) } else { Ok(()) }

@@ -42,7 +42,7 @@ pub fn map_into<'a, 'b>(
     kernel_for(expr, &inputs, &Options::default())?.run(&inputs, &mut [output.into()])
 }
 
-/// Evaluates a program whose first input is `first`, and writes the result over it.
+/// Evaluates a program whose first input is `first`, and writes the result over it. `others` may be `[0; 0]`.
 ///
 /// # Errors
 ///

@@ -2,7 +2,8 @@
 
 use crate::error::Result;
 use crate::fusion::Folding;
-use crate::graph::{Action, Argument, Body, Caution, Graph, InputType, NodeId, Tensor, evaluate_graph};
+use crate::graph::{Action, Argument, Body, Caution, Graph, InputType, NodeId, Tensor, element_count, evaluate_graph};
+use crate::limits;
 use crate::runtime::{Array, Input, InputValue, Kernel, run_body};
 use crate::simplify::simplify;
 
@@ -21,13 +22,15 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// As for [`run`](Self::run).
+    /// As for [`run`](Self::run), and if the program's values have more than 2²⁷ elements in all.
     pub fn reference(&self, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
         self.evaluate(inputs, Inexact::Precise)
     }
 
     pub(crate) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
         self.output_types(inputs)?;
+        let elements = inputs.iter().map(|input| element_count(input.shape()).unwrap_or(usize::MAX));
+        limits::REFERENCE.check(elements.fold(0, usize::saturating_add))?;
         let (expr, options, plan) = self.parts();
         let types = inputs
             .iter()

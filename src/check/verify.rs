@@ -5,7 +5,8 @@ use super::values::{Random, combinations, special_values};
 use crate::codegen::LONGEST_BLOCK;
 use crate::error::{Result, error};
 use crate::expr::{DType, Kind, Op, Scalar};
-use crate::graph::{Action, InputType, source_index};
+use crate::graph::{Action, InputType, element_count, source_index};
+use crate::limits;
 use crate::runtime::{Array, Input, InputValue, Kernel};
 
 /// About how many values the reference evaluator computes in one round.
@@ -179,6 +180,7 @@ fn as_input<'a>(array: &'a Array, ty: &InputType) -> Input<'a> {
 }
 
 fn fill(dtype: DType, shape: &[usize], value: impl FnMut(usize) -> Scalar) -> Result<Array> {
+    limits::REFERENCE.check(element_count(shape).unwrap_or(usize::MAX))?;
     Array::from_scalars(dtype, shape, &(0..shape.iter().product()).map(value).collect::<Vec<_>>())
 }
 

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Action, Body, Dims, Extents, Fold, Graph, HostProgram, Node, NodeId, Reduce, evaluate};
+use super::{Action, Body, Dims, Extents, Fold, Graph, HostProgram, Node, NodeId, Reduce, element_count, evaluate};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, Op, Scalar, Weak};
+use crate::limits;
 
 /// An array in C order.
 #[derive(Clone, Debug)]
@@ -49,6 +50,14 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
         Argument::Array(tensor) => &tensor.shape,
         Argument::Weak(_) => &[],
     })?;
+    let elements = |id: NodeId| match &graph[id].action {
+        Action::Reduce(reduce) => {
+            extents[reduce.domain].iter().fold(1, |count: usize, &length| count.saturating_mul(length.max(1)))
+        }
+        _ => element_count(&extents[graph.shape(id)]).unwrap_or(usize::MAX),
+    };
+    let outputs = graph.outputs.iter().map(|output| element_count(&extents[output.shape]).unwrap_or(usize::MAX));
+    limits::REFERENCE.check(graph.live().into_iter().map(elements).chain(outputs).fold(0, usize::saturating_add))?;
     let host = HostProgram::new(graph);
     let weak = |index: usize| if let Argument::Weak(value) = arguments[index] { value } else { Weak::Int(0) };
     let adopted = host.run(weak, |shape, axes| extents.count(shape, axes))?;

@@ -1,6 +1,6 @@
 //! Below the limits nothing recurses or blows up, and past them the error names the limit.
 
-use mapfuse::{_1, DType, Emit, ErrorKind, Expr, Input, Options, Signature};
+use mapfuse::{_1, DType, Emit, ErrorKind, Expr, Input, Options, Signature, View};
 
 use crate::agreement::{compile, ways};
 use crate::{evaluate, shown};
@@ -84,6 +84,12 @@ fn each_limit_is_named() {
             let error = evaluate(&text, [1.0]).unwrap_err();
             assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(limit), "{error}");
         }
+        let vast = [Input::from(View::from(&[1.0]).strided(0, &[2; 32], &[0; 32]).unwrap())];
+        let kernel = compile(&(_1 + 1), &vast, &Options::default()).unwrap();
+        assert_eq!(
+            [kernel.reference(&vast).unwrap_err().kind(), kernel.verify().unwrap_err().kind()],
+            [ErrorKind::Limit; 2]
+        );
         assert!(evaluate("x", [1.0; 1025]).unwrap_err().to_string().contains("1024 inputs"));
         assert_eq!(mapfuse::demangle(&"NEGATEu_".repeat(100_000)).unwrap_err().kind(), ErrorKind::Limit);
     });
