@@ -95,7 +95,7 @@ pub fn read_all(arguments: &[String], expr: &Expr) -> Outcome<Vec<Value>> {
             .filter(|(name, _)| !name.is_empty() && is_name(name))
             .map_or((None, argument), |(name, text)| (Some(name), text));
         if !text.to_ascii_lowercase().ends_with(".npz") {
-            values.push(read(name, text).map_err(|failure| failure.within(format_args!("`{argument}`")))?);
+            values.push(read(name, text).map_err(|failure| failure.within(format_args!("`{argument:.200}`")))?);
             continue;
         }
         if let Some(name) = name {
@@ -132,12 +132,11 @@ fn read(name: Option<&str>, text: &str) -> Outcome<Value> {
     let (dtype, shape) = text.split_once(':').map_or((text, None), |(dtype, shape)| (dtype, Some(shape)));
     let is_path =
         text.to_ascii_lowercase().ends_with(".npy") || text.contains('/') || std::path::Path::new(text).is_file();
-    match dtype.parse() {
+    match dtype.parse::<DType>() {
         Err(_) if is_path => Ok(Value::of(name, Data::File(Npy::open(text)?))),
         _ if text.contains(',') && shape.is_none() => Ok(Value::of(name, Data::List(list(text)?))),
         Err(error) if shape.is_none() => {
-            Err(bad!("it is no file, number, list or dtype")
-                .with_help(mapfuse::Error::help(&error).unwrap_or_default()))
+            Err(bad!("it is no file, number, list or dtype").with_help(error.help().unwrap_or_default()))
         }
         Err(error) => Err(bad!("{error}").with_help(error.help().unwrap_or_default())),
         Ok(dtype) => {
