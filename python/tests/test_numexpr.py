@@ -54,7 +54,8 @@ def test_the_convention(ne):
     assert_array_equal(out, a + masked.data)
     assert_array_equal(ne.re_evaluate({"a": a * 2, "masked": masked}), [1, 4, 7])
     assert ne.evaluate("x*3000000000", {"x": np.array([2], "i4")}) == 6_000_000_000
-    assert ne.evaluate("x*2", {"x": np.ones(1, "f4")}).dtype == "f4"
+    for text in ("x*2", "x*n", "counts / x", "where(x > 0, counts, x)"):
+        assert ne.evaluate(text, {"x": np.ones(1, "f4"), "n": 3, "counts": np.ones(1, "u2")}).dtype == "f4"
     assert ne.validate("a + 1") is None
     assert_array_equal(ne.re_evaluate(), a + 1)
     assert isinstance(ne.validate("a + missing"), KeyError)

@@ -17,7 +17,8 @@ pub fn cast_outputs(expr: &Expr, dtypes: &[DType]) -> Expr {
     Expr::from_program(program)
 }
 
-/// The program as numexpr types it: narrow inputs are read wider, and float functions of integers work in f64.
+/// The program as numexpr types it: narrow inputs are read wider, an integer beside an f32 becomes one, and float
+/// functions of integers work in f64.
 pub fn widen_like_numexpr(expr: &Expr) -> Expr {
     let source = expr.flat().program;
     let (mut program, mut moved) = (Program::default(), Vec::<TermId>::new());
@@ -27,6 +28,10 @@ pub fn widen_like_numexpr(expr: &Expr) -> Expr {
     };
     for term in &source.terms {
         let mut operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
+        if let (Form::Op(Op::Where), [_, a, b]) | (Form::Op(_), [a, b]) = (&term.form, &mut operands[..]) {
+            [*a, *b] =
+                [[*a, *b], [*b, *a]].map(|pair| program.push(Form::Adapt(Adaptation::LikeSingle), &pair, term.span));
+        }
         if matches!(term.form, Form::Op(op) if is_float_function(op)) {
             operands
                 .iter_mut()

@@ -39,6 +39,8 @@ pub(crate) enum Adaptation {
     Wide,
     /// An array of integers or bools becomes f64.
     Float,
+    /// An array of integers becomes f32 if the second operand is.
+    LikeSingle,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -88,11 +88,11 @@ impl Typer {
                 self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
             }
             Form::Reduction(call) => self.reduction(call, operands),
-            Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0]),
+            Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0], operands[operands.len() - 1]),
         }
     }
 
-    fn adapt(&mut self, adaptation: Adaptation, id: NodeId) -> Result<NodeId> {
+    fn adapt(&mut self, adaptation: Adaptation, id: NodeId, partner: NodeId) -> Result<NodeId> {
         use DType::*;
         match (adaptation, self.ty(id)) {
             (Adaptation::Strong, _) => self.strong(id),
@@ -100,6 +100,11 @@ impl Typer {
             (Adaptation::Wide, Type::Strong(U32)) => self.convert(id, I64),
             (Adaptation::Wide, Type::Strong(F16 | BF16)) => self.convert(id, F32),
             (Adaptation::Float, Type::Strong(dtype)) if !dtype.is_float() => self.convert(id, F64),
+            (Adaptation::LikeSingle, Type::Strong(dtype))
+                if dtype.is_int() && self.ty(partner) == Type::Strong(F32) =>
+            {
+                self.convert(id, F32)
+            }
             _ => Ok(id),
         }
     }

@@ -56,7 +56,9 @@ fn error(dtype: DType, found: f64, (nearest, rest): Exact, scale: f64) -> f64 {
     let scaled =
         |value: f64| if exponent == greatest_exponent { (value / power).clamp(-2.0, 2.0) } else { value / power };
     let rest = if nearest.is_finite() { rest * (nearest.abs().max(f64::MIN_POSITIVE) / power) } else { 0.0 };
-    let has_wrong_sign = found == 0.0 && nearest == 0.0 && found.is_sign_negative() != nearest.is_sign_negative();
+    // A zero that comes of terms cancelling is measured like any other value.
+    let has_wrong_sign =
+        scale == 0.0 && found == 0.0 && nearest == 0.0 && found.is_sign_negative() != nearest.is_sign_negative();
     if has_wrong_sign {
         f64::INFINITY
     } else {
