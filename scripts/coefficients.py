@@ -216,6 +216,8 @@ def main() -> None:
     print(
         f"pub const LN_2_SHORT: [[f64; 2]; 2] = [\n    {words(mp.ln2, [16, 24])},\n    {words(mp.ln2, [42, 53])},\n];"
     )
+    print("/// Words of 27 bits, whose products with an f32 are exact in `F64`.")
+    print(f"pub const TWO_OVER_PI: [f64; 7] = {words(2 / mp.pi, [27] * 7)};")
     for pair in zip(*map(fits, PRECISIONS), strict=True):
         rows, errors = "", []
         for row, (fit, bits) in enumerate(zip(pair, PRECISIONS, strict=True)):

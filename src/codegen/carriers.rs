@@ -8,7 +8,7 @@ use cranelift::codegen::cursor::Cursor;
 use cranelift::codegen::ir::{InstBuilder, SourceLoc, Value, types};
 use iced_x86::Code;
 
-use super::clif::{Address, Clif, Forms, memory, multiply_high_in_halves, vector_type};
+use super::clif::{Address, Clif, Forms, memory, multiply_high_in_halves};
 use super::widen::{Carrier, Substitute};
 use crate::lower::{Lane, Resize, Shift};
 
@@ -40,12 +40,10 @@ fn binary(clif: &mut Clif<'_>, code: Code, narrow: u8, immediate: Option<u8>, pa
     tagged(clif, Substitute { carrier: Carrier::Binary, code, narrow, immediate }, |clif| clif.cursor.ins().isub(a, b))
 }
 
-/// The load has another type than its users want, which keeps Cranelift from folding it into one of them.
-fn load(clif: &mut Clif<'_>, code: Code, narrow: u8, (pointer, offset): Address, lane: Lane) -> Value {
-    let other = if lane == Lane::I8 { types::I16X8 } else { types::I8X16 };
-    let substitute = Substitute { carrier: Carrier::Load, code, narrow, immediate: None };
-    let value = tagged(clif, substitute, |clif| clif.cursor.ins().load(other, memory(), pointer, offset));
-    clif.cast(value, vector_type(lane))
+fn load(clif: &mut Clif<'_>, code: Code, narrow: u8, address: Address, lane: Lane) -> Value {
+    tagged(clif, Substitute { carrier: Carrier::Load, code, narrow, immediate: None }, |clif| {
+        clif.separate_load(address, lane)
+    })
 }
 
 pub(super) fn shift_each(clif: &mut Clif<'_>, shift: Shift, pair: [Value; 2], lane: Lane) -> Value {

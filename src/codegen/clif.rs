@@ -48,6 +48,17 @@ impl Clif<'_> {
         self.cast(value, vector_type(lane))
     }
 
+    /// A load of another type than its users want, which keeps Cranelift from folding it into one of them.
+    pub fn separate_load(&mut self, (pointer, offset): Address, lane: Lane) -> Value {
+        let loaded = self.cursor.ins().load(
+            if lane == Lane::I8 { types::I16X8 } else { types::I8X16 },
+            memory(),
+            pointer,
+            offset,
+        );
+        self.view(loaded, lane)
+    }
+
     pub fn constant(&mut self, lane: Lane, bits: u64) -> Value {
         let bytes = bits.to_le_bytes()[..lane.size()].repeat(16 / lane.size());
         let handle = self.cursor.func.dfg.constants.insert(bytes.into());

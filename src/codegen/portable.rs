@@ -21,7 +21,8 @@ fn scalar_type(bytes: usize) -> Type {
 impl Forms for Portable {
     fn load(&self, clif: &mut Clif<'_>, (pointer, offset): Address, lane: Lane, bytes: usize) -> Value {
         let scalar = match bytes {
-            16 => return clif.cursor.ins().load(vector_type(lane), memory(), pointer, offset),
+            // Cranelift would fold it into SSE's comparisons, which fault on a misaligned address.
+            16 => return clif.separate_load((pointer, offset), lane),
             2 => clif.cursor.ins().uload16(types::I32, memory(), pointer, offset),
             _ => clif.cursor.ins().load(scalar_type(bytes), memory(), pointer, offset),
         };

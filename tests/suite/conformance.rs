@@ -68,6 +68,27 @@ fn every_binary_op_with_a_uniform_operand() {
     });
 }
 
+/// Without AVX, any instruction but a move faults on a misaligned array.
+#[test]
+fn old_cpus_touch_arrays_only_by_moves() {
+    for ((text, arity), &dtype) in calls().iter().flat_map(|call| DType::ALL.iter().map(move |dtype| (call, dtype))) {
+        let Ok(plan) =
+            mapfuse::explain(&text.parse().unwrap(), &Signature::new(vec![dtype; *arity]), &Options::default())
+        else {
+            continue;
+        };
+        let listing = mapfuse::internal::for_target(plan, "x86-64-v2").unwrap().emit(mapfuse::Emit::Asm).unwrap();
+        let mut accesses = listing
+            .lines()
+            .filter(|line| line.contains("xmm") && line.contains("[r") && !line.contains("[rsp"))
+            .peekable();
+        assert!(
+            accesses.peek().is_some() && accesses.all(|line| line.contains(" mov") || line.contains(" pextr")),
+            "{text} on {dtype}:\n{listing}"
+        );
+    }
+}
+
 #[test]
 fn every_cast() {
     for &from in DType::ALL {

@@ -1,10 +1,10 @@
 //! Sine, cosine and tangent. A multiple of π, held in three words, is taken from the argument first.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2};
 
-use super::coefficients::{PI, SIN, TAN};
+use super::coefficients::{PI, SIN, TAN, TWO_OVER_PI};
 use super::{V, fast_two_sum, two_product};
-use crate::lower::{Helper, Lane, Prim, Tier};
+use crate::lower::{Helper, Lane, Prim, Rounding, Tier};
 
 /// Up to here three words of π are enough, even for the arguments nearest to its multiples.
 const REACH: [f64; 2] = [32768.0, 68_719_476_736.0];
@@ -20,12 +20,30 @@ pub(super) fn apply(function: Helper, x: V<'_>) -> V<'_> {
     match x.tier() {
         Tier::Ordinary => is_far.is_hard(),
         _ if x.lane == Lane::F32 => {
-            return near.unless(is_far, apply(function, x.to_float(Lane::F64)).to_float(x.lane));
+            return near.unless(is_far, of_any_single(function, x.to_float(Lane::F64)).to_float(x.lane));
         }
         Tier::Special => (is_far & a.lt(f64::INFINITY)).is_hard(),
         Tier::Huge => return near.unless(is_far, x.binary(Prim::Call(function), x)),
     }
     near
+}
+
+/// The function of an f32 of any size, in `F64`. Its products with short words of 2/π are exact, so whole turns drop out
+/// of each, and what is left sums exactly wherever it cancels.
+fn of_any_single(function: Helper, x: V<'_>) -> V<'_> {
+    let (mut quarters, mut rest) = (x.splat(rounder(x) + f64::from(function == Helper::Cos)), x.splat(0.0));
+    for word in TWO_OVER_PI {
+        let product = x * word;
+        rest = rest + (product * 0.25).round(Rounding::Nearest).fma(-4.0, product);
+        let whole = rest.round(Rounding::Nearest);
+        (quarters, rest) = (quarters + whole, rest - whole);
+    }
+    let r = rest.abs() * FRAC_PI_2;
+    let (sin, cos, is_odd) = (sine(r, false) ^ rest.sign(), sine(r, true), (quarters << 63).is_negative());
+    match function {
+        Helper::Tan => is_odd.select(-cos, sin) / is_odd.select(sin, cos),
+        _ => is_odd.select(cos, sin) ^ (quarters << 62).sign(),
+    }
 }
 
 /// Adding it rounds to a whole number, whose parity is then the last bit.
