@@ -9,7 +9,12 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(expr) = text.parse::<Expr>().map_err(check) else { return };
     let printed = expr.to_string();
     assert_eq!(printed.parse::<Expr>().unwrap().to_string(), printed);
-    let inputs = [InputType::array(DType::F32, &[3, 4]), InputType::slice(DType::I16), InputType::weak(DType::I64), DType::Bool.into()];
+    let inputs = [
+        InputType::array(DType::F32, &[3, 4]),
+        InputType::slice(DType::I16),
+        InputType::weak(DType::I64),
+        DType::Bool.into(),
+    ];
     if let Ok(plan) = mapfuse::explain(&expr, &Signature::new(inputs), &Options::default()).map_err(check) {
         plan.emit(Emit::Simplified).unwrap().parse::<Expr>().unwrap();
         plan.codelets(false);

@@ -14,7 +14,8 @@ use std::sync::LazyLock;
 
 use programs::Programs;
 
-static PROGRAMS: LazyLock<[Programs; 2]> = LazyLock::new(|| [false, true].map(|with_reductions| Programs::new(4, with_reductions)));
+static PROGRAMS: LazyLock<[Programs; 2]> =
+    LazyLock::new(|| [false, true].map(|with_reductions| Programs::new(4, with_reductions)));
 
 libfuzzer_sys::fuzz_target!(|choices: &[u8]| {
     let random = &mut random::Random::guided(choices);
