@@ -24,13 +24,12 @@ const BEYOND_THE_CACHE: usize = 48 << 20;
 /// Whether the results of a map over `count` elements are best stored past the cache, and lie so that they can be.
 pub(super) fn should_stream(routine: &Routine, slots: &[Slot], count: usize) -> bool {
     let (arguments, results) = slots.split_at(routine.body.arguments.len());
-    // A slow loop would leave part of a line waiting so long that it is written out in two pieces.
-    let alignment = if routine.is_bound_by_memory { 16 } else { 64 };
     let can_stream = |result: &Slot| {
-        (result.pointer.addr() | result.row_stride as usize).is_multiple_of(alignment)
+        (result.pointer.addr() | result.row_stride as usize).is_multiple_of(16)
             && arguments.iter().all(|argument| argument.pointer != result.pointer)
     };
-    routine.bytes(count) >= BEYOND_THE_CACHE && results.iter().all(can_stream)
+    // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
+    routine.is_bound_by_memory && routine.bytes(count) >= BEYOND_THE_CACHE && results.iter().all(can_stream)
 }
 
 struct Flat<'a> {

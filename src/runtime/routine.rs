@@ -51,8 +51,8 @@ impl Routine {
             let widest = body.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(1);
             // Two instructions and 32 bytes a cycle, at 3 GHz.
             let (computing, moving) = (5 * widest * body.cost(), 10 * sizes.iter().sum::<usize>());
-            // Main memory is about half as fast.
-            let (pace, is_bound_by_memory) = (computing.max(moving), computing <= 2 * moving);
+            // Main memory, shared by all threads, is several times slower.
+            let (pace, is_bound_by_memory) = (computing.max(moving), computing <= 4 * moving);
             let (target, name, loops, merger) =
                 (target.clone(), writes_perf_map().then(name), OnceLock::new(), OnceLock::new());
             let routine = Arc::new(Self {
