@@ -17,7 +17,7 @@ pub(super) struct Whole<'a>(V<'a>);
 impl<'a> Whole<'a> {
     /// Its last place is 1, and its low bits are the exponent's bias.
     fn offset(like: V<'a>) -> f64 {
-        like.pick(12_582_912.0 + 127.0, 6_755_399_441_055_744.0 + 1023.0)
+        like.rounder() + like.pick(127.0, 1023.0)
     }
 
     /// The whole number nearest to `x * factor`.

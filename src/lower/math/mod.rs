@@ -67,6 +67,11 @@ impl V<'_> {
         self.pick(23, 52)
     }
 
+    /// Adding it rounds to a whole number, which then lies in the last bits.
+    fn rounder(self) -> f64 {
+        1.5 * (1_u64 << self.fraction_bits()) as f64
+    }
+
     /// The row of a table that is for this lane type.
     fn choose<T: Copy>(self, table: [T; 2]) -> T {
         self.pick(table[0], table[1])

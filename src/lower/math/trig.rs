@@ -31,7 +31,7 @@ pub(super) fn apply(function: Helper, x: V<'_>) -> V<'_> {
 /// The function of an f32 of any size, in `F64`. Its products with short words of 2/π are exact, so whole turns drop out
 /// of each, and what is left sums exactly wherever it cancels.
 fn of_any_single(function: Helper, x: V<'_>) -> V<'_> {
-    let (mut quarters, mut rest) = (x.splat(rounder(x) + f64::from(function == Helper::Cos)), x.splat(0.0));
+    let (mut quarters, mut rest) = (x.splat(x.rounder() + f64::from(function == Helper::Cos)), x.splat(0.0));
     for word in TWO_OVER_PI {
         let product = x * word;
         rest = rest + (product * 0.25).round(Rounding::Nearest).fma(-4.0, product);
@@ -46,15 +46,10 @@ fn of_any_single(function: Helper, x: V<'_>) -> V<'_> {
     }
 }
 
-/// Adding it rounds to a whole number, whose parity is then the last bit.
-fn rounder(x: V<'_>) -> f64 {
-    x.pick(12_582_912.0, 6_755_399_441_055_744.0)
-}
-
 /// `sin(a) = ±sin(a - nπ)`, where `n` is whole. The `cosine` is the same with `n` halfway between whole numbers.
 fn sine(a: V<'_>, cosine: bool) -> V<'_> {
-    let held = if cosine { a.fma(FRAC_1_PI, 0.5) + rounder(a) } else { a.fma(FRAC_1_PI, rounder(a)) };
-    let n = if cosine { held - rounder(a) - 0.5 } else { held - rounder(a) };
+    let held = if cosine { a.fma(FRAC_1_PI, 0.5) + a.rounder() } else { a.fma(FRAC_1_PI, a.rounder()) };
+    let n = if cosine { held - a.rounder() - 0.5 } else { held - a.rounder() };
     let r = a.choose(PI).into_iter().fold(a, |r, part| n.fma(-part, r));
     let z = r * r;
     // An error of an ULP must not carry the result out of the domain of `arcsin`.
@@ -63,8 +58,8 @@ fn sine(a: V<'_>, cosine: bool) -> V<'_> {
 
 /// `tan(r)` in two words, for `|r| <= π/4`, and its negated reciprocal in every other quadrant.
 fn tangent(a: V<'_>) -> V<'_> {
-    let held = a.fma(FRAC_2_PI, rounder(a));
-    let n = held - rounder(a);
+    let held = a.fma(FRAC_2_PI, a.rounder());
+    let n = held - a.rounder();
     let [first, second, third] = a.choose(PI).map(|part| -part / 2.0);
     let (step, step_low) = two_product(n, a.splat(second));
     // The first difference is exact, and a multiple of the step's last place, which is as good as being larger.
