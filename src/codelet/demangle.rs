@@ -58,11 +58,8 @@ pub fn demangle(name: &str) -> Result<Demangled> {
         Graph::build(&program, &inputs, Caution::Usual).map(|graph| (graph.source(), inputs))
     };
     // A name shows no ranks, nor the inputs that a rewrite dropped. The plainest reading that gives it back is taken.
-    let readings = || {
-        [(0, false), (0, true), (reader.rank, false), (reader.rank, true)]
-            .into_iter()
-            .filter_map(|(rank, is_spread)| read(rank, is_spread).ok())
-    };
+    let kinds = [(0, false), (0, true), (reader.rank, false), (reader.rank, true)];
+    let mut readings = kinds.into_iter().filter_map(|(rank, is_spread)| read(rank, is_spread).ok());
     let gives_name = |(program, inputs): &(Program, Vec<InputType>)| {
         [true, false].into_iter().any(|simplify| {
             let plan = Plan::new(
@@ -74,8 +71,9 @@ pub fn demangle(name: &str) -> Result<Demangled> {
             plan.is_ok_and(|plan| matches!(&plan.stages[..], [stage] if mangle(&plan, stage, in_place) == text[at..]))
         })
     };
+    let plainest = readings.next().map_or_else(|| read(0, false), Ok)?;
     let (program, inputs) =
-        readings().find(gives_name).or_else(|| readings().next()).map_or_else(|| read(0, false), Ok)?;
+        if gives_name(&plainest) { plainest } else { readings.find(gives_name).unwrap_or(plainest) };
     Ok(Demangled { program: Some(Expr::from_program(program)), signature: Signature(inputs), in_place })
 }
 
