@@ -32,7 +32,8 @@ impl Typer {
             }
         }
         let domain = self.graph.broadcast(&[array, mask.unwrap_or(array)]);
-        let axes = resolve_axes(name, call.axes.as_deref(), self.graph.shapes[domain].rank)?;
+        let axes =
+            resolve_axes(name, call.axes.as_deref(), self.graph.shapes[domain].rank, || self.graph.quoted(array))?;
         let mut over = Selection { array, domain, axes, keepdims: call.keepdims, mask };
         let initial = call.keyword("initial", operands);
         let own = self.ty(array).dtype();
@@ -178,15 +179,15 @@ impl Typer {
     }
 }
 
-fn resolve_axes(name: &str, axes: Option<&[i64]>, rank: usize) -> Result<Axes> {
+fn resolve_axes(name: &str, axes: Option<&[i64]>, rank: usize, operand: impl Fn() -> String) -> Result<Axes> {
     let Some(axes) = axes else { return Ok(Axes::all(rank)) };
     axes.iter().try_fold(Axes::NONE, |set, &axis| {
         let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };
         if !(0..rank as i64).contains(&back) {
-            return Err(error!(Shape, "axis {axis} is out of range: the operand of `{name}` is {rank}-d"));
+            return Err(error!(Shape, "axis {axis} is out of range: `{name}` takes `{}` as {rank}-d", operand()));
         }
         if set.has(back as usize) {
-            return Err(error!(Shape, "`{name}` is given axis {axis} twice"));
+            return Err(error!(Shape, "`{name}` is given axis {axis} of `{}` twice", operand()));
         }
         Ok(Axes(set.0 | 1 << back))
     })

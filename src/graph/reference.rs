@@ -92,10 +92,7 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
 impl Graph {
     /// The error for a reduction without an identity that met no element.
     pub fn nothing_to_fold(&self, id: NodeId) -> Error {
-        let mut call = self.to_program(&[id]).to_string();
-        if call.len() > 80 {
-            call = format!("…{}", &call[call.ceil_char_boundary(call.len() - 60)..]);
-        }
+        let call = self.quoted(id);
         error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id)).with_help("give it `initial=`")
     }
 }

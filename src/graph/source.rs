@@ -20,6 +20,12 @@ impl Node {
 }
 
 impl Graph {
+    /// A value's text for a message. Of a long one only the end is kept.
+    pub fn quoted(&self, id: NodeId) -> String {
+        let text = self.to_program(&[id]).to_string();
+        if text.len() > 80 { format!("…{}", &text[text.ceil_char_boundary(text.len() - 60)..]) } else { text }
+    }
+
     /// The program whose outputs are `roots`.
     pub fn to_program(&self, roots: &[NodeId]) -> Program {
         let input = |index: usize| match Program::placeholder_named(&self.labels[index]) {

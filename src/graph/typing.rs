@@ -26,7 +26,7 @@ pub(super) struct Typer {
 impl Graph {
     pub fn build(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Self> {
         limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
-        let mut binding = Binding::new(program, inputs)?;
+        let binding = Binding::new(program, inputs)?;
         let graph = Self {
             nodes: Vec::new(),
             facts: Vec::new(),
@@ -34,7 +34,7 @@ impl Graph {
             cursor: None,
             shapes: Shapes::default(),
             inputs: inputs.to_vec(),
-            labels: std::iter::repeat_n(String::new(), inputs.len()).collect(),
+            labels: binding.labels.clone(),
             outputs: Vec::new(),
         };
         let mut typer = Typer { graph, caution };
@@ -49,7 +49,6 @@ impl Graph {
             let node = typer.strong(nodes[output]).map_err(|error| error.at(typer.graph.cursor))?;
             typer.graph.outputs.push(Output { node, shape: typer.graph.shape(node) });
         }
-        typer.graph.labels = std::mem::take(&mut binding.labels);
         Ok(typer.graph)
     }
 }

@@ -39,9 +39,10 @@ fn a_kernel_takes_any_length_and_is_shared_among_threads() {
 fn a_refused_call_names_its_cause_and_writes_nothing() {
     let (x, short, empty) = (array(DType::F32, &[2, 3], 0..6), [1.0_f32; 2], array(DType::F32, &[0], [0; 0]));
     let huge = View::from(&short).strided(0, &[1 << 40, 1 << 20], &[0, 0]).unwrap();
-    let cases: [(_, Input<'_>, _, _, _, _); 9] = [
+    let cases: [(_, Input<'_>, _, _, _, _); 10] = [
         ("x + y", (&short).into(), &[2, 3], &[3, 1], ErrorKind::Shape, "3 from `x` and 2 from `y`"),
-        ("sum(x, axis=2) + y", 1.into(), &[2, 3], &[3, 1], ErrorKind::Shape, "axis 2"),
+        ("sum(x, axis=2) + y", 1.into(), &[2, 3], &[3, 1], ErrorKind::Shape, "2 is out of range: `sum` takes `x`"),
+        ("x + sum(x*y, axis=(0, -2))", 2.into(), &[2, 3], &[3, 1], ErrorKind::Shape, "axis -2 of `x * f32(y)` twice"),
         ("x + y", 1.into(), &[3, 2], &[2, 1], ErrorKind::Shape, "output 1 has shape (3, 2)"),
         ("x + y", 1.into(), &[2, 3], &[0, 1], ErrorKind::Shape, "output 1 has one value along axis -2, but `x`"),
         ("x + y", 1.into(), &[2, 3], &[1, 1], ErrorKind::Overlap, "output 1"),
