@@ -40,6 +40,7 @@ struct Details {
     message: String,
     span: Option<Span>,
     help: Option<String>,
+    blames_output: bool,
 }
 
 impl Error {
@@ -60,13 +61,23 @@ impl Error {
 
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), span: None, help: None }))
+        Self(Box::new(Details { kind, message: message.into(), span: None, help: None, blames_output: false }))
     }
 
     /// Points the error at `span`, unless it already points somewhere more exact.
     pub(crate) fn at(mut self, span: impl Into<Option<Span>>) -> Self {
         self.0.span = self.0.span.or(span.into());
         self
+    }
+
+    /// Says that the fault is in the arrays that were to take the results.
+    pub(crate) fn blaming_output(mut self) -> Self {
+        self.0.blames_output = true;
+        self
+    }
+
+    pub(crate) fn blames_output(&self) -> bool {
+        self.0.blames_output
     }
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {

@@ -26,6 +26,11 @@ pub fn validate(options: &Options) -> Result<()> {
     options.validate()
 }
 
+/// Whether the fault is in the arrays that were to take the results.
+pub fn blames_output(error: &crate::Error) -> bool {
+    error.blames_output()
+}
+
 /// Parses through a cache.
 #[inline]
 pub fn parse(text: &str) -> Result<Expr> {

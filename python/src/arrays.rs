@@ -85,10 +85,11 @@ pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyArrayDe
     Ok(KNOWN[dtype as usize].get_or_try_init(py, make)?.bind(py))
 }
 
-/// An array that isn't filled. `strides`, if given, must leave no gaps.
+/// An array for output `number` that isn't filled. `strides`, if given, must leave no gaps.
 #[inline]
 pub fn empty<'py>(
     py: Python<'py>,
+    number: usize,
     dtype: DType,
     shape: &[usize],
     strides: Option<&[isize]>,
@@ -114,7 +115,7 @@ pub fn empty<'py>(
         );
         Bound::from_owned_ptr_or_err(py, array).map(|array| array.cast_into_unchecked())
     };
-    array.map_err(|cause| raise("OutOfMemoryError", format!("the result is too large: {}", cause.value(py))))
+    array.map_err(|cause| raise("OutOfMemoryError", format!("output {number} is too large: {}", cause.value(py))))
 }
 
 /// Lets views cross into a closure that runs on the same thread, but without the interpreter's lock.

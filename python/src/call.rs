@@ -86,6 +86,7 @@ pub fn run<'py>(
         internal::for_each_layout(&kernel, inputs, |dtype, shape, strides| -> Result<(), Failure> {
             results.push(arrays::empty(
                 py,
+                results.len() + 1,
                 dtype,
                 shape,
                 strides.filter(|_| conventions.order == "K"),
@@ -123,15 +124,8 @@ pub fn run<'py>(
             kernel.run(inputs, &mut views)
         };
     drop(views);
-    match outcome {
-        // The library calls them outputs.
-        Err(error) if is_given && error.to_string().contains("output") => {
-            Err(raise("Error", format!("`out` can't take the result: {error}")).into())
-        }
-        Err(error) => Err(error.into()),
-        Ok(()) if results.len() == 1 => Ok(results.swap_remove(0).into_any()),
-        Ok(()) => Ok(PyTuple::new(py, results)?.into_any()),
-    }
+    outcome?;
+    Ok(if results.len() == 1 { results.swap_remove(0).into_any() } else { PyTuple::new(py, results)?.into_any() })
 }
 
 fn check_cast(py: Python<'_>, from: mapfuse::DType, to: mapfuse::DType, casting: &str) -> PyResult<()> {

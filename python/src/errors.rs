@@ -1,6 +1,6 @@
 //! The library's errors as the exceptions of `mapfuse._errors`.
 
-use mapfuse::ErrorKind;
+use mapfuse::{ErrorKind, internal};
 use pyo3::prelude::*;
 
 #[cold]
@@ -36,6 +36,9 @@ impl Failure {
             Self::Library(error) => error,
         };
         let mut message = error.to_string();
+        if internal::blames_output(&error) {
+            message.insert_str(0, "`out` can't take the result: ");
+        }
         if let Some((before, rest)) = error.span().and_then(|span| text.split_at_checked(span.start)) {
             let lead: Vec<_> = before.chars().rev().take_while(|&c| c != '\n').take(40).collect();
             let line: String = rest.lines().next().unwrap_or_default().chars().take(60).collect();

@@ -64,9 +64,9 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, program) = (this.py(), this.get());
         let (values, mut inputs) = (program.look_up(mappings)?, Inputs::new());
-        if call::read(&values, &mut inputs)?
-            && conventions.order != "A"
+        if conventions.order != "A"
             && let Some(targets) = call::targets(out)
+            && call::read(&values, &mut inputs)?
         {
             return call::run(py, (&program.expr, &program.options), &inputs, targets, conventions)
                 .map_err(|failure| failure.in_text(&program.text));

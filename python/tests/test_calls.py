@@ -116,6 +116,11 @@ def test_refusals_name_the_argument_and_write_nothing(b, out, words, also):
     assert not np.any(out)
 
 
+def test_an_input_called_output_is_not_taken_for_out():
+    with pytest.raises(mapfuse.Error, match=r"^shapes .* `output`"):
+        mapfuse.evaluate("a + output", {"a": np.ones(2), "output": np.ones(3)}, out=np.zeros(2))
+
+
 def test_text_is_never_run_as_python():
     with pytest.raises(SyntaxError, match=r"\^"):
         mapfuse.evaluate("a +* 2")
@@ -128,7 +133,7 @@ def test_bad_options_and_huge_results():
     for options in ({"fusion": "maybe"}, {"vector_bits": 512}, {"threads": -1}):
         with pytest.raises(mapfuse.Error, match=next(iter(options))):
             mapfuse.compile("a", **options)
-    with pytest.raises(mapfuse.Error, match="too large"):
+    with pytest.raises(mapfuse.Error, match="output 1 is too large"):
         mapfuse.evaluate("a + 1", {"a": np.broadcast_to(1.0, 2**55)})
     old = mapfuse.set_num_threads(3)
     assert mapfuse.set_num_threads(old) == 3

@@ -11,7 +11,7 @@ use super::runnable::Runnable;
 use super::stage::run_nest;
 use super::threads::Crew;
 use super::{Array, Input, targets};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::expr::DType;
 use crate::fusion::{Place, Plan, Stage};
 use crate::graph::{Action, Dims, Extents, Fold, HostValues, Reduce, ShapeId, element_count};
@@ -45,7 +45,7 @@ impl<'a> Call<'a> {
     /// The targets must be valid to write.
     pub unsafe fn run(&self, targets: &[Raw], crew: Crew<'_>) -> Result<()> {
         let (plan, graph) = (&self.runnable.plan, &self.runnable.plan.graph);
-        targets::check(graph, &self.extents, targets)?;
+        targets::check(graph, &self.extents, targets).map_err(Error::blaming_output)?;
         let mut deferred = targets::deferred(plan, &self.extents, self.inputs, targets);
         for &(id, _) in plan.stages.iter().flat_map(|stage| &stage.results) {
             match &graph[id].action {
