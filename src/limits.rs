@@ -17,6 +17,8 @@ pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
 /// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
 pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in a `lambda`" };
 
+/// Broadcasting small inputs can describe a reduction that needs no memory, and years to finish.
+pub(crate) const FOLDED: Limit = Limit { most: 1 << 42, what: "elements in a reduction" };
 /// The reference evaluator holds every value of a program at 16 bytes an element.
 pub(crate) const REFERENCE: Limit = Limit { most: 1 << 27, what: "elements in the reference evaluator" };
 

@@ -15,6 +15,7 @@ use crate::error::{Error, Result, error};
 use crate::expr::DType;
 use crate::fusion::{Place, Plan, Stage};
 use crate::graph::{Action, Dims, Extents, Fold, HostValues, Reduce, ShapeId, element_count};
+use crate::limits;
 
 pub(super) struct Call<'a> {
     runnable: &'a Runnable,
@@ -66,6 +67,8 @@ impl<'a> Call<'a> {
         }
         let temporaries = self.temporaries(&mut buffers)?;
         let elements = |stage: &Stage| element_count(&self.extents[stage.domains[0]]).unwrap_or(0) as u64;
+        let mut reductions = plan.stages.iter().filter(|stage| stage.folding.is_some());
+        reductions.try_for_each(|stage| limits::FOLDED.check(elements(stage) as usize))?;
         crew.progress.inspect(|progress| progress.start(plan.stages.iter().map(elements).fold(0, u64::saturating_add)));
         let locate = |(id, place): &(usize, Place)| match place {
             Place::Input(index) => self.inputs[*index].raw().into_owned(),

@@ -90,6 +90,8 @@ fn each_limit_is_named() {
             [kernel.reference(&vast).unwrap_err().kind(), kernel.verify().unwrap_err().kind()],
             [ErrorKind::Limit; 2]
         );
+        let endless = View::from(&[1.0]).strided(0, &[1 << 21, 1 << 22], &[0, 0]).unwrap();
+        assert!(evaluate("sum(x, axis=0)", [endless]).unwrap_err().to_string().contains("elements in a reduction"));
         assert!(evaluate("x", [1.0; 1025]).unwrap_err().to_string().contains("1024 inputs"));
         assert_eq!(mapfuse::demangle(&"NEGATEu_".repeat(100_000)).unwrap_err().kind(), ErrorKind::Limit);
     });
