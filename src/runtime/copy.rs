@@ -1,5 +1,7 @@
 //! Copies between strided layouts, which is how operands get into buffers and out again.
 
+use std::hint::black_box;
+
 use super::raw::Raw;
 use crate::graph::Dims;
 
@@ -56,25 +58,58 @@ unsafe fn walk<T: Copy>(from: *const u8, to: *mut u8, legs: &[Leg], change: impl
             return;
         }
     };
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the CPU has the feature, and the legs are the caller's.
+        return unsafe { rows_with_avx2(from, to, [outer, leg], change) };
+    }
+    // SAFETY: the legs are the caller's.
+    unsafe { rows(from, to, [outer, leg], change) }
+}
+
+/// # Safety
+///
+/// As for [`walk`], on a CPU with AVX2.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn rows_with_avx2<T: Copy>(from: *const u8, to: *mut u8, legs: [Leg; 2], change: impl Fn(T) -> T + Copy) {
+    // SAFETY: the caller's promise.
+    unsafe { rows(from, to, legs, change) }
+}
+
+/// # Safety
+///
+/// As for [`walk`].
+#[inline(always)]
+unsafe fn rows<T: Copy>(from: *const u8, to: *mut u8, [outer, leg]: [Leg; 2], change: impl Fn(T) -> T + Copy) {
     let size = size_of::<T>() as isize;
-    let run = |from_stride: isize, to_stride: isize| {
-        for row in 0..outer.length as isize {
-            for index in 0..leg.length as isize {
-                // SAFETY: the legs reach both elements.
-                unsafe {
-                    let value = from.offset(row * outer.from + index * from_stride).cast::<T>().read_unaligned();
-                    to.offset(row * outer.to + index * to_stride).cast::<T>().write_unaligned(change(value));
+    // A closure might not be inlined, and would then lose both the constants and the caller's instruction set.
+    macro_rules! run {
+        ($from_stride:expr, $to_stride:expr) => {
+            for row in 0..outer.length as isize {
+                // If LLVM sees through this it tests all rows for overlap at once, which fails when they go backward.
+                let (from, to) =
+                    black_box((from.wrapping_offset(row * outer.from), to.wrapping_offset(row * outer.to)));
+                for index in 0..leg.length as isize {
+                    // SAFETY: the legs reach both elements.
+                    unsafe {
+                        let value = from.offset(index * $from_stride).cast::<T>().read_unaligned();
+                        to.offset(index * $to_stride).cast::<T>().write_unaligned(change(value));
+                    }
                 }
             }
-        }
-    };
-    // With the common strides as constants, the compiler vectorises each case.
-    match (leg.from, leg.to) {
-        (from, to) if from == size && to == size => run(size, size),
-        (from, to) if from == -size && to == size => run(-size, size),
-        (0, to) if to == size => run(0, size),
-        (from, to) if to == size => run(from, size),
-        (from, to) => run(from, to),
+        };
+    }
+    // With the common strides as constants, the compiler vectorises each case. 2, 3 and 4 are an image's channels.
+    match (leg.to == size && leg.from % size == 0).then_some(leg.from / size) {
+        Some(-1) => run!(-size, size),
+        Some(0) => run!(0, size),
+        Some(1) => run!(size, size),
+        Some(2) => run!(2 * size, size),
+        Some(3) => run!(3 * size, size),
+        Some(4) => run!(4 * size, size),
+        Some(_) => run!(leg.from, size),
+        None => run!(leg.from, leg.to),
     }
 }
 
