@@ -79,6 +79,34 @@ fn no_operand_is_copied_whole() {
     assert!(out.iter().all(|&value| value == 4.0));
 }
 
+#[test]
+fn a_reduction_of_any_shape_needs_little_memory() {
+    let _turn = TURN.lock();
+    let values: Vec<_> = (0..200_000).map(f64::from).collect();
+    let cases: [(&[usize], &str); 6] = [
+        (&[10_000, 10_000], "0"),
+        (&[1000, 100_000], "0"),
+        (&[25_000, 1000, 4], "None"),
+        (&[50_000, 50, 40], "None"),
+        (&[10; 8], "None"),
+        (&[100, 100, 10_000], "(0, 1)"),
+    ];
+    for (shape, axis) in cases {
+        // Each element is the sum of its indexes, so the exact totals are known.
+        let x = View::from(&values).strided(0, shape, &vec![1; shape.len()]).unwrap();
+        let (expr, mut found) = (format!("sum(a*b + c, axis={axis})").parse().unwrap(), Vec::new());
+        let extra = extra_bytes(|| {
+            let sums = mapfuse::map(&expr, [x.clone().into(), Input::from(2.0), x.into()]).unwrap();
+            found = sums.as_slice::<f64>().unwrap().to_vec();
+        });
+        let folded = &shape[..shape.len() - usize::from(axis != "None")];
+        let (count, means) = (folded.iter().product::<usize>(), folded.iter().map(|length| length - 1).sum::<usize>());
+        let expected = |column: usize| (3 * count * (means + 2 * column) / 2) as f64;
+        assert!(found.iter().enumerate().all(|(column, &sum)| sum == expected(column)), "{shape:?}");
+        assert!(extra < 8 << 20, "{extra} bytes for {shape:?}");
+    }
+}
+
 /// Live bytes and memory mappings after each quarter of `programs` distinct programs, from eight threads.
 #[cfg(target_os = "linux")]
 fn churn(programs: i64) {

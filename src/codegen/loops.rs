@@ -6,22 +6,23 @@
 //!
 //! It runs the elements `first..end` of each row in `first_row..end_row`. Neither range may be empty, and the first
 //! must be whole blocks. It returns [`ALL_DONE`], or `row * end + element` for the start of a block that holds a hard
-//! argument, of which it has stored nothing. A fold stores nothing of that row, and reports its start.
+//! argument, of which it has stored nothing. A fold along rows stores nothing of that row, and reports its start.
+//! A fold across rows stores nothing of that block of columns, and reports it in the first row.
+
+use std::mem::offset_of;
 
 use cranelift::codegen::cursor::{Cursor, FuncCursor};
 use cranelift::codegen::ir::condcodes::IntCC;
-use cranelift::codegen::ir::{
-    AbiParam, Block, BlockArg, Function, InstBuilder, Signature, Type, UserFuncName, Value, types,
-};
+use cranelift::codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, UserFuncName, Value, types};
 
-use super::Target;
 use super::carriers::Carriers;
 use super::clif::{Clif, Forms, memory, vector_type};
 use super::portable::Portable;
 use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
 use super::widen::Substitute;
-use crate::lower::{Lanes, Phase, Prim};
+use super::{Target, prefetch};
+use crate::lower::{self, Accumulator, FOLD_LANES, Lanes, Mode, Phase, Variant};
 
 pub(crate) const ALL_DONE: usize = usize::MAX;
 
@@ -33,11 +34,28 @@ pub(crate) struct Slot {
     pub row_stride: isize,
 }
 
+/// The kernel's parameters, less the helper.
+#[derive(Clone, Copy)]
+struct Bounds {
+    slots: Value,
+    first: Value,
+    end: Value,
+    first_row: Value,
+    end_row: Value,
+}
+
+/// A way out of the loops at a hard argument, with the row and the element that it reports.
+struct Exit {
+    block: Block,
+    row: Value,
+    element: Value,
+}
+
 pub(super) fn build(
     lanes: &Lanes,
     schedule: &Schedule,
     target: &Target,
-    streaming: bool,
+    variant: Variant,
 ) -> (Function, Vec<Substitute>) {
     let mut signature = Signature::new(target.isa.default_call_conv());
     signature.params = vec![AbiParam::new(types::I64); 6];
@@ -46,174 +64,174 @@ pub(super) fn build(
     let mut clif = Clif { cursor: FuncCursor::new(&mut function), is_x86: target.is_x86(), substitutes: Vec::new() };
     let (entry, arguments) = clif.block([types::I64; 6]);
     clif.cursor.insert_block(entry);
+    let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
+    let (bounds, streaming) = (Bounds { slots, first, end, first_row, end_row }, variant.streaming);
     let forms: &dyn Forms = if schedule.width > 16 { &Carriers { streaming } } else { &Portable };
     let values = vec![Registers::new(); lanes.steps.len()];
-    let mut emitter = Emitter {
-        clif,
-        forms,
-        lanes,
-        schedule,
-        values,
-        pointers: Vec::new(),
-        position: 0,
-        hard: None,
-        helper: arguments[5],
+    let mut emitter =
+        Emitter { clif, forms, lanes, schedule, values, pointers: Vec::new(), position: 0, hard: None, helper };
+    for &constant in &schedule.hoisted {
+        emitter.all(constant, 1);
+    }
+    let exits = match variant.mode {
+        Mode::AcrossRows => emitter.columns(bounds),
+        Mode::Map | Mode::AlongRows => emitter.rows(bounds, streaming),
     };
-    emitter.rows(&arguments, streaming);
+    emitter.returns(&exits, end);
     let substitutes = emitter.clif.substitutes;
     (function, substitutes)
 }
 
-impl Clif<'_> {
-    fn block(&mut self, parameters: impl IntoIterator<Item = Type>) -> (Block, Vec<Value>) {
-        let block = self.cursor.func.dfg.make_block();
-        (block, parameters.into_iter().map(|ty| self.cursor.func.dfg.append_block_param(block, ty)).collect())
-    }
-
-    /// Starts a loop whose variables begin as `starts`.
-    fn enter(&mut self, starts: &[Value]) -> (Block, Vec<Value>) {
-        let (head, variables) = self.block(starts.iter().map(|&start| self.type_of(start)).collect::<Vec<_>>());
-        self.cursor.ins().jump(head, &block_args(starts));
-        self.cursor.insert_block(head);
-        (head, variables)
-    }
-
-    /// Goes to `target` if `condition` holds, and on in a new block if not.
-    fn branch(&mut self, condition: Value, target: Block, arguments: &[Value]) {
-        let (next, _) = self.block([]);
-        self.cursor.ins().brif(condition, target, &block_args(arguments), next, &[]);
-        self.cursor.insert_block(next);
-    }
-
-    /// Ends a loop, whose first variable counts up to `end`.
-    fn repeat(&mut self, head: Block, mut variables: Vec<Value>, step: usize, end: Value) {
-        variables[0] = self.cursor.ins().iadd_imm_u(variables[0], step as i64);
-        let more = self.cursor.ins().icmp(IntCC::UnsignedLessThan, variables[0], end);
-        self.branch(more, head, &variables);
-    }
-}
-
-fn block_args(values: &[Value]) -> Vec<BlockArg> {
-    values.iter().map(|&value| value.into()).collect()
-}
-
 impl Emitter<'_> {
-    fn rows(&mut self, arguments: &[Value], streaming: bool) {
-        let &[slots, first, end, first_row, end_row, ..] = arguments else { return };
-        for &constant in &self.schedule.hoisted {
-            self.all(constant, 1);
-        }
+    /// Row by row, and within a row block by block.
+    fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, streaming: bool) -> Vec<Exit> {
         let (row_head, variables) = self.clif.enter(&[first_row]);
-        let row = variables[0];
-        let sizes = self.element_sizes();
-        let starts: Vec<_> = (0..sizes.len() as i32).map(|slot| self.row_start(slots, slot, row)).collect();
+        let (row, sizes) = (variables[0], self.element_sizes());
+        let starts: Vec<_> = (0..sizes.len()).map(|slot| self.row_start(slots, slot, row)).collect();
         self.pointers.clone_from(&starts);
         self.phase(|phase| phase == Phase::Row, &[]);
-        let mut exits = Vec::from_iter(self.leave_if_hard(first));
+        let mut exits = Vec::from_iter(self.leave_if_hard(row, first));
 
-        let mut totals: Vec<_> =
-            self.lanes.accumulators.iter().map(|accumulator| self.accumulator(accumulator.start)).collect();
-        let carried: Vec<_> = [first].into_iter().chain(totals.iter().flatten().copied()).collect();
-        let (block_head, mut carried) = self.clif.enter(&carried);
+        let mut totals = self.totals(|accumulator| accumulator.start);
+        let (block_head, carried) = self.clif.enter(&with_totals(&[first], &totals));
         let element = carried[0];
-        totals.iter_mut().flatten().zip(&carried[1..]).for_each(|(total, &variable)| *total = variable);
-        for (pointer, size) in self.pointers.iter_mut().zip(sizes) {
-            let offset =
-                if size == 1 { element } else { self.clif.cursor.ins().ishl_imm_u(element, i64::from(size.ilog2())) };
-            *pointer = self.clif.cursor.ins().iadd(*pointer, offset);
-        }
-        for position in (0..self.schedule.block).step_by(self.schedule.group) {
-            self.position = position;
-            self.phase(|phase| phase == Phase::Block, &totals);
-            self.accumulate(&mut totals);
-        }
-        self.position = 0;
-        exits.extend(self.leave_if_hard(if totals.is_empty() { element } else { first }));
+        rebind(&mut totals, &carried[1..]);
+        self.advance(&sizes, element);
+        self.block(&mut totals);
+        exits.extend(self.leave_if_hard(row, if totals.is_empty() { element } else { first }));
         if totals.is_empty() {
             self.store(self.schedule.block);
         }
-        let busy = totals.first().map_or_else(|| self.all(self.lanes.stores[0].1, 1)[0], |total| total[0]);
-        self.prefetch(busy, streaming);
-        carried.splice(1.., totals.iter().flatten().copied());
-        self.clif.repeat(block_head, carried, self.schedule.block, end);
+        self.prefetch(&totals, streaming);
+        self.clif.repeat(block_head, with_totals(&[element], &totals), self.schedule.block, end);
 
         if !totals.is_empty() {
             self.pointers = starts;
             self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
-            exits.extend(self.leave_if_hard(first));
+            exits.extend(self.leave_if_hard(row, first));
             self.store(1);
         }
         self.clif.repeat(row_head, variables, 1, end_row);
+        exits
+    }
+
+    /// Block by block, and within a block row by row, so that the totals stay in registers.
+    fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds) -> Vec<Exit> {
+        let sizes = self.element_sizes();
+        let (block_head, variables) = self.clif.enter(&[first]);
+        let element = variables[0];
+        self.pointers = (0..sizes.len()).map(|slot| self.row_start(slots, slot, first_row)).collect();
+        self.advance(&sizes, element);
+
+        // The results come last, and lie in one row.
+        let arguments = self.lanes.stores[0].0;
+        let position: Vec<_> = [first_row].into_iter().chain(self.pointers[..arguments].iter().copied()).collect();
+        let mut totals = self.totals(|accumulator| accumulator.start);
+        let afresh = with_totals(&position, &totals);
+        let (row_head, carried) = self.clif.block_like(&afresh);
+        let is_row_0 = self.clif.cursor.ins().icmp_imm_u(IntCC::Equal, first_row, 0);
+        self.clif.branch(is_row_0, row_head, &afresh);
+        self.phase(|phase| phase == Phase::Resume, &[]);
+        let resumed = self.totals(|accumulator| accumulator.resumed.unwrap_or(accumulator.start));
+        self.clif.go_to(row_head, &with_totals(&position, &resumed));
+
+        let mut position = carried[..position.len()].to_vec();
+        self.pointers[..arguments].copy_from_slice(&position[1..]);
+        rebind(&mut totals, &carried[position.len()..]);
+        self.phase(|phase| phase == Phase::Row, &[]);
+        self.block(&mut totals);
+        let exit = self.leave_if_hard(first_row, element);
+        self.prefetch(&totals, false);
+        for (slot, pointer) in position[1..].iter_mut().enumerate() {
+            let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
+            *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
+        }
+        self.clif.repeat(row_head, with_totals(&position, &totals), 1, end_row);
+
+        self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
+        self.store(self.schedule.block);
+        self.clif.repeat(block_head, variables, self.schedule.block, end);
+        Vec::from_iter(exit)
+    }
+
+    fn returns(&mut self, exits: &[Exit], end: Value) {
         let done = self.clif.cursor.ins().iconst(types::I64, ALL_DONE as i64);
         self.clif.cursor.ins().return_(&[done]);
-        for (exit, element) in exits {
-            self.clif.cursor.insert_block(exit);
-            self.clif.cursor.func.layout.set_cold(exit);
+        for &Exit { block, row, element } in exits {
+            self.clif.cursor.insert_block(block);
+            self.clif.cursor.func.layout.set_cold(block);
             let before = self.clif.cursor.ins().imul(row, end);
             let place = self.clif.cursor.ins().iadd(before, element);
             self.clif.cursor.ins().return_(&[place]);
         }
     }
 
-    /// The size of an element in each slot.
+    /// How many bytes each slot's pointer moves for an element. A uniform slot's stays where it is.
     fn element_sizes(&self) -> Vec<usize> {
-        let steps = &self.lanes.steps;
-        let loads = steps
-            .iter()
-            .filter_map(|step| if let Prim::Load(slot) = step.prim { Some((slot, step.lane)) } else { None });
+        let loads =
+            self.lanes.loads().map(|(slot, lane, phase)| (slot, if phase == Phase::Row { 0 } else { lane.size() }));
         let mut sizes = Vec::new();
-        for (slot, lane) in loads.chain(self.lanes.stores.iter().map(|&(slot, value)| (slot, steps[value].lane))) {
-            sizes.resize(sizes.len().max(slot + 1), 1);
-            sizes[slot] = lane.size();
+        for (slot, size) in loads.chain(self.lanes.stored().map(|(slot, lane)| (slot, lane.size()))) {
+            sizes.resize(sizes.len().max(slot + 1), 0);
+            sizes[slot] = size;
         }
         sizes
     }
 
-    fn row_start(&mut self, slots: Value, slot: i32, row: Value) -> Value {
-        let field = |field| slot * size_of::<Slot>() as i32 + 8 * field;
+    fn field(&mut self, slots: Value, slot: usize, offset: usize) -> Value {
+        self.clif.cursor.ins().load(types::I64, memory(), slots, (slot * size_of::<Slot>() + offset) as i32)
+    }
+
+    fn row_start(&mut self, slots: Value, slot: usize, row: Value) -> Value {
         let [pointer, stride] =
-            [0, 1].map(|index| self.clif.cursor.ins().load(types::I64, memory(), slots, field(index)));
+            [offset_of!(Slot, pointer), offset_of!(Slot, row_stride)].map(|offset| self.field(slots, slot, offset));
         let offset = self.clif.cursor.ins().imul(stride, row);
         self.clif.cursor.ins().iadd(pointer, offset)
     }
 
-    /// Branches to a new block, which is to report `element`.
-    fn leave_if_hard(&mut self, element: Value) -> Option<(Block, Value)> {
-        let hard = self.hard.take()?;
-        let hard = self.clif.cast(hard, types::I32X4);
-        let (any, (exit, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.block([]));
-        self.clif.branch(any, exit, &[]);
-        Some((exit, element))
+    /// Moves the pointers from the start of a row to one of its elements.
+    fn advance(&mut self, sizes: &[usize], element: Value) {
+        for (pointer, &size) in self.pointers.iter_mut().zip(sizes).filter(|&(_, &size)| size > 0) {
+            let offset =
+                if size == 1 { element } else { self.clif.cursor.ins().ishl_imm_u(element, i64::from(size.ilog2())) };
+            *pointer = self.clif.cursor.ins().iadd(*pointer, offset);
+        }
     }
 
-    /// Asks for the lines that each array will need soon, where the hardware's own prefetching falls behind: beside
-    /// streaming stores, and in long bodies. A short body that waits for the cache only loses by it.
-    fn prefetch(&mut self, any: Value, streaming: bool) {
-        const STEPS_PER_ARRAY: usize = 6;
-        const AHEAD: usize = 1024;
-        const CACHE_LINE: usize = 64;
-        let steps = &self.lanes.steps;
-        let loads = steps.iter().filter_map(|step| {
-            if let (Prim::Load(slot), Phase::Block) = (step.prim, step.phase) { Some((slot, step.lane)) } else { None }
-        });
-        let stores = self
-            .lanes
-            .stores
-            .iter()
-            .filter(|_| !streaming && self.lanes.accumulators.is_empty())
-            .map(|&(slot, value)| (slot, steps[value].lane));
-        let arrays: Vec<_> = loads.chain(stores).collect();
-        if !streaming && steps.iter().filter(|step| step.phase == Phase::Block).count() < STEPS_PER_ARRAY * arrays.len()
-        {
-            return;
+    /// The registers of each accumulator, filled with the value that `first` picks.
+    fn totals(&mut self, first: impl Fn(&Accumulator) -> lower::Value) -> Vec<Registers> {
+        let lanes = self.lanes;
+        let registers = |accumulator: &Accumulator| {
+            let lane = lanes.steps[accumulator.start].lane;
+            let registers = self.all(first(accumulator), self.schedule.registers(lane, FOLD_LANES));
+            registers.into_iter().map(|register| self.clif.cast(register, vector_type(lane))).collect()
+        };
+        lanes.accumulators.iter().map(registers).collect()
+    }
+
+    /// Computes one block, a group at a time.
+    fn block(&mut self, totals: &mut [Registers]) {
+        for position in (0..self.schedule.block).step_by(self.schedule.group) {
+            self.position = position;
+            self.phase(|phase| phase == Phase::Block, totals);
+            self.accumulate(totals);
         }
-        // An accumulator is both loaded and stored, and stays in the cache.
-        for &(slot, lane) in
-            arrays.iter().filter(|(slot, _)| arrays.iter().filter(|(other, _)| other == slot).count() == 1)
-        {
-            for offset in (AHEAD..AHEAD + self.schedule.block * lane.size()).step_by(CACHE_LINE) {
-                self.forms.prefetch(&mut self.clif, (self.pointers[slot], offset as i32), any);
-            }
+        self.position = 0;
+    }
+
+    fn leave_if_hard(&mut self, row: Value, element: Value) -> Option<Exit> {
+        let hard = self.hard.take()?;
+        let hard = self.clif.cast(hard, types::I32X4);
+        let (any, (block, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.block([]));
+        self.clif.branch(any, block, &[]);
+        Some(Exit { block, row, element })
+    }
+
+    fn prefetch(&mut self, totals: &[Registers], streaming: bool) {
+        for (slot, offset) in prefetch::lines(self.lanes, self.schedule.block, streaming) {
+            // The carrier needs an operand, and one that is in a register anyway costs nothing.
+            let busy = totals.first().map_or_else(|| self.all(self.lanes.stores[0].1, 1)[0], |total| total[0]);
+            self.forms.prefetch(&mut self.clif, (self.pointers[slot], offset), busy);
         }
     }
 
@@ -239,4 +257,13 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+/// A loop's variables: some integers, then every register of the totals.
+fn with_totals(integers: &[Value], totals: &[Registers]) -> Vec<Value> {
+    integers.iter().chain(totals.iter().flatten()).copied().collect()
+}
+
+fn rebind(totals: &mut [Registers], variables: &[Value]) {
+    totals.iter_mut().flatten().zip(variables).for_each(|(total, &variable)| *total = variable);
 }

@@ -5,9 +5,11 @@
 
 mod carriers;
 mod clif;
+mod control;
 mod loops;
 mod memory;
 mod portable;
+mod prefetch;
 mod registers;
 mod schedule;
 mod target;
@@ -90,7 +92,7 @@ fn compile(
 ) -> Result<(MachineCode, Sources, Vec<widen::Tagged>)> {
     let lanes = lower(body, variant, wide);
     let schedule = Schedule::new(&lanes, if wide { 32 } else { 16 }, target.registers(), longest_block);
-    let (function, substitutes) = loops::build(&lanes, &schedule, target, variant.streaming);
+    let (function, substitutes) = loops::build(&lanes, &schedule, target, variant);
     let mut context = Context::for_function(function);
     // Cranelift panics on some of what it can't lower, and a host shouldn't go down for that.
     let attempt = || {

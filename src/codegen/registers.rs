@@ -32,6 +32,7 @@ impl Emitter<'_> {
         match phase {
             Phase::Row => 1,
             Phase::Block => self.schedule.group,
+            Phase::Resume => FOLD_LANES,
             Phase::Finish(count) => count,
         }
     }
@@ -89,8 +90,10 @@ impl Emitter<'_> {
 
     fn fetch(&mut self, step: &Step, index: usize) -> Value {
         let source = step.args.first().map_or(step, |&arg| &self.lanes.steps[arg]);
-        let Prim::Load(slot) = source.prim else {
-            return self.clif.constant(step.lane, if let Prim::Const(bits) = step.prim { bits } else { 0 });
+        let slot = match source.prim {
+            Prim::Load(slot) => slot,
+            Prim::Const(bits) if step.args.is_empty() => return self.clif.constant(step.lane, bits),
+            _ => unreachable!("{step:?} is read before its phase"),
         };
         let count = (self.schedule.width / step.lane.size()).min(self.lane_count(step.phase));
         let address = (self.pointers[slot], ((self.position + index * count) * source.lane.size()) as i32);
@@ -200,12 +203,6 @@ impl Emitter<'_> {
             Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
             _ => unreachable!("{prim:?} moves lanes"),
         }
-    }
-
-    /// The registers that an accumulator starts with.
-    pub fn accumulator(&mut self, start: lower::Value) -> Registers {
-        let lane = self.lanes.steps[start].lane;
-        self.all(start, self.schedule.registers(lane, FOLD_LANES))
     }
 }
 

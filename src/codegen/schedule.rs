@@ -3,7 +3,7 @@
 //! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. That
 //! is worth more than the spills it causes, which are off the critical path.
 
-use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Step, Value};
+use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Value};
 
 /// The registers that a value of the widest lane type takes.
 const INTERLEAVED: usize = 4;
@@ -48,11 +48,9 @@ impl Schedule {
         kept.for_each(|value| last_use[value] = usize::MAX);
 
         let size = |value: Value| lanes.steps[value].lane.size();
-        let stored = lanes.stores.iter().map(|&(_, value)| value);
         // An operand that turns out not to be needed counts too, since the runtime buffers a block of each.
-        let loaded = (0..needed.len())
-            .filter(|&value| matches!(lanes.steps[value], Step { prim: Prim::Load(_), phase: Phase::Block, .. }));
-        let widest = in_block.iter().copied().chain(stored).chain(loaded).map(size).max().unwrap_or(1);
+        let in_memory = lanes.block_loads().chain(lanes.stored()).map(|(_, lane)| lane.size());
+        let widest = in_block.iter().copied().map(size).chain(in_memory).max().unwrap_or(1);
         // Only lanes of 8 and 16 bits may fill part of a register, and accumulators are never split within one.
         let narrowest_accumulator = lanes.accumulators.iter().map(|accumulator| size(accumulator.next)).min();
         let longest = if narrowest_accumulator.is_some() { FOLD_LANES } else { longest_block };

@@ -7,7 +7,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-/// How many partial results a fold along a row keeps. It fixes a float reduction's bits, so it never depends on the CPU.
+/// How many totals a fold carries at once. It fixes a float reduction's bits, so it never depends on the CPU.
 pub(crate) const FOLD_LANES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -109,7 +109,7 @@ pub(crate) enum Prim {
     Load(usize),
     /// The running value of this accumulator.
     Running(usize),
-    /// Its value at the end of the row.
+    /// Its value at the end of the fold.
     Total(usize),
     /// The upper half of the lanes, moved down.
     UpperHalf,
@@ -163,7 +163,9 @@ pub(crate) enum Phase {
     /// Before each row. All lanes are equal.
     Row,
     Block,
-    /// After each row of a fold, on this many lanes.
+    /// Before a fold across rows goes on from stored totals.
+    Resume,
+    /// After a fold, on this many lanes.
     Finish(usize),
 }
 
@@ -177,10 +179,12 @@ pub(crate) struct Step {
     pub phase: Phase,
 }
 
-/// A value that a fold carries along a row.
+/// A value that a fold carries.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Accumulator {
     pub start: Value,
+    /// What a fold across rows starts with instead, unless it starts at row 0.
+    pub resumed: Option<Value>,
     pub next: Value,
 }
 
@@ -206,10 +210,29 @@ impl Lanes {
         }
     }
 
+    /// The slot, lane type and phase of each load, needed or not.
+    pub fn loads(&self) -> impl Iterator<Item = (usize, Lane, Phase)> {
+        self.steps.iter().filter_map(|step| match step.prim {
+            Prim::Load(slot) => Some((slot, step.lane, step.phase)),
+            _ => None,
+        })
+    }
+
+    /// The slot and lane type of each load that moves along the row.
+    pub fn block_loads(&self) -> impl Iterator<Item = (usize, Lane)> {
+        self.loads().filter(|&(.., phase)| phase == Phase::Block).map(|(slot, lane, _)| (slot, lane))
+    }
+
+    /// The slot and lane type of each store.
+    pub fn stored(&self) -> impl Iterator<Item = (usize, Lane)> {
+        self.stores.iter().map(|&(slot, value)| (slot, self.steps[value].lane))
+    }
+
     /// Whether anything needs each step.
     pub fn needed(&self) -> Vec<bool> {
         let mut needed = vec![false; self.steps.len()];
-        let carried = self.accumulators.iter().flat_map(|accumulator| [accumulator.start, accumulator.next]);
+        let carried =
+            self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
         let stored = self.stores.iter().map(|&(_, value)| value);
         carried.chain(stored).chain(self.hard.iter().copied()).for_each(|value| needed[value] = true);
         for (value, step) in self.steps.iter().enumerate().rev() {
@@ -238,8 +261,9 @@ impl fmt::Display for Lanes {
             step.args.iter().try_for_each(|arg| write!(f, " v{arg}"))?;
             writeln!(f)?;
         }
-        for (index, Accumulator { start, next }) in self.accumulators.iter().enumerate() {
-            writeln!(f, "accumulator {index} starts as v{start} and becomes v{next}")?;
+        for (index, Accumulator { start, resumed, next }) in self.accumulators.iter().enumerate() {
+            let resumed = resumed.map_or_else(String::new, |value| format!(", or resumes as v{value},"));
+            writeln!(f, "accumulator {index} starts as v{start}{resumed} and becomes v{next}")?;
         }
         self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any v{mask}"))?;
         self.stores.iter().try_for_each(|(slot, value)| writeln!(f, "store v{value} in slot {slot}"))

@@ -7,13 +7,19 @@ mod builder;
 mod casts;
 mod division;
 mod floats;
+mod folds;
 mod halves;
 mod integers;
 mod lanes;
 mod math;
+mod nodes;
+mod specialise;
 
 pub(crate) use body::lower;
-pub(crate) use lanes::{FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift, Step, Test, Value};
+pub(crate) use lanes::{
+    Accumulator, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift, Step, Test, Value,
+};
+pub(crate) use specialise::{DEEPEST_LANE, Exponents, exponents};
 
 /// The arguments that a loop can take. It leaves at a block that holds any other, for the next tier to run.
 ///
@@ -30,8 +36,10 @@ pub(crate) enum Tier {
 /// What a loop does with its body's outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Mode {
-    /// Stores them, or if they are reductions, folds each element into the one that is stored already.
-    Elementwise,
+    /// Stores them. None may be a reduction.
+    Map,
+    /// Folds each column into one element. Row 0 starts afresh, and a later first row from the results as they stand.
+    AcrossRows,
     /// Folds each row into one element. A last slot holds a byte for each lane, zero if the lane is to be left out.
     AlongRows,
 }
@@ -43,22 +51,29 @@ pub(crate) struct Variant {
     pub tier: Tier,
     /// A bit for each argument that has one value a row.
     pub uniform: u64,
+    pub exponents: Exponents,
     /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
     pub streaming: bool,
 }
 
 impl Variant {
     pub fn new(mode: Mode, uniform: u64) -> Self {
-        Self { mode, tier: Tier::Ordinary, uniform, streaming: false }
+        Self { mode, tier: Tier::Ordinary, uniform, exponents: Exponents::default(), streaming: false }
     }
 }
 
 /// A few words, as they follow a codelet's name in a perf map.
 impl std::fmt::Display for Variant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mode = if self.mode == Mode::AlongRows { "fold" } else { "map" };
+        let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
         let tier = ["", "_special", "_huge"][self.tier as usize];
-        write!(f, "{mode}{tier}{}_u{:x}", if self.streaming { "_streaming" } else { "" }, self.uniform)
+        write!(
+            f,
+            "{mode}{tier}{}_u{:x}{}",
+            if self.streaming { "_streaming" } else { "" },
+            self.uniform,
+            self.exponents
+        )
     }
 }
 

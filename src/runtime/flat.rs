@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::nest::Operand;
 use super::routine::{Loop, Routine, fence};
 use super::threads::{Crew, for_each_chunk};
 use crate::codegen::{LONGEST_BLOCK, Slot};
@@ -47,7 +48,10 @@ unsafe impl Sync for Flat<'_> {}
 /// from every other slot, or exactly on an argument of its element size.
 #[inline]
 pub(super) unsafe fn map(routine: &Routine, slots: &[Slot], uniform: u64, count: usize, crew: Crew<'_>) -> Result<()> {
-    let variant = Variant::new(Mode::Elementwise, uniform);
+    let single =
+        |slot: usize| (uniform >> slot & 1 == 1).then(|| Operand { pointer: slots[slot].pointer, swapped: false });
+    // SAFETY: a uniform slot is valid for one element.
+    let variant = unsafe { routine.variant(Mode::Map, uniform, single) };
     let flat = Flat { routine, slots, plain: routine.get(variant)? };
     let block = flat.plain.code.facts.block;
     if count < block {

@@ -19,6 +19,7 @@ mod kernel;
 mod nest;
 mod order;
 mod overlap;
+mod pass;
 mod raw;
 mod reduce;
 mod routine;

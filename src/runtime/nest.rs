@@ -31,6 +31,13 @@ impl Axis {
     pub fn single(operands: usize) -> Self {
         Self { length: 1, strides: PerOperand::from_elem(0, operands) }
     }
+
+    /// An axis whose one step is so many of this one's in the first `arguments` operands, and so many in the others.
+    pub fn scaled(&self, length: usize, arguments: usize, steps: [usize; 2]) -> Self {
+        let scale =
+            |(slot, stride): (usize, &isize)| stride.wrapping_mul(steps[usize::from(slot >= arguments)] as isize);
+        Self { length, strides: self.strides.iter().enumerate().map(scale).collect() }
+    }
 }
 
 impl Nest {

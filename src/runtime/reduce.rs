@@ -5,178 +5,141 @@
 
 use super::buffer::Buffer;
 use super::copy::{Leg, copy};
-use super::nest::{Axis, Nest, Operand};
+use super::nest::{Axis, Nest, Operand, PerOperand};
+use super::pass::Pass;
 use super::routine::Routine;
 use super::threads::Crew;
-use super::tiles::{self, Task};
 use crate::error::Result;
 use crate::graph::Dims;
-use crate::lower::FOLD_LANES;
+use crate::lower::{DEEPEST_LANE, FOLD_LANES};
 
 /// How many values are folded one after another: in the first pass, and in later ones, which are short anyway.
 const DEPTHS: [usize; 2] = [32, 8];
-/// An innermost axis this long is folded along the rows even if another is longer.
-const LONG_ROW: usize = 256;
-/// How many partial results a pass across rows tries to have side by side.
-const WIDE_ROW: usize = 1024;
-
-/// How a pass splits its axis.
-#[derive(Clone, Copy)]
-enum Split {
-    /// Into leaves of this length, then the rest that fills the lanes, then the rest that doesn't.
-    Leaves(usize),
-    /// Into slabs of `depth` rows of `width` steps. Each column of a slab is folded.
-    Slabs { depth: usize, width: usize },
-}
-
-impl Split {
-    fn partials(self, length: usize) -> usize {
-        match self {
-            Self::Leaves(leaf) => {
-                length / leaf
-                    + usize::from(length % leaf >= FOLD_LANES)
-                    + usize::from(!length.is_multiple_of(FOLD_LANES))
-            }
-            Self::Slabs { depth, width } => length / (depth * width) * width + width.min(length % (depth * width)),
-        }
-    }
-}
+const _: () = assert!(DEPTHS[0] <= DEEPEST_LANE && DEPTHS[1] <= DEEPEST_LANE);
+/// A nest whose next pass would leave more partial results is taken in halves, which bounds the memory.
+const MOST_PARTIALS: usize = 1 << 19;
+/// The most results that a nest may have to be halved along a folded axis. Each level of halving holds them twice.
+const MOST_MERGED: usize = MOST_PARTIALS / 64;
 
 /// Folds the axes of `nest` that `folded` marks. The results' strides along them are ignored.
 ///
 /// # Safety
 ///
 /// Every element that the nest reaches must be valid, and the results apart from the arguments and from each other.
-pub(super) unsafe fn run(
-    mut routine: &Routine,
-    mut nest: Nest,
-    mut folded: Dims<bool>,
-    mut crew: Crew<'_>,
-) -> Result<()> {
-    if !folded.contains(&true) {
-        nest.axes.insert(0, Axis::single(nest.operands.len()));
-        folded.insert(0, true);
+pub(super) unsafe fn run(routine: &Routine, mut nest: Nest, folded: Dims<bool>, crew: Crew<'_>) -> Result<()> {
+    if nest.axes.iter().all(|axis| axis.length > 0) {
+        // SAFETY: the caller's promise.
+        return unsafe { fold(routine, nest, &folded, DEPTHS[0], crew) };
     }
-    if nest.axes.iter().any(|axis| axis.length == 0) {
-        nest.axes = nest.axes.into_iter().zip(folded).filter_map(|(axis, folded)| (!folded).then_some(axis)).collect();
-        // SAFETY: what is left of the nest reaches the results.
-        unsafe { fill_with_identities(routine, &nest) };
-        return Ok(());
-    }
-    let (mut depth, mut _partials) = (DEPTHS[0], Vec::new());
-    loop {
-        let (position, split) = choose(&nest.axes, &folded, depth);
-        let count = split.partials(nest.axes[position].length);
-        if count == 1 && folded.iter().filter(|&&folded| folded).count() == 1 {
-            // SAFETY: with one partial result, the pass writes just the results.
-            return unsafe { pass(routine, nest, position, split, crew) };
-        }
-        // Few partial results lie outermost, so that the next pass, which goes across them, has dense rows.
-        let mut layout: Dims = (0..folded.len()).collect();
-        layout[..=position].rotate_right(usize::from(count < FOLD_LANES));
-        let length = |axis: usize| if axis == position { count } else { nest.axes[axis].length };
-        let shape: Dims = layout.iter().map(|&axis| length(axis)).collect();
-        let buffers = routine
-            .results
-            .iter()
-            .map(|&dtype| Buffer::new(dtype, &shape, &"a partial reduction"))
-            .collect::<Result<Vec<_>>>()?;
-
-        // This pass goes from the arguments to the buffers, and the rest from the buffers to the results.
-        let (arguments, mut rest) = (routine.body.arguments.len(), nest.clone());
-        let operands = buffers.iter().map(|buffer| Operand { pointer: buffer.pointer(), swapped: false });
-        replace(&mut nest.operands, arguments..arguments + buffers.len(), operands.clone());
-        replace(&mut rest.operands, 0..arguments, operands);
-        let mut elements = 1;
-        for (&axis, &length) in layout.iter().zip(&shape).rev() {
-            let strides = routine.sizes[arguments..].iter().map(|&size| (size * elements) as isize);
-            replace(&mut nest.axes[axis].strides, arguments..arguments + buffers.len(), strides.clone());
-            replace(&mut rest.axes[axis].strides, 0..arguments, strides);
-            rest.axes[axis].length = length;
-            elements *= length;
-        }
-        // SAFETY: the buffers have room for `count` partial results along the axis.
-        unsafe { pass(routine, nest, position, split, crew)? };
-        if count == 1 {
-            rest.axes.remove(position);
-            folded.remove(position);
-        }
-        (nest, routine, depth, _partials, crew.progress) = (rest, routine.merger(), DEPTHS[1], buffers, None);
-    }
-}
-
-fn replace<A: smallvec::Array>(
-    list: &mut smallvec::SmallVec<A>,
-    range: std::ops::Range<usize>,
-    new: impl Iterator<Item = A::Item>,
-) {
-    let start = range.start;
-    list.drain(range);
-    list.insert_many(start, new);
-}
-
-/// The axis to fold next: the innermost if it makes good rows, else the longest, across whatever lies inside it.
-fn choose(axes: &[Axis], folded: &[bool], depth: usize) -> (usize, Split) {
-    let innermost = axes.len() - 1;
-    let longest =
-        (0..axes.len()).filter(|&axis| folded[axis]).max_by_key(|&axis| axes[axis].length).unwrap_or(innermost);
-    if folded[innermost] && axes[innermost].length >= if longest == innermost { FOLD_LANES } else { LONG_ROW } {
-        return (innermost, Split::Leaves(depth * FOLD_LANES));
-    }
-    let inside: usize = axes[longest + 1..].iter().map(|axis| axis.length).product();
-    let width = WIDE_ROW.div_ceil(inside).next_power_of_two().min(1 << (axes[longest].length / depth).max(1).ilog2());
-    (longest, Split::Slabs { depth, width })
+    nest.axes = nest.axes.into_iter().zip(folded).filter_map(|(axis, folded)| (!folded).then_some(axis)).collect();
+    // SAFETY: what is left of the nest reaches the results.
+    unsafe { fill_with_identities(routine, &nest) };
+    Ok(())
 }
 
 /// # Safety
 ///
-/// As for [`run`]. The results must have room along the axis for the split's partial results.
-unsafe fn pass(routine: &Routine, mut nest: Nest, position: usize, split: Split, crew: Crew<'_>) -> Result<()> {
-    let (axis, arguments) = (nest.axes.remove(position), routine.body.arguments.len());
-    // An axis that takes so many steps in the arguments, and so many in the results.
-    let scaled = |length: usize, steps: [usize; 2]| {
-        let strides = axis
-            .strides
-            .iter()
-            .enumerate()
-            .map(|(slot, stride)| stride.wrapping_mul(steps[usize::from(slot >= arguments)] as isize));
-        Axis { length, strides: strides.collect() }
-    };
-    let with =
-        |nest: &Nest, more: &[Axis]| Nest { operands: nest.operands.clone(), axes: [&nest.axes[..], more].concat() };
-    // SAFETY: in either split, the parts cover the axis once and stay within `split.partials` results.
-    unsafe {
-        match split {
-            Split::Leaves(leaf) => {
-                let (rest, tail) = (axis.length % leaf, axis.length % FOLD_LANES);
-                for (count, length) in [(axis.length / leaf, leaf), (1, rest - tail), (1, tail)]
-                    .into_iter()
-                    .filter(|&(_, length)| length > 0)
-                {
-                    let leaves = scaled(count, [length, 1]);
-                    tiles::run(
-                        routine,
-                        with(&nest, std::slice::from_ref(&leaves)),
-                        &Task::Fold(scaled(length, [1, 0])),
-                        crew,
-                    )?;
-                    nest.advance(&leaves.strides, count);
-                }
-            }
-            Split::Slabs { depth, width } => {
-                fill_with_identities(routine, &with(&nest, &[scaled(split.partials(axis.length), [0, 1])]));
-                let (slabs, rest) =
-                    (scaled(axis.length / (depth * width), [depth * width, width]), axis.length % (depth * width));
-                let rows = |count| Task::Accumulate(scaled(count, [width, 0]));
-                tiles::run(routine, with(&nest, &[slabs.clone(), scaled(width, [1, 1])]), &rows(depth), crew)?;
-                nest.advance(&slabs.strides, slabs.length);
-                tiles::run(routine, with(&nest, &[scaled(width, [1, 1])]), &rows(rest / width), crew)?;
-                nest.advance(&scaled(1, [width, 0]).strides, rest / width);
-                tiles::run(routine, with(&nest, &[scaled(rest % width, [1, 1])]), &rows(1), crew)?;
-            }
-        }
+/// As for [`run`]. No axis may be empty.
+unsafe fn fold(routine: &Routine, mut nest: Nest, folded: &[bool], depth: usize, crew: Crew<'_>) -> Result<()> {
+    let mut folded: Dims<_> =
+        nest.axes.iter().zip(folded).filter(|(axis, _)| axis.length > 1).map(|(_, &is)| is).collect();
+    nest.axes.retain(|axis| axis.length > 1);
+    if !folded.contains(&true) {
+        nest.axes.insert(0, Axis::single(nest.operands.len()));
+        folded.insert(0, true);
     }
-    Ok(())
+    let pass = Pass::choose(&nest.axes, &folded, depth);
+    if pass.partials == 1 && folded.iter().filter(|&&folded| folded).count() == 1 {
+        // SAFETY: with one partial result, the pass writes just the results.
+        return unsafe { pass.run(routine, nest, crew) };
+    }
+    let mut lengths: Dims = nest.axes.iter().map(|axis| axis.length).collect();
+    lengths[pass.position] = pass.partials;
+    if lengths.iter().product::<usize>() > MOST_PARTIALS {
+        // SAFETY: the caller's promise.
+        return unsafe { fold_halves(routine, nest, &folded, depth, crew) };
+    }
+    // Few partial results lie outermost, so that the next pass, which goes across them, has dense rows.
+    let partials =
+        Partials::new(routine, &mut nest, &lengths, if pass.partials < FOLD_LANES { pass.position } else { 0 })?;
+    // SAFETY: the nest's results are now buffers with room for the pass, which fills them.
+    unsafe {
+        pass.run(routine, nest, crew)?;
+        partials.merge(routine, &folded, crew)
+    }
+}
+
+/// Cuts the outermost axis that it can in two, so that each half is as contiguous as the whole.
+///
+/// # Safety
+///
+/// As for [`fold`]. No axis may have length 1.
+unsafe fn fold_halves(routine: &Routine, mut nest: Nest, folded: &[bool], depth: usize, crew: Crew<'_>) -> Result<()> {
+    let mut lengths: Dims = nest.axes.iter().zip(folded).map(|(axis, &is)| if is { 1 } else { axis.length }).collect();
+    let has_few_results = lengths.iter().product::<usize>() <= MOST_MERGED;
+    let position = folded.iter().position(|&folded| !folded || has_few_results).unwrap_or(0);
+    lengths[position] = 2;
+    let partials = folded[position].then(|| Partials::new(routine, &mut nest, &lengths, position)).transpose()?;
+
+    let axis = &nest.axes[position];
+    // A power of two leaves no part of a leaf or of a slab over.
+    let lower = 1 << (axis.length - 1).ilog2();
+    let step = axis.scaled(2, routine.body.arguments.len(), [lower, if folded[position] { 1 } else { lower }]);
+    for length in [lower, axis.length - lower] {
+        nest.axes[position].length = length;
+        // SAFETY: the halves are within the nest, and each has results of its own.
+        unsafe { fold(routine, nest.clone(), folded, depth, crew)? };
+        nest.advance(&step.strides, 1);
+    }
+    // SAFETY: the halves have filled the buffers.
+    partials.map_or(Ok(()), |partials| unsafe { partials.merge(routine, folded, crew) })
+}
+
+/// Buffers between a nest's arguments and its results.
+struct Partials {
+    /// From the buffers to the results.
+    rest: Nest,
+    _buffers: Vec<Buffer>,
+}
+
+impl Partials {
+    /// Points the results of `nest` at new buffers, whose axes have these lengths and its order, but for the `outermost`.
+    fn new(routine: &Routine, nest: &mut Nest, lengths: &[usize], outermost: usize) -> Result<Self> {
+        let allocate = |&dtype| Buffer::new(dtype, lengths, &"a partial reduction");
+        let buffers = routine.results.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+        let (arguments, mut rest) = (routine.body.arguments.len(), nest.clone());
+        let operands = buffers.iter().map(|buffer| Operand { pointer: buffer.pointer(), swapped: false });
+        interpose(&mut nest.operands, &mut rest.operands, arguments, operands);
+        let mut elements = 1;
+        for axis in (0..lengths.len()).rev().filter(|&axis| axis != outermost).chain([outermost]) {
+            let strides = routine.sizes[arguments..].iter().map(|&size| (size * elements) as isize);
+            interpose(&mut nest.axes[axis].strides, &mut rest.axes[axis].strides, arguments, strides);
+            rest.axes[axis].length = lengths[axis];
+            elements *= lengths[axis];
+        }
+        Ok(Self { rest, _buffers: buffers })
+    }
+
+    /// # Safety
+    ///
+    /// The buffers must have been filled, and the results be as [`run`] needs them.
+    unsafe fn merge(self, routine: &Routine, folded: &[bool], crew: Crew<'_>) -> Result<()> {
+        // SAFETY: the buffers live until this returns.
+        unsafe { fold(routine.merger(), self.rest, folded, DEPTHS[1], Crew { progress: None, ..crew }) }
+    }
+}
+
+/// Makes `middle` the results in the first list, and the arguments in the second.
+fn interpose<T>(
+    first: &mut PerOperand<T>,
+    second: &mut PerOperand<T>,
+    arguments: usize,
+    middle: impl Iterator<Item = T> + Clone,
+) {
+    first.truncate(arguments);
+    first.extend(middle.clone());
+    second.drain(..arguments);
+    second.insert_many(0, middle);
 }
 
 /// # Safety

@@ -6,11 +6,13 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use quick_cache::Weighter;
 
 use super::bounded::{Bounded, BySize};
+use super::copy::copy;
+use super::nest::Operand;
 use crate::codegen::{ALL_DONE, Executable, LONGEST_BLOCK, Slot, Target, generate, writes_perf_map};
 use crate::error::Result;
-use crate::expr::DType;
+use crate::expr::{DType, Scalar};
 use crate::graph::Body;
-use crate::lower::{Mode, Tier, Variant};
+use crate::lower::{Exponents, Mode, Tier, Variant, exponents};
 
 pub(super) struct Routine {
     pub body: Arc<Body>,
@@ -20,12 +22,15 @@ pub(super) struct Routine {
     /// Roughly how long an element takes, in picoseconds.
     pub pace: usize,
     pub is_bound_by_memory: bool,
+    /// The dtype of each exponent that a loop may be made for, and the argument that it is cast from.
+    exponents: Vec<(DType, usize)>,
     target: Target,
     /// The name for the perf map, if one is written.
     name: Option<String>,
     /// A list that only grows, so that finding a loop takes no lock.
     loops: OnceLock<Box<Loop>>,
-    merger: OnceLock<Arc<Routine>>,
+    /// `None` if the routine is its own.
+    merger: OnceLock<Option<Arc<Routine>>>,
 }
 
 pub(super) struct Loop {
@@ -61,6 +66,10 @@ impl Routine {
                 sizes,
                 pace,
                 is_bound_by_memory,
+                exponents: exponents(body)
+                    .into_iter()
+                    .map(|(id, argument)| (body.nodes[id].dtype(), argument))
+                    .collect(),
                 target,
                 name,
                 loops,
@@ -78,12 +87,27 @@ impl Routine {
 
     /// The routine that folds this one's partial results further.
     pub fn merger(&self) -> &Self {
-        let body = self.body.merger();
-        if body == *self.body {
-            return self;
-        }
-        self.merger
-            .get_or_init(|| Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
+        let other = || {
+            let body = Some(self.body.merger()).filter(|body| *body != *self.body)?;
+            Some(Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
+        };
+        self.merger.get_or_init(other).as_deref().unwrap_or(self)
+    }
+
+    /// The variant for a call. `single` gives each argument that is one element throughout.
+    ///
+    /// # Safety
+    ///
+    /// Those elements must be valid to read.
+    #[inline]
+    pub unsafe fn variant(&self, mode: Mode, uniform: u64, single: impl Fn(usize) -> Option<Operand>) -> Variant {
+        let value = |&(dtype, argument): &(DType, usize)| {
+            let (Operand { pointer, swapped }, mut bytes) = (single(argument)?, [0; 8]);
+            // SAFETY: the caller vouches for the element, and none is larger than the bytes.
+            unsafe { copy(pointer, bytes.as_mut_ptr(), &mut [], self.sizes[argument], swapped) };
+            Some(Scalar::from_bytes(self.body.arguments[argument], &bytes).cast(dtype).to_f64())
+        };
+        Variant { exponents: Exponents::new(self.exponents.iter().map(value)), ..Variant::new(mode, uniform) }
     }
 
     /// The loop for a variant, compiled on first need.
@@ -134,24 +158,26 @@ impl Routine {
             if place == ALL_DONE {
                 break;
             }
-            rows.start = place / elements.end;
-            // SAFETY: the loop left within one of those rows, at the start of a block or of a fold.
-            unsafe { self.finish_row(entry, slots, place % elements.end..elements.end, rows.start)? };
-            rows.start += 1;
+            let row = place / elements.end;
+            rows.start = if entry.variant.mode == Mode::AcrossRows { rows.end } else { row + 1 };
+            // SAFETY: the loop left within those rows, at the start of a block or of a fold.
+            unsafe { self.finish_rows(entry, slots, place % elements.end..elements.end, row..rows.start)? };
         }
         Ok(())
     }
 
+    /// Runs the rest of the row where a loop left, or of all rows if it folds across them.
+    ///
     /// # Safety
     ///
     /// As for [`Executable::call`].
     #[cold]
-    unsafe fn finish_row(
+    unsafe fn finish_rows(
         &self,
         entry: &Loop,
         slots: &[Slot],
         Range { mut start, end }: Range<usize>,
-        row: usize,
+        rows: Range<usize>,
     ) -> Result<()> {
         /// Hard arguments come in crowds, and a vector tier is little slower than handing over again.
         const STRETCH: usize = 512;
@@ -166,9 +192,9 @@ impl Routine {
                 _ => start + block,
             };
             // SAFETY: each part is whole blocks of `entry`, and the next tier's block divides that.
-            unsafe { self.run(next, slots, start..stop, row..row + 1)? };
+            unsafe { self.run(next, slots, start..stop, rows.clone())? };
             // SAFETY: as above.
-            match (stop < end).then(|| unsafe { entry.code.call(slots, stop..end, row..row + 1) }) {
+            match (stop < end).then(|| unsafe { entry.code.call(slots, stop..end, rows.clone()) }) {
                 None | Some(ALL_DONE) => return Ok(()),
                 Some(place) => start = place % end,
             }

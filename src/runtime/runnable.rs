@@ -27,8 +27,12 @@ pub(crate) fn expected_variant(plan: &Plan, stage: &Stage) -> Variant {
     let innermost = plan.graph.shapes[stage.domains[0]].wide.0.trailing_zeros() as usize;
     let is_uniform = |&(id, _): &(usize, Place)| !plan.graph.varies(id).has(innermost);
     let uniform = stage.arguments.iter().rev().fold(0, |bits, argument| bits << 1 | u64::from(is_uniform(argument)));
-    let along_rows = stage.folding.is_some_and(|folding| folding.axes.has(innermost));
-    Variant::new(if along_rows { Mode::AlongRows } else { Mode::Elementwise }, uniform)
+    let mode = match stage.folding {
+        None => Mode::Map,
+        Some(folding) if folding.axes.has(innermost) => Mode::AlongRows,
+        Some(_) => Mode::AcrossRows,
+    };
+    Variant::new(mode, uniform)
 }
 
 impl Runnable {

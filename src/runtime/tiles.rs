@@ -18,16 +18,29 @@ use crate::lower::{FOLD_LANES, Mode, Variant};
 const BUFFERED_TILE: usize = 2048;
 /// The rows of a tile whose operand is denser down its columns than along its rows.
 const TRANSPOSED_ROWS: usize = 32;
+/// The rows that one call folds across. Rows that are whole pages apart share a set of the first-level cache, and with
+/// more of them than it has ways, a line that two blocks share is fetched twice.
+const BAND: usize = 8;
 
 /// The bytes from the `n`th on say that all but the last `n` of a fold's lanes count.
 static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; FOLD_LANES], [0; FOLD_LANES]];
 
 pub(super) enum Task {
     Map,
-    /// Folds along this axis, in order, into results that hold the totals so far.
-    Accumulate(Axis),
-    /// Folds this axis, which is whole sets of lanes or less than one, into one element.
-    Fold(Axis),
+    /// Folds this axis in order, with the columns side by side.
+    FoldAcross(Axis),
+    /// Folds this axis, which is whole sets of lanes or less than one, with its own elements side by side.
+    FoldAlong(Axis),
+}
+
+impl Task {
+    /// How many elements go into each result.
+    pub fn length(&self) -> usize {
+        match self {
+            Self::Map => 1,
+            Self::FoldAcross(axis) | Self::FoldAlong(axis) => axis.length,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +62,6 @@ struct Tiling<'a> {
     /// How many elements the short axes have.
     period: usize,
     access: PerOperand<Access>,
-    accumulates: bool,
 }
 
 // SAFETY: threads follow the pointers only to tiles of their own, and to what no one writes.
@@ -68,13 +80,13 @@ struct Scratch {
 /// Every element that the nest and the task's axis reach must be valid. Apart from the task's axis, no two steps may
 /// reach the same result. A result must lie apart from the other operands, or in a map exactly on an argument.
 pub(super) unsafe fn run(routine: &Routine, mut nest: Nest, task: &Task, crew: Crew<'_>) -> Result<()> {
-    let own_length = if let Task::Accumulate(axis) | Task::Fold(axis) = task { axis.length } else { 1 };
-    let count = nest.axes.iter().fold(own_length, |count, axis| count.saturating_mul(axis.length));
+    let count = nest.axes.iter().fold(task.length(), |count, axis| count.saturating_mul(axis.length));
     if count == 0 {
         return Ok(());
     }
     nest.simplify();
-    let mut tiling = Tiling::new(routine, nest, task)?;
+    // SAFETY: the caller's promise, for a nest that has elements.
+    let mut tiling = unsafe { Tiling::new(routine, nest, task)? };
     let is_direct = (0..tiling.access.len()).all(|slot| !tiling.is_buffered(slot, false));
     if is_direct && matches!(task, Task::Map) {
         let starts = tiling.outer.operands.iter().zip(&tiling.rows.strides);
@@ -116,13 +128,17 @@ pub(super) unsafe fn run(routine: &Routine, mut nest: Nest, task: &Task, crew: C
 }
 
 impl<'a> Tiling<'a> {
-    fn new(routine: &'a Routine, mut outer: Nest, task: &Task) -> Result<Self> {
+    /// # Safety
+    ///
+    /// As for [`run`]. The nest may not be empty.
+    unsafe fn new(routine: &'a Routine, mut outer: Nest, task: &Task) -> Result<Self> {
         let (mut short, mut period) = (Vec::new(), 1);
-        let mut run = if let Task::Fold(axis) = task { axis.clone() } else { outer.pop() };
+        let mut run = if let Task::FoldAlong(axis) = task { axis.clone() } else { outer.pop() };
         // Rows of a few blocks, and then some, would spend their time on the tails.
-        let likely_block = LONGEST_BLOCK / routine.sizes.iter().max().unwrap_or(&1);
+        let widest = routine.sizes.iter().max().unwrap_or(&1);
+        let likely_block = if matches!(task, Task::Map) { LONGEST_BLOCK / widest } else { FOLD_LANES };
         let is_awkward = |columns: usize| columns < 8 * likely_block && !columns.is_multiple_of(likely_block);
-        while !matches!(task, Task::Fold(_)) && !outer.axes.is_empty() && is_awkward(period * run.length) {
+        while !matches!(task, Task::FoldAlong(_)) && !outer.axes.is_empty() && is_awkward(period * run.length) {
             period *= run.length;
             short.insert(0, std::mem::replace(&mut run, outer.pop()));
         }
@@ -132,7 +148,7 @@ impl<'a> Tiling<'a> {
         {
             std::mem::swap(further, next);
         }
-        let rows = if let Task::Accumulate(axis) = task { axis.clone() } else { outer.pop() };
+        let rows = if let Task::FoldAcross(axis) = task { axis.clone() } else { outer.pop() };
 
         let arguments = routine.body.arguments.len();
         let access = |slot: usize| {
@@ -140,28 +156,26 @@ impl<'a> Tiling<'a> {
             let dense =
                 |stride: isize, axis: &Axis| (axis.strides[slot] == stride).then(|| stride * axis.length as isize);
             match axes.clone().all(|axis| axis.strides[slot] == 0) {
-                true if slot < arguments || matches!(task, Task::Fold(_)) => Access::Uniform,
+                true if slot < arguments || matches!(task, Task::FoldAlong(_)) => Access::Uniform,
                 _ => axes.try_fold(routine.sizes[slot] as isize, dense).map_or(Access::Scattered, |_| Access::Dense),
             }
         };
         let access: PerOperand<_> = (0..routine.sizes.len()).map(access).collect();
         let uniform =
             access[..arguments].iter().rev().fold(0, |bits, &access| bits << 1 | u64::from(access == Access::Uniform));
-        let entry = routine.get(Variant::new(
-            if matches!(task, Task::Fold(_)) { Mode::AlongRows } else { Mode::Elementwise },
-            uniform,
-        ))?;
-        Ok(Self {
-            routine,
-            entry,
-            outer,
-            rows,
-            run,
-            short,
-            period,
-            access,
-            accumulates: matches!(task, Task::Accumulate(_)),
-        })
+        let mode = match task {
+            Task::Map => Mode::Map,
+            Task::FoldAcross(_) => Mode::AcrossRows,
+            Task::FoldAlong(_) => Mode::AlongRows,
+        };
+        let single = |slot: usize| {
+            let mut axes = outer.axes.iter().chain([&rows]);
+            (access[slot] == Access::Uniform && axes.all(|axis| axis.strides[slot] == 0))
+                .then_some(outer.operands[slot])
+        };
+        // SAFETY: the nest isn't empty, so each operand has a first element.
+        let entry = routine.get(unsafe { routine.variant(mode, uniform, single) })?;
+        Ok(Self { routine, entry, outer, rows, run, short, period, access })
     }
 
     fn is_buffered(&self, slot: usize, is_ragged: bool) -> bool {
@@ -181,8 +195,8 @@ impl<'a> Tiling<'a> {
             |slot: usize| (1..self.run.strides[slot].unsigned_abs()).contains(&self.rows.strides[slot].unsigned_abs());
         let (elements, least_rows) = match task {
             // The totals of one row should stay in the cache.
-            Task::Accumulate(axis) if is_direct => (BUFFERED_TILE * axis.length, axis.length),
-            Task::Accumulate(axis) => (2 * BUFFERED_TILE, axis.length),
+            Task::FoldAcross(axis) if is_direct => (BUFFERED_TILE * axis.length, axis.length),
+            Task::FoldAcross(axis) => (2 * BUFFERED_TILE, axis.length),
             _ if is_direct => (CHUNK, 1),
             _ if (0..self.access.len()).any(is_transposed) => {
                 (2 * BUFFERED_TILE, TRANSPOSED_ROWS.min(self.rows.length))
@@ -190,7 +204,7 @@ impl<'a> Tiling<'a> {
             _ => (BUFFERED_TILE, 1),
         };
         let steps = match task {
-            Task::Fold(axis) => axis.length,
+            Task::FoldAlong(axis) => axis.length,
             _ => (elements / least_rows / self.period)
                 .max(1)
                 .next_multiple_of(self.steps_per_block())
@@ -231,7 +245,7 @@ impl<'a> Tiling<'a> {
             };
             slots.push(buffer);
             let wanted = (operand.pointer.addr(), own_rows, steps);
-            if if slot < arguments { std::mem::replace(holds, wanted) == wanted } else { !self.accumulates } {
+            if slot >= arguments || std::mem::replace(holds, wanted) == wanted {
                 continue;
             }
             // SAFETY: the legs reach the piece in the operand, and `columns` elements of each of the buffer's rows.
@@ -252,9 +266,12 @@ impl<'a> Tiling<'a> {
                 row_stride: 0,
             });
         }
-        // SAFETY: a slot is either a buffer of `padded` columns, or uniform, or dense with no padding. A buffer's rows
-        // are aligned for streaming, and `run` checked the others.
-        unsafe { self.routine.run(self.entry, &slots, 0..padded, 0..rows)? };
+        let band = if self.entry.variant.mode == Mode::AcrossRows { BAND } else { rows };
+        for first_row in (0..rows).step_by(band) {
+            // SAFETY: a slot is either a buffer of `padded` columns, or uniform, or dense with no padding. A buffer's
+            // rows are aligned for streaming, and `run` checked the others.
+            unsafe { self.routine.run(self.entry, &slots, 0..padded, first_row..rows.min(first_row + band))? };
+        }
         if self.entry.variant.streaming {
             fence();
         }

@@ -1,13 +1,15 @@
 // Runs mapfuse's aarch64 loops, so that they can be tried under an emulator without a Rust toolchain for Arm.
 //
-// Standard input is a list of jobs, in 64-bit words: the count of elements; whether it is a fold; the count of tiers,
-// and for each its entry, block and code; pairs of an angle and the helper's answer; the count of operands, and each
-// one. A blob is its length and then its bytes. Every operand is written back to standard output.
+// Standard input is a list of jobs, in 64-bit words: the count of elements in a row; the mode; the count of rows; the
+// count of tiers, and for each its entry, block and code; pairs of an angle and the helper's answer; the count of
+// operands, and each one. A blob is its length and then its bytes. Every operand is written back to standard output.
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+
+enum { MAP, ACROSS_ROWS, ALONG_ROWS, BAND = 8 };
 
 typedef struct { char *pointer; int64_t row_stride; } Slot;
 typedef double Helper(uint64_t, double, double);
@@ -36,11 +38,12 @@ static double helper(uint64_t function, double a, double b) {
     return function == 3 ? fmod(a, b) : NAN;
 }
 
-// A fold is run again whole by the next tier, and a map only for the block at which it left.
-static void run(Tier *tier, Slot *slots, uint64_t start, uint64_t end, int is_fold) {
-    while (start < end && (start = tier->loop(slots, start, end, 0, 1, helper)) != UINT64_MAX) {
-        uint64_t stop = is_fold ? end : start + tier->block;
-        run(tier + 1, slots, start, stop, is_fold);
+// A fold along a row is run again whole by the next tier, and any other loop only for the block at which it left.
+static void run(Tier *tier, Slot *slots, uint64_t start, uint64_t end, uint64_t row, uint64_t end_row, int mode) {
+    while (start < end && (start = tier->loop(slots, start, end, row, end_row, helper)) != UINT64_MAX) {
+        start %= end;
+        uint64_t stop = mode == ALONG_ROWS ? end : start + tier->block;
+        run(tier + 1, slots, start, stop, row, end_row, mode);
         start = stop;
     }
 }
@@ -49,7 +52,7 @@ int main(void) {
     for (;;) {
         Tier tiers[3];
         Slot slots[16];
-        uint64_t elements = word(), is_fold = word(), lengths[16];
+        uint64_t elements = word(), mode = word(), rows = word(), lengths[16];
         for (uint64_t count = word(), i = 0; i < count; i++) {
             uint64_t entry = word(), block = word(), length;
             char *code = blob(&length);
@@ -60,7 +63,9 @@ int main(void) {
         answers = (double *)blob(&answers_length);
         uint64_t operands = word();
         for (uint64_t i = 0; i < operands; i++) slots[i] = (Slot){blob(&lengths[i]), 0};
-        run(tiers, slots, 0, elements, is_fold);
+        for (uint64_t i = 0; i + 1 < operands; i++) slots[i].row_stride = lengths[i] / rows;
+        for (uint64_t row = 0; row < rows; row += BAND)
+            run(tiers, slots, 0, elements, row, row + BAND < rows ? row + BAND : rows, mode);
         for (uint64_t i = 0; i < operands; i++) {
             fwrite(slots[i].pointer, 1, lengths[i], stdout);
             munmap(slots[i].pointer, lengths[i] + 1);

@@ -19,6 +19,14 @@ use mapfuse::{Array, DType, Input, Scalar, Signature, View};
 
 use agreement::{compile, random_array, ways};
 
+/// As the loader numbers them.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Map,
+    AcrossRows,
+    AlongRows,
+}
+
 struct Job {
     what: String,
     /// How many bytes of its operands come back before the result, and after it.
@@ -26,16 +34,15 @@ struct Job {
     expected: Array,
 }
 
-/// Special values, then random ones, in whole blocks. A fold gets one leaf, and an operand may be `uniform`.
-fn arguments(dtype: DType, arity: usize, is_fold: bool, uniform: bool) -> Vec<Array> {
+/// Special values, then random ones, in whole blocks. A fold gets one leaf or slab, and an operand may be `uniform`.
+fn arguments(dtype: DType, arity: usize, mode: Mode, uniform: bool) -> Vec<Array> {
     let (specials, mut random) = (mapfuse::special_inputs(&vec![dtype; arity]).unwrap(), random::Random::new(10));
     let mut column = |(position, special): (usize, &Array)| {
-        let shape: &[usize] = if uniform && position == 1 {
-            &[]
-        } else if is_fold {
-            &[512]
-        } else {
-            &[3072]
+        let shape: &[usize] = match mode {
+            _ if uniform && position == 1 => &[],
+            Mode::Map => &[3072],
+            Mode::AcrossRows => &[12, 64],
+            Mode::AlongRows => &[512],
         };
         let more = random_array(&mut random, dtype, shape);
         let values = special.scalars().take(if shape == [3072] { 2200 } else { 0 }).chain(more.scalars());
@@ -56,7 +63,7 @@ fn helper_answers(text: &str, angles: &Array) -> Vec<u8> {
 }
 
 /// Appends a job in the loader's format, if the program types and is one loop.
-fn job(text: &str, arrays: &[Array], is_fold: bool, stream: &mut Vec<u8>) -> Option<Job> {
+fn job(text: &str, arrays: &[Array], mode: Mode, stream: &mut Vec<u8>) -> Option<Job> {
     let (expr, inputs) = (text.parse().unwrap(), arrays.iter().map(Input::from).collect::<Vec<_>>());
     let expected = compile(&expr, &inputs, &ways()[0]).ok()?.map(&inputs).unwrap().remove(0);
     let signature = Signature::new(inputs.iter().map(Input::input_type));
@@ -64,41 +71,45 @@ fn job(text: &str, arrays: &[Array], is_fold: bool, stream: &mut Vec<u8>) -> Opt
     let mut operands: Vec<&[u8]> = tiers[0].arguments.iter().map(|input| arrays[input.unwrap()].as_bytes()).collect();
     let (before, blank) = (operands.concat().len(), vec![0x55; expected.as_bytes().len()]);
     operands.push(&blank);
-    operands.extend(is_fold.then_some(&[0xFF; 32][..]));
+    let lane_masks = if mode == Mode::AlongRows { &[0xFF; 32][..] } else { &[] };
+    operands.extend(Some(lane_masks).filter(|masks| !masks.is_empty()));
 
     let words = |words: &[usize]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
-    stream.extend(words(&[arrays[0].shape()[0], is_fold.into(), tiers.len()]));
+    let (&elements, rows) = arrays[0].shape().split_last()?;
+    stream.extend(words(&[elements, mode as usize, rows.iter().product(), tiers.len()]));
     tiers.iter().for_each(|code| {
         stream.extend([words(&[code.entry, code.block, code.bytes.len()]), code.bytes.clone()].concat())
     });
     let answers = helper_answers(text, &arrays[0]);
     stream.extend([words(&[answers.len()]), answers, words(&[operands.len()])].concat());
     operands.iter().for_each(|bytes| stream.extend([&words(&[bytes.len()])[..], bytes].concat()));
-    Some(Job { what: format!("{text} on {arrays:?}"), around: [before, 32 * usize::from(is_fold)], expected })
+    Some(Job { what: format!("{text} on {arrays:?}"), around: [before, lane_masks.len()], expected })
 }
 
 #[test]
 #[ignore = "needs qemu and a C compiler for Arm"]
 fn every_op_gives_the_same_bits_on_aarch64() {
-    let mut programs: Vec<_> = DType::ALL.iter().map(|dtype| (format!("{dtype}(_1)"), 1, false)).collect();
-    programs.extend(["_1 // 7", "_1 % -10", "_1 << 3", "_1 >> 5", "_1 ** 5"].map(|text| (text.into(), 1, false)));
+    let mut programs: Vec<_> = DType::ALL.iter().map(|dtype| (format!("{dtype}(_1)"), 1, Mode::Map)).collect();
+    programs.extend(["_1 // 7", "_1 % -10", "_1 << 3", "_1 >> 5", "_1 ** 5"].map(|text| (text.into(), 1, Mode::Map)));
     for function in mapfuse::functions()
         .into_iter()
         .filter(|function| !["reduce", "size", "mean", "nanmean"].contains(&function.names[0]))
     {
         let arity = if function.is_reduction || function.names[0] == "round" { 1 } else { function.parameters.len() };
-        programs.push((
-            format!("{}({})", function.names[0], ["_1", "_2", "_3"][..arity].join(", ")),
-            arity,
-            function.is_reduction,
-        ));
+        let call = format!("{}({}", function.names[0], ["_1", "_2", "_3"][..arity].join(", "));
+        if function.is_reduction {
+            programs.push((format!("{call})"), arity, Mode::AlongRows));
+            programs.push((format!("{call}, axis=0)"), arity, Mode::AcrossRows));
+        } else {
+            programs.push((format!("{call})"), arity, Mode::Map));
+        }
     }
     let (mut jobs, mut stream) = (Vec::new(), Vec::new());
-    for ((text, arity, is_fold), &dtype) in
+    for ((text, arity, mode), &dtype) in
         programs.iter().flat_map(|program| DType::ALL.iter().map(move |dtype| (program, dtype)))
     {
         for uniform in [false, true].into_iter().take(*arity) {
-            jobs.extend(job(text, &arguments(dtype, *arity, *is_fold, uniform), *is_fold, &mut stream));
+            jobs.extend(job(text, &arguments(dtype, *arity, *mode, uniform), *mode, &mut stream));
         }
     }
 

@@ -1,12 +1,12 @@
 //! Every op of the table on every dtype that it takes, in every way, on special and on random values.
 
 use mapfuse::internal::generate_for;
-use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, special_inputs};
+use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, View, special_inputs};
 use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, assert_same, random_array, ways};
 use crate::random::Random;
-use crate::{array, evaluate};
+use crate::{array, evaluate, shown};
 
 /// Each op as a call on placeholders, with its arity.
 fn calls() -> Vec<(String, usize)> {
@@ -169,6 +169,25 @@ fn a_constant_exponent_gives_the_bits_of_a_run_time_one() {
             }
         }
     }
+}
+
+#[test]
+fn a_loop_made_for_one_exponent_gives_the_bits_of_the_general_one() {
+    DType::ALL.par_iter().filter(|&&dtype| dtype != DType::Bool).for_each(|&dtype| {
+        let (specials, random) = (special_inputs(&[dtype]).unwrap(), random_array(&mut Random::new(4), dtype, &[999]));
+        let values: Vec<_> = specials[0].scalars().chain(random.scalars()).collect();
+        let x = array(dtype, &[values.len()], values);
+        for exponent in [-9.0, -8.0, -3.0, -1.0, 0.5, 1.0, 2.0, 3.0, 4.0, 7.0, 8.0] {
+            let y = array(dtype, &[], [exponent]);
+            assert!(all_ways_agree("x ** y", &[(&x).into(), (&y).into()]));
+            let reversed: Vec<_> = y.as_bytes().iter().rev().copied().collect();
+            let repeated = View::from_bytes(&reversed, dtype).unwrap().byte_swapped().strided(0, x.shape(), &[0]);
+            assert!(all_ways_agree("x ** y + y", &[(&x).into(), repeated.unwrap().into()]));
+        }
+    });
+    let (x, column) = (array(DType::F32, &[3, 64], [3.0; 192]), array(DType::F32, &[3, 1], [2.0, 3.0, 4.0]));
+    assert_eq!(shown(&evaluate("max(x ** y, axis=1)", [&x, &column]).unwrap()), "f32 9.0 27.0 81.0");
+    assert_eq!(evaluate("x ** y", [&x, &column]).unwrap().get(191), Some(81.0_f32.into()));
 }
 
 #[test]

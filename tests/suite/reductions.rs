@@ -74,6 +74,50 @@ fn every_reduction_on_every_rank_with_where_and_initial() {
 }
 
 #[test]
+fn totals_of_every_dtype_survive_from_one_band_of_rows_to_the_next() {
+    let text = "max(x, axis=0), nanmin(x, axis=0), any(x > 2, axis=0), sum(x < 2, axis=0), \
+                reduce(x, lambda a, b: minimum(a, b), axis=0, where=x != 0, initial=1)";
+    DType::ALL.par_iter().for_each(|&dtype| {
+        let mut random = Random::new(11);
+        for shape in [[9, 64], [27, 300], [75, 37], [2100, 3]] {
+            let x = array(dtype, &shape, (0..shape[0] * shape[1]).map(|_| random.between(0.0, 100.0).round()));
+            for options in ways() {
+                let kernel = compile(&text.parse().unwrap(), &[Input::from(&x)], &options).unwrap();
+                let [found, expected] = [kernel.map(&[(&x).into()]), kernel.reference(&[(&x).into()])];
+                assert_same(&found.unwrap(), &expected.unwrap(), &(dtype, shape));
+            }
+        }
+    });
+}
+
+#[test]
+fn sums_of_small_integers_hold_their_extremes() {
+    let cases: [(DType, i64); 9] = [
+        (DType::Bool, 1),
+        (DType::U8, 255),
+        (DType::I8, -128),
+        (DType::I8, 127),
+        (DType::U16, 65_535),
+        (DType::I16, -32_768),
+        (DType::I16, 32_767),
+        (DType::I32, -1 << 31),
+        (DType::U32, (1 << 32) - 1),
+    ];
+    for (dtype, value) in cases {
+        for (count, options) in [33, 1024, 70_001].into_iter().flat_map(|count| ways().map(|way| (count, way))) {
+            let x = array(dtype, &[count as usize], (0..count).map(|_| value));
+            let expected = [value * count, count, i64::from((value * count) as i32)];
+            for (text, expected) in ["sum(x)", "count_nonzero(x)", "sum(x, dtype=i32)"].into_iter().zip(expected) {
+                let kernel = compile(&text.parse().unwrap(), &[Input::from(&x)], &options).unwrap();
+                assert_eq!(kernel.map(&[(&x).into()]).unwrap()[0].get(0).unwrap().to_f64(), expected as f64, "{text}");
+            }
+        }
+    }
+    let x = array(DType::U8, &[5000], [255; 5000]);
+    assert_eq!(shown(&evaluate("sum(x) + max(u64(x) << 20)", [&x]).unwrap()), "u64 268661880");
+}
+
+#[test]
 fn empty_input_gives_the_identity_or_an_error() {
     let empty = array(DType::F32, &[0], [0.0; 0]);
     for (text, expected) in [
@@ -95,7 +139,7 @@ fn empty_input_gives_the_identity_or_an_error() {
 fn a_float_sum_has_the_same_bits_in_every_way() {
     (0..150).into_par_iter().for_each(|seed| {
         let mut random = Random::new(seed);
-        let large = [vec![1_000_003], vec![700, 1500], vec![200_000, 3], vec![60, 70, 80]];
+        let large = [vec![1_000_003], vec![700, 1500], vec![200_000, 3], vec![60, 70, 80], vec![3; 13]];
         let shape = large.get(seed as usize).cloned().unwrap_or_else(|| random_shape(&mut random));
         let layouts = [0; 2].map(|_| Layout::random(&mut random, &shape));
         let data = layouts

@@ -22,7 +22,7 @@ pub fn compare(path: &str, text: &str) {
 }
 
 /// Each example's file name, program, inputs as the command line takes them, and whether it uses fast maths.
-const EXAMPLES: [(&str, &str, &str, bool); 10] = [
+const EXAMPLES: [(&str, &str, &str, bool); 11] = [
     ("01-poplibs-name", "Add(Sub(Add(_1, _2), _1), _2)", "f32:5 f32:5", false),
     ("02-library-kernel", "x * 100", "f32:1000", false),
     ("03-simplified", "(x*1 - 0) / 8 + (f32(2) + 3)", "f32:1000", false),
@@ -33,6 +33,7 @@ const EXAMPLES: [(&str, &str, &str, bool); 10] = [
     ("08-inline-exp", "1 / (1 + exp(-x))", "f32:1000", false),
     ("09-hoisted", "x * (gain / sqrt(v + 1e-5))", "f32:100x256 f32:256 f32:256", false),
     ("10-fused-reduction", "sum(where(x > 0, x*y, 0))", "f32:1000 f32:1000", false),
+    ("11-across-rows", "sum(x * w, axis=0)", "f32:512x512 f32:512x1", false),
 ];
 
 // The calling convention shows in the code.

@@ -18,7 +18,13 @@ fn products(x: V<'_>) -> [(f64, V<'_>); 3] {
 
 /// A power whose exponent is a run-time scalar, for which 1, 2, -1 and 0.5 mean exact ops.
 pub(super) fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
-    let general = power(x, y);
+    let general = match y.known() {
+        Some(1.0) => return x,
+        Some(-1.0) => return 1.0 / x,
+        Some(0.5) => return x.sqrt(),
+        Some(_) => return power(x, y),
+        None => power(x, y),
+    };
     if !x.must_handle(y.abs().eq(1.0) | y.eq(0.5)) {
         return general;
     }

@@ -1,0 +1,77 @@
+//! Reductions as accumulators, along a row or across rows.
+
+use smallvec::SmallVec;
+
+use super::builder::V;
+use super::nodes::{apply, constant, load, nodes};
+use super::{Accumulator, FOLD_LANES, Lane, Phase, Prim, casts};
+use crate::expr::DType;
+use crate::graph::Fold;
+
+/// A fold's value, then for the user's combiner a mask of the lanes that have one.
+pub(super) type Fields<'a> = SmallVec<[V<'a>; 2]>;
+
+fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fields<'a> {
+    let size = total[0].lane.size();
+    let value = if dtype == DType::Bool { next[0].mask_of(size) } else { next[0] };
+    match fold {
+        Fold::Op(op, _) => [apply(*op, [dtype; 2], &[total[0], value], size)].into_iter().collect(),
+        Fold::Custom(combiner) => {
+            let both = nodes(value.builder, combiner, &|index, _| [total[0], value][index])[combiner.outputs[0]];
+            let both = if dtype == DType::Bool { both.mask_of(size) } else { both };
+            let counts = next[1].mask_of(size);
+            [counts.select(total[1].select(both, value), total[0]), total[1] | counts].into()
+        }
+    }
+}
+
+/// Gives each field an accumulator, and returns their starts and their totals. `resumed` may be empty.
+fn accumulate<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], resumed: &[V<'a>]) -> [Fields<'a>; 2] {
+    let (builder, size) = (fields[0].builder, fields[0].lane.size());
+    let starts: Fields<'a> = fold.identity(dtype).into_iter().map(|value| constant(builder, value, size)).collect();
+    let first = builder.lanes.borrow().accumulators.len();
+    let each = |prim: fn(usize) -> Prim, phase| -> Fields<'a> {
+        (first..).zip(&starts).map(|(index, start)| builder.step(prim(index), start.lane, &[], phase)).collect()
+    };
+    let nexts = combine(fold, dtype, &each(Prim::Running, Phase::Block), fields);
+    let accumulator = |field: usize| Accumulator {
+        start: starts[field].id,
+        resumed: resumed.get(field).map(|value| value.id),
+        next: nexts[field].id,
+    };
+    builder.lanes.borrow_mut().accumulators.extend((0..starts.len()).map(accumulator));
+    let totals = each(Prim::Total, Phase::Finish(FOLD_LANES));
+    [starts, totals]
+}
+
+/// Each lane folds its column. The fields' results lie in the slots from `first_slot` on.
+pub(super) fn across_rows<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], first_slot: usize) -> Fields<'a> {
+    let (builder, size) = (fields[0].builder, fields[0].lane.size());
+    let slots = (first_slot..).zip([dtype, DType::Bool]).take(fields.len());
+    let stored: Fields<'a> = slots.map(|(slot, dtype)| load(builder, slot, dtype, Phase::Resume, size)).collect();
+    let [_, totals] = accumulate(fold, dtype, fields, &stored);
+    totals
+}
+
+/// Lane `j` folds every 32nd element from `j` on. Then the upper half of the lanes joins the lower, until one is left.
+///
+/// The lanes are `carried` in one dtype, and joined in another.
+pub(super) fn along_row<'a>(
+    fold: &Fold,
+    [carried, dtype]: [DType; 2],
+    fields: &[V<'a>],
+    mask_slot: usize,
+) -> Fields<'a> {
+    let (builder, size) = (fields[0].builder, fields[0].lane.size());
+    let [starts, totals] = accumulate(fold, carried, fields, &[]);
+    let counts = builder.step(Prim::Load(mask_slot), Lane::I8, &[], Phase::Finish(FOLD_LANES)).extend(size, true);
+    let mut totals: Fields<'a> =
+        totals.iter().zip(&starts).map(|(&total, &start)| counts.select(total, start)).collect();
+    totals[0] = casts::cast(totals[0], carried, dtype);
+    for level in 1..=FOLD_LANES.ilog2() {
+        let upper =
+            |total: &V<'a>| builder.step(Prim::UpperHalf, total.lane, &[total.id], Phase::Finish(FOLD_LANES >> level));
+        totals = combine(fold, dtype, &totals, &totals.iter().map(upper).collect::<Fields<'a>>());
+    }
+    totals
+}

@@ -1,0 +1,66 @@
+//! Each node of a body as lane ops.
+
+use smallvec::SmallVec;
+
+use super::builder::{Builder, V};
+use super::{Lane, Phase, Prim, casts, floats, halves, integers};
+use crate::expr::{DType, Kind, Op, Scalar};
+use crate::graph::{Action, Body, Node};
+
+pub(super) fn load(builder: &Builder, slot: usize, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
+    let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
+    let stored = builder.step(Prim::Load(slot), lane, &[], phase);
+    if dtype == DType::Bool { !stored.extend(mask_size, false).eq(0) } else { halves::decode(stored, dtype) }
+}
+
+pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<'_> {
+    match value.dtype() {
+        DType::Bool => builder.constant(Lane::int(mask_size), value.to_bits().wrapping_neg()),
+        dtype if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).to_bits()),
+        dtype => builder.constant(casts::lane_of(dtype), value.to_bits()),
+    }
+}
+
+/// The lane size that each bool is last asked for in, so that masks are resized as seldom as possible.
+fn mask_sizes(body: &Body) -> Vec<usize> {
+    let mut sizes = vec![1; body.nodes.len()];
+    for (id, node) in body.nodes.iter().enumerate().rev() {
+        let size = if node.dtype() == DType::Bool { sizes[id] } else { casts::lane_of(node.dtype()).size() };
+        node.operands.iter().for_each(|&operand| sizes[operand] = size);
+    }
+    sizes
+}
+
+/// The value of every node. A reduction's is its first operand's.
+pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, argument: &dyn Fn(usize, usize) -> V<'a>) -> Vec<V<'a>> {
+    let mut values: Vec<V<'a>> = Vec::with_capacity(body.nodes.len());
+    for (node, mask_size) in body.nodes.iter().zip(mask_sizes(body)) {
+        let Node { action, operands, .. } = node;
+        let dtype = |position: usize| body.nodes[operands[position.min(operands.len() - 1)]].dtype();
+        let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| values[operand]).collect();
+        values.push(match action {
+            Action::Input(index) => argument(*index, mask_size),
+            Action::Const(value) => constant(builder, *value, mask_size),
+            Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
+            Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
+            Action::Reduce(_) | Action::Literal(_) | Action::Size(..) => operands[0],
+        });
+    }
+    values
+}
+
+pub(super) fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_size: usize) -> V<'a> {
+    let mut operands = [0, 1, 2].map(|position: usize| operands[position.min(operands.len() - 1)]);
+    if dtypes[0] == DType::Bool {
+        let sizes = operands.iter().filter(|mask| mask.phase() != Phase::Row).map(|mask| mask.lane.size());
+        let size = sizes.min_by_key(|size| size.ilog2().abs_diff(mask_size.ilog2())).unwrap_or(mask_size);
+        operands = operands.map(|mask| mask.mask_of(size));
+    }
+    let [a, b, c] = operands;
+    match dtypes[0].kind() {
+        _ if op == Op::Select => c.mask_of(a.lane.size()).select(a, b),
+        Kind::Bool => integers::on_bools(op, operands),
+        Kind::Int => integers::apply(op, dtypes, operands),
+        Kind::Float => floats::apply(op, dtypes[0], operands),
+    }
+}
