@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Graph, InputType};
-use crate::error::{Result, Span, error};
+use crate::error::{Error, Result, Span, error};
 
 /// A set of axes, each counted back from the last, since that is how broadcasting lines them up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -189,11 +189,24 @@ impl std::ops::Index<ShapeId> for Extents {
     }
 }
 
+/// The error for a shape whose elements can't be counted, which names the inputs that its axes come from.
+fn too_large(graph: &Graph, shape: ShapeId, dims: &[usize]) -> Error {
+    let mut labels = Vec::new();
+    for back in (0..dims.len()).rev().filter(|&back| graph.shapes[shape].wide.has(back)) {
+        let label = format!("`{}`", graph.labels[graph.shapes.cause(shape, back)]);
+        if !labels.contains(&label) {
+            labels.push(label);
+        }
+    }
+    error!(Memory, "a value of shape {}, from {}, is too large", Tuple(dims), labels.join(" and "))
+        .at(graph.shapes[shape].span)
+}
+
 impl Extents {
     /// Works out all shapes from the inputs', which must have the signature's ranks and axes of length 1.
     pub fn new<'a>(graph: &Graph, input: impl Fn(usize) -> &'a [usize]) -> Result<Self> {
         let mut extents = Self(SmallVec::with_capacity(graph.shapes.all.len()));
-        for shape in &graph.shapes.all {
+        for (id, shape) in graph.shapes.all.iter().enumerate() {
             let dims = match shape.rule {
                 ShapeRule::Scalar => Dims::new(),
                 ShapeRule::Input(index) => Dims::from_slice(input(index)),
@@ -201,7 +214,7 @@ impl Extents {
                 ShapeRule::Broadcast(a, b) => extents.broadcast(graph, a, b).map_err(|error| error.at(shape.span))?,
             };
             if element_count(&dims).is_none() {
-                return Err(error!(Memory, "a value of shape {} is too large", Tuple(&dims)).at(shape.span));
+                return Err(too_large(graph, ShapeId(id), &dims));
             }
             extents.0.push(dims);
         }

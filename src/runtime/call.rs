@@ -1,5 +1,7 @@
 //! One call of a plan: it checks everything and finds all memory, and only then runs the stages.
 
+use std::fmt;
+
 use rustc_hash::FxHashMap;
 
 use super::buffer::Buffer;
@@ -14,7 +16,7 @@ use super::{Array, Input, targets};
 use crate::error::{Error, Result, error};
 use crate::expr::DType;
 use crate::fusion::{Place, Plan, Stage};
-use crate::graph::{Action, Dims, Extents, Fold, HostValues, Reduce, ShapeId, element_count};
+use crate::graph::{Action, Dims, Extents, Fold, HostValues, NodeId, Reduce, ShapeId, element_count};
 use crate::limits;
 
 pub(super) struct Call<'a> {
@@ -63,7 +65,8 @@ impl<'a> Call<'a> {
         let mut buffers = Vec::new();
         let mut outputs = targets.to_vec();
         for index in (0..targets.len()).filter(|&index| deferred[index]) {
-            outputs[index] = self.allocate(targets[index].dtype, graph.outputs[index].shape, &mut buffers)?;
+            let what = format_args!("a copy of output {}", index + 1);
+            outputs[index] = self.allocate(targets[index].dtype, graph.outputs[index].shape, &what, &mut buffers)?;
         }
         let temporaries = self.temporaries(&mut buffers)?;
         let elements = |stage: &Stage| element_count(&self.extents[stage.domains[0]]).unwrap_or(0) as u64;
@@ -106,7 +109,7 @@ impl<'a> Call<'a> {
         for result @ &(id, _) in &stage.results {
             operands.push(locate(result));
             if let Action::Reduce(Reduce { fold: Fold::Custom(_), needs_elements, .. }) = graph[id].action {
-                let flags = Array::unwritten(DType::Bool, &self.extents[graph.shape(id)], &"a reduction")?;
+                let flags = Array::unwritten(DType::Bool, &self.extents[graph.shape(id)], &self.describe(id))?;
                 operands.push(flags.raw());
                 found.push((id, needs_elements, flags));
             }
@@ -120,8 +123,19 @@ impl<'a> Call<'a> {
         failed.map_or(Ok(()), |&(id, ..)| Err(graph.nothing_to_fold(id)))
     }
 
-    fn allocate(&self, dtype: DType, shape: ShapeId, buffers: &mut Vec<Buffer>) -> Result<Raw> {
-        let buffer = Buffer::new(dtype, &self.extents[shape], &"an intermediate result")?;
+    /// What an error calls a value. It is spelled only if it is shown.
+    fn describe(&self, id: NodeId) -> impl fmt::Display {
+        fmt::from_fn(move |f| write!(f, "the value of `{}`", self.runnable.plan.graph.quoted(id)))
+    }
+
+    fn allocate(
+        &self,
+        dtype: DType,
+        shape: ShapeId,
+        what: &dyn fmt::Display,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<Raw> {
+        let buffer = Buffer::new(dtype, &self.extents[shape], what)?;
         let raw =
             laid_out(buffer.pointer(), dtype, &self.extents[shape], &self.orders.of(&self.runnable.plan.graph, shape));
         buffers.push(buffer);
@@ -132,25 +146,27 @@ impl<'a> Call<'a> {
     fn temporaries(&self, buffers: &mut Vec<Buffer>) -> Result<Vec<Raw>> {
         let plan = &self.runnable.plan;
         let indexes = |places: &'a [(usize, Place)]| {
-            places.iter().filter_map(|&(_, place)| if let Place::Temporary(index) = place { Some(index) } else { None })
+            places
+                .iter()
+                .filter_map(|&(id, place)| if let Place::Temporary(index) = place { Some((id, index)) } else { None })
         };
         let mut readers = vec![0_usize; plan.temporaries.len()];
-        plan.stages.iter().flat_map(|stage| indexes(&stage.arguments)).for_each(|index| readers[index] += 1);
+        plan.stages.iter().flat_map(|stage| indexes(&stage.arguments)).for_each(|(_, index)| readers[index] += 1);
         let mut raws = vec![Raw::scalar(&0, DType::Bool); readers.len()];
         let mut spare = FxHashMap::<_, Vec<*mut u8>>::default();
         let size =
             |index: usize| (plan.temporaries[index].0.size(), element_count(&self.extents[plan.temporaries[index].1]));
         for stage in &plan.stages {
-            for index in indexes(&stage.results) {
+            for (id, index) in indexes(&stage.results) {
                 let (dtype, shape) = plan.temporaries[index];
                 raws[index] = match spare.get_mut(&size(index)).and_then(Vec::pop) {
                     Some(pointer) => {
                         laid_out(pointer, dtype, &self.extents[shape], &self.orders.of(&plan.graph, shape))
                     }
-                    None => self.allocate(dtype, shape, buffers)?,
+                    None => self.allocate(dtype, shape, &self.describe(id), buffers)?,
                 };
             }
-            for index in indexes(&stage.arguments) {
+            for (_, index) in indexes(&stage.arguments) {
                 readers[index] -= 1;
                 if readers[index] == 0 {
                     spare.entry(size(index)).or_default().push(raws[index].pointer);

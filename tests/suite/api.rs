@@ -56,7 +56,14 @@ fn a_refused_call_names_its_cause_and_writes_nothing() {
             ErrorKind::Shape,
             "nothing to fold",
         ),
-        ("x + sum(y - sum(y, axis=1, keepdims=True))", huge.into(), &[2, 3], &[3, 1], ErrorKind::Memory, "too large"),
+        (
+            "x + sum(y - sum(y, axis=1, keepdims=True))",
+            huge.into(),
+            &[2, 3],
+            &[3, 1],
+            ErrorKind::Memory,
+            "`sum(y, axis=",
+        ),
     ];
     for (text, y, shape, strides, kind, words) in cases {
         let mut out = [7.0_f32; 6];
@@ -71,6 +78,10 @@ fn a_refused_call_names_its_cause_and_writes_nothing() {
     }
     let error = evaluate("y + 1", [View::from(&short).strided(0, &[1 << 55], &[0]).unwrap()]).unwrap_err();
     assert!(error.kind() == ErrorKind::Memory && error.to_string().contains("output 1"), "{error}");
+    let [column, row] =
+        [[1 << 40, 1], [1, 1 << 40]].map(|shape| View::from(&short).strided(0, &shape, &[0, 0]).unwrap());
+    let error = evaluate("sum(a * b)", [column, row]).unwrap_err();
+    assert!(error.kind() == ErrorKind::Memory && error.to_string().contains("from `a` and `b`"), "{error}");
 }
 
 #[test]
