@@ -18,17 +18,15 @@ fn products(x: V<'_>) -> [(f64, V<'_>); 3] {
 
 /// A power whose exponent is a run-time scalar, for which 1, 2, -1 and 0.5 mean exact ops.
 pub(super) fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
-    let general = match y.known() {
-        Some(1.0) => return x,
-        Some(-1.0) => return 1.0 / x,
-        Some(0.5) => return x.sqrt(),
-        Some(_) => return power(x, y),
-        None => power(x, y),
-    };
-    if !x.must_handle(y.abs().eq(1.0) | y.eq(0.5)) {
+    let exact: [(f64, &dyn Fn() -> V<'a>); 3] = [(1.0, &|| x), (-1.0, &|| 1.0 / x), (0.5, &|| x.sqrt())];
+    if let Some((_, op)) = exact.iter().find(|&&(exponent, _)| y.known() == Some(exponent)) {
+        return op();
+    }
+    let general = power(x, y);
+    if y.known().is_some() || !x.must_handle(y.abs().eq(1.0) | y.eq(0.5)) {
         return general;
     }
-    general.unless(y.eq(1.0), x).unless(y.eq(-1.0), 1.0 / x).unless(y.eq(0.5), x.sqrt())
+    exact.iter().fold(general, |result, &(exponent, op)| result.unless(y.eq(exponent), op()))
 }
 
 /// A constant exponent saves work, but gives the same bits.
