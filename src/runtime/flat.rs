@@ -5,13 +5,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::nest::Operand;
 use super::routine::{Loop, Routine, fence};
 use super::threads::{Crew, for_each_chunk};
 use crate::codegen::{LONGEST_BLOCK, Slot};
 use crate::error::Result;
 use crate::fusion::MOST_OPERANDS;
-use crate::lower::{Mode, Variant};
+use crate::lower::Variant;
 
 pub(super) type Slots = SmallVec<[Slot; 2 * MOST_OPERANDS]>;
 
@@ -44,15 +43,12 @@ unsafe impl Sync for Flat<'_> {}
 
 /// # Safety
 ///
-/// Each slot must be valid for `count` elements, or for one if its bit in `uniform` is set. A result must lie apart
-/// from every other slot, or exactly on an argument of its element size.
+/// `plain` must be one of the routine's maps, and not stream. Each slot must be valid for `count` elements, or for one if
+/// that loop takes it as uniform. A result must lie apart from every other slot, or exactly on an argument of its
+/// element size.
 #[inline]
-pub(super) unsafe fn map(routine: &Routine, slots: &[Slot], uniform: u64, count: usize, crew: Crew<'_>) -> Result<()> {
-    let single =
-        |slot: usize| (uniform >> slot & 1 == 1).then(|| Operand { pointer: slots[slot].pointer, swapped: false });
-    // SAFETY: a uniform slot is valid for one element.
-    let variant = unsafe { routine.variant(Mode::Map, uniform, single) };
-    let flat = Flat { routine, slots, plain: routine.get(variant)? };
+pub(super) unsafe fn map(routine: &Routine, plain: &Loop, slots: &[Slot], count: usize, crew: Crew<'_>) -> Result<()> {
+    let flat = Flat { routine, slots, plain };
     let block = flat.plain.code.facts.block;
     if count < block {
         // SAFETY: the caller's promise covers these elements.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Input;
 use super::flat::{self, Slots};
+use super::nest::Operand;
 use super::raw::Raw;
 use super::routine::Routine;
 use super::threads::Crew;
@@ -116,7 +117,11 @@ impl Runnable {
             slots.push(Slot { pointer: target.pointer, row_stride: 0 });
         }
         crew.progress.inspect(|progress| progress.start(count as u64));
+        let single =
+            |slot: usize| (uniform >> slot & 1 == 1).then(|| Operand { pointer: slots[slot].pointer, swapped: false });
+        // SAFETY: a uniform slot is valid for one element.
+        let plain = routine.get(unsafe { routine.variant(Mode::Map, uniform, single) });
         // SAFETY: each slot is uniform or dense with `count` elements, and the overlaps were just checked.
-        Some(unsafe { flat::map(routine, &slots, uniform, count, crew) })
+        Some(plain.and_then(|plain| unsafe { flat::map(routine, plain, &slots, count, crew) }))
     }
 }

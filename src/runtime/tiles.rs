@@ -93,7 +93,7 @@ pub(super) unsafe fn run(routine: &Routine, mut nest: Nest, task: &Task, crew: C
         let slots: Slots = starts.map(|(operand, &row_stride)| Slot { pointer: operand.pointer, row_stride }).collect();
         if count == tiling.run.length * tiling.period {
             // SAFETY: every operand is uniform, or dense over all elements.
-            return unsafe { flat::map(routine, &slots, tiling.entry.variant.uniform, count, crew) };
+            return unsafe { flat::map(routine, tiling.entry, &slots, count, crew) };
         }
         let outer_strides = tiling.outer.axes.iter().flat_map(|axis| &axis.strides[routine.body.arguments.len()..]);
         let streaming =
