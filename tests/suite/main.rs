@@ -19,6 +19,7 @@ mod layouts;
 mod limits;
 mod properties;
 mod reductions;
+mod released;
 mod simplifier;
 mod snapshots;
 
