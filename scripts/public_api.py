@@ -1,33 +1,73 @@
-"""Prints the crate's public API from the pages of `cargo doc --no-deps --all-features`.
+"""Holds the crate's public API to tests/released/public-api.txt, which has a line for each member and only grows.
 
-CI compares it with tests/public-api.txt. A line may be added there, but none that was released may change or go.
+cargo doc --no-deps --all-features
+python scripts/public_api.py          # fails if a recorded line is gone, or a new one isn't recorded
+python scripts/public_api.py --add    # records the new ones
 """
 
+import argparse
 import html
 import re
+import sys
 from pathlib import Path
 
-PAGES = Path(__file__).parent.parent / "target/doc/mapfuse"
+ROOT = Path(__file__).parent.parent
+PAGES = ROOT / "target/doc/mapfuse"
+RECORD = ROOT / "tests/released/public-api.txt"
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>|<h[34] class="code-header">(.*?)</h[34]>', re.S)
 # Which of these hold is part of the API. The other automatic traits come and go with the toolchain.
-AUTOMATIC = re.compile(r"impl.* !?(Send|Sync) for")
+AUTOMATIC = re.compile(r"impl.* (Send|Sync|Unpin|UnwindSafe|RefUnwindSafe) for")
 
 
-def declarations(markup: str) -> list[str]:
-    markup = re.sub(r"<summary class=.hideme.>.*?</summary>", "", markup)
-    texts = (re.sub(r"<[^>]*>", "", item or header) for item, header in DECLARATION.findall(markup))
-    return [" ".join(html.unescape(text).replace("ⓘ", "").split()) for text in texts]
+def plain(markup: str) -> str:
+    return html.unescape(re.sub(r"<[^>]*>", "", markup)).replace("ⓘ", "")
 
 
-def main() -> None:
-    for page in sorted(PAGES.glob("*.*.html")):
-        own, _, automatic = (
-            page.read_text().partition('id="blanket-implementations"')[0].partition('id="synthetic-implementations"')
-        )
-        lines = [line for line in declarations(own) if line.startswith(("pub ", "#[", "impl"))]
-        lines += filter(AUTOMATIC.match, declarations(automatic))
-        print(page.stem.replace(".", " "), *lines, sep="\n    ")
+def members(declaration: str, kind: str) -> list[str]:
+    """An enum, struct or trait as its head and a line for each member. A variant has its place, which `as` shows."""
+    head, _, body = declaration.partition("{")
+    parts = re.split(r"[,;]\s*\n", re.sub(r"/\*.*?\*/|//.*", "", body.rpartition("}")[0]) + "\n")
+    parts = [part for part in map(str.strip, parts) if part]
+    if kind == "enum":
+        parts = [f"{part} = {place}" for place, part in enumerate(parts)]
+    return [head, *parts]
+
+
+def declarations(markup: str, kind: str) -> list[str]:
+    lines = []
+    for item, header in DECLARATION.findall(re.sub(r"<summary class=.hideme.>.*?</summary>", "", markup)):
+        if item:
+            lines += members(plain(item), kind)
+        elif plain(header).startswith(("pub ", "impl", "type ")):
+            lines.append(plain(header))
+    return [" ".join(line.split()).replace("( ", "(").replace(", )", ")") for line in lines]
+
+
+def current() -> set[str]:
+    lines = set()
+    for page in PAGES.rglob("*.*.html"):
+        kind, name = page.stem.split(".")
+        path = "::".join([*page.relative_to(PAGES).parts[:-1], name])
+        markup = page.read_text().partition('id="blanket-implementations"')[0]
+        own, _, automatic = markup.partition('id="synthetic-implementations"')
+        found = declarations(own, kind) + list(filter(AUTOMATIC.match, declarations(automatic, kind)))
+        lines.update(f"{path}: {line}" for line in found)
+    return lines
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--add", action="store_true")
+    now, recorded = current(), set(RECORD.read_text().splitlines())
+    if parser.parse_args().add:
+        recorded |= now
+        RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded)))
+    for line in sorted(recorded - now):
+        print(f"released, but gone: {line}")
+    for line in sorted(now - recorded):
+        print(f"new, and not recorded: {line}")
+    return int(now != recorded)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
