@@ -72,9 +72,13 @@ impl Kernel {
         let graph = &self.parts().2.graph;
         let single = self.single_inexact_op();
         // The reference for f64 is no more precise than the kernel, and may itself be an ULP off.
-        let allowed = single.map_or(0, |(op, dtype)| {
-            if dtype.is_half() { 1 } else { u64::from(op.row().ulps) + u64::from(dtype == DType::F64) }
-        });
+        let allowed =
+            single.map_or(
+                0,
+                |(op, dtype)| {
+                    if dtype.is_half() { 1 } else { u64::from(op.ulps()) + u64::from(dtype == DType::F64) }
+                },
+            );
         let (mut verification, mut refusal) = (Verification { compared: 0, allowed, worst: None }, None);
         for arrays in rounds(&graph.inputs, graph.len()) {
             let arrays = arrays?;
@@ -138,11 +142,8 @@ impl Kernel {
         let is_plain =
             |&id: &usize| !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id });
         let Action::Op(op) = graph[id].action else { return None };
-        (op.row().ulps > 0
-            && graph[id].dtype().is_float()
-            && !options.fast_math
-            && graph[id].operands.iter().all(is_plain))
-        .then(|| (op, graph[id].dtype()))
+        (op.ulps() > 0 && graph[id].dtype().is_float() && !options.fast_math && graph[id].operands.iter().all(is_plain))
+            .then(|| (op, graph[id].dtype()))
     }
 }
 

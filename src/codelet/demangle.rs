@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::mangle;
 use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
 use crate::error::{Error, Result, Span, error};
-use crate::expr::{DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
+use crate::expr::{Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
 use crate::fusion::Plan;
 use crate::graph::{Caution, Graph, InputType, Signature};
 use crate::limits;
@@ -90,8 +90,8 @@ fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
     let (old, mut moved, mut is_array) = (std::mem::take(program), Vec::new(), Vec::new());
     let shaped = |program: &mut Program, id: TermId| {
         let input = program.push(Form::Placeholder(array), &[], None);
-        let ones = program.push(Form::Op(Op::OnesLike), &[input], None);
-        program.push(Form::Op(Op::Where), &[ones, id, id], None)
+        let ones = program.push(Form::Builtin(Builtin::OnesLike), &[input], None);
+        program.push(Form::Builtin(Builtin::Where), &[ones, id, id], None)
     };
     for term in &old.terms {
         let mut operands: Vec<_> = term.operands.iter().map(|&id| moved[id]).collect();
@@ -242,10 +242,10 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self) -> Result<Read> {
         let code = self.rest().split_once("u_").map_or("", |(code, _)| code);
-        let op = Op::ALL.iter().copied().find(|op| !code.is_empty() && op.row().code == code);
+        let op = Op::ALL.iter().copied().find(|op| op.code() == code);
         let fold = FOLDS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, fold)| fold);
         let arity = match (op, fold) {
-            (Some(op), _) => op.row().arity,
+            (Some(op), _) => op.builtin().row().arity,
             (_, Some(fold)) => 1 + usize::from(fold == Reduction::Custom),
             _ => return Err(self.expected("the code of an op")),
         };
@@ -264,7 +264,7 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn op(&mut self, op: Op, operands: &[Read]) -> Read {
-        let values = &operands[..op.condition().unwrap_or(operands.len())];
+        let values = &operands[..op.builtin().promoted()];
         let dtype = values.iter().find_map(|value| value.dtype);
         let mut ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
         for (id, _) in ids.iter_mut().zip(values).filter(|(_, value)| value.dtype.is_none()) {
@@ -273,12 +273,12 @@ impl<'a> Reader<'a> {
                 *id = self.program.push(Form::Cast(dtype), &[*id], None);
             }
         }
-        let dtype = match op.row().typing {
+        let dtype = match op.builtin().row().typing {
             Typing::Count => Some(DType::U8),
-            _ if op.gives_bool() => Some(DType::Bool),
+            _ if op.builtin().gives_bool() => Some(DType::Bool),
             _ => dtype,
         };
-        Read { id: self.program.push(Form::Op(op), &ids, None), dtype }
+        Read { id: self.program.push(Form::Builtin(op.builtin()), &ids, None), dtype }
     }
 
     #[inline(never)]

@@ -92,7 +92,7 @@ impl<'a> Mangler<'a> {
             Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", ["a", "b"][*index]))],
             Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
             Action::Const(_) => cast(body, id, id),
-            Action::Op(op) => call(op.row().code, operands),
+            Action::Op(op) => call(op.code(), operands),
             Action::Reduce(reduce) => {
                 if let Fold::Custom(combiner) = &reduce.fold {
                     operands.push(Piece::Node(combiner, combiner.outputs[0], false));
@@ -101,11 +101,12 @@ impl<'a> Mangler<'a> {
                 call(word(&FOLDS, &reduce.fold.reduction()), operands)
             }
             // The cast's own operand is typed, so a constant there keeps the cast that shows its type.
-            _ => vec![
+            Action::Cast => vec![
                 Piece::Text("Cast_".into()),
                 Piece::Node(body, node.operands[0], false),
                 Piece::Text(format!("_{dtype}")),
             ],
+            Action::Literal(_) | Action::Size(..) | Action::Weak(_) => unreachable!("a body holds the weak {node:?}"),
         }
     }
 

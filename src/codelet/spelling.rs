@@ -44,8 +44,9 @@ pub(super) const FOLDS: [(&str, Reduction); 12] = [
 ];
 
 /// The first word that `table` has for `meaning`.
-pub(super) fn word<T: PartialEq>(table: &[(&'static str, T)], meaning: &T) -> &'static str {
-    table.iter().find(|(_, other)| other == meaning).map_or("", |(word, _)| word)
+pub(super) fn word<T: PartialEq + std::fmt::Debug>(table: &[(&'static str, T)], meaning: &T) -> &'static str {
+    let found = table.iter().find(|(_, other)| other == meaning);
+    found.map_or_else(|| unreachable!("names have no word for {meaning:?}"), |(word, _)| word)
 }
 
 pub(super) fn constant(value: Scalar) -> String {

@@ -16,7 +16,7 @@ pub(super) fn dot(plan: &Plan) -> String {
         let (label, shape) = match &node.action {
             Action::Input(index) => (graph.labels[*index].clone(), "box"),
             Action::Const(value) => (value.to_string(), "plaintext"),
-            Action::Op(op) => (op.symbol().into(), "ellipse"),
+            Action::Op(op) => (op.builtin().symbol().into(), "ellipse"),
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
             _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),
             _ if let Action::Input(index) = graph[node.operands[0]].action => (graph.labels[index].clone(), "box"),

@@ -1,6 +1,6 @@
 //! The op table and the table of reductions, as reference data.
 
-use crate::expr::{Op, Reduction};
+use crate::expr::{Builtin, Meaning, Reduction};
 
 /// One function of the language.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,12 +30,12 @@ pub fn functions() -> Vec<Function> {
         ulps: 0,
         doc,
     };
-    let ops = Op::ALL.iter().filter(|op| !op.row().names.is_empty()).map(|&op| {
+    let ops = Builtin::ALL.iter().filter(|op| !op.row().names.is_empty()).map(|&op| {
         let row = op.row();
         let parameters = if row.arity == 1 { &["x"] } else { &["a", "b", "c"][..row.arity] };
         Function {
             operator: Some(op.symbol()).filter(|&symbol| symbol != op.name()),
-            ulps: row.ulps.into(),
+            ulps: if let Meaning::Op(op) = op.meaning() { op.ulps().into() } else { 0 },
             ..map(row.names, parameters, row.doc)
         }
     });

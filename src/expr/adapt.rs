@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Adaptation, DType, Expr, Form, Op, Program, Reduction, ReductionCall, Term, TermId, Typing, Weak};
+use super::{Adaptation, Builtin, DType, Expr, Form, Program, Reduction, ReductionCall, Term, TermId, Typing, Weak};
 use crate::error::{Result, error};
 
 /// The program with each output cast, which then happens in the store.
@@ -22,17 +22,27 @@ pub fn cast_outputs(expr: &Expr, dtypes: &[DType]) -> Expr {
 pub fn widen_like_numexpr(expr: &Expr) -> Expr {
     let source = expr.flat().program;
     let (mut program, mut moved) = (Program::default(), Vec::<TermId>::new());
-    let is_float_function = |op: Op| {
+    let is_float_function = |op: Builtin| {
         op.row().typing == Typing::Float
-            || matches!(op, Op::Abs | Op::Floor | Op::Ceil | Op::Trunc | Op::Rem | Op::Maximum | Op::Minimum)
+            || matches!(
+                op,
+                Builtin::Abs
+                    | Builtin::Floor
+                    | Builtin::Ceil
+                    | Builtin::Trunc
+                    | Builtin::Rem
+                    | Builtin::Maximum
+                    | Builtin::Minimum
+            )
     };
     for term in &source.terms {
         let mut operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
-        if let (Form::Op(Op::Where), [_, a, b]) | (Form::Op(_), [a, b]) = (&term.form, &mut operands[..]) {
+        if let (Form::Builtin(Builtin::Where), [_, a, b]) | (Form::Builtin(_), [a, b]) = (&term.form, &mut operands[..])
+        {
             [*a, *b] =
                 [[*a, *b], [*b, *a]].map(|pair| program.push(Form::Adapt(Adaptation::LikeSingle), &pair, term.span));
         }
-        if matches!(term.form, Form::Op(op) if is_float_function(op)) {
+        if matches!(term.form, Form::Builtin(op) if is_float_function(op)) {
             operands
                 .iter_mut()
                 .for_each(|operand| *operand = program.push(Form::Adapt(Adaptation::Float), &[*operand], term.span));

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{DType, Form, Op, Program, Reduction, ReductionCall, TermId, Weak};
+use super::{Builtin, DType, Form, Program, Reduction, ReductionCall, TermId, Weak};
 use crate::error::{Error, Result, error};
 
 /// A program, before it meets the types of its inputs. Clones are cheap, and share their parts.
@@ -95,7 +95,7 @@ macro_rules! methods {
         #[doc = concat!("The language's `", stringify!($method), "`.")]
         #[must_use]
         pub fn $method(self $(, $other: impl Into<Self>)*) -> Self {
-            Self::apply(Form::Op(Op::$op), vec![self $(, $other.into())*])
+            Self::apply(Form::Builtin(Builtin::$op), vec![self $(, $other.into())*])
         }
     )*};
 }
@@ -124,12 +124,13 @@ impl Expr {
     ///
     /// Fails if there is no such function, or it takes another number of operands.
     pub fn call(function: &str, operands: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let op = Op::from_name(function).ok_or_else(|| error!(Name, "unknown element-wise function `{function}`"))?;
+        let op =
+            Builtin::from_name(function).ok_or_else(|| error!(Name, "unknown element-wise function `{function}`"))?;
         let operands: Vec<_> = operands.into_iter().collect();
         if operands.len() != op.row().arity {
             return Err(error!(Syntax, "`{function}` takes {} operands, but has {}", op.row().arity, operands.len()));
         }
-        Ok(Self::apply(Form::Op(op), operands))
+        Ok(Self::apply(Form::Builtin(op), operands))
     }
 
     /// A program with the outputs of `self`, then those of `next`.
@@ -154,7 +155,7 @@ impl Expr {
     /// `yes` where `self` is non-zero, else `no`: the language's `where`.
     #[must_use]
     pub fn select(self, yes: impl Into<Self>, no: impl Into<Self>) -> Self {
-        Self::apply(Form::Op(Op::Where), vec![self, yes.into(), no.into()])
+        Self::apply(Form::Builtin(Builtin::Where), vec![self, yes.into(), no.into()])
     }
 
     /// The sum over all axes. Other reductions are written as text.
@@ -304,7 +305,7 @@ macro_rules! binary_operators {
         impl<T: Into<Expr>> std::ops::$trait<T> for Expr {
             type Output = Expr;
             fn $method(self, right: T) -> Expr {
-                Expr::apply(Form::Op(Op::$op), vec![self, right.into()])
+                Expr::apply(Form::Builtin(Builtin::$op), vec![self, right.into()])
             }
         }
         binary_operators!(@left $trait $method: &Expr, i32, f64);
@@ -330,13 +331,13 @@ binary_operators!(Add add Add, Sub sub Sub, Mul mul Mul, Div div Divide, Rem rem
 impl std::ops::Neg for Expr {
     type Output = Self;
     fn neg(self) -> Self {
-        Self::apply(Form::Op(Op::Neg), vec![self])
+        Self::apply(Form::Builtin(Builtin::Neg), vec![self])
     }
 }
 
 impl std::ops::Not for Expr {
     type Output = Self;
     fn not(self) -> Self {
-        Self::apply(Form::Op(Op::BitwiseNot), vec![self])
+        Self::apply(Form::Builtin(Builtin::BitwiseNot), vec![self])
     }
 }

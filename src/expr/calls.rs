@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::lexer::Token;
 use super::parser::{Operand, Parser};
-use super::{DType, Form, LOOSE_TYPE_NAMES, Op, Program, Reduction, ReductionCall, Weak};
+use super::{Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak};
 use crate::error::{Error, Result, Span, did_you_mean, error};
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Function {
-    Op(Op),
+enum Callee {
+    Builtin(Builtin),
     /// `float32(x)`.
     Convert(DType),
     /// PopLibs' `Cast(x, FLOAT)`.
@@ -21,18 +21,18 @@ enum Function {
     Reduction(Reduction),
 }
 
-const OTHER_FUNCTIONS: [(&str, Function); 5] = [
-    ("Cast", Function::Cast),
-    ("astype", Function::Astype),
-    ("round", Function::Round),
-    ("around", Function::Round),
-    ("clip", Function::Clip),
+const OTHER_FUNCTIONS: [(&str, Callee); 5] = [
+    ("Cast", Callee::Cast),
+    ("astype", Callee::Astype),
+    ("round", Callee::Round),
+    ("around", Callee::Round),
+    ("clip", Callee::Clip),
 ];
 
-impl Function {
+impl Callee {
     fn named(name: &str) -> Result<Self> {
-        let found = Op::from_name(name)
-            .map(Self::Op)
+        let found = Builtin::from_name(name)
+            .map(Self::Builtin)
             .or_else(|| Reduction::from_name(name).map(Self::Reduction))
             .or_else(|| OTHER_FUNCTIONS.iter().find(|(known, _)| *known == name).map(|&(_, function)| function));
         match (found, name.parse()) {
@@ -40,7 +40,7 @@ impl Function {
             (_, Ok(dtype)) => Ok(Self::Convert(dtype)),
             (_, Err(ambiguous)) if LOOSE_TYPE_NAMES.iter().any(|(loose, _)| *loose == name) => Err(ambiguous),
             _ => {
-                let known = (Op::ALL.iter().flat_map(|op| op.row().names))
+                let known = (Builtin::ALL.iter().flat_map(|op| op.row().names))
                     .chain(Reduction::ALL.iter().flat_map(|reduction| reduction.names()))
                     .copied()
                     .chain(OTHER_FUNCTIONS.map(|(name, _)| name))
@@ -54,7 +54,7 @@ impl Function {
     /// How many operands come first, and the named parameters that follow them.
     fn parameters(self) -> (usize, &'static [&'static str]) {
         match self {
-            Self::Op(op) => (op.row().arity, &[]),
+            Self::Builtin(op) => (op.row().arity, &[]),
             Self::Convert(_) => (1, &[]),
             Self::Cast | Self::Astype => (1, &["dtype"]),
             Self::Round => (1, &["decimals"]),
@@ -67,7 +67,7 @@ impl Function {
 /// A call whose arguments are being read.
 struct Call<'a> {
     name: &'a str,
-    function: Function,
+    function: Callee,
     operands: Vec<Operand>,
     given: Vec<&'static str>,
     by_keyword: bool,
@@ -141,10 +141,10 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn part(&mut self, operand: Operand) -> Result<Operand> {
         let op = match self.peek(0) {
-            Token::Name("real") => Op::Copy,
-            Token::Name("imag") => Op::ZerosLike,
+            Token::Name("real") => Builtin::Copy,
+            Token::Name("imag") => Builtin::ZerosLike,
             Token::Name(name) => {
-                let help = match Function::named(name) {
+                let help = match Callee::named(name) {
                     Ok(_) => format!("call it as a function: `{name}(…)`"),
                     Err(_) => "there are `astype`, `real` and `imag`".into(),
                 };
@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
             _ => return Err(self.unexpected("an attribute")),
         };
         self.advance(1);
-        self.push(Form::Op(op), &[operand], self.taken())
+        self.push(Form::Builtin(op), &[operand], self.taken())
     }
 
     fn call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Operand> {
@@ -165,8 +165,8 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn start_call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Box<Call<'a>>> {
-        let function = Function::named(name).map_err(|error| error.at(self.span()))?;
-        if self.in_lambda && matches!(function, Function::Reduction(_)) {
+        let function = Callee::named(name).map_err(|error| error.at(self.span()))?;
+        if self.in_lambda && matches!(function, Callee::Reduction(_)) {
             let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
             return Err(error!(Syntax, "a combiner can't hold a reduction").at(self.span()).with_help(help));
         }
@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
         let parameter = if let (Token::Name(keyword), Token::Symbol("=")) = (self.peek(0), self.peek(1)) {
             self.advance(2);
             call.by_keyword = true;
-            let wanted = keyword.strip_prefix("a_").filter(|_| call.function == Function::Clip).unwrap_or(keyword);
+            let wanted = keyword.strip_prefix("a_").filter(|_| call.function == Callee::Clip).unwrap_or(keyword);
             *named.iter().find(|&&known| known == wanted).ok_or_else(|| {
                 let known: Vec<_> = named.iter().copied().filter(|&known| known != "*").collect();
                 let error = error!(Syntax, "`{name}` has no argument `{keyword}`").at(span);
@@ -225,7 +225,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn literal_argument(&mut self, call: &mut Call<'a>, parameter: &str) -> Result<()> {
         match parameter {
-            "dtype" => call.options.dtype = Some(self.dtype(call.function == Function::Cast)?),
+            "dtype" => call.options.dtype = Some(self.dtype(call.function == Callee::Cast)?),
             "decimals" => call.decimals = self.integer()?,
             "combiner" => call.options.combiner = Some(Arc::new(self.lambda()?)),
             "axis" if matches!(self.peek(0), Token::Symbol("(" | "[")) => {
@@ -297,21 +297,21 @@ impl<'a> Parser<'a> {
         let missing = |what| error!(Syntax, "`{name}` needs {what}").at(span);
         let has = |wanted| call.values.iter().any(|&(parameter, _)| parameter == wanted);
         let form = match call.function {
-            Function::Op(op) => Form::Op(op),
-            Function::Convert(dtype) => Form::Cast(dtype),
-            Function::Cast | Function::Astype => Form::Cast(call.options.dtype.ok_or_else(|| missing("a dtype"))?),
+            Callee::Builtin(op) => Form::Builtin(op),
+            Callee::Convert(dtype) => Form::Cast(dtype),
+            Callee::Cast | Callee::Astype => Form::Cast(call.options.dtype.ok_or_else(|| missing("a dtype"))?),
             // Every power of ten past this one is infinite alike.
-            Function::Round => Form::Round(call.decimals.clamp(-400, 400) as i32),
-            Function::Clip if call.given.is_empty() => return Err(missing("a bound")),
-            Function::Clip => {
+            Callee::Round => Form::Round(call.decimals.clamp(-400, 400) as i32),
+            Callee::Clip if call.given.is_empty() => return Err(missing("a bound")),
+            Callee::Clip => {
                 let form = Form::Clip { lower: has("min"), upper: has("max") };
                 call.values.sort_by_key(|&(parameter, _)| parameter == "max");
                 form
             }
-            Function::Reduction(Reduction::Custom) if call.options.combiner.is_none() => {
+            Callee::Reduction(Reduction::Custom) if call.options.combiner.is_none() => {
                 return Err(missing("a combiner, such as `lambda a, b: a + b`"));
             }
-            Function::Reduction(reduction) => {
+            Callee::Reduction(reduction) => {
                 let keywords = call.values.iter().map(|&(parameter, _)| parameter).collect();
                 Form::Reduction(Box::new(ReductionCall { reduction, keywords, ..call.options.clone() }))
             }
@@ -324,9 +324,9 @@ impl<'a> Parser<'a> {
 fn too_many_arguments(call: &Call<'_>) -> Error {
     let name = call.name;
     let pairwise = match call.function {
-        Function::Reduction(Reduction::Max) => "maximum",
-        Function::Reduction(Reduction::Min) => "minimum",
-        Function::Reduction(_) => {
+        Callee::Reduction(Reduction::Max) => "maximum",
+        Callee::Reduction(Reduction::Min) => "minimum",
+        Callee::Reduction(_) => {
             return error!(Syntax, "`{name}` takes its further arguments by keyword");
         }
         _ => return error!(Syntax, "too many arguments for `{name}`"),

@@ -1,5 +1,7 @@
 //! The thirteen element types.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -82,7 +84,7 @@ impl DType {
 
     /// Whether this is `f16`, `bf16`, `f32` or `f64`.
     pub fn is_float(self) -> bool {
-        self.is_half() || matches!(self, Self::F32 | Self::F64)
+        self.kind() == Kind::Float
     }
 
     pub(crate) fn bits(self) -> u32 {
@@ -102,23 +104,24 @@ impl DType {
     }
 
     pub(crate) fn is_int(self) -> bool {
-        self.is_signed() || self.is_unsigned()
+        self.kind() == Kind::Int
     }
 
     pub(crate) fn kind(self) -> Kind {
         match self {
             Self::Bool => Kind::Bool,
-            _ if self.is_float() => Kind::Float,
-            _ => Kind::Int,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::U8 | Self::U16 | Self::U32 | Self::U64 => Kind::Int,
+            Self::F16 | Self::BF16 | Self::F32 | Self::F64 => Kind::Float,
         }
     }
 
     /// The least and greatest value of an integer or bool type.
     pub(crate) fn int_range(self) -> (i128, i128) {
-        match self {
-            Self::Bool => (0, 1),
-            _ if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
-            _ => (0, (1 << self.bits()) - 1),
+        match self.kind() {
+            Kind::Bool => (0, 1),
+            Kind::Int if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
+            Kind::Int => (0, (1 << self.bits()) - 1),
+            Kind::Float => unreachable!("{self} has no range of integers"),
         }
     }
 
@@ -128,7 +131,16 @@ impl DType {
             Self::F16 => 10,
             Self::BF16 => 7,
             Self::F32 => 23,
-            _ => 52,
+            Self::F64 => 52,
+            Self::Bool
+            | Self::I8
+            | Self::I16
+            | Self::I32
+            | Self::I64
+            | Self::U8
+            | Self::U16
+            | Self::U32
+            | Self::U64 => 0,
         }
     }
 

@@ -1,5 +1,7 @@
 //! The op table. The parser, the printer, the mangler, the reference docs and the conformance tests all read it.
 
+use super::DType;
+
 /// How an op's operands are promoted, and what type comes out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Typing {
@@ -31,328 +33,412 @@ pub(crate) enum Typing {
     Choice,
 }
 
-/// One row of the table.
+/// What the table says of every builtin.
 pub(crate) struct Row {
     pub arity: usize,
     /// Every function name that the parser takes. The printer uses the first.
     pub names: &'static [&'static str],
-    /// The spelling in codelet names. An op without one is rewritten into others when it is typed.
-    pub code: &'static str,
     pub typing: Typing,
-    /// The bound on the error for f32 and f64, in ULPs. Zero for an op that is defined exactly.
-    pub ulps: u8,
-    /// Roughly how many vector instructions it takes.
-    pub cost: u32,
     pub doc: &'static str,
 }
 
+/// What a builtin does once its operands are promoted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    Op(Op),
+    /// An op that takes the first operand last.
+    ConditionFirst(Op),
+    BySign {
+        signed: Op,
+        unsigned: Op,
+    },
+    /// Its operand, unchanged.
+    Operand,
+    /// This number, in the operand's dtype and shape.
+    Filled(i128),
+}
+
+/// Gives `$value`. Naming a row's code makes a repetition in [`ops`] skip the rows that have none.
+macro_rules! if_op {
+    ($code:literal, $value:expr) => {
+        $value
+    };
+}
+
+/// A row with a `code` is both a [`Builtin`] and an [`Op`]. Any other row is a builtin alone, and says what it `means`.
 macro_rules! ops {
-    ($(#[doc = $doc:literal] $op:ident($arity:literal) [$($name:literal),*] $code:literal $typing:ident $ulps:literal $cost:literal,)*) => {
-        /// An element-wise operation.
+    ($(
+        #[doc = $doc:literal] $builtin:ident($arity:literal) [$($name:literal),*] $typing:ident
+        $(code $code:literal ulps $ulps:literal cost $cost:literal)? $(means $meaning:expr)?;
+    )*) => {
+        /// An element-wise function or operator, as a program spells it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Builtin {
+            $(#[doc = $doc] $builtin,)*
+        }
+
+        /// An element-wise operation that kernels compute. Each is documented as the [`Builtin`] of its name.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub(crate) enum Op {
-            $(#[doc = $doc] $op,)*
+            $($(#[doc = $code] $builtin,)?)*
+        }
+
+        impl Builtin {
+            pub const ALL: &[Self] = &[$(Self::$builtin),*];
+
+            pub fn row(self) -> &'static Row {
+                static ROWS: &[Row] = &[$(
+                    Row { arity: $arity, names: &[$($name),*], typing: Typing::$typing, doc: $doc.trim_ascii() }
+                ),*];
+                &ROWS[self as usize]
+            }
+
+            pub fn meaning(self) -> Meaning {
+                match self {
+                    $(Self::$builtin => $(if_op!($code, Meaning::Op(Op::$builtin)))? $($meaning)?,)*
+                }
+            }
         }
 
         impl Op {
-            pub const ALL: &[Op] = &[$(Op::$op),*];
+            pub const ALL: &[Self] = &[$($(if_op!($code, Self::$builtin),)?)*];
 
-            pub fn row(self) -> &'static Row {
-                static ROWS: &[Row] = &[$(Row {
-                    arity: $arity,
-                    names: &[$($name),*],
-                    code: $code,
-                    typing: Typing::$typing,
-                    ulps: $ulps,
-                    cost: $cost,
-                    doc: $doc.trim_ascii(),
-                }),*];
-                &ROWS[self as usize]
+            /// The builtin of the same name, whose row gives the arity and the typing.
+            pub fn builtin(self) -> Builtin {
+                match self { $($(Self::$builtin => if_op!($code, Builtin::$builtin),)?)* }
+            }
+
+            /// The spelling in codelet names.
+            pub fn code(self) -> &'static str {
+                match self { $($(Self::$builtin => $code,)?)* }
+            }
+
+            /// The bound on the error for f32 and f64, in ULPs. It is 0 for an op that is defined exactly.
+            pub fn ulps(self) -> u8 {
+                match self { $($(Self::$builtin => $ulps,)?)* }
+            }
+
+            /// Roughly how many vector instructions it took when it was released. Stages are cut by this measure,
+            /// so changing it would change codelet names.
+            pub fn cost(self) -> usize {
+                match self { $($(Self::$builtin => $cost,)?)* }
             }
         }
     };
 }
 
-// Variant(arity) [names] code typing ulps cost
 ops! {
     /// Sum. Integers wrap; on bools it is *or*.
-    Add(2) ["add", "Add"] "ADD" Any 0 1,
+    Add(2) ["add", "Add"] Any code "ADD" ulps 0 cost 1;
     /// Difference. Integers wrap.
-    Sub(2) ["subtract", "Sub"] "SUBTRACT" NoBool 0 1,
+    Sub(2) ["subtract", "Sub"] NoBool code "SUBTRACT" ulps 0 cost 1;
     /// Product. Integers wrap; on bools it is *and*.
-    Mul(2) ["multiply", "Mul"] "MULTIPLY" Any 0 1,
+    Mul(2) ["multiply", "Mul"] Any code "MULTIPLY" ulps 0 cost 1;
     /// Quotient, as a float.
-    TrueDivide(2) ["divide", "true_divide"] "" Quotient 0 6,
+    TrueDivide(2) ["divide", "true_divide"] Quotient means Meaning::Op(Op::Divide);
     /// Quotient in the operands' type. Integers round toward zero, and a zero divisor gives 0.
-    Divide(2) ["Divide"] "DIVIDE" Number 0 6,
+    Divide(2) ["Divide"] Number code "DIVIDE" ulps 0 cost 6;
     /// Quotient, rounded down. A zero integer divisor gives 0.
-    FloorDivide(2) ["floor_divide"] "FLOOR_DIVIDE" Number 0 30,
+    FloorDivide(2) ["floor_divide"] Number code "FLOOR_DIVIDE" ulps 0 cost 30;
     /// Remainder with the divisor's sign. A zero integer divisor gives 0.
-    Mod(2) ["mod", "remainder"] "MODULO" Number 0 25,
+    Mod(2) ["mod", "remainder"] Number code "MODULO" ulps 0 cost 25;
     /// Remainder with the dividend's sign. A zero integer divisor gives 0.
-    Rem(2) ["fmod", "Rem"] "REMAINDER" Number 0 20,
+    Rem(2) ["fmod", "Rem"] Number code "REMAINDER" ulps 0 cost 20;
     /// `a*b + c`, rounded once.
-    Fma(3) ["fma"] "FUSED_MULTIPLY_ADD" Float 0 1,
+    Fma(3) ["fma"] Float code "FUSED_MULTIPLY_ADD" ulps 0 cost 1;
     /// Negation. Integers wrap.
-    Neg(1) ["negative", "Neg"] "NEGATE" NoBool 0 1,
+    Neg(1) ["negative", "Neg"] NoBool code "NEGATE" ulps 0 cost 1;
     /// The number itself.
-    Positive(1) ["positive"] "" NoBool 0 0,
+    Positive(1) ["positive"] NoBool means Meaning::Operand;
     /// Magnitude. The least integer stays as it is.
-    Abs(1) ["abs", "absolute", "Abs"] "ABSOLUTE" Any 0 1,
+    Abs(1) ["abs", "absolute", "Abs"] Any code "ABSOLUTE" ulps 0 cost 1;
     /// Magnitude, as a float.
-    Fabs(1) ["fabs"] "" Float 0 1,
+    Fabs(1) ["fabs"] Float means Meaning::Op(Op::Abs);
     /// -1, 0 or 1; NaN for NaN.
-    Sign(1) ["sign"] "SIGN" NoBool 0 5,
+    Sign(1) ["sign"] NoBool code "SIGN" ulps 0 cost 5;
     /// -1, 0 or 1; 0 for NaN.
-    Signum(1) ["Signum"] "SIGNUM" NoBool 0 4,
+    Signum(1) ["Signum"] NoBool code "SIGNUM" ulps 0 cost 4;
     /// `x*x`.
-    Square(1) ["square", "Square"] "SQUARE" Number 0 1,
+    Square(1) ["square", "Square"] Number code "SQUARE" ulps 0 cost 1;
     /// `1/x` in the operand's type. An integer 0 gives 0.
-    Inv(1) ["reciprocal", "Inv"] "INVERSE" Number 0 6,
+    Inv(1) ["reciprocal", "Inv"] Number code "INVERSE" ulps 0 cost 6;
     /// Square root.
-    Sqrt(1) ["sqrt", "Sqrt"] "SQRT" Float 0 10,
+    Sqrt(1) ["sqrt", "Sqrt"] Float code "SQRT" ulps 0 cost 10;
     /// `1/sqrt(x)`.
-    Rsqrt(1) ["rsqrt", "Rsqrt"] "RSQRT" Float 2 16,
+    Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 16;
     /// Cube root.
-    Cbrt(1) ["cbrt", "Cbrt"] "CBRT" Float 2 35,
+    Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 35;
     /// Power. Integers wrap, and a negative integer exponent truncates toward zero.
-    Power(2) ["power", "pow"] "POWER" Number 2 70,
+    Power(2) ["power", "pow"] Number code "POWER" ulps 2 cost 70;
     /// `Power` with a run-time scalar exponent, for which 1, 2, -1 and 0.5 are exact ops.
-    ScalarPower(2) [] "POWER" Number 2 70,
+    ScalarPower(2) [] Number code "POWER" ulps 2 cost 70;
     /// As `power`, but a constant exponent of -0.5 means `rsqrt`.
-    Pow(2) ["Pow"] "" Number 2 70,
+    Pow(2) ["Pow"] Number means Meaning::Op(Op::Power);
     /// `sqrt(a*a + b*b)`, without overflow on the way.
-    Hypot(2) ["hypot"] "HYPOT" Float 2 16,
+    Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 16;
     /// Rounds down.
-    Floor(1) ["floor", "Floor"] "FLOOR" Any 0 1,
+    Floor(1) ["floor", "Floor"] Any code "FLOOR" ulps 0 cost 1;
     /// Rounds up.
-    Ceil(1) ["ceil", "Ceil"] "CEIL" Any 0 1,
+    Ceil(1) ["ceil", "Ceil"] Any code "CEIL" ulps 0 cost 1;
     /// Rounds toward zero.
-    Trunc(1) ["trunc", "Trunc"] "TRUNC" Any 0 1,
+    Trunc(1) ["trunc", "Trunc"] Any code "TRUNC" ulps 0 cost 1;
     /// Rounds to the nearest whole float, ties to even.
-    NearbyInt(1) ["rint", "NearbyInt"] "NEARBY_INT" Float 0 1,
+    NearbyInt(1) ["rint", "NearbyInt"] Float code "NEARBY_INT" ulps 0 cost 1;
     /// Rounds to nearest, ties away from zero.
-    Round(1) ["Round"] "ROUND" Any 0 4,
+    Round(1) ["Round"] Any code "ROUND" ulps 0 cost 4;
     /// `e` to the power of `x`.
-    Exp(1) ["exp", "Exp"] "EXPONENT" Float 1 18,
+    Exp(1) ["exp", "Exp"] Float code "EXPONENT" ulps 1 cost 18;
     /// 2 to the power of `x`.
-    Exp2(1) ["exp2", "Exp2"] "EXPONENT2" Float 1 16,
+    Exp2(1) ["exp2", "Exp2"] Float code "EXPONENT2" ulps 1 cost 16;
     /// `exp(x) - 1`, accurate near 0.
-    Expm1(1) ["expm1", "Expm1"] "EXPONENT_MINUS_ONE" Float 2 24,
+    Expm1(1) ["expm1", "Expm1"] Float code "EXPONENT_MINUS_ONE" ulps 2 cost 24;
     /// Natural logarithm.
-    Log(1) ["log", "Log"] "LOGARITHM" Float 1 24,
+    Log(1) ["log", "Log"] Float code "LOGARITHM" ulps 1 cost 24;
     /// Logarithm to base 2.
-    Log2(1) ["log2"] "LOGARITHM2" Float 2 26,
+    Log2(1) ["log2"] Float code "LOGARITHM2" ulps 2 cost 26;
     /// Logarithm to base 10.
-    Log10(1) ["log10"] "LOGARITHM10" Float 2 26,
+    Log10(1) ["log10"] Float code "LOGARITHM10" ulps 2 cost 26;
     /// `log(1 + x)`, accurate near 0.
-    Log1p(1) ["log1p", "Log1p"] "LOGARITHM_ONE_PLUS" Float 2 32,
+    Log1p(1) ["log1p", "Log1p"] Float code "LOGARITHM_ONE_PLUS" ulps 2 cost 32;
     /// `log(exp(a) + exp(b))`, without overflow on the way.
-    Logaddexp(2) ["logaddexp"] "LOG_ADD_EXP" Float 4 55,
+    Logaddexp(2) ["logaddexp"] Float code "LOG_ADD_EXP" ulps 4 cost 55;
     /// Sine.
-    Sin(1) ["sin", "Sin"] "SIN" Float 2 28,
+    Sin(1) ["sin", "Sin"] Float code "SIN" ulps 2 cost 28;
     /// Cosine.
-    Cos(1) ["cos", "Cos"] "COS" Float 2 28,
+    Cos(1) ["cos", "Cos"] Float code "COS" ulps 2 cost 28;
     /// Tangent.
-    Tan(1) ["tan", "Tan"] "TAN" Float 2 38,
+    Tan(1) ["tan", "Tan"] Float code "TAN" ulps 2 cost 38;
     /// Inverse sine.
-    Asin(1) ["arcsin", "asin", "Asin"] "ASIN" Float 2 30,
+    Asin(1) ["arcsin", "asin", "Asin"] Float code "ASIN" ulps 2 cost 30;
     /// Inverse cosine.
-    Acos(1) ["arccos", "acos"] "ACOS" Float 2 32,
+    Acos(1) ["arccos", "acos"] Float code "ACOS" ulps 2 cost 32;
     /// Inverse tangent.
-    Atan(1) ["arctan", "atan"] "ATAN" Float 2 30,
+    Atan(1) ["arctan", "atan"] Float code "ATAN" ulps 2 cost 30;
     /// The angle of the point `(b, a)`.
-    Atan2(2) ["arctan2", "atan2", "Atan2"] "ATAN2" Float 2 38,
+    Atan2(2) ["arctan2", "atan2", "Atan2"] Float code "ATAN2" ulps 2 cost 38;
     /// Hyperbolic sine.
-    Sinh(1) ["sinh"] "SINH" Float 2 30,
+    Sinh(1) ["sinh"] Float code "SINH" ulps 2 cost 30;
     /// Hyperbolic cosine.
-    Cosh(1) ["cosh"] "COSH" Float 2 28,
+    Cosh(1) ["cosh"] Float code "COSH" ulps 2 cost 28;
     /// Hyperbolic tangent.
-    Tanh(1) ["tanh", "Tanh"] "TANH" Float 2 32,
+    Tanh(1) ["tanh", "Tanh"] Float code "TANH" ulps 2 cost 32;
     /// Inverse hyperbolic sine.
-    Asinh(1) ["arcsinh", "asinh"] "ASINH" Float 2 55,
+    Asinh(1) ["arcsinh", "asinh"] Float code "ASINH" ulps 2 cost 55;
     /// Inverse hyperbolic cosine.
-    Acosh(1) ["arccosh", "acosh"] "ACOSH" Float 2 58,
+    Acosh(1) ["arccosh", "acosh"] Float code "ACOSH" ulps 2 cost 58;
     /// Inverse hyperbolic tangent.
-    Atanh(1) ["arctanh", "atanh"] "ATANH" Float 2 48,
+    Atanh(1) ["arctanh", "atanh"] Float code "ATANH" ulps 2 cost 48;
     /// The error function.
-    Erf(1) ["erf", "Erf"] "ERF" Float 2 42,
+    Erf(1) ["erf", "Erf"] Float code "ERF" ulps 2 cost 42;
     /// `1 - erf(x)`, accurate for large `x`.
-    Erfc(1) ["erfc"] "ERFC" Float 4 58,
+    Erfc(1) ["erfc"] Float code "ERFC" ulps 4 cost 58;
     /// `1/(1 + exp(-x))`.
-    Sigmoid(1) ["sigmoid", "Sigmoid"] "SIGMOID" Float 4 26,
+    Sigmoid(1) ["sigmoid", "Sigmoid"] Float code "SIGMOID" ulps 4 cost 26;
     /// `x/2 * (1 + erf(x/sqrt(2)))`.
-    Gelu(1) ["gelu", "GeluErf"] "GELU_ERF" Float 4 48,
+    Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 48;
     /// `x` if it is positive, else 0, also for NaN.
-    Relu(1) ["relu", "Relu"] "RELU" Any 0 1,
+    Relu(1) ["relu", "Relu"] Any code "RELU" ulps 0 cost 1;
     /// Degrees to radians.
-    Deg2Rad(1) ["deg2rad", "radians"] "DEG_TO_RAD" Float 0 1,
+    Deg2Rad(1) ["deg2rad", "radians"] Float code "DEG_TO_RAD" ulps 0 cost 1;
     /// Radians to degrees.
-    Rad2Deg(1) ["rad2deg", "degrees"] "RAD_TO_DEG" Float 0 1,
+    Rad2Deg(1) ["rad2deg", "degrees"] Float code "RAD_TO_DEG" ulps 0 cost 1;
     /// `1/sqrt(a + b)`, rounded at each step.
-    VarianceToInvStdDev(2) ["VarianceToInvStdDev"] "VARIANCE_TO_INV_STD_DEV" Float 0 17,
+    VarianceToInvStdDev(2) ["VarianceToInvStdDev"] Float code "VARIANCE_TO_INV_STD_DEV" ulps 0 cost 17;
     /// `1/(a*a) - b`, rounded at each step.
-    InvStdDevToVariance(2) ["InvStdDevToVariance"] "INV_STD_DEV_TO_VARIANCE" Float 0 8,
+    InvStdDevToVariance(2) ["InvStdDevToVariance"] Float code "INV_STD_DEV_TO_VARIANCE" ulps 0 cost 8;
     /// The greater; NaN if either is.
-    Maximum(2) ["maximum"] "MAXIMUM_OR_NAN" Any 0 3,
+    Maximum(2) ["maximum"] Any code "MAXIMUM_OR_NAN" ulps 0 cost 3;
     /// The lesser; NaN if either is.
-    Minimum(2) ["minimum"] "MINIMUM_OR_NAN" Any 0 3,
+    Minimum(2) ["minimum"] Any code "MINIMUM_OR_NAN" ulps 0 cost 3;
     /// The greater, ignoring a NaN.
-    Max(2) ["fmax", "Max"] "MAXIMUM" Any 0 3,
+    FMax(2) ["fmax", "Max"] Any code "MAXIMUM" ulps 0 cost 3;
     /// The lesser, ignoring a NaN.
-    Min(2) ["fmin", "Min"] "MINIMUM" Any 0 3,
+    FMin(2) ["fmin", "Min"] Any code "MINIMUM" ulps 0 cost 3;
     /// `fmax(b, fmin(a, c))`: `a` held between `b` and `c`.
-    Clamp(3) ["Clamp"] "CLAMP" Any 0 6,
+    Clamp(3) ["Clamp"] Any code "CLAMP" ulps 0 cost 6;
     /// `b` where `a`, else `c`.
-    Where(3) ["where"] "" Choice 0 1,
+    Where(3) ["where"] Choice means Meaning::ConditionFirst(Op::Select);
     /// `a` where `c`, else `b`.
-    Select(3) ["Select"] "SELECT" Choice 0 1,
+    Select(3) ["Select"] Choice code "SELECT" ulps 0 cost 1;
     /// The magnitude of `a` with the sign of `b`.
-    Copysign(2) ["copysign"] "COPY_SIGN" Float 0 3,
+    Copysign(2) ["copysign"] Float code "COPY_SIGN" ulps 0 cost 3;
     /// The next float after `a` in the direction of `b`.
-    Nextafter(2) ["nextafter"] "NEXT_AFTER" Float 0 14,
+    Nextafter(2) ["nextafter"] Float code "NEXT_AFTER" ulps 0 cost 14;
     /// 0 for NaN, and the largest finite values for the infinities.
-    NanToNum(1) ["nan_to_num"] "NAN_TO_NUM" Any 0 4,
+    NanToNum(1) ["nan_to_num"] Any code "NAN_TO_NUM" ulps 0 cost 4;
     /// `a == b`.
-    Equal(2) ["equal", "Equal"] "EQUAL" Comparison 0 1,
+    Equal(2) ["equal", "Equal"] Comparison code "EQUAL" ulps 0 cost 1;
     /// `a != b`.
-    NotEqual(2) ["not_equal", "NotEqual"] "NOT_EQUAL" Comparison 0 1,
+    NotEqual(2) ["not_equal", "NotEqual"] Comparison code "NOT_EQUAL" ulps 0 cost 1;
     /// `a < b`.
-    Lt(2) ["less", "Lt"] "LESS_THAN" Comparison 0 1,
+    Lt(2) ["less", "Lt"] Comparison code "LESS_THAN" ulps 0 cost 1;
     /// `a <= b`.
-    Lte(2) ["less_equal", "Lte"] "LESS_THAN_EQUAL" Comparison 0 1,
+    Lte(2) ["less_equal", "Lte"] Comparison code "LESS_THAN_EQUAL" ulps 0 cost 1;
     /// `a > b`.
-    Gt(2) ["greater", "Gt"] "GREATER_THAN" Comparison 0 1,
+    Gt(2) ["greater", "Gt"] Comparison code "GREATER_THAN" ulps 0 cost 1;
     /// `a >= b`.
-    Gte(2) ["greater_equal", "Gte"] "GREATER_THAN_EQUAL" Comparison 0 1,
+    Gte(2) ["greater_equal", "Gte"] Comparison code "GREATER_THAN_EQUAL" ulps 0 cost 1;
     /// Whether the value is a NaN.
-    IsNaN(1) ["isnan", "IsNaN"] "IS_NAN" Predicate 0 1,
+    IsNaN(1) ["isnan", "IsNaN"] Predicate code "IS_NAN" ulps 0 cost 1;
     /// Whether the value is an infinity.
-    IsInf(1) ["isinf", "IsInf"] "IS_INF" Predicate 0 2,
+    IsInf(1) ["isinf", "IsInf"] Predicate code "IS_INF" ulps 0 cost 2;
     /// Whether the value is neither an infinity nor a NaN.
-    IsFinite(1) ["isfinite", "IsFinite"] "IS_FINITE" Predicate 0 2,
+    IsFinite(1) ["isfinite", "IsFinite"] Predicate code "IS_FINITE" ulps 0 cost 2;
     /// Whether the sign bit is set.
-    Signbit(1) ["signbit"] "SIGN_BIT" FloatPredicate 0 1,
+    Signbit(1) ["signbit"] FloatPredicate code "SIGN_BIT" ulps 0 cost 1;
     /// Whether both are non-zero.
-    And(2) ["logical_and", "And"] "LOGICAL_AND" Logic 0 1,
+    And(2) ["logical_and", "And"] Logic code "LOGICAL_AND" ulps 0 cost 1;
     /// Whether either is non-zero.
-    Or(2) ["logical_or", "Or"] "LOGICAL_OR" Logic 0 1,
+    Or(2) ["logical_or", "Or"] Logic code "LOGICAL_OR" ulps 0 cost 1;
     /// Whether exactly one is non-zero.
-    Xor(2) ["logical_xor"] "LOGICAL_XOR" Logic 0 1,
+    Xor(2) ["logical_xor"] Logic code "LOGICAL_XOR" ulps 0 cost 1;
     /// Whether the value is zero.
-    Not(1) ["logical_not", "Not"] "LOGICAL_NOT" Logic 0 1,
+    Not(1) ["logical_not", "Not"] Logic code "LOGICAL_NOT" ulps 0 cost 1;
     /// Bitwise *and*.
-    BitwiseAnd(2) ["bitwise_and", "BitwiseAnd"] "BITWISE_AND" Bits 0 1,
+    BitwiseAnd(2) ["bitwise_and", "BitwiseAnd"] Bits code "BITWISE_AND" ulps 0 cost 1;
     /// Bitwise *or*.
-    BitwiseOr(2) ["bitwise_or", "BitwiseOr"] "BITWISE_OR" Bits 0 1,
+    BitwiseOr(2) ["bitwise_or", "BitwiseOr"] Bits code "BITWISE_OR" ulps 0 cost 1;
     /// Bitwise exclusive *or*.
-    BitwiseXor(2) ["bitwise_xor", "BitwiseXor"] "BITWISE_XOR" Bits 0 1,
+    BitwiseXor(2) ["bitwise_xor", "BitwiseXor"] Bits code "BITWISE_XOR" ulps 0 cost 1;
     /// `~(a ^ b)`.
-    BitwiseXnor(2) ["BitwiseXnor"] "BITWISE_XNOR" Bits 0 2,
+    BitwiseXnor(2) ["BitwiseXnor"] Bits code "BITWISE_XNOR" ulps 0 cost 2;
     /// Flips every bit; on bools it is *not*.
-    BitwiseNot(1) ["invert", "bitwise_not", "bitwise_invert", "BitwiseNot"] "BITWISE_NOT" Bits 0 1,
+    BitwiseNot(1) ["invert", "bitwise_not", "bitwise_invert", "BitwiseNot"] Bits code "BITWISE_NOT" ulps 0 cost 1;
     /// Shifts left. A negative count, or one of the width or more, gives 0.
-    Shl(2) ["left_shift", "bitwise_left_shift", "Shl"] "SHIFT_LEFT" Integer 0 2,
+    Shl(2) ["left_shift", "bitwise_left_shift", "Shl"] Integer code "SHIFT_LEFT" ulps 0 cost 2;
     /// `ShrSE` on signed types and `Shr` on unsigned ones.
-    RightShift(2) ["right_shift", "bitwise_right_shift"] "" Integer 0 2,
+    RightShift(2) ["right_shift", "bitwise_right_shift"] Integer means Meaning::BySign { signed: Op::ShrSE, unsigned: Op::Shr };
     /// Shifts right, filling with zeros.
-    Shr(2) ["Shr"] "SHIFT_RIGHT" Integer 0 2,
+    Shr(2) ["Shr"] Integer code "SHIFT_RIGHT" ulps 0 cost 2;
     /// Shifts right, filling with the top bit.
-    ShrSE(2) ["ShrSE"] "SHIFT_RIGHT_SIGN_EXTEND" Integer 0 2,
+    ShrSE(2) ["ShrSE"] Integer code "SHIFT_RIGHT_SIGN_EXTEND" ulps 0 cost 2;
     /// The count of leading zero bits.
-    Clz(1) ["clz", "Clz"] "COUNT_LEADING_ZEROS" Integer 0 14,
+    Clz(1) ["clz", "Clz"] Integer code "COUNT_LEADING_ZEROS" ulps 0 cost 14;
     /// The count of one bits as stored.
-    Popcount(1) ["Popcount"] "POPCOUNT" Integer 0 14,
+    Popcount(1) ["Popcount"] Integer code "POPCOUNT" ulps 0 cost 14;
     /// The count of one bits of `abs(x)`, as `u8`.
-    BitwiseCount(1) ["bitwise_count"] "BITWISE_COUNT" Count 0 16,
+    BitwiseCount(1) ["bitwise_count"] Count code "BITWISE_COUNT" ulps 0 cost 16;
     /// The value itself.
-    Copy(1) ["copy", "real"] "" Any 0 0,
+    Copy(1) ["copy", "real"] Any means Meaning::Operand;
     /// The number itself, since it has no imaginary part.
-    Conj(1) ["conj", "conjugate"] "" Number 0 0,
+    Conj(1) ["conj", "conjugate"] Number means Meaning::Operand;
     /// Zeros of the operand's type and shape.
-    ZerosLike(1) ["zeros_like", "imag"] "" Any 0 0,
+    ZerosLike(1) ["zeros_like", "imag"] Any means Meaning::Filled(0);
     /// Ones of the operand's type and shape.
-    OnesLike(1) ["ones_like"] "" Any 0 0,
+    OnesLike(1) ["ones_like"] Any means Meaning::Filled(1);
 }
 
-/// Python's operator precedence, loosest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Precedence {
-    Or,
-    And,
-    Not,
-    Comparison,
-    BitOr,
-    BitXor,
-    BitAnd,
-    Shift,
-    Sum,
-    Product,
-    Unary,
-    Power,
-    Atom,
+/// The ops that the typer gives nothing but floats, as a pattern.
+macro_rules! float_ops {
+    () => {
+        Op::Fma
+            | Op::Sqrt
+            | Op::Rsqrt
+            | Op::Cbrt
+            | Op::ScalarPower
+            | Op::Hypot
+            | Op::NearbyInt
+            | Op::Exp
+            | Op::Exp2
+            | Op::Expm1
+            | Op::Log
+            | Op::Log2
+            | Op::Log10
+            | Op::Log1p
+            | Op::Logaddexp
+            | Op::Sin
+            | Op::Cos
+            | Op::Tan
+            | Op::Asin
+            | Op::Acos
+            | Op::Atan
+            | Op::Atan2
+            | Op::Sinh
+            | Op::Cosh
+            | Op::Tanh
+            | Op::Asinh
+            | Op::Acosh
+            | Op::Atanh
+            | Op::Erf
+            | Op::Erfc
+            | Op::Sigmoid
+            | Op::Gelu
+            | Op::Deg2Rad
+            | Op::Rad2Deg
+            | Op::VarianceToInvStdDev
+            | Op::InvStdDevToVariance
+            | Op::Copysign
+            | Op::Nextafter
+            | Op::Signbit
+    };
 }
 
-const OPERATORS: &[(&str, Op, Precedence)] = &[
-    ("or", Op::Or, Precedence::Or),
-    ("and", Op::And, Precedence::And),
-    ("not", Op::Not, Precedence::Not),
-    ("==", Op::Equal, Precedence::Comparison),
-    ("!=", Op::NotEqual, Precedence::Comparison),
-    ("<", Op::Lt, Precedence::Comparison),
-    ("<=", Op::Lte, Precedence::Comparison),
-    (">", Op::Gt, Precedence::Comparison),
-    (">=", Op::Gte, Precedence::Comparison),
-    ("|", Op::BitwiseOr, Precedence::BitOr),
-    ("^", Op::BitwiseXor, Precedence::BitXor),
-    ("&", Op::BitwiseAnd, Precedence::BitAnd),
-    ("<<", Op::Shl, Precedence::Shift),
-    (">>", Op::RightShift, Precedence::Shift),
-    ("+", Op::Add, Precedence::Sum),
-    ("-", Op::Sub, Precedence::Sum),
-    ("*", Op::Mul, Precedence::Product),
-    ("/", Op::TrueDivide, Precedence::Product),
-    ("//", Op::FloorDivide, Precedence::Product),
-    ("%", Op::Mod, Precedence::Product),
-    ("-", Op::Neg, Precedence::Unary),
-    ("+", Op::Positive, Precedence::Unary),
-    ("~", Op::BitwiseNot, Precedence::Unary),
-    ("**", Op::Power, Precedence::Power),
-];
+/// The ops that it gives integers and floats, but no bools.
+macro_rules! number_ops {
+    () => {
+        Op::Sub
+            | Op::Divide
+            | Op::FloorDivide
+            | Op::Mod
+            | Op::Rem
+            | Op::Neg
+            | Op::Sign
+            | Op::Signum
+            | Op::Square
+            | Op::Inv
+            | Op::Power
+    };
+}
 
-impl Op {
+/// The ops that it gives nothing but integers.
+macro_rules! integer_ops {
+    () => {
+        Op::Shl | Op::Shr | Op::ShrSE | Op::Clz | Op::Popcount | Op::BitwiseCount
+    };
+}
+
+/// The ops that it gives integers and bools.
+macro_rules! bitwise_ops {
+    () => {
+        Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor | Op::BitwiseXnor | Op::BitwiseNot
+    };
+}
+
+/// The ops that it gives nothing but bools.
+macro_rules! logical_ops {
+    () => {
+        Op::And | Op::Or | Op::Xor | Op::Not
+    };
+}
+
+pub(crate) use {bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
+
+impl Builtin {
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|op| op.row().names.contains(&name))
-    }
-
-    pub(super) fn from_operator(symbol: &str, arity: usize) -> Option<(Self, Precedence)> {
-        let found = OPERATORS.iter().find(|(text, op, _)| *text == symbol && op.row().arity == arity);
-        found.map(|&(_, op, precedence)| (op, precedence))
-    }
-
-    pub(super) fn operator(self) -> Option<(&'static str, Precedence)> {
-        OPERATORS.iter().find(|(_, op, _)| *op == self).map(|&(symbol, _, precedence)| (symbol, precedence))
+        Self::ALL.iter().copied().find(|builtin| builtin.row().names.contains(&name))
     }
 
     pub fn name(self) -> &'static str {
         self.row().names.first().unwrap_or(&"power")
     }
 
-    /// The operator if there is one, else the function's name.
-    pub fn symbol(self) -> &'static str {
-        self.operator().map_or(self.name(), |(symbol, _)| symbol)
-    }
-
-    /// Which operand is a condition, and so takes no part in promotion.
-    pub fn condition(self) -> Option<usize> {
-        match self {
-            Self::Where => Some(0),
-            Self::Select => Some(2),
-            _ => None,
-        }
+    /// How many operands are promoted together. In `Select` a condition follows them.
+    pub fn promoted(self) -> usize {
+        self.row().arity - usize::from(self.row().typing == Typing::Choice)
     }
 
     pub fn gives_bool(self) -> bool {
         matches!(self.row().typing, Typing::Predicate | Typing::Comparison | Typing::FloatPredicate | Typing::Logic)
+    }
+}
+
+impl Op {
+    /// The dtype that the op gives when it computes in `dtype`.
+    pub fn result(self, dtype: DType) -> DType {
+        match self.builtin() {
+            builtin if builtin.gives_bool() => DType::Bool,
+            builtin if builtin.row().typing == Typing::Count => DType::U8,
+            _ => dtype,
+        }
     }
 }

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Token, tokenize};
-use super::op::Precedence;
-use super::{Form, Op, Program, TermId, Weak};
+use super::operators::Precedence;
+use super::{Builtin, Form, Program, TermId, Weak};
 use crate::error::{Error, Result, Span, error};
 use crate::limits;
 
@@ -19,7 +19,7 @@ pub(super) struct Operand {
 
 /// An operator whose right operand is still being read.
 struct Pending {
-    op: Op,
+    op: Builtin,
     precedence: Precedence,
     span: Span,
     /// `None` for a prefix operator.
@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
         limits::OPERATIONS.check(self.operations).map_err(|error| error.at(span))?;
         let ids: smallvec::SmallVec<[_; 3]> = operands.iter().map(|operand| operand.id).collect();
         let span = operands.iter().fold(span, |span, operand| span.to(operand.span));
-        let bare_bitwise = matches!(form, Form::Op(Op::BitwiseAnd | Op::BitwiseOr));
+        let bare_bitwise = matches!(form, Form::Builtin(Builtin::BitwiseAnd | Builtin::BitwiseOr));
         Ok(Operand { id: self.program.push(form, &ids, Some(span)), span, bare_bitwise })
     }
 
@@ -217,14 +217,14 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn operator(&self, arity: usize) -> Option<(Op, Precedence)> {
-        if let Token::Symbol(symbol) = self.peek(0) { Op::from_operator(symbol, arity) } else { None }
+    fn operator(&self, arity: usize) -> Option<(Builtin, Precedence)> {
+        if let Token::Symbol(symbol) = self.peek(0) { Builtin::from_operator(symbol, arity) } else { None }
     }
 
     #[inline(never)]
     fn prefixes(&mut self, stack: &mut Vec<Pending>) -> Result<()> {
         while let Some((op, precedence)) = self.operator(1) {
-            if op == Op::Not && stack.last().is_some_and(|pending| pending.precedence > precedence) {
+            if op == Builtin::Not && stack.last().is_some_and(|pending| pending.precedence > precedence) {
                 return Err(error!(Syntax, "`not` needs brackets here").at(self.span()));
             }
             stack.push(Pending { op, precedence, span: self.span(), left: None, links: None });
@@ -280,24 +280,24 @@ impl<'a> Parser<'a> {
     }
 
     fn apply(&mut self, pending: Pending, right: Operand) -> Result<Operand> {
-        let Some(left) = pending.left else { return self.push(Form::Op(pending.op), &[right], pending.span) };
+        let Some(left) = pending.left else { return self.push(Form::Builtin(pending.op), &[right], pending.span) };
         if pending.precedence == Precedence::Comparison {
             for side in [left, right].iter().filter(|side| side.bare_bitwise) {
                 let form = &mut self.program.terms[side.id].form;
-                if let Form::Op(op) = *form {
+                if let Form::Builtin(op) = *form {
                     *form = Form::BareBitwise(op);
                 }
             }
         }
-        let result = self.push(Form::Op(pending.op), &[left, right], pending.span)?;
+        let result = self.push(Form::Builtin(pending.op), &[left, right], pending.span)?;
         let Some(links) = pending.links else { return Ok(result) };
         self.refuse_bare_bitwise([right])?;
-        self.push(Form::Op(Op::And), &[links, result], pending.span)
+        self.push(Form::Builtin(Builtin::And), &[links, result], pending.span)
     }
 
     fn refuse_bare_bitwise(&self, operands: impl IntoIterator<Item = Operand>) -> Result<()> {
         let Some(bare) = operands.into_iter().find(|operand| operand.bare_bitwise) else { return Ok(()) };
-        let symbol = if self.program.terms[bare.id].form == Form::Op(Op::BitwiseOr) { '|' } else { '&' };
+        let symbol = if self.program.terms[bare.id].form == Form::Builtin(Builtin::BitwiseOr) { '|' } else { '&' };
         Err(error!(
             Syntax,
             "`{symbol}` binds tighter than a comparison, so this compares `{}`",
@@ -317,19 +317,22 @@ impl<'a> Parser<'a> {
         let mut found = None;
         self.bracketed(&mut |parser| {
             let choice = parser.expression()?;
-            let equal = parser.push(Form::Op(Op::Equal), &[item, choice], choice.span)?;
-            found = Some(found.map_or(Ok(equal), |found| parser.push(Form::Op(Op::Or), &[found, equal], choice.span))?);
+            let equal = parser.push(Form::Builtin(Builtin::Equal), &[item, choice], choice.span)?;
+            found =
+                Some(found.map_or(Ok(equal), |found| {
+                    parser.push(Form::Builtin(Builtin::Or), &[found, equal], choice.span)
+                })?);
             Ok(())
         })?;
         let end = self.taken();
         let mut found = found.ok_or_else(|| error!(Syntax, "`in` needs at least one value").at(end))?;
         if negated {
-            found = self.push(Form::Op(Op::Not), &[found], end)?;
+            found = self.push(Form::Builtin(Builtin::Not), &[found], end)?;
         }
         if self.operator(2).is_some_and(|(_, precedence)| precedence >= Precedence::Comparison) {
             return Err(error!(Syntax, "an `in` test needs brackets before this operator").at(self.span()));
         }
-        links.map_or(Ok(found), |links| self.push(Form::Op(Op::And), &[links, found], end))
+        links.map_or(Ok(found), |links| self.push(Form::Builtin(Builtin::And), &[links, found], end))
     }
 
     fn primary(&mut self) -> Result<Operand> {

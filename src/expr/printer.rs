@@ -5,8 +5,8 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::op::Precedence;
-use super::{Form, Op, Program, ReductionCall, TermId, Weak};
+use super::operators::Precedence;
+use super::{Builtin, Form, Program, ReductionCall, TermId, Weak};
 
 /// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
 const DEEPEST: usize = 100;
@@ -102,7 +102,7 @@ impl<'a> Printer<'a> {
             Form::Placeholder(index) => return atom(text(format!("_{}", index + 1))),
             Form::Name(name) => return atom(text(&**name)),
             Form::Literal(value) => return self.literal(*value),
-            Form::Op(op) | Form::BareBitwise(op) => match op.operator() {
+            Form::Builtin(op) | Form::BareBitwise(op) => match op.operator() {
                 Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
                 None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),
             },
@@ -135,11 +135,11 @@ impl<'a> Printer<'a> {
     }
 }
 
-fn operator(op: Op, symbol: &'static str, precedence: Precedence, operands: &[TermId]) -> Vec<Piece<'static>> {
+fn operator(op: Builtin, symbol: &'static str, precedence: Precedence, operands: &[TermId]) -> Vec<Piece<'static>> {
     use Precedence::*;
     let (left, right) = match precedence {
         Not | Unary => {
-            return vec![text(if op == Op::Not { "not " } else { symbol }), Piece::Term(operands[0], precedence)];
+            return vec![text(if op == Builtin::Not { "not " } else { symbol }), Piece::Term(operands[0], precedence)];
         }
         Or => (Or, And),
         And => (And, Not),

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{DType, Op, ReductionCall, Weak};
+use super::{Builtin, DType, ReductionCall, Weak};
 use crate::error::Span;
 
 pub(crate) type TermId = usize;
@@ -16,9 +16,9 @@ pub(crate) enum Form {
     Name(Box<str>),
     Literal(Weak),
     Cast(DType),
-    Op(Op),
+    Builtin(Builtin),
     /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.
-    BareBitwise(Op),
+    BareBitwise(Builtin),
     /// `round`, with its count of decimals.
     Round(i32),
     /// `clip`. The operands are the array, then the bounds that are there.

@@ -1,5 +1,7 @@
 //! Single values: typed ones, and the weak ones that take their partner's type.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
@@ -31,7 +33,7 @@ impl Scalar {
             DType::F32 => (value as f32).into(),
             DType::F16 => f16::from_f32(round_to_odd(value)).into(),
             DType::BF16 => bf16::from_f32(round_to_odd(value)).into(),
-            _ => {
+            DType::I8 | DType::I16 | DType::I32 | DType::I64 | DType::U8 | DType::U16 | DType::U32 | DType::U64 => {
                 let (least, greatest) = dtype.int_range();
                 Self::from_int(dtype, (value as i128).clamp(least, greatest))
             }
@@ -55,7 +57,15 @@ impl Scalar {
             DType::BF16 => bf16::from_bits(self.bits as u16).to_f64(),
             DType::F32 => f32::from_bits(self.bits as u32).into(),
             DType::F64 => f64::from_bits(self.bits),
-            _ => self.to_int() as f64,
+            DType::Bool
+            | DType::I8
+            | DType::I16
+            | DType::I32
+            | DType::I64
+            | DType::U8
+            | DType::U16
+            | DType::U32
+            | DType::U64 => self.to_int() as f64,
         }
     }
 
@@ -64,7 +74,7 @@ impl Scalar {
         match dtype {
             DType::Bool => (value != 0).into(),
             DType::F64 => (value as f64).into(),
-            _ if dtype.is_float() => {
+            DType::F16 | DType::BF16 | DType::F32 => {
                 // Bits that an f64 can't hold only need to be remembered as "not zero".
                 let magnitude = value.unsigned_abs();
                 let dropped = (128 - magnitude.leading_zeros()).saturating_sub(53);
@@ -72,7 +82,9 @@ impl Scalar {
                 let exact = ((magnitude >> dropped | sticky) << dropped) as f64;
                 Self::from_f64(dtype, if value < 0 { -exact } else { exact })
             }
-            _ => Self::from_bits(dtype, value as u64),
+            DType::I8 | DType::I16 | DType::I32 | DType::I64 | DType::U8 | DType::U16 | DType::U32 | DType::U64 => {
+                Self::from_bits(dtype, value as u64)
+            }
         }
     }
 
@@ -83,10 +95,10 @@ impl Scalar {
     }
 
     pub(crate) fn cast(self, to: DType) -> Self {
-        match self.dtype {
-            from if from == to => self,
-            from if from.is_float() => Self::from_f64(to, self.to_f64()),
-            _ => Self::from_int(to, self.to_int()),
+        match self.dtype.kind() {
+            _ if self.dtype == to => self,
+            Kind::Float => Self::from_f64(to, self.to_f64()),
+            Kind::Bool | Kind::Int => Self::from_int(to, self.to_int()),
         }
     }
 

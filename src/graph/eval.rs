@@ -1,40 +1,20 @@
-//! The meaning of each op, one value at a time. It shares no code with the lowering, so each can judge the other.
+//! The meaning of each op, one value at a time. It is written apart from the lowering, so each can judge the other.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use std::cmp::Ordering;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
 
-use crate::expr::{DType, Kind, Op, Scalar, Typing};
+use crate::expr::{DType, Kind, Op, Scalar, bitwise_ops, float_ops, integer_ops, logical_ops};
 
 /// Applies an op of the graph to promoted operands. An inexact op is computed in f64, by `libm`, and rounded once.
 pub(crate) fn evaluate(op: Op, operands: &[Scalar]) -> Scalar {
     let dtype = operands[0].dtype();
     let operand = |index: usize| operands[index.min(operands.len() - 1)];
     let [a, b, c] = [0, 1, 2].map(operand);
-    match op {
-        Op::Select => operand(usize::from(c.to_bits() == 0)),
-        _ if op.row().typing == Typing::Comparison => compare(op, a, b).into(),
-        Op::IsNaN => a.is_nan().into(),
-        Op::IsInf => a.to_f64().is_infinite().into(),
-        Op::IsFinite => a.to_f64().is_finite().into(),
-        Op::Signbit => (a.to_bits() >> (dtype.bits() - 1) == 1).into(),
-        Op::BitwiseCount => (a.to_int().unsigned_abs().count_ones() as u8).into(),
-        Op::Nextafter => next_after(a, b),
-        Op::BitwiseNot | Op::Not if dtype == DType::Bool => (a.to_bits() == 0).into(),
-        Op::BitwiseXnor if dtype == DType::Bool => (a == b).into(),
-        _ if dtype.kind() == Kind::Float => Scalar::from_f64(dtype, float(op, dtype, [a, b, c].map(Scalar::to_f64))),
-        _ => Scalar::from_int(dtype, integer(op, dtype, [a, b, c].map(Scalar::to_int))),
-    }
-}
-
-fn compare(op: Op, a: Scalar, b: Scalar) -> bool {
-    let order =
-        if a.dtype().is_float() { a.to_f64().partial_cmp(&b.to_f64()) } else { Some(a.to_int().cmp(&b.to_int())) };
-    match op {
-        Op::Lt => order.is_some_and(Ordering::is_lt),
-        Op::Lte => order.is_some_and(Ordering::is_le),
-        Op::Gt => order.is_some_and(Ordering::is_gt),
-        Op::Gte => order.is_some_and(Ordering::is_ge),
-        _ => order.is_some_and(Ordering::is_eq) == (op == Op::Equal),
+    match dtype.kind() {
+        Kind::Float => on_floats(op, dtype, [a, b, c]),
+        Kind::Int | Kind::Bool => Scalar::from_int(op.result(dtype), integer(op, dtype, [a, b, c].map(Scalar::to_int))),
     }
 }
 
@@ -63,20 +43,33 @@ fn integer(op: Op, dtype: DType, [a, b, c]: [i128; 3]) -> i128 {
             .fold(1_i128, |power, bit| power.wrapping_mul(power).wrapping_mul(if b >> bit & 1 == 1 { a } else { 1 })),
         Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::NanToNum => a,
         Op::Relu => a.max(0),
-        Op::Maximum | Op::Max => a.max(b),
-        Op::Minimum | Op::Min => a.min(b),
+        Op::Maximum | Op::FMax => a.max(b),
+        Op::Minimum | Op::FMin => a.min(b),
         Op::Clamp => a.min(c).max(b),
         Op::And | Op::BitwiseAnd => a & b,
         Op::Or | Op::BitwiseOr => a | b,
         Op::Xor | Op::BitwiseXor => a ^ b,
+        Op::BitwiseXnor if dtype == DType::Bool => (a == b).into(),
         Op::BitwiseXnor => !(a ^ b),
-        Op::BitwiseNot => !a,
+        Op::BitwiseNot if dtype != DType::Bool => !a,
+        Op::BitwiseNot | Op::Not => (a == 0).into(),
+        Op::Select if c == 0 => b,
+        Op::Select => a,
+        Op::Equal => (a == b).into(),
+        Op::NotEqual => (a != b).into(),
+        Op::Lt => (a < b).into(),
+        Op::Lte => (a <= b).into(),
+        Op::Gt => (a > b).into(),
+        Op::Gte => (a >= b).into(),
+        Op::IsNaN | Op::IsInf => 0,
+        Op::IsFinite => 1,
+        Op::BitwiseCount => a.unsigned_abs().count_ones().into(),
         Op::Shl => a << count,
         Op::Shr => (stored >> count) as i128,
         Op::ShrSE => a << (128 - width) >> (128 - width) >> count,
         Op::Clz => (stored.leading_zeros() + width - 128).into(),
         Op::Popcount => stored.count_ones().into(),
-        _ => unreachable!("typing gave {dtype} operands to {op:?}"),
+        float_ops!() => unreachable!("typing gave {dtype} operands to {op:?}"),
     }
 }
 
@@ -91,13 +84,25 @@ pub(crate) fn angle_factor(op: Op, dtype: DType) -> f64 {
     working(dtype, if op == Op::Deg2Rad { pi / 180.0 } else { 180.0 / pi })
 }
 
-/// The result before it is rounded to `dtype`.
-fn float(op: Op, dtype: DType, [a, b, c]: [f64; 3]) -> f64 {
+fn on_floats(op: Op, dtype: DType, operands: [Scalar; 3]) -> Scalar {
+    let [a, b, c] = operands.map(Scalar::to_f64);
     let round = |value| working(dtype, value);
     // Which of two zeros comes out is free, but must be the same on every path.
     let fmax = |a: f64, b: f64| if a > b || b.is_nan() { a } else { b };
     let fmin = |a: f64, b: f64| if a < b || b.is_nan() { a } else { b };
-    match op {
+    let unrounded = match op {
+        Op::Select => return operands[usize::from(c == 0.0)],
+        Op::Nextafter => return next_after(operands[0], operands[1]),
+        Op::Equal => return (a == b).into(),
+        Op::NotEqual => return (a != b).into(),
+        Op::Lt => return (a < b).into(),
+        Op::Lte => return (a <= b).into(),
+        Op::Gt => return (a > b).into(),
+        Op::Gte => return (a >= b).into(),
+        Op::IsNaN => return a.is_nan().into(),
+        Op::IsInf => return a.is_infinite().into(),
+        Op::IsFinite => return a.is_finite().into(),
+        Op::Signbit => return (operands[0].to_bits() >> (dtype.bits() - 1) == 1).into(),
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul | Op::Square => a * b,
@@ -120,8 +125,8 @@ fn float(op: Op, dtype: DType, [a, b, c]: [f64; 3]) -> f64 {
         Op::NearbyInt => a.round_ties_even(),
         Op::Round => a.round(),
         Op::Relu => fmax(a, 0.0),
-        Op::Max => fmax(a, b),
-        Op::Min => fmin(a, b),
+        Op::FMax => fmax(a, b),
+        Op::FMin => fmin(a, b),
         Op::Maximum if b > a || b.is_nan() => b,
         Op::Minimum if b < a || b.is_nan() => b,
         Op::Maximum | Op::Minimum => a,
@@ -135,12 +140,6 @@ fn float(op: Op, dtype: DType, [a, b, c]: [f64; 3]) -> f64 {
         Op::ScalarPower if b == 2.0 => a * a,
         Op::ScalarPower if b == -1.0 => 1.0 / a,
         Op::ScalarPower if b == 0.5 => a.sqrt(),
-        _ => elementary(op, a, b),
-    }
-}
-
-fn elementary(op: Op, a: f64, b: f64) -> f64 {
-    match op {
         Op::Rsqrt => 1.0 / a.sqrt(),
         Op::Cbrt => libm::cbrt(a),
         Op::Power | Op::ScalarPower => libm::pow(a, b),
@@ -174,8 +173,9 @@ fn elementary(op: Op, a: f64, b: f64) -> f64 {
         Op::Sigmoid => 1.0 / (1.0 + libm::exp(-a)),
         Op::Gelu if a == f64::NEG_INFINITY => -0.0,
         Op::Gelu => 0.5 * a * libm::erfc(-a * FRAC_1_SQRT_2),
-        _ => unreachable!("typing gave float operands to {op:?}"),
-    }
+        integer_ops!() | bitwise_ops!() | logical_ops!() => unreachable!("typing gave {dtype} operands to {op:?}"),
+    };
+    Scalar::from_f64(dtype, unrounded)
 }
 
 /// `a + b`, with the last bit set if the sum is inexact, so that rounding it to a narrower type rounds once.

@@ -2,27 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::{Action, Graph, Node, NodeId, Type, evaluate, promote};
+use super::{Action, Graph, Node, NodeId, Type, evaluate};
 use crate::error::{Result, Span, error};
-use crate::expr::{DType, Kind, Op, Scalar, Typing, Weak};
+use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak, float_ops, logical_ops};
 use crate::graph::{Axes, ShapeId};
 
-/// The kind of number that `op` gives. Arithmetic takes bools as integers, as Python does.
-pub(super) fn result_kind(op: Op, types: &[Type]) -> Result<Kind> {
-    let values = &types[..op.condition().unwrap_or(types.len())];
-    let common = promote::common(values).kind();
-    Ok(match op.row().typing {
-        _ if op.gives_bool() => Kind::Bool,
-        Typing::Float | Typing::Quotient => Kind::Float,
-        Typing::Choice => common,
-        Typing::Bits => promote::operands(op, values)?.kind(),
-        Typing::Integer | Typing::Count => promote::operands(op, values).map(|_| Kind::Int)?,
-        _ => common.max(Kind::Int),
-    })
-}
-
-/// Applies `op`, whose result is of this `kind`.
-pub(super) fn apply(op: Op, values: &[Weak], kind: Kind) -> Result<Weak> {
+/// Applies a builtin, whose result is of this `kind`.
+pub(crate) fn evaluate_weak(builtin: Builtin, values: &[Weak], kind: Kind) -> Result<Weak> {
     let all_integers = values.iter().all(|value| value.kind() != Kind::Float);
     let is_truthy = |value: Weak| value.to_f64() != 0.0;
     let as_kind = |value: Weak| match kind {
@@ -30,20 +16,18 @@ pub(super) fn apply(op: Op, values: &[Weak], kind: Kind) -> Result<Weak> {
         Kind::Int => Weak::Int(value.to_int()),
         Kind::Float => Weak::Float(value.to_f64()),
     };
-    let op = match op {
-        Op::Select => return Ok(as_kind(values[usize::from(!is_truthy(values[2]))])),
-        Op::Copy | Op::Positive | Op::Conj => return Ok(as_kind(values[0])),
-        Op::ZerosLike | Op::OnesLike => return Ok(as_kind(Weak::Bool(op == Op::OnesLike))),
-        Op::TrueDivide | Op::Divide | Op::FloorDivide | Op::Mod | Op::Rem if all_integers && !is_truthy(values[1]) => {
-            return Err(error!(Value, "integer division by zero"));
-        }
-        Op::TrueDivide => Op::Divide,
-        Op::Fabs => Op::Abs,
-        Op::Pow | Op::Power if kind == Kind::Float => Op::ScalarPower,
-        Op::RightShift => Op::ShrSE,
-        op => op,
+    let op = match builtin.meaning() {
+        Meaning::Op(Op::Select) => return Ok(as_kind(values[usize::from(!is_truthy(values[2]))])),
+        Meaning::ConditionFirst(op) => return evaluate_weak(op.builtin(), &[values[1], values[2], values[0]], kind),
+        Meaning::Operand => return Ok(as_kind(values[0])),
+        Meaning::Filled(number) => return Ok(as_kind(Weak::Int(number))),
+        Meaning::Op(Op::Power) if kind == Kind::Float => Op::ScalarPower,
+        Meaning::Op(op) | Meaning::BySign { signed: op, .. } => op,
     };
-    let dtype = match op.row().typing {
+    if matches!(op, Op::Divide | Op::FloorDivide | Op::Mod | Op::Rem) && all_integers && !is_truthy(values[1]) {
+        return Err(error!(Value, "integer division by zero"));
+    }
+    let dtype = match builtin.row().typing {
         Typing::Logic => DType::Bool,
         Typing::Bits if kind == Kind::Bool => DType::Bool,
         Typing::Comparison if all_integers => {
@@ -66,7 +50,7 @@ fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
     let [a, b, c] = [0, 1, 2].map(|index| values.get(index).map_or(0, |value| value.to_int()));
     let rounds_down = |remainder: i128| remainder != 0 && (remainder < 0) != (b < 0);
     let result = match op {
-        Op::Power | Op::Pow if b < 0 => {
+        Op::Power if b < 0 => {
             return Some(Err(
                 error!(Value, "an integer can't be raised to the negative power {b}").with_help("pass a float")
             ));
@@ -85,7 +69,7 @@ fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
             Some(a.wrapping_rem(b)).map(|remainder| if rounds_down(remainder) { remainder + b } else { remainder })
         }
         // Past 200, only the exponent's parity matters to the bases that don't overflow.
-        Op::Power | Op::Pow => a.checked_pow(b.min(200 + b % 2) as u32),
+        Op::Power => a.checked_pow(b.min(200 + b % 2) as u32),
         Op::Shl => Some(a << b.min(127)).filter(|shifted| a == 0 || b < 128 && shifted >> b == a),
         Op::ShrSE => Some(a >> b.min(127)),
         Op::BitwiseAnd => Some(a & b),
@@ -94,15 +78,27 @@ fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
         Op::BitwiseXnor => Some(!(a ^ b)),
         Op::BitwiseNot => Some(!a),
         Op::BitwiseCount => Some(a.unsigned_abs().count_ones().into()),
-        Op::Maximum | Op::Max | Op::Relu => Some(a.max(b)),
-        Op::Minimum | Op::Min => Some(a.min(b)),
+        Op::Maximum | Op::FMax | Op::Relu => Some(a.max(b)),
+        Op::Minimum | Op::FMin => Some(a.min(b)),
         Op::Clamp => Some(a.min(c).max(b)),
         Op::Sign | Op::Signum => Some(a.signum()),
         Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::NanToNum => Some(a),
-        _ => return None,
+        Op::Inv | Op::Shr | Op::Clz | Op::Popcount => return None,
+        Op::Equal
+        | Op::NotEqual
+        | Op::Lt
+        | Op::Lte
+        | Op::Gt
+        | Op::Gte
+        | Op::IsNaN
+        | Op::IsInf
+        | Op::IsFinite
+        | Op::Select
+        | logical_ops!()
+        | float_ops!() => unreachable!("{op:?} doesn't compute an integer"),
     };
     Some(result.ok_or_else(|| {
-        error!(Value, "`{}` overflows the 128 bits that plain integers have", op.symbol())
+        error!(Value, "`{}` overflows the 128 bits that plain integers have", op.builtin().symbol())
             .with_help("write a float, such as `9.0`")
     }))
 }
@@ -157,8 +153,8 @@ impl HostProgram {
                 (Action::Input(index), _) => (input(*index), 0),
                 (Action::Literal(value), _) => (*value, 0),
                 (Action::Size(shape, axes), _) => (Weak::Int(size(*shape, *axes) as i128), 0),
-                (Action::Op(op), Type::Weak(kind)) => {
-                    (apply(*op, &operands, kind).map_err(|error| error.at(*span))?, 0)
+                (Action::Weak(builtin), Type::Weak(kind)) => {
+                    (evaluate_weak(*builtin, &operands, kind).map_err(|error| error.at(*span))?, 0)
                 }
                 _ => (
                     operands[0],

@@ -29,7 +29,7 @@ pub use signature::{InputType, Signature};
 pub(crate) use typing::{Caution, defined_power};
 
 use crate::error::Span;
-use crate::expr::{DType, Kind, Op, Scalar, Weak};
+use crate::expr::{Builtin, DType, Kind, Op, Scalar, Weak};
 
 pub(crate) type NodeId = usize;
 
@@ -63,6 +63,9 @@ pub(crate) enum Action {
     Literal(Weak),
     /// How many elements lie along these axes. The operand is there only to be printed.
     Size(ShapeId, Axes),
+    /// Arithmetic on weak values alone. It keeps its spelling, since each distinct one is an argument of its own in a
+    /// codelet's name.
+    Weak(Builtin),
     Cast,
     Op(Op),
     Reduce(Reduce),
@@ -112,10 +115,10 @@ impl Node {
     /// Roughly how many vector instructions it takes.
     pub fn cost(&self) -> usize {
         match &self.action {
-            Action::Op(op) | Action::Reduce(Reduce { fold: Fold::Op(op, _), .. }) => op.row().cost as usize,
+            Action::Op(op) | Action::Reduce(Reduce { fold: Fold::Op(op, _), .. }) => op.cost(),
             Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
             Action::Cast => 2,
-            _ => 0,
+            Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
         }
     }
 }
@@ -195,7 +198,7 @@ impl Graph {
 
     /// An op on operands that are promoted already.
     pub fn op(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
-        let dtype = promote::result(op, self[operands[0]].dtype());
+        let dtype = op.result(self[operands[0]].dtype());
         self.add(Action::Op(op), operands, Type::Strong(dtype))
     }
 

@@ -2,7 +2,7 @@
 
 use super::Type;
 use crate::error::{Result, error};
-use crate::expr::{DType, Kind, Op, Typing};
+use crate::expr::{Builtin, DType, Kind, Typing};
 
 /// The smallest float type that holds every value of `dtype`, or f64 if none does.
 pub(super) fn to_float(dtype: DType) -> DType {
@@ -43,21 +43,22 @@ pub(super) fn common(types: &[Type]) -> DType {
 }
 
 /// The type that `op` computes in, given its operands other than a condition.
-pub(super) fn operands(op: Op, types: &[Type]) -> Result<DType> {
+pub(super) fn operands(op: Builtin, types: &[Type]) -> Result<DType> {
     let dtype = common(types);
     let symbol = op.symbol();
     Ok(match op.row().typing {
         Typing::Logic => DType::Bool,
         Typing::NoBool if dtype == DType::Bool => {
-            let help = if op == Op::Sub { "use `^`, or cast to an integer" } else { "use `~`, or cast to an integer" };
+            let help =
+                if op == Builtin::Sub { "use `^`, or cast to an integer" } else { "use `~`, or cast to an integer" };
             return Err(error!(Type, "`{symbol}` doesn't take bools").with_help(help));
         }
         Typing::Bits | Typing::Integer | Typing::Count if dtype.is_float() => {
             let floats = types.iter().any(|ty| ty.dtype().is_float());
             let help = match op {
                 _ if !floats => "u64 and a signed type have no common integer type; cast one of them",
-                Op::BitwiseXor => "for a power, write `**`",
-                Op::BitwiseAnd | Op::BitwiseOr => "put comparisons in brackets, or cast to an integer",
+                Builtin::BitwiseXor => "for a power, write `**`",
+                Builtin::BitwiseAnd | Builtin::BitwiseOr => "put comparisons in brackets, or cast to an integer",
                 _ => "cast to an integer first",
             };
             return Err(error!(Type, "`{symbol}` takes integers, not {dtype}").with_help(help));
@@ -74,11 +75,16 @@ pub(super) fn operands(op: Op, types: &[Type]) -> Result<DType> {
     })
 }
 
-/// The type that `op` gives when it computes in `dtype`.
-pub(super) fn result(op: Op, dtype: DType) -> DType {
-    match op.row().typing {
-        Typing::Count => DType::U8,
-        _ if op.gives_bool() => DType::Bool,
-        _ => dtype,
-    }
+/// The kind of number that `op` gives. Arithmetic takes bools as integers, as Python does.
+pub(super) fn weak_result(op: Builtin, types: &[Type]) -> Result<Kind> {
+    let values = &types[..op.promoted()];
+    let common = common(values).kind();
+    Ok(match op.row().typing {
+        _ if op.gives_bool() => Kind::Bool,
+        Typing::Float | Typing::Quotient => Kind::Float,
+        Typing::Choice => common,
+        Typing::Bits => operands(op, values)?.kind(),
+        Typing::Integer | Typing::Count => operands(op, values).map(|_| Kind::Int)?,
+        _ => common.max(Kind::Int),
+    })
 }

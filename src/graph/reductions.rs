@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::typing::Typer;
 use super::{Action, Axes, Body, Caution, Fold, Graph, InputType, NodeId, Reduce, ShapeId, Type};
 use crate::error::{Result, error};
-use crate::expr::{DType, Kind, Op, Program, Reduction, ReductionCall, Scalar, Weak};
+use crate::expr::{Builtin, DType, Kind, Op, Program, Reduction, ReductionCall, Scalar, Weak};
 
 /// Which elements a call folds together.
 #[derive(Clone, Copy)]
@@ -73,8 +73,8 @@ impl Typer {
             R::Min | R::Max | R::NanMin | R::NanMax if mask.is_some() && initial.is_none() => {
                 return Err(error!(Value, "`{name}` with `where` needs `initial`, since it has no identity"));
             }
-            R::NanMin if own.is_float() => (Op::Min, own),
-            R::NanMax if own.is_float() => (Op::Max, own),
+            R::NanMin if own.is_float() => (Op::FMin, own),
+            R::NanMax if own.is_float() => (Op::FMax, own),
             R::Min | R::NanMin => (Op::Minimum, own),
             R::Max | R::NanMax => (Op::Maximum, own),
             R::Any => (Op::Or, DType::Bool),
@@ -106,14 +106,14 @@ impl Typer {
             Op::BitwiseAnd => Scalar::from_int(dtype, -1),
             Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
             Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
-            Op::Min | Op::Max => Scalar::from_f64(dtype, f64::NAN),
+            Op::FMin | Op::FMax => Scalar::from_f64(dtype, f64::NAN),
             _ => Scalar::from_int(dtype, 0),
         };
         if let Some(mask) = over.mask {
             let identity = self.graph.constant(identity);
             values = self.graph.op(Op::Select, &[values, identity, mask]);
         }
-        let needs_elements = initial.is_none() && matches!(op, Op::Minimum | Op::Maximum | Op::Min | Op::Max);
+        let needs_elements = initial.is_none() && matches!(op, Op::Minimum | Op::Maximum | Op::FMin | Op::FMax);
         let folded = self.reduce(Fold::Op(op, identity), &[values], over, needs_elements);
         initial.map_or(folded, |initial| self.graph.op(op, &[initial, folded]))
     }
@@ -153,8 +153,8 @@ impl Typer {
             let zero = self.literal(Weak::Int(0));
             // A narrow typed `ddof` mustn't make the count narrow too.
             let ddof = if self.ty(ddof).is_weak() { ddof } else { self.convert(ddof, DType::F64)? };
-            freedom = self.apply(Op::Sub, &[freedom, ddof])?;
-            freedom = self.apply(Op::Maximum, &[freedom, zero])?;
+            freedom = self.apply(Builtin::Sub, &[freedom, ddof])?;
+            freedom = self.apply(Builtin::Maximum, &[freedom, zero])?;
         }
         self.quotient(squares, over, freedom)
     }

@@ -101,7 +101,7 @@ impl Graph {
 fn is_inexact(node: &Node) -> bool {
     node.dtype().is_float()
         && match &node.action {
-            Action::Op(op) => op.row().ulps > 0,
+            Action::Op(op) => op.ulps() > 0,
             Action::Reduce(_) => true,
             _ => false,
         }
@@ -111,7 +111,10 @@ fn step(node: &Node, operands: &[Scalar]) -> Scalar {
     match node.action {
         Action::Const(value) => value,
         Action::Op(op) => evaluate(op, operands),
-        _ => operands[0].cast(node.dtype()),
+        Action::Cast => operands[0].cast(node.dtype()),
+        Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) | Action::Reduce(_) => {
+            unreachable!("{node:?} isn't computed element by element")
+        }
     }
 }
 

@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Action, Axes, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
-use crate::expr::{DType, Form, Op, Program, Reduction, ReductionCall, TermId};
+use crate::expr::{Builtin, DType, Form, Op, Program, Reduction, ReductionCall, TermId};
 
 impl Node {
     /// Whether another operand tells the dtype of the operand at `position`, so that a literal there would take it.
     pub fn sibling_shows_type(&self, position: usize, nodes: &[Node]) -> bool {
         let Action::Op(op) = self.action else { return false };
         let dtype = nodes[self.operands[position]].dtype();
-        let values = &self.operands[..op.condition().unwrap_or(self.operands.len())];
+        let values = &self.operands[..op.builtin().promoted()];
         position < values.len()
             && values.iter().any(|&id| nodes[id].dtype() == dtype && !matches!(nodes[id].action, Action::Const(_)))
     }
@@ -73,13 +73,14 @@ impl Fold {
             Self::Op(Op::Mul, _) => Reduction::Prod,
             Self::Op(Op::Minimum, _) => Reduction::Min,
             Self::Op(Op::Maximum, _) => Reduction::Max,
-            Self::Op(Op::Min, _) => Reduction::NanMin,
-            Self::Op(Op::Max, _) => Reduction::NanMax,
+            Self::Op(Op::FMin, _) => Reduction::NanMin,
+            Self::Op(Op::FMax, _) => Reduction::NanMax,
             Self::Op(Op::Or, _) => Reduction::Any,
             Self::Op(Op::And, _) => Reduction::All,
             Self::Op(Op::BitwiseAnd, _) => Reduction::And,
             Self::Op(Op::BitwiseOr, _) => Reduction::Or,
-            Self::Op(..) => Reduction::Xor,
+            Self::Op(Op::BitwiseXor, _) => Reduction::Xor,
+            Self::Op(op, _) => unreachable!("no reduction folds with {op:?}"),
         }
     }
 }
@@ -123,20 +124,26 @@ fn write(nodes: &[Node], roots: &[NodeId], input: &dyn Fn(usize) -> Form, rank: 
             Action::Cast => Form::Cast(node.dtype()),
             Action::Size(shape, axes) => Form::Reduction(Box::new(along(Reduction::Size, *axes, rank(*shape)))),
             Action::Reduce(reduce) => Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain)))),
-            Action::Op(op) => Form::Op(match op {
-                Op::Select => {
-                    operands.rotate_right(1);
-                    Op::Where
-                }
-                Op::Divide if node.dtype().is_float() => Op::TrueDivide,
-                Op::ScalarPower => Op::Power,
-                Op::Shr if node.dtype().is_unsigned() => Op::RightShift,
-                Op::ShrSE if node.dtype().is_signed() => Op::RightShift,
-                _ => *op,
-            }),
+            Action::Weak(builtin) => Form::Builtin(spelled(*builtin, node.dtype(), &mut operands)),
+            Action::Op(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
         };
         terms.insert(id, program.push(form, &operands, None));
     }
     program.outputs = roots.iter().map(|&root| mention(&mut program, &terms, root, false)).collect();
     program
+}
+
+/// NumPy's spelling of a builtin that gives `dtype`, if it has one. It reorders the operands to match.
+fn spelled(builtin: Builtin, dtype: DType, operands: &mut [TermId]) -> Builtin {
+    match builtin {
+        Builtin::Select => {
+            operands.rotate_right(1);
+            Builtin::Where
+        }
+        Builtin::Divide if dtype.is_float() => Builtin::TrueDivide,
+        Builtin::ScalarPower => Builtin::Power,
+        Builtin::Shr if dtype.is_unsigned() => Builtin::RightShift,
+        Builtin::ShrSE if dtype.is_signed() => Builtin::RightShift,
+        _ => builtin,
+    }
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::binding::Binding;
 use super::{Action, Graph, InputType, NodeId, Output, ShapeId, Shapes, Type, host, promote};
 use crate::error::{Result, error};
-use crate::expr::{Adaptation, DType, Form, Kind, Op, Program, Scalar, Term, Typing, Weak};
+use crate::expr::{Adaptation, Builtin, DType, Form, Kind, Meaning, Op, Program, Scalar, Term, Typing, Weak};
 use crate::limits;
 
 /// What a compilation takes for granted about a call.
@@ -81,7 +81,7 @@ impl Typer {
                 Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
                     .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
             }
-            Form::Op(op) | Form::BareBitwise(op) => self.apply(*op, operands),
+            Form::Builtin(op) | Form::BareBitwise(op) => self.apply(*op, operands),
             Form::Round(decimals) => self.round(operands[0], *decimals),
             &Form::Clip { lower, upper } => {
                 self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
@@ -141,50 +141,48 @@ impl Typer {
         self.convert(id, self.ty(id).dtype())
     }
 
-    /// Promotes the operands and applies `op`.
-    pub fn apply(&mut self, op: Op, operands: &[NodeId]) -> Result<NodeId> {
-        if op == Op::Where {
-            return self.apply(Op::Select, &[operands[1], operands[2], operands[0]]);
+    /// Promotes the operands and applies what the builtin means.
+    pub fn apply(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
+        if let Meaning::ConditionFirst(op) = builtin.meaning() {
+            return self.apply(op.builtin(), &[operands[1], operands[2], operands[0]]);
         }
         if operands.iter().all(|&operand| self.ty(operand).is_weak()) {
-            return self.on_host(op, operands);
+            return self.apply_weak(builtin, operands);
         }
-        let values = &operands[..op.condition().unwrap_or(operands.len())];
-        let types: SmallVec<[_; 3]> = values.iter().map(|&value| self.ty(value)).collect();
-        let dtype = promote::operands(op, &types)?;
-        if op.row().typing == Typing::Comparison && types.iter().all(|ty| !ty.dtype().is_float()) {
+        let types: SmallVec<[_; 3]> = operands[..builtin.promoted()].iter().map(|&value| self.ty(value)).collect();
+        let dtype = promote::operands(builtin, &types)?;
+        if let (Meaning::Op(op), Typing::Comparison) = (builtin.meaning(), builtin.row().typing)
+            && types.iter().all(|ty| !ty.dtype().is_float())
+        {
             return self.compare_integers(op, [operands[0], operands[1]], dtype);
         }
         let mut promoted = SmallVec::<[_; 3]>::new();
         for (index, &operand) in operands.iter().enumerate() {
-            promoted.push(self.convert(operand, if index < values.len() { dtype } else { DType::Bool })?);
+            promoted.push(self.convert(operand, if index < types.len() { dtype } else { DType::Bool })?);
         }
-        let op = match op {
-            Op::Copy | Op::Positive | Op::Conj => return Ok(promoted[0]),
-            Op::ZerosLike | Op::OnesLike => {
+        Ok(match builtin.meaning() {
+            Meaning::Op(Op::Power) => self.power(builtin, promoted[0], promoted[1], self.as_literal(operands[1]))?,
+            Meaning::Op(op) | Meaning::ConditionFirst(op) => self.graph.op(op, &promoted),
+            Meaning::BySign { signed, .. } if dtype.is_signed() => self.graph.op(signed, &promoted),
+            Meaning::BySign { unsigned, .. } => self.graph.op(unsigned, &promoted),
+            Meaning::Operand => promoted[0],
+            Meaning::Filled(number) => {
                 // Choosing the constant over the operand keeps the operand's shape.
-                let value = self.graph.constant(Scalar::from_int(dtype, (op == Op::OnesLike).into()));
+                let value = self.graph.constant(Scalar::from_int(dtype, number));
                 let always = self.graph.constant(true.into());
-                return Ok(self.graph.op(Op::Select, &[value, promoted[0], always]));
+                self.graph.op(Op::Select, &[value, promoted[0], always])
             }
-            Op::Power | Op::Pow => return self.power(op, promoted[0], promoted[1], self.as_literal(operands[1])),
-            Op::TrueDivide => Op::Divide,
-            Op::Fabs => Op::Abs,
-            Op::RightShift if dtype.is_signed() => Op::ShrSE,
-            Op::RightShift => Op::Shr,
-            op => op,
-        };
-        Ok(self.graph.op(op, &promoted))
+        })
     }
 
-    fn on_host(&mut self, op: Op, operands: &[NodeId]) -> Result<NodeId> {
-        let negative_exponent = matches!(op, Op::Power | Op::Pow)
+    fn apply_weak(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
+        let negative_exponent = builtin.meaning() == Meaning::Op(Op::Power)
             && self.as_literal(operands[1]).is_some_and(|exponent| exponent.to_f64() < 0.0);
         let types: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.ty(operand)).collect();
-        let kind = if negative_exponent { Kind::Float } else { host::result_kind(op, &types)? };
+        let kind = if negative_exponent { Kind::Float } else { promote::weak_result(builtin, &types)? };
         Ok(match operands.iter().map(|&operand| self.as_literal(operand)).collect::<Option<SmallVec<[_; 3]>>>() {
-            Some(values) => self.literal(host::apply(op, &values, kind)?),
-            None => self.graph.add(Action::Op(op), operands, Type::Weak(kind)),
+            Some(values) => self.literal(host::evaluate_weak(builtin, &values, kind)?),
+            None => self.graph.add(Action::Weak(builtin), operands, Type::Weak(kind)),
         })
     }
 
@@ -194,7 +192,8 @@ impl Typer {
             let widest = if typer.ty(side).dtype().is_signed() { DType::I64 } else { DType::U64 };
             typer.convert(side, if dtype.is_float() { widest } else { dtype })
         };
-        let (least, greatest) = dtype.int_range();
+        // The common type is a float only for two strong values, and neither of those can misfit.
+        let (least, greatest) = if dtype.is_float() { (i128::MIN, i128::MAX) } else { dtype.int_range() };
         let may_misfit = |side: NodeId| match self.as_literal(side) {
             Some(value) => !(least..=greatest).contains(&value.to_int()),
             None => self.ty(side) == Type::Weak(Kind::Int) && self.caution == Caution::Full,
@@ -206,24 +205,24 @@ impl Typer {
         // A value outside the type compares with every element as it does with 0.
         let mut with_zero = sides;
         with_zero[1 - weak] = self.literal(Weak::Int(0));
-        let outside = self.apply(op, &with_zero)?;
+        let outside = self.apply(op.builtin(), &with_zero)?;
         let bounds = [least, greatest].map(|bound| self.literal(Weak::Int(bound)));
         let mut held = sides;
-        held[weak] = self.apply(Op::Clamp, &[sides[weak], bounds[0], bounds[1]])?;
-        let fits = self.apply(Op::Equal, &[held[weak], sides[weak]])?;
+        held[weak] = self.apply(Builtin::Clamp, &[sides[weak], bounds[0], bounds[1]])?;
+        let fits = self.apply(Builtin::Equal, &[held[weak], sides[weak]])?;
         let held = [promote(self, held[0])?, promote(self, held[1])?];
         let inside = self.graph.op(op, &held);
-        self.apply(Op::Select, &[inside, outside, fits])
+        self.apply(Builtin::Select, &[inside, outside, fits])
     }
 
-    fn power(&mut self, op: Op, base: NodeId, exponent: NodeId, literal: Option<Weak>) -> Result<NodeId> {
+    fn power(&mut self, builtin: Builtin, base: NodeId, exponent: NodeId, literal: Option<Weak>) -> Result<NodeId> {
         let is_float = self.ty(base).dtype().is_float();
         let op = match self.graph.as_constant(exponent) {
             _ if !is_float && literal.is_some_and(|value| value.to_int() < 0) => {
                 return Err(error!(Value, "an integer can't be raised to a negative power")
                     .with_help("write the exponent as a float, as in `x ** -1.0`"));
             }
-            Some(value) if is_float && op == Op::Pow && value.to_f64() == -0.5 => {
+            Some(value) if is_float && builtin == Builtin::Pow && value.to_f64() == -0.5 => {
                 return Ok(self.graph.op(Op::Rsqrt, &[base]));
             }
             Some(value) if is_float => match defined_power(&mut self.graph, base, value) {
@@ -241,28 +240,29 @@ impl Typer {
         let dtype = self.ty(value).dtype();
         match dtype.kind() {
             Kind::Int if decimals >= 0 => return Ok(value),
-            _ if decimals == 0 => return self.apply(Op::NearbyInt, &[value]),
+            _ if decimals == 0 => return self.apply(Builtin::NearbyInt, &[value]),
             Kind::Bool => return Err(error!(Type, "a bool can't be rounded to decimals")),
             _ => {}
         }
         let scale = self.literal(Weak::Float((0..decimals.abs()).fold(1.0, |scale, _| scale * 10.0)));
-        let [there, back] = if decimals > 0 { [Op::Mul, Op::TrueDivide] } else { [Op::TrueDivide, Op::Mul] };
+        let [there, back] =
+            if decimals > 0 { [Builtin::Mul, Builtin::TrueDivide] } else { [Builtin::TrueDivide, Builtin::Mul] };
         let scaled = self.apply(there, &[value, scale])?;
-        let whole = self.apply(Op::NearbyInt, &[scaled])?;
+        let whole = self.apply(Builtin::NearbyInt, &[scaled])?;
         let rounded = self.apply(back, &[whole, scale])?;
         if dtype.is_float() { Ok(rounded) } else { self.convert(rounded, dtype) }
     }
 
     fn clip(&mut self, mut value: NodeId, lower: Option<NodeId>, upper: Option<NodeId>) -> Result<NodeId> {
         let mut steps = SmallVec::<[_; 2]>::new();
-        for (op, bound) in [(Op::Maximum, lower), (Op::Minimum, upper)] {
+        for (op, bound) in [(Builtin::Maximum, lower), (Builtin::Minimum, upper)] {
             let Some(mut bound) = bound else { continue };
             if let (Type::Strong(dtype), Type::Weak(Kind::Int)) = (self.ty(value), self.ty(bound))
                 && dtype.is_int()
             {
                 // A bound outside the type can't bind, so it needn't fit.
                 let (least, greatest) = dtype.int_range();
-                let edge = self.literal(Weak::Int(if op == Op::Maximum { least } else { greatest }));
+                let edge = self.literal(Weak::Int(if op == Builtin::Maximum { least } else { greatest }));
                 bound = self.apply(op, &[bound, edge])?;
                 if bound == edge {
                     continue;

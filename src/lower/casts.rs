@@ -10,9 +10,12 @@ const TWO_32: f64 = (1_u64 << 32) as f64;
 
 pub(super) fn lane_of(dtype: DType) -> Lane {
     match dtype {
+        DType::Bool | DType::I8 | DType::U8 => Lane::I8,
+        DType::I16 | DType::U16 => Lane::I16,
+        DType::I32 | DType::U32 => Lane::I32,
+        DType::I64 | DType::U64 => Lane::I64,
+        DType::F16 | DType::BF16 | DType::F32 => Lane::F32,
         DType::F64 => Lane::F64,
-        _ if dtype.is_float() => Lane::F32,
-        _ => Lane::int(dtype.size()),
     }
 }
 
@@ -81,12 +84,12 @@ pub(super) fn cast(value: V<'_>, from: DType, to: DType) -> V<'_> {
     match (from.kind(), to.kind()) {
         _ if from == to => value,
         (Kind::Bool, Kind::Int) => value.mask_of(to.size()) & 1,
-        (Kind::Bool, _) => value.mask_of(lane_of(to).size()).view(lane_of(to)) & 1.0,
+        (Kind::Bool, Kind::Float) => value.mask_of(lane_of(to).size()).view(lane_of(to)) & 1.0,
         (_, Kind::Bool) => !value.eq(0),
         (Kind::Int, Kind::Int) => value.extend(to.size(), from.is_signed()).wrap(to.size()),
-        (Kind::Int, _) => int_to_float(value, from, to),
-        (_, Kind::Int) => float_to_int(value, to),
-        _ => round_to(value, to),
+        (Kind::Int, Kind::Float) => int_to_float(value, from, to),
+        (Kind::Float, Kind::Int) => float_to_int(value, to),
+        (Kind::Float, Kind::Float) => round_to(value, to),
     }
 }
 

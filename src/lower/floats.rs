@@ -1,12 +1,17 @@
 //! The ops on floats. Those that are defined exactly are here; the others are in `math`.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use super::builder::V;
 use super::casts::round_to;
-use super::{Helper, Lane, Prim, Rounding, Tier, halves, math};
-use crate::expr::{DType, Op, Scalar};
+use super::math::{arc, erf, exp, hyperbolic, log, power, roots, trig};
+use super::{Helper, Lane, Prim, Rounding, Tier, halves};
+use crate::expr::{DType, Op, Scalar, bitwise_ops, integer_ops, logical_ops};
 use crate::graph::angle_factor;
 
 pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
+    // A half type computes in `F32`, and must then round.
+    let rounded = |value| halves::round(value, dtype);
     match op {
         Op::Equal => a.eq(b),
         Op::NotEqual => !a.eq(b),
@@ -31,8 +36,8 @@ pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
             (a + (a.sign() | a.pick(0.5_f32.next_down().into(), 0.5_f64.next_down()))).round(Rounding::TowardZero)
         }
         Op::Relu => a.max(0.0),
-        Op::Max => ignoring_nan(a.max(b), a, b),
-        Op::Min => ignoring_nan(a.min(b), a, b),
+        Op::FMax => ignoring_nan(a.max(b), a, b),
+        Op::FMin => ignoring_nan(a.min(b), a, b),
         Op::Maximum => b.max(a) | nan_mask(b),
         Op::Minimum => b.min(a) | nan_mask(b),
         Op::Clamp => {
@@ -48,27 +53,51 @@ pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
             let [a, b, c] = [a, b, c].map(|value| value.to_float(Lane::F64));
             round_to(sum_to_odd(a * b, c), dtype)
         }
-        _ => halves::round(unrounded(op, dtype, [a, b, c]), dtype),
-    }
-}
-
-/// The ops whose result a half type must still round.
-fn unrounded(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
-    match op {
-        Op::Add => a + b,
-        Op::Sub => a - b,
-        Op::Mul | Op::Square => a * b,
-        Op::Divide => a / b,
-        Op::Inv => 1.0 / a,
-        Op::Sqrt => a.sqrt(),
-        Op::Fma => a.fma(b, c),
-        Op::Rem => fmod(a, b),
-        Op::Mod => floor_division(a, b).1,
-        Op::FloorDivide => floor_division(a, b).0,
-        Op::Deg2Rad | Op::Rad2Deg => a * angle_factor(op, dtype),
-        Op::VarianceToInvStdDev => 1.0 / (a + b).sqrt(),
-        Op::InvStdDevToVariance => 1.0 / (a * a) - b,
-        _ => math::apply(op, a, b),
+        Op::Add => rounded(a + b),
+        Op::Sub => rounded(a - b),
+        Op::Mul | Op::Square => rounded(a * b),
+        Op::Divide => rounded(a / b),
+        Op::Inv => rounded(1.0 / a),
+        Op::Sqrt => rounded(a.sqrt()),
+        Op::Fma => rounded(a.fma(b, c)),
+        Op::Rem => rounded(fmod(a, b)),
+        Op::Mod => rounded(floor_division(a, b).1),
+        Op::FloorDivide => rounded(floor_division(a, b).0),
+        Op::Deg2Rad | Op::Rad2Deg => rounded(a * angle_factor(op, dtype)),
+        Op::VarianceToInvStdDev => rounded(1.0 / (a + b).sqrt()),
+        Op::InvStdDevToVariance => rounded(1.0 / (a * a) - b),
+        Op::Rsqrt => rounded(1.0 / a.sqrt()),
+        Op::Cbrt => rounded(roots::cbrt(a)),
+        Op::Hypot => rounded(roots::hypot(a, b)),
+        Op::Power => rounded(power::power(a, b)),
+        Op::ScalarPower => rounded(power::scalar_power(a, b)),
+        Op::Exp => rounded(exp::exp(a)),
+        Op::Exp2 => rounded(exp::exp2(a)),
+        Op::Expm1 => rounded(exp::expm1(a)),
+        Op::Sigmoid => rounded(exp::sigmoid(a)),
+        Op::Log => rounded(log::log(a)),
+        Op::Log2 => rounded(log::log2(a)),
+        Op::Log10 => rounded(log::log10(a)),
+        Op::Log1p => rounded(log::log1p(a)),
+        Op::Logaddexp => rounded(log::logaddexp(a, b)),
+        Op::Sin => rounded(trig::apply(Helper::Sin, a)),
+        Op::Cos => rounded(trig::apply(Helper::Cos, a)),
+        Op::Tan => rounded(trig::apply(Helper::Tan, a)),
+        Op::Asin => rounded(arc::asin(a)),
+        Op::Acos => rounded(arc::acos(a)),
+        Op::Atan => rounded(arc::atan(a)),
+        Op::Atan2 => rounded(arc::atan2(a, b)),
+        Op::Sinh => rounded(hyperbolic::sinh(a)),
+        Op::Cosh => rounded(hyperbolic::cosh(a)),
+        Op::Tanh => rounded(hyperbolic::tanh(a)),
+        Op::Asinh => rounded(hyperbolic::asinh(a)),
+        Op::Acosh => rounded(hyperbolic::acosh(a)),
+        Op::Atanh => rounded(hyperbolic::atanh(a)),
+        Op::Erf => rounded(erf::erf(a)),
+        Op::Erfc => rounded(erf::erfc(a)),
+        Op::Gelu => rounded(erf::gelu(a)),
+        Op::Select => c.mask_of(a.lane.size()).select(a, b),
+        integer_ops!() | bitwise_ops!() | logical_ops!() => unreachable!("typing gave {dtype} operands to {op:?}"),
     }
 }
 

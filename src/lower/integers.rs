@@ -1,14 +1,16 @@
 //! The ops on integers and bools.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use super::builder::V;
 use super::{Lane, Prim, Shift, Tier, division};
-use crate::expr::{DType, Op};
+use crate::expr::{DType, Op, float_ops, integer_ops, logical_ops, number_ops};
 
 /// The operands are masks of one size.
 pub(super) fn on_bools(op: Op, [a, b, c]: [V<'_>; 3]) -> V<'_> {
     match op {
-        Op::Add | Op::Or | Op::BitwiseOr | Op::Maximum | Op::Max => a | b,
-        Op::Mul | Op::And | Op::BitwiseAnd | Op::Minimum | Op::Min => a & b,
+        Op::Add | Op::Or | Op::BitwiseOr | Op::Maximum | Op::FMax => a | b,
+        Op::Mul | Op::And | Op::BitwiseAnd | Op::Minimum | Op::FMin => a & b,
         Op::Xor | Op::BitwiseXor | Op::NotEqual => a ^ b,
         Op::BitwiseXnor | Op::Equal => !(a ^ b),
         Op::Not | Op::BitwiseNot => !a,
@@ -20,7 +22,8 @@ pub(super) fn on_bools(op: Op, [a, b, c]: [V<'_>; 3]) -> V<'_> {
         Op::IsNaN | Op::IsInf => a.splat(0),
         Op::IsFinite => a.splat(-1),
         Op::Abs | Op::Relu | Op::Floor | Op::Ceil | Op::Trunc | Op::Round | Op::NanToNum => a,
-        _ => unreachable!("typing gave bool operands to {op:?}"),
+        Op::Select => c.select(a, b),
+        number_ops!() | integer_ops!() | float_ops!() => unreachable!("typing gave bool operands to {op:?}"),
     }
 }
 
@@ -41,8 +44,8 @@ pub(super) fn apply(op: Op, dtypes: [DType; 2], [a, b, c]: [V<'_>; 3]) -> V<'_> 
         Op::Inv => a & is_unit(a, signed),
         Op::Divide | Op::FloorDivide | Op::Rem | Op::Mod => division::apply(op, a, b, signed),
         Op::Power => power(a, b, signed),
-        Op::Maximum | Op::Max => greater(a, b, signed),
-        Op::Minimum | Op::Min => lesser(a, b, signed),
+        Op::Maximum | Op::FMax => greater(a, b, signed),
+        Op::Minimum | Op::FMin => lesser(a, b, signed),
         Op::Clamp => greater(b, lesser(a, c, signed), signed),
         Op::Equal => equal(left, right),
         Op::NotEqual => !equal(left, right),
@@ -63,7 +66,8 @@ pub(super) fn apply(op: Op, dtypes: [DType; 2], [a, b, c]: [V<'_>; 3]) -> V<'_> 
         Op::Clz => leading_zeros(a),
         Op::Popcount => ones(a),
         Op::BitwiseCount => ones(if signed { a.abs() } else { a }).shrink(1, false),
-        _ => unreachable!("typing gave integer operands to {op:?}"),
+        Op::Select => c.mask_of(a.lane.size()).select(a, b),
+        logical_ops!() | float_ops!() => unreachable!("typing gave integer operands to {op:?}"),
     }
 }
 
@@ -81,18 +85,18 @@ fn less<'a>((a, a_signed): (V<'a>, bool), (b, b_signed): (V<'a>, bool)) -> V<'a>
 }
 
 fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
-    match a.lane {
-        _ if signed => a.min(b),
-        Lane::I64 => a.below(b).select(a, b),
-        _ => a.binary(Prim::MinUnsigned, b),
+    match (signed, a.lane == Lane::I64) {
+        (true, _) => a.min(b),
+        (false, true) => a.below(b).select(a, b),
+        (false, false) => a.binary(Prim::MinUnsigned, b),
     }
 }
 
 fn greater<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
-    match a.lane {
-        _ if signed => a.max(b),
-        Lane::I64 => a.below(b).select(b, a),
-        _ => a.binary(Prim::MaxUnsigned, b),
+    match (signed, a.lane == Lane::I64) {
+        (true, _) => a.max(b),
+        (false, true) => a.below(b).select(b, a),
+        (false, false) => a.binary(Prim::MaxUnsigned, b),
     }
 }
 

@@ -26,7 +26,8 @@ impl Lane {
             1 => Self::I8,
             2 => Self::I16,
             4 => Self::I32,
-            _ => Self::I64,
+            8 => Self::I64,
+            _ => unreachable!("no lane has {size} bytes"),
         }
     }
 

@@ -14,10 +14,11 @@ pub(super) fn load(builder: &Builder, slot: usize, dtype: DType, phase: Phase, m
 }
 
 pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<'_> {
-    match value.dtype() {
-        DType::Bool => builder.constant(Lane::int(mask_size), value.to_bits().wrapping_neg()),
-        dtype if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).to_bits()),
-        dtype => builder.constant(casts::lane_of(dtype), value.to_bits()),
+    let dtype = value.dtype();
+    match dtype.kind() {
+        Kind::Bool => builder.constant(Lane::int(mask_size), value.to_bits().wrapping_neg()),
+        Kind::Float if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).to_bits()),
+        Kind::Int | Kind::Float => builder.constant(casts::lane_of(dtype), value.to_bits()),
     }
 }
 
@@ -43,7 +44,8 @@ pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, argument: &dyn Fn(usi
             Action::Const(value) => constant(builder, *value, mask_size),
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
-            Action::Reduce(_) | Action::Literal(_) | Action::Size(..) => operands[0],
+            Action::Reduce(_) => operands[0],
+            Action::Literal(_) | Action::Size(..) | Action::Weak(_) => unreachable!("a body holds the weak {node:?}"),
         });
     }
     values
@@ -56,9 +58,7 @@ pub(super) fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_siz
         let size = sizes.min_by_key(|size| size.ilog2().abs_diff(mask_size.ilog2())).unwrap_or(mask_size);
         operands = operands.map(|mask| mask.mask_of(size));
     }
-    let [a, b, c] = operands;
     match dtypes[0].kind() {
-        _ if op == Op::Select => c.mask_of(a.lane.size()).select(a, b),
         Kind::Bool => integers::on_bools(op, operands),
         Kind::Int => integers::apply(op, dtypes, operands),
         Kind::Float => floats::apply(op, dtypes[0], operands),

@@ -34,7 +34,7 @@ const FOLD_CONSTANTS: Rule = Rule {
         let values: SmallVec<[_; 3]> = site.constants.iter().copied().collect::<Option<_>>()?;
         let value = match site.op {
             None => values[0].cast(site.dtype),
-            Some(op) if op.row().ulps == 0 || !site.dtype.is_float() => evaluate(op, &values),
+            Some(op) if op.ulps() == 0 || !site.dtype.is_float() => evaluate(op, &values),
             Some(_) => return None,
         };
         Some(rewriter.graph.constant(value))

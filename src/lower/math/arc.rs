@@ -18,7 +18,7 @@ fn folded(a: V<'_>) -> (V<'_>, V<'_>, V<'_>) {
     (a.gt(0.5), z, root + root)
 }
 
-pub(super) fn asin(x: V<'_>) -> V<'_> {
+pub fn asin(x: V<'_>) -> V<'_> {
     let a = x.abs();
     let (is_large, z, chord) = folded(a);
     // With π/2 split so, the first sum is exact wherever the result is below 1.
@@ -27,20 +27,20 @@ pub(super) fn asin(x: V<'_>) -> V<'_> {
     ((high + s) + (s * z).fma(z.polynomial(ASIN), low)) | x.sign()
 }
 
-pub(super) fn acos(x: V<'_>) -> V<'_> {
+pub fn acos(x: V<'_>) -> V<'_> {
     let (is_large, z, chord) = folded(x.abs());
     let angle = is_large.select(x.splat(2.0 * FRAC_PI_2) & x.lt(0.0), FRAC_PI_2);
     series(angle, is_large.select(chord | x.sign(), -x), z, ASIN)
 }
 
-pub(super) fn atan(x: V<'_>) -> V<'_> {
+pub fn atan(x: V<'_>) -> V<'_> {
     let a = x.abs();
     let is_steep = a.gt(1.0);
     let ratio = is_steep.select(-1.0 / a, a);
     series(x.splat(FRAC_PI_2) & is_steep, ratio, ratio * ratio, ATAN) | x.sign()
 }
 
-pub(super) fn atan2<'a>(y: V<'a>, x: V<'a>) -> V<'a> {
+pub fn atan2<'a>(y: V<'a>, x: V<'a>) -> V<'a> {
     let (rise, run) = (y.abs(), x.abs());
     // In this order, a NaN on either side reaches the quotient.
     let mut ratio = run.min(rise) / rise.max(run);

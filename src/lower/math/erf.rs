@@ -7,7 +7,7 @@ use super::exp::{self, Whole};
 use super::{V, two_product};
 
 /// `1 - e^-w`, with `w = a + a*Q(a)`. One formula serves the whole range, since `1 - e^-w` is computed as `expm1` is.
-pub(super) fn erf(x: V<'_>) -> V<'_> {
+pub fn erf(x: V<'_>) -> V<'_> {
     let a = x.splat(x.pick(4.0, 6.0)).min(x.abs());
     let excess = a.polynomial(ERF);
     let n = Whole::nearest(a.fma(excess, a), -LOG2_E);
@@ -18,7 +18,7 @@ pub(super) fn erf(x: V<'_>) -> V<'_> {
 
 /// Shepherd and Laframboise's form: `(1 + 2a) * e^(a*a) * erfc(a)` is nearly constant, and smooth in `(a - k)/(a + k)`.
 /// Each quotient is corrected by its residual.
-pub(super) fn erfc(x: V<'_>) -> V<'_> {
+pub fn erfc(x: V<'_>) -> V<'_> {
     let (a, k) = (x.splat(x.pick(10.25, 27.5)).min(x.abs()), x.pick(2.0, 4.0));
     let inverse = 1.0 / (a + k);
     let t = (a - k) * inverse;
@@ -35,7 +35,7 @@ pub(super) fn erfc(x: V<'_>) -> V<'_> {
     tail.unless(x.lt(0.0), 2.0 - tail)
 }
 
-pub(super) fn gelu(x: V<'_>) -> V<'_> {
+pub fn gelu(x: V<'_>) -> V<'_> {
     // Far down the result is zero, which -∞ wouldn't give.
     let half = x.splat(-40.0).max(x) * 0.5;
     half.fma(erf(x * FRAC_1_SQRT_2), half) | x.sign()

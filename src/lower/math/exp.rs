@@ -12,7 +12,7 @@ pub(super) const SATURATED: [f64; 2] = [105.0, 747.0];
 
 /// A whole number `n`, held as the low bits of a large float so that both it and `2^n` are one op away.
 #[derive(Clone, Copy)]
-pub(super) struct Whole<'a>(V<'a>);
+pub struct Whole<'a>(V<'a>);
 
 impl<'a> Whole<'a> {
     /// Its last place is 1, and its low bits are the exponent's bias.
@@ -49,19 +49,19 @@ impl<'a> Whole<'a> {
 }
 
 /// `n`, and `x - n*ln(2)` as an exact part and a small one.
-pub(super) fn reduce(x: V<'_>) -> (Whole<'_>, V<'_>, V<'_>) {
+pub fn reduce(x: V<'_>) -> (Whole<'_>, V<'_>, V<'_>) {
     let n = Whole::nearest(x, LOG2_E);
     let [high, low] = x.choose(LN_2);
     (n, n.value().fma(-high, x), n.value() * -low)
 }
 
 /// `e^r`, for a reduced `r`.
-pub(super) fn exp_near_zero(r: V<'_>) -> V<'_> {
+pub fn exp_near_zero(r: V<'_>) -> V<'_> {
     r.polynomial(EXP).fma(r, 1.0).fma(r, 1.0)
 }
 
 /// `2^r`, for `|r| <= 1/2`.
-pub(super) fn exp2_near_zero(r: V<'_>) -> V<'_> {
+pub fn exp2_near_zero(r: V<'_>) -> V<'_> {
     r.polynomial(EXP2).fma(r, 1.0)
 }
 
@@ -72,25 +72,25 @@ fn held(x: V<'_>, ordinary: [f64; 2], saturated: [f64; 2]) -> (V<'_>, bool) {
 }
 
 /// `n` and `e^r`, and whether `2^n` may be out of range.
-pub(super) fn exp_parts(x: V<'_>) -> (Whole<'_>, V<'_>, bool) {
+pub fn exp_parts(x: V<'_>) -> (Whole<'_>, V<'_>, bool) {
     let (x, far) = held(x, ORDINARY, SATURATED);
     let (n, exact, _) = reduce(x);
     (n, exp_near_zero(n.value().fma(-x.choose(LN_2)[1], exact)), far)
 }
 
-pub(super) fn exp(x: V<'_>) -> V<'_> {
+pub fn exp(x: V<'_>) -> V<'_> {
     let (n, fraction, far) = exp_parts(x);
     n.scale(fraction, far)
 }
 
-pub(super) fn exp2(x: V<'_>) -> V<'_> {
+pub fn exp2(x: V<'_>) -> V<'_> {
     let (x, far) = held(x, [125.0, 1021.0], [152.0, 1077.0]);
     let n = Whole::nearest(x, 1.0);
     n.scale(exp2_near_zero(x - n.value()), far)
 }
 
 /// `(2^n - 1) + 2^n * r + 2^n * (e^r - 1 - r)`, in which the terms that cancel are exact.
-pub(super) fn expm1(x: V<'_>) -> V<'_> {
+pub fn expm1(x: V<'_>) -> V<'_> {
     let (n, exact, small) = reduce(x.splat(x.pick(-20.0, -40.0)).max(x));
     let (r, power) = (exact + small, n.power());
     let result = power.fma((r * r).fma(r.polynomial(EXPM1), small), power.fma(exact, power - 1.0)) | x.sign();
@@ -98,7 +98,7 @@ pub(super) fn expm1(x: V<'_>) -> V<'_> {
     if x.must_handle(is_large) { result.unless(is_large, exp(x)) } else { result }
 }
 
-pub(super) fn sigmoid(x: V<'_>) -> V<'_> {
+pub fn sigmoid(x: V<'_>) -> V<'_> {
     if !x.must_handle(x.abs().gt(x.choose(ORDINARY))) {
         return 1.0 / (1.0 + exp(-x));
     }

@@ -6,11 +6,11 @@ use super::coefficients::{COSH, SINH, TANH};
 use super::exp::{self, ORDINARY, Whole};
 use super::{V, fast_two_sum, log};
 
-pub(super) fn sinh(x: V<'_>) -> V<'_> {
+pub fn sinh(x: V<'_>) -> V<'_> {
     by_addition(x.abs(), false) | x.sign()
 }
 
-pub(super) fn cosh(x: V<'_>) -> V<'_> {
+pub fn cosh(x: V<'_>) -> V<'_> {
     by_addition(x.abs(), true)
 }
 
@@ -37,7 +37,7 @@ fn by_addition(a: V<'_>, even: bool) -> V<'_> {
 }
 
 /// An odd polynomial near zero, where `1 - 2/(e^2a + 1)` would cancel.
-pub(super) fn tanh(x: V<'_>) -> V<'_> {
+pub fn tanh(x: V<'_>) -> V<'_> {
     let a = x.splat(x.pick(10.0, 20.0)).min(x.abs());
     let n = Whole::nearest(a, 2.0 * LOG2_E);
     let fraction = exp::exp2_near_zero(a.fma(2.0 * LOG2_E, -n.value()));
@@ -63,16 +63,16 @@ fn log_of_root(a: V<'_>, shift: f64) -> V<'_> {
     log::log_plus(sum, addend)
 }
 
-pub(super) fn asinh(x: V<'_>) -> V<'_> {
+pub fn asinh(x: V<'_>) -> V<'_> {
     log_of_root(x.abs(), 1.0) | x.sign()
 }
 
-pub(super) fn acosh(x: V<'_>) -> V<'_> {
+pub fn acosh(x: V<'_>) -> V<'_> {
     log_of_root(x | x.lt(1.0), -1.0)
 }
 
 /// `log((1 + a)/(1 - a)) / 2`, with the errors of all three steps put back.
-pub(super) fn atanh(x: V<'_>) -> V<'_> {
+pub fn atanh(x: V<'_>) -> V<'_> {
     let a = x.abs();
     let ((above, above_low), (below, below_low)) = (fast_two_sum(x.splat(1.0), a), fast_two_sum(x.splat(1.0), -a));
     let ratio = above / below;

@@ -12,7 +12,7 @@ fn least_normal(x: V<'_>) -> f64 {
 }
 
 /// `n` and `f`, for a positive finite `x`. The ordinary tier leaves all but normal numbers to the next.
-pub(super) fn reduce(x: V<'_>) -> (V<'_>, V<'_>) {
+pub fn reduce(x: V<'_>) -> (V<'_>, V<'_>) {
     if !x.must_handle(x.is_outside(least_normal(x))) {
         return split(x);
     }
@@ -32,7 +32,7 @@ fn split(x: V<'_>) -> (V<'_>, V<'_>) {
 }
 
 /// Puts in the logarithm of a zero, negative, infinite or NaN `x`, in the tiers that meet one.
-pub(super) fn with_special_values<'a>(x: V<'a>, result: V<'a>) -> V<'a> {
+pub fn with_special_values<'a>(x: V<'a>, result: V<'a>) -> V<'a> {
     if x.tier() == Tier::Ordinary {
         return result;
     }
@@ -50,13 +50,13 @@ fn curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
 }
 
 /// `log(x) + addend`, for an addend that is small beside the result.
-pub(super) fn log_plus<'a>(x: V<'a>, addend: V<'a>) -> V<'a> {
+pub fn log_plus<'a>(x: V<'a>, addend: V<'a>) -> V<'a> {
     let (n, f) = reduce(x);
     let [high, low] = x.choose(LN_2);
     with_special_values(x, n.fma(high, f + curvature(f, n.fma(low, addend))))
 }
 
-pub(super) fn log(x: V<'_>) -> V<'_> {
+pub fn log(x: V<'_>) -> V<'_> {
     if x.lane == Lane::F64 {
         return log_plus(x, x.splat(0.0));
     }
@@ -70,24 +70,24 @@ fn scaled<'a>(f: V<'a>, [high, low]: [f64; 2], addend: V<'a>) -> V<'a> {
     f.fma(high, curvature(f, f.splat(0.0)).fma(high, f.fma(low, addend)))
 }
 
-pub(super) fn log2(x: V<'_>) -> V<'_> {
+pub fn log2(x: V<'_>) -> V<'_> {
     let (n, f) = reduce(x);
     with_special_values(x, n + scaled(f, x.choose(LOG2_E), x.splat(0.0)))
 }
 
-pub(super) fn log10(x: V<'_>) -> V<'_> {
+pub fn log10(x: V<'_>) -> V<'_> {
     let (n, f) = reduce(x);
     let [high, low] = x.choose(LOG10_2);
     with_special_values(x, n.fma(high, scaled(f, x.choose(LOG10_E), n * low)))
 }
 
 /// The logarithm of the rounded `1 + x`, plus what the rounding lost times the slope there.
-pub(super) fn log1p(x: V<'_>) -> V<'_> {
+pub fn log1p(x: V<'_>) -> V<'_> {
     let sum = x + 1.0;
     log_plus(sum, (x - (sum - 1.0)) / sum) | x.sign()
 }
 
-pub(super) fn logaddexp<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+pub fn logaddexp<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     // Equal infinities would otherwise be NaN apart.
     let gap = (a - b).abs().unless(a.eq(b), 0.0);
     a.max(b) + log1p(exp::exp(-gap))

@@ -3,59 +3,22 @@
 //! Each reduces its argument exactly or nearly so, evaluates a polynomial from `coefficients`, and keeps the roundings
 //! that are as large as the result to one or two. What a later tier adds never changes an ordinary lane.
 
-mod arc;
+pub(super) mod arc;
 #[rustfmt::skip]
 mod coefficients;
-mod erf;
-mod exp;
-mod hyperbolic;
-mod log;
-mod power;
-mod roots;
-mod trig;
+pub(super) mod erf;
+pub(super) mod exp;
+pub(super) mod hyperbolic;
+pub(super) mod log;
+pub(super) mod power;
+pub(super) mod roots;
+pub(super) mod trig;
 
+use super::Tier;
 use super::builder::V;
-use super::{Helper, Tier};
-use crate::expr::Op;
 
 /// A polynomial's coefficients for `F32` and for `F64`, constant term first.
 type Polynomial = [&'static [f64]; 2];
-
-pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>) -> V<'a> {
-    match op {
-        Op::Rsqrt => 1.0 / a.sqrt(),
-        Op::Cbrt => roots::cbrt(a),
-        Op::Hypot => roots::hypot(a, b),
-        Op::Power => power::power(a, b),
-        Op::ScalarPower => power::scalar_power(a, b),
-        Op::Exp => exp::exp(a),
-        Op::Exp2 => exp::exp2(a),
-        Op::Expm1 => exp::expm1(a),
-        Op::Sigmoid => exp::sigmoid(a),
-        Op::Log => log::log(a),
-        Op::Log2 => log::log2(a),
-        Op::Log10 => log::log10(a),
-        Op::Log1p => log::log1p(a),
-        Op::Logaddexp => log::logaddexp(a, b),
-        Op::Sin => trig::apply(Helper::Sin, a),
-        Op::Cos => trig::apply(Helper::Cos, a),
-        Op::Tan => trig::apply(Helper::Tan, a),
-        Op::Asin => arc::asin(a),
-        Op::Acos => arc::acos(a),
-        Op::Atan => arc::atan(a),
-        Op::Atan2 => arc::atan2(a, b),
-        Op::Sinh => hyperbolic::sinh(a),
-        Op::Cosh => hyperbolic::cosh(a),
-        Op::Tanh => hyperbolic::tanh(a),
-        Op::Asinh => hyperbolic::asinh(a),
-        Op::Acosh => hyperbolic::acosh(a),
-        Op::Atanh => hyperbolic::atanh(a),
-        Op::Erf => erf::erf(a),
-        Op::Erfc => erf::erfc(a),
-        Op::Gelu => erf::gelu(a),
-        _ => unreachable!("typing gave float operands to {op:?}"),
-    }
-}
 
 impl V<'_> {
     /// The value of a constant float.

@@ -17,7 +17,7 @@ fn products(x: V<'_>) -> [(f64, V<'_>); 3] {
 }
 
 /// A power whose exponent is a run-time scalar, for which 1, 2, -1 and 0.5 mean exact ops.
-pub(super) fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
+pub fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let exact: [(f64, &dyn Fn() -> V<'a>); 3] = [(1.0, &|| x), (-1.0, &|| 1.0 / x), (0.5, &|| x.sqrt())];
     if let Some((_, op)) = exact.iter().find(|&&(exponent, _)| y.known() == Some(exponent)) {
         return op();
@@ -30,7 +30,7 @@ pub(super) fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
 }
 
 /// A constant exponent saves work, but gives the same bits.
-pub(super) fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
+pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let known = y.known();
     if let Some((_, product)) = products(x).into_iter().find(|&(exponent, _)| known == Some(exponent)) {
         return product;

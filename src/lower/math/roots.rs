@@ -4,7 +4,7 @@ use super::V;
 use crate::lower::{Lane, Prim};
 
 /// Refines a guess at `a^(-1/3)`, which needs no division, and ends with a step of Newton's on the root itself.
-pub(super) fn cbrt(x: V<'_>) -> V<'_> {
+pub fn cbrt(x: V<'_>) -> V<'_> {
     let magnitude = x.abs();
     // Below this the last residual would be subnormal.
     let least = x.pick(1e-28, 1e-280);
@@ -34,7 +34,7 @@ pub(super) fn cbrt(x: V<'_>) -> V<'_> {
     root.unless(is_tiny, root * step.recip()).unless(a.eq(0.0) | a.eq(f64::INFINITY), a) | x.sign()
 }
 
-pub(super) fn hypot<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+pub fn hypot<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     let squares = |a: V<'a>, b: V<'a>| a.fma(a, b * b);
     let (sum, least) = (squares(a, b), a.pick(1e-30, 1e-290));
     if !a.must_handle(sum.is_outside(least)) {

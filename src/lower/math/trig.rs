@@ -9,7 +9,7 @@ use crate::lower::{Helper, Lane, Prim, Rounding, Tier};
 /// Up to here three words of π are enough, even for the arguments nearest to its multiples.
 const REACH: [f64; 2] = [32768.0, 68_719_476_736.0];
 
-pub(super) fn apply(function: Helper, x: V<'_>) -> V<'_> {
+pub fn apply(function: Helper, x: V<'_>) -> V<'_> {
     let a = x.abs();
     let near = match function {
         Helper::Sin => sine(a, false) ^ x.sign(),
