@@ -27,6 +27,10 @@ pub enum ErrorKind {
     Memory,
     /// No code can be generated for this machine.
     Unsupported,
+    /// The run was cancelled. Its outputs may be partly written.
+    Cancelled,
+    /// mapfuse broke one of its own rules, and stopped. This is a bug, and outputs may be partly written.
+    Internal,
 }
 
 /// Why a program was refused, where, and what to do about it.
@@ -93,6 +97,16 @@ macro_rules! error {
     };
 }
 pub(crate) use error;
+
+/// Returns an internal error unless an invariant holds.
+macro_rules! ensure {
+    ($invariant:expr, $($format:tt)*) => {
+        if !$invariant {
+            return Err($crate::error::error!(Internal, "a bug in mapfuse: {}", format_args!($($format)*)));
+        }
+    };
+}
+pub(crate) use ensure;
 
 /// A range of bytes in a program's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,10 +7,12 @@ use crate::check::Inexact;
 use crate::codegen::{LONGEST_BLOCK, Target, generate};
 use crate::error::Result;
 use crate::expr::{DType, Expr, Form, Program};
-use crate::fusion::{Place, Plan, Stage};
-use crate::graph::{Caution, Signature};
+use crate::fusion::{Place, Stage};
+use crate::graph::Signature;
 use crate::lower::{Tier, Variant};
+use crate::plan::plan;
 use crate::runtime::expected_variant;
+use crate::typing::Caution;
 use crate::{Array, Explanation, Input, Kernel, Options};
 
 pub use crate::expr::adapt::{Part, cast_outputs, split_reductions, widen_like_numexpr};
@@ -39,8 +41,8 @@ pub fn parse(text: &str) -> Result<Expr> {
 
 /// Each name and placeholder that the program reads, in order, with whether it has a value of its own.
 pub fn variables(expr: &Expr) -> Vec<(String, bool)> {
-    let (program, mut seen) = (expr.flat().program, FxHashSet::default());
-    let variables = program.terms.iter().filter_map(|term| match &term.form {
+    let (program, mut seen) = (expr.hashed().program, FxHashSet::default());
+    let variables = program.terms.values().filter_map(|term| match &term.form {
         Form::Name(name) => Some((name.to_string(), Program::constant_named(name).is_some())),
         Form::Placeholder(index) => Some((format!("_{}", *index as u128 + 1), false)),
         _ => None,
@@ -88,14 +90,16 @@ pub struct Code {
 /// Makes each stage's loop for a named target, with as many tiers as it can reach.
 pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, target: &str) -> Result<Vec<Vec<Code>>> {
     let (plan, target) =
-        (Plan::new(&expr.flat().program, signature.inputs(), options, Caution::Usual)?, Target::named(target)?);
+        (plan(&expr.hashed().program, signature.inputs(), options, Caution::Usual)?, Target::named(target)?);
     let tiers = |stage: &Stage| {
         let mut codes = Vec::<Code>::new();
         for tier in [Tier::Ordinary, Tier::Special, Tier::Huge] {
             let longest = codes.last().map_or(LONGEST_BLOCK, |code| code.block);
             let (code, _) =
                 generate(&stage.body, Variant { tier, ..expected_variant(&plan, stage) }, &target, longest)?;
-            let input = |&(_, place): &(usize, Place)| if let Place::Input(index) = place { Some(index) } else { None };
+            let input = |&(_, place): &(crate::graph::NodeId, Place)| {
+                if let Place::Input(index) = place { Some(index) } else { None }
+            };
             let (arguments, facts) = (stage.arguments.iter().map(input).collect(), code.facts);
             codes.push(Code {
                 bytes: code.bytes,

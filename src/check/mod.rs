@@ -1,5 +1,6 @@
 //! Kernels beside the reference evaluator: the values to try, and how far apart two results are.
 
+mod evaluator;
 mod reference;
 mod ulps;
 mod values;

@@ -1,11 +1,14 @@
 //! The reference evaluator on a kernel's own inputs and outputs.
 
+use super::evaluator::{Argument, Tensor, evaluate_graph};
 use crate::error::Result;
 use crate::fusion::Folding;
-use crate::graph::{Action, Argument, Body, Caution, Graph, InputType, NodeId, Tensor, element_count, evaluate_graph};
+use crate::graph::{Action, Body, Graph, InputType, NodeId};
 use crate::limits;
 use crate::runtime::{Array, Input, InputValue, Kernel, run_body};
+use crate::shape::element_count;
 use crate::simplify::simplify;
+use crate::typing::{Caution, type_program};
 
 /// Where the reference evaluator takes the values of inexact ops and float reductions from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +39,7 @@ impl Kernel {
             .iter()
             .zip(&plan.graph.inputs)
             .map(|(input, own)| InputType { name: own.name.clone(), ..input.input_type() });
-        let mut graph = Graph::build(&expr.flat().program, &types.collect::<Vec<_>>(), Caution::Full)?;
+        let mut graph = type_program(&expr.hashed().program, &types.collect::<Vec<_>>(), Caution::Full)?;
         if options.fast_math && inexact == Inexact::Library {
             simplify(&mut graph, options);
         }

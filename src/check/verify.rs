@@ -1,13 +1,15 @@
 //! Runs a kernel beside the reference evaluator, on special and on random values.
 
+use super::evaluator::source_index;
 use super::reference::Inexact;
 use super::values::{Random, combinations, special_values};
 use crate::codegen::LONGEST_BLOCK;
 use crate::error::{Result, error};
 use crate::expr::{DType, Kind, Op, Scalar};
-use crate::graph::{Action, InputType, element_count, source_index};
+use crate::graph::{Action, InputType, NodeId};
 use crate::limits;
 use crate::runtime::{Array, Input, InputValue, Kernel};
+use crate::shape::element_count;
 
 /// About how many values the reference evaluator computes in one round.
 const EFFORT: usize = 1 << 20;
@@ -139,8 +141,9 @@ impl Kernel {
     fn single_inexact_op(&self) -> Option<(Op, DType)> {
         let (_, options, plan) = self.parts();
         let (graph, &[id]) = (&plan.graph, &plan.typed[..]) else { return None };
-        let is_plain =
-            |&id: &usize| !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id });
+        let is_plain = |&id: &NodeId| {
+            !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id })
+        };
         let Action::Op(op) = graph[id].action else { return None };
         (op.ulps() > 0 && graph[id].dtype().is_float() && !options.fast_math && graph[id].operands.iter().all(is_plain))
             .then(|| (op, graph[id].dtype()))
@@ -189,24 +192,26 @@ fn fill(dtype: DType, shape: &[usize], value: impl FnMut(usize) -> Scalar) -> Re
 ///
 /// Inputs of one element can't hold the combinations, so they change from round to round.
 fn rounds(types: &[InputType], nodes: usize) -> impl Iterator<Item = Result<Vec<Array>>> {
-    let all_wide = types.iter().fold(0, |wide, ty| wide | ty.wide.0);
-    let varying: Vec<_> = types.iter().filter(|ty| ty.wide.0 != 0 || all_wide == 0).map(InputType::dtype).collect();
+    let all_varying = types.iter().fold(0, |axes, ty| axes | ty.varying.0);
+    let varying: Vec<_> =
+        types.iter().filter(|ty| ty.varying.0 != 0 || all_varying == 0).map(InputType::dtype).collect();
     let columns = combinations(&varying);
     let period = columns.first().map_or(1, Vec::len);
     // Axes of one length broadcast with each other, however reductions shift them.
-    let longest = ((EFFORT / nodes.max(4)) as f64).powf(1.0 / f64::from(all_wide.count_ones().max(1))) as usize;
+    let longest = ((EFFORT / nodes.max(4)) as f64).powf(1.0 / f64::from(all_varying.count_ones().max(1))) as usize;
     let turns = LONGEST_BLOCK / varying.iter().map(|dtype| dtype.size()).max().unwrap_or(1);
     let passes = if varying.len() < types.len() { 13 } else { 1 };
-    let short = if all_wide == 0 { 1 } else { TAIL };
+    let short = if all_varying == 0 { 1 } else { TAIL };
     let special = (0..passes).map(move |pass| (Some(0), pass, period * turns / passes + 1));
     let tails = (0..period.div_ceil(short).min(EFFORT / 256 / nodes.max(4) + 1))
         .map(move |round| (Some(round * short), round, TAIL));
-    let random = (0..if all_wide == 0 { 64 } else { 4 * passes }).map(move |round| (None, round, 1 + 2048 / passes));
+    let random = (0..if all_varying == 0 { 64 } else { 4 * passes }).map(move |round| (None, round, 1 + 2048 / passes));
     let mut generator = Random(0);
     special.chain(tails).chain(random).map(move |(first, round, length)| {
         let mut columns = columns.iter();
         let array = |(position, ty): (usize, &InputType)| {
-            let (dtype, column) = (ty.dtype(), if ty.wide.0 != 0 || all_wide == 0 { columns.next() } else { None });
+            let (dtype, column) =
+                (ty.dtype(), if ty.varying.0 != 0 || all_varying == 0 { columns.next() } else { None });
             fill(dtype, &ty.shape_with(length.min(longest).max(2)), |index| match (first, column) {
                 (Some(first), Some(column)) => column[(first + index) % period],
                 (Some(_), None) => special_values(dtype)[round * (1 + position % 12) % special_values(dtype).len()],

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use cranelift_entity::PrimaryMap;
+
 use super::mangle;
 use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
-use crate::fusion::Plan;
-use crate::graph::{Caution, Graph, InputType, Signature};
+use crate::graph::{InputType, Signature};
 use crate::limits;
 use crate::options::{Fusion, Options};
+use crate::plan::plan;
+use crate::typing::{Caution, type_program};
 
 /// What a codelet name says.
 #[derive(Clone, Debug)]
@@ -55,19 +58,15 @@ pub fn demangle(name: &str) -> Result<Demangled> {
             (single.iter().enumerate().map(input).collect(), reader.program.clone());
         let array = single.iter().position(|&single| !single).or(inputs.iter().position(|input| input.rank > 0));
         array.filter(|_| is_spread).inspect(|&array| spread(&mut program, &inputs, array));
-        Graph::build(&program, &inputs, Caution::Usual).map(|graph| (graph.source(), inputs))
+        type_program(&program, &inputs, Caution::Usual).map(|graph| (graph.source(), inputs))
     };
     // A name shows no ranks, nor the inputs that a rewrite dropped. The plainest reading that gives it back is taken.
     let kinds = [(0, false), (0, true), (reader.rank, false), (reader.rank, true)];
     let mut readings = kinds.into_iter().filter_map(|(rank, is_spread)| read(rank, is_spread).ok());
     let gives_name = |(program, inputs): &(Program, Vec<InputType>)| {
         [true, false].into_iter().any(|simplify| {
-            let plan = Plan::new(
-                program,
-                inputs,
-                &Options::default().fusion(Fusion::Always).simplify(simplify),
-                Caution::Usual,
-            );
+            let plan =
+                plan(program, inputs, &Options::default().fusion(Fusion::Always).simplify(simplify), Caution::Usual);
             plan.is_ok_and(|plan| matches!(&plan.stages[..], [stage] if mangle(&plan, stage, in_place) == text[at..]))
         })
     };
@@ -87,13 +86,14 @@ fn is_cut(name: &str) -> bool {
 
 /// Gives the shape of input `array` to each value that shares its loop but names no array, as `x*0` no longer does.
 fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
-    let (old, mut moved, mut is_array) = (std::mem::take(program), Vec::new(), Vec::new());
+    let (old, mut moved, mut is_array) =
+        (std::mem::take(program), PrimaryMap::<TermId, _>::new(), PrimaryMap::<TermId, _>::new());
     let shaped = |program: &mut Program, id: TermId| {
         let input = program.push(Form::Placeholder(array), &[], None);
         let ones = program.push(Form::Builtin(Builtin::OnesLike), &[input], None);
         program.push(Form::Builtin(Builtin::Where), &[ones, id, id], None)
     };
-    for term in &old.terms {
+    for term in old.terms.values() {
         let mut operands: Vec<_> = term.operands.iter().map(|&id| moved[id]).collect();
         let mut varies = term.operands.iter().any(|&id| is_array[id]);
         match term.form {

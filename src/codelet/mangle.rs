@@ -1,14 +1,16 @@
 //! From a stage to its name.
 
 use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES, word};
-use crate::fusion::{Place, Plan, Stage};
-use crate::graph::{Action, Axes, Body, Fold, NodeId};
+use crate::fusion::{Place, Stage};
+use crate::graph::{Action, Body, BodyId, Fold};
+use crate::plan::Plan;
+use crate::shape::Axes;
 
 /// What is still to be written.
 enum Piece<'a> {
     Text(String),
     /// A node, and whether its place shows a constant's type. The body is the stage's or a combiner's.
-    Node(&'a Body, NodeId, bool),
+    Node(&'a Body, BodyId, bool),
 }
 
 struct Mangler<'a> {
@@ -22,13 +24,13 @@ struct Mangler<'a> {
 /// The name of one of the plan's stages. Arguments that aren't inputs are numbered after the inputs.
 pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let graph = &plan.graph;
-    let mut single: Vec<_> = graph.inputs.iter().map(|input| input.wide == Axes::NONE).collect();
+    let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
     let mut numbers = Vec::new();
     for &(id, place) in &stage.arguments {
         let source = if graph.is_adopted(id) { graph[id].operands[0] } else { id };
         // A weak input that is taken as two dtypes is two arguments.
         numbers.push(match (&graph[source].action, place) {
-            (Action::Input(index), Place::Input(_) | Place::Host(_)) if !numbers.contains(&(index + 1)) => index + 1,
+            (Action::Input(index), Place::Input(_) | Place::Weak(_)) if !numbers.contains(&(index + 1)) => index + 1,
             _ => {
                 single.push(graph.varies(id) == Axes::NONE);
                 single.len()
@@ -78,7 +80,7 @@ impl<'a> Mangler<'a> {
         }
     }
 
-    fn pieces(&self, body: &'a Body, id: NodeId, shown: bool) -> Vec<Piece<'a>> {
+    fn pieces(&self, body: &'a Body, id: BodyId, shown: bool) -> Vec<Piece<'a>> {
         let node = &body.nodes[id];
         let operands = node.operands.iter().enumerate();
         let mut operands: Vec<_> = operands
@@ -112,16 +114,18 @@ impl<'a> Mangler<'a> {
 
     /// A hash of the whole body, from its spelling alone, so that it is the same on every machine and run.
     fn hash(&self, body: &'a Body, start: u64) -> u64 {
-        let nodes = (0..body.nodes.len()).flat_map(|id| self.pieces(body, id, true));
+        let nodes = body.nodes.keys().flat_map(|id| self.pieces(body, id, true));
         nodes.chain(self.outputs(body)).fold(start, |hash, piece| match piece {
             Piece::Text(text) => fnv(hash, text.as_bytes()),
             Piece::Node(inner, ..) if !std::ptr::eq(inner, body) => self.hash(inner, hash),
-            Piece::Node(_, id, _) => fnv(hash, format!("{id}{}", word(&TYPES, &body.nodes[id].dtype())).as_bytes()),
+            Piece::Node(_, id, _) => {
+                fnv(hash, format!("{}{}", id.as_u32(), word(&TYPES, &body.nodes[id].dtype())).as_bytes())
+            }
         })
     }
 }
 
-fn cast(body: &Body, operand: NodeId, to: NodeId) -> Vec<Piece<'_>> {
+fn cast(body: &Body, operand: BodyId, to: BodyId) -> Vec<Piece<'_>> {
     let target = format!("_{}", word(&TYPES, &body.nodes[to].dtype()));
     vec![Piece::Text("Cast_".into()), Piece::Node(body, operand, true), Piece::Text(target)]
 }

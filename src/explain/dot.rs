@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use crate::fusion::Plan;
 use crate::graph::Action;
+use crate::plan::Plan;
 
 /// Inputs are boxes, and what is hoisted out of the loop is grey.
 pub(super) fn dot(plan: &Plan) -> String {
@@ -26,15 +26,15 @@ pub(super) fn dot(plan: &Plan) -> String {
         // Graphviz gives meaning to quotes, backslashes and HTML's entities, and a name from the API may hold any.
         let label =
             label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ");
-        _ = writeln!(text, "  n{id} [label=\"{label}\\n{}\", shape={shape}{style}];", node.dtype());
+        _ = writeln!(text, "  {id} [label=\"{label}\\n{}\", shape={shape}{style}];", node.dtype());
         for operand in node.operands.iter().filter(|_| graph.is_computed(id)) {
-            _ = writeln!(text, "  n{operand} -> n{id};");
+            _ = writeln!(text, "  {operand} -> {id};");
         }
     }
     for (number, output) in (1..).zip(&graph.outputs) {
         _ = writeln!(
             text,
-            "  out{number} [label=\"output {number}\", shape=box, style=bold];\n  n{} -> out{number};",
+            "  out{number} [label=\"output {number}\", shape=box, style=bold];\n  {} -> out{number};",
             output.node
         );
     }

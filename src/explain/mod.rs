@@ -14,10 +14,13 @@ use crate::codegen::{LONGEST_BLOCK, LoopFacts, MachineCode, Sources, Target, gen
 use crate::codelet::mangle;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr};
-use crate::fusion::{Plan, Stage};
-use crate::graph::{Axes, Caution, Dims, Extents, Signature, Tuple};
+use crate::fusion::Stage;
+use crate::graph::{Extents, Signature};
 use crate::options::Options;
+use crate::plan::{Plan, plan};
 use crate::runtime::expected_variant;
+use crate::shape::{Axes, Dims, Tuple};
+use crate::typing::Caution;
 
 /// A program's plan. Nothing is run, and machine code is made only for what asks about it.
 ///
@@ -63,7 +66,7 @@ pub enum Emit {
 ///
 /// As for [`Kernel::compile`](crate::Kernel::compile).
 pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<Explanation> {
-    let plan = Plan::new(&expr.flat().program, signature.inputs(), options, Caution::Usual)?;
+    let plan = plan(&expr.hashed().program, signature.inputs(), options, Caution::Usual)?;
     Ok(Explanation { plan, target: Target::host(options.vector_bits)?, shapes: None })
 }
 
@@ -79,7 +82,7 @@ impl Explanation {
             return Err(error!(Shape, "there are {} inputs, but {} shapes", graph.inputs.len(), shapes.len()));
         }
         for ((shape, input), label) in shapes.iter().map(AsRef::as_ref).zip(&graph.inputs).zip(&graph.labels) {
-            if (shape.len(), Axes::wide(shape)) != (input.rank, input.wide) {
+            if (shape.len(), Axes::varying(shape)) != (input.rank, input.varying) {
                 return Err(error!(Shape, "the signature doesn't allow `{label}` the shape {}", Tuple(shape)));
             }
         }

@@ -4,7 +4,8 @@ use super::Explanation;
 use crate::codegen::LoopFacts;
 use crate::codelet::mangle;
 use crate::error::Result;
-use crate::graph::{Extents, Graph, NodeId, Tuple, element_count};
+use crate::graph::{Extents, Graph, NodeId};
+use crate::shape::{Tuple, element_count};
 
 /// How many lines one heading gets, and how many characters one line.
 const MOST_LINES: usize = 12;

@@ -1,5 +1,6 @@
 //! Rewrites of a program's text, for the conventions of other systems.
 
+use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
 use super::{Adaptation, Builtin, DType, Expr, Form, Program, Reduction, ReductionCall, Term, TermId, Typing, Weak};
@@ -7,7 +8,7 @@ use crate::error::{Result, error};
 
 /// The program with each output cast, which then happens in the store.
 pub fn cast_outputs(expr: &Expr, dtypes: &[DType]) -> Expr {
-    let mut program = Program::clone(&expr.flat().program);
+    let mut program = Program::clone(&expr.hashed().program);
     for (position, &dtype) in dtypes.iter().enumerate().take(program.outputs.len()) {
         let output = program.outputs[position];
         // A weak output takes its own dtype first, as it would in an array.
@@ -20,8 +21,8 @@ pub fn cast_outputs(expr: &Expr, dtypes: &[DType]) -> Expr {
 /// The program as numexpr types it: narrow inputs are read wider, an integer beside an f32 becomes one, and float
 /// functions of integers work in f64.
 pub fn widen_like_numexpr(expr: &Expr) -> Expr {
-    let source = expr.flat().program;
-    let (mut program, mut moved) = (Program::default(), Vec::<TermId>::new());
+    let source = expr.hashed().program;
+    let (mut program, mut moved) = (Program::default(), PrimaryMap::<TermId, TermId>::new());
     let is_float_function = |op: Builtin| {
         op.row().typing == Typing::Float
             || matches!(
@@ -35,7 +36,7 @@ pub fn widen_like_numexpr(expr: &Expr) -> Expr {
                     | Builtin::Minimum
             )
     };
-    for term in &source.terms {
+    for term in source.terms.values() {
         let mut operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
         if let (Form::Builtin(Builtin::Where), [_, a, b]) | (Form::Builtin(_), [a, b]) = (&term.form, &mut operands[..])
         {
@@ -77,10 +78,10 @@ pub struct Part {
 
 /// Splits each output into maps and a final reduction, for a system that brings its own tree of reductions.
 pub fn split_reductions(expr: &Expr) -> Result<Vec<Part>> {
-    let program = expr.flat().program;
+    let program = expr.hashed().program;
     let map = |&root: &TermId| {
         let map = program.pruned(&[root]);
-        let inner = map.terms.iter().find_map(|term| {
+        let inner = map.terms.values().find_map(|term| {
             if let Form::Reduction(call) = &term.form { Some((call.reduction.name(), term.span)) } else { None }
         });
         match inner {

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -31,7 +32,7 @@ pub struct Expr(Repr);
 #[derive(Clone)]
 enum Repr {
     Placeholder(usize),
-    Flat(Flat),
+    Hashed(Hashed),
     Built(Arc<Built>),
 }
 
@@ -39,31 +40,31 @@ enum Repr {
 struct Built {
     form: Option<Form>,
     operands: Vec<Expr>,
-    flat: OnceLock<Flat>,
+    hashed: OnceLock<Hashed>,
 }
 
 /// A program with its hash, so that finding it in a cache costs little.
 #[derive(Clone)]
-pub(crate) struct Flat {
+pub(crate) struct Hashed {
     pub program: Arc<Program>,
     hash: u64,
 }
 
-impl From<Program> for Flat {
+impl From<Program> for Hashed {
     fn from(program: Program) -> Self {
         Self { hash: FxBuildHasher.hash_one(&program), program: Arc::new(program) }
     }
 }
 
-impl PartialEq for Flat {
+impl PartialEq for Hashed {
     fn eq(&self, other: &Self) -> bool {
         self.hash == other.hash && (Arc::ptr_eq(&self.program, &other.program) || self.program == other.program)
     }
 }
 
-impl Eq for Flat {}
+impl Eq for Hashed {}
 
-impl Hash for Flat {
+impl Hash for Hashed {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.hash);
     }
@@ -112,7 +113,7 @@ impl Expr {
     ///
     /// Fails if `name` couldn't be written as a name in a program's text.
     pub fn named(name: &str) -> Result<Self> {
-        match Program::parse(name).as_ref().map(|program| &program.terms[..]) {
+        match Program::parse(name).as_ref().map(|program| program.terms.values().as_slice()) {
             Ok([term]) if term.form == Form::Name(name.into()) => Ok(Self::apply(term.form.clone(), Vec::new())),
             _ => Err(error!(Name, "`{}` isn't a valid name", name.escape_debug())),
         }
@@ -138,12 +139,12 @@ impl Expr {
     /// Where a program with several outputs is used as an operand, it stands for its last output.
     #[must_use]
     pub fn and_output(self, next: impl Into<Self>) -> Self {
-        Self(Repr::Built(Arc::new(Built { form: None, operands: vec![self, next.into()], flat: OnceLock::new() })))
+        Self(Repr::Built(Arc::new(Built { form: None, operands: vec![self, next.into()], hashed: OnceLock::new() })))
     }
 
     /// The names that the program reads, in order of first appearance.
     pub fn names(&self) -> Vec<String> {
-        self.flat().program.names().into_iter().map(|(name, _)| name.into()).collect()
+        self.hashed().program.names().into_iter().map(|(name, _)| name.into()).collect()
     }
 
     /// Converts to `dtype`.
@@ -173,17 +174,17 @@ impl Expr {
     }
 
     fn apply(form: Form, operands: Vec<Self>) -> Self {
-        Self(Repr::Built(Arc::new(Built { form: Some(form), operands, flat: OnceLock::new() })))
+        Self(Repr::Built(Arc::new(Built { form: Some(form), operands, hashed: OnceLock::new() })))
     }
 
     pub(crate) fn from_program(program: Program) -> Self {
-        Self(Repr::Flat(program.into()))
+        Self(Repr::Hashed(program.into()))
     }
 
-    pub(crate) fn flat(&self) -> Flat {
+    pub(crate) fn hashed(&self) -> Hashed {
         match &self.0 {
-            Repr::Flat(flat) => flat.clone(),
-            Repr::Built(built) => built.flat.get_or_init(|| self.flatten().into()).clone(),
+            Repr::Hashed(hashed) => hashed.clone(),
+            Repr::Built(built) => built.hashed.get_or_init(|| self.flatten().into()).clone(),
             Repr::Placeholder(_) => self.flatten().into(),
         }
     }
@@ -192,7 +193,7 @@ impl Expr {
     fn address(&self) -> Option<usize> {
         match &self.0 {
             Repr::Placeholder(_) => None,
-            Repr::Flat(flat) => Some(Arc::as_ptr(&flat.program).addr()),
+            Repr::Hashed(hashed) => Some(Arc::as_ptr(&hashed.program).addr()),
             Repr::Built(built) => Some(Arc::as_ptr(built).addr()),
         }
     }
@@ -233,7 +234,7 @@ impl Flattener {
             }
             let outputs = match &expr.0 {
                 Repr::Placeholder(index) => [self.program.push(Form::Placeholder(*index), &[], None)].into(),
-                Repr::Flat(flat) => self.splice(&flat.program),
+                Repr::Hashed(hashed) => self.splice(&hashed.program),
                 Repr::Built(built) if !operands_done => {
                     stack.push((expr, true));
                     stack.extend(built.operands.iter().rev().map(|operand| (operand, false)));
@@ -254,12 +255,12 @@ impl Flattener {
 
     /// Appends a parsed program. Its spans go, since they would point into one text of several.
     fn splice(&mut self, other: &Program) -> SmallVec<[TermId; 1]> {
-        let offset = self.program.terms.len();
-        for term in &other.terms {
-            let operands: SmallVec<[_; 3]> = term.operands.iter().map(|id| id + offset).collect();
-            self.program.push(term.form.clone(), &operands, None);
+        let mut moved = PrimaryMap::<TermId, TermId>::new();
+        for term in other.terms.values() {
+            let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&id| moved[id]).collect();
+            moved.push(self.program.push(term.form.clone(), &operands, None));
         }
-        other.outputs.iter().map(|id| id + offset).collect()
+        other.outputs.iter().map(|&id| moved[id]).collect()
     }
 }
 
@@ -273,7 +274,7 @@ impl FromStr for Expr {
 
 impl fmt::Display for Expr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.flat().program.fmt(f)
+        self.hashed().program.fmt(f)
     }
 }
 

@@ -13,12 +13,12 @@ mod program;
 mod reduction;
 mod scalar;
 
-pub(crate) use builder::Flat;
+pub(crate) use builder::Hashed;
 pub use builder::{_1, _2, _3, _4, _5, _6, _7, _8, Expr};
 pub use dtype::{DType, Element};
 pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub(crate) use op::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
-pub(crate) use program::{Adaptation, Form, Program, Term, TermId};
-pub(crate) use reduction::{Reduction, ReductionCall};
+pub(crate) use program::{Adaptation, Form, Program, ReductionCall, Term, TermId};
+pub(crate) use reduction::Reduction;
 pub use scalar::Scalar;
 pub(crate) use scalar::Weak;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use super::operators::Precedence;
@@ -25,7 +26,7 @@ fn text<'a>(text: impl Into<Cow<'a, str>>) -> Piece<'a> {
 struct Printer<'a> {
     program: &'a Program,
     /// The name of each term that has a statement.
-    labels: Vec<Option<String>>,
+    labels: SecondaryMap<TermId, Option<String>>,
     names: FxHashSet<&'a str>,
     in_lambda: bool,
 }
@@ -46,20 +47,20 @@ impl fmt::Display for Program {
 impl<'a> Printer<'a> {
     fn new(program: &'a Program, in_lambda: bool) -> Self {
         let names = program.names().into_iter().map(|(name, _)| name).collect();
-        Self { program, labels: vec![None; program.terms.len()], names, in_lambda }
+        Self { program, labels: SecondaryMap::new(), names, in_lambda }
     }
 
     /// The terms that are shared or deep, each with a name that no input has.
     fn statements(&self) -> Vec<(TermId, String)> {
         let terms = &self.program.terms;
-        let mut uses = vec![0_usize; terms.len()];
-        for &id in terms.iter().flat_map(|term| &term.operands).chain(&self.program.outputs) {
+        let mut uses = SecondaryMap::<_, usize>::new();
+        for &id in terms.values().flat_map(|term| &term.operands).chain(&self.program.outputs) {
             uses[id] += 1;
         }
         let mut labels = (1..).map(|number| format!("t{number}")).filter(|label| !self.names.contains(label.as_str()));
-        let mut depths = vec![0; terms.len()];
+        let mut depths = SecondaryMap::<_, usize>::new();
         let mut statements = Vec::new();
-        for (id, term) in terms.iter().enumerate().filter(|(_, term)| !term.operands.is_empty()) {
+        for (id, term) in terms.iter().filter(|(_, term)| !term.operands.is_empty()) {
             let depth = 1 + term.operands.iter().map(|&operand| depths[operand]).max().unwrap_or(0);
             if uses[id] > 1 || depth > DEEPEST {
                 statements.extend(labels.next().map(|label| (id, label)));

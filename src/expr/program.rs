@@ -1,12 +1,17 @@
 //! An untyped program as a flat list, so that no pass over it needs to recurse.
 
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, ReductionCall, Weak};
+use super::{Builtin, DType, Reduction, Weak};
 use crate::error::Span;
 
-pub(crate) type TermId = usize;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct TermId(u32);
+entity_impl!(TermId);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Form {
@@ -43,6 +48,31 @@ pub(crate) enum Adaptation {
     LikeSingle,
 }
 
+/// A call of a reduction. The term's operands are the array, then the values of `keywords`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ReductionCall {
+    pub reduction: Reduction,
+    /// `None` is every axis.
+    pub axes: Option<Vec<i64>>,
+    pub keepdims: bool,
+    pub dtype: Option<DType>,
+    /// Those of `where`, `initial` and `ddof` that were given.
+    pub keywords: Vec<&'static str>,
+    /// A program over `_1` and `_2`.
+    pub combiner: Option<Arc<Program>>,
+}
+
+impl ReductionCall {
+    pub fn new(reduction: Reduction) -> Self {
+        Self { reduction, axes: None, keepdims: false, dtype: None, keywords: Vec::new(), combiner: None }
+    }
+
+    /// Picks the value of a keyword out of the term's operands.
+    pub fn keyword<T: Copy>(&self, name: &str, operands: &[T]) -> Option<T> {
+        self.keywords.iter().position(|&keyword| keyword == name).map(|index| operands[index + 1])
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Term {
     pub form: Form,
@@ -54,24 +84,23 @@ pub(crate) struct Term {
 /// Terms in the order of the text, with operands before their users.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
-    pub terms: Vec<Term>,
+    pub terms: PrimaryMap<TermId, Term>,
     pub outputs: Vec<TermId>,
 }
 
 impl Program {
     pub fn push(&mut self, form: Form, operands: &[TermId], span: Option<Span>) -> TermId {
-        self.terms.push(Term { form, operands: operands.into(), span });
-        self.terms.len() - 1
+        self.terms.push(Term { form, operands: operands.into(), span })
     }
 
     pub fn operation_count(&self) -> usize {
-        self.terms.iter().filter(|term| !term.operands.is_empty()).count()
+        self.terms.values().filter(|term| !term.operands.is_empty()).count()
     }
 
     /// The free names, each with its first term, in order of first appearance.
     pub fn names(&self) -> Vec<(&str, &Term)> {
         let mut seen = FxHashMap::default();
-        let named = self.terms.iter().filter_map(|term| match &term.form {
+        let named = self.terms.values().filter_map(|term| match &term.form {
             Form::Name(name) => Some((&**name, term)),
             _ => None,
         });
@@ -96,16 +125,16 @@ impl Program {
 
     /// The part of the program that `outputs` need.
     pub fn pruned(&self, outputs: &[TermId]) -> Self {
-        let mut needed = vec![false; self.terms.len()];
+        let mut needed = SecondaryMap::<_, bool>::new();
         outputs.iter().for_each(|&output| needed[output] = true);
-        for (id, term) in self.terms.iter().enumerate().rev() {
+        for (id, term) in self.terms.iter().rev() {
             if needed[id] {
                 term.operands.iter().for_each(|&operand| needed[operand] = true);
             }
         }
         let mut pruned = Self::default();
-        let mut moved = vec![0; self.terms.len()];
-        for (id, term) in self.terms.iter().enumerate().filter(|&(id, _)| needed[id]) {
+        let mut moved = SecondaryMap::<_, TermId>::new();
+        for (id, term) in self.terms.iter().filter(|&(id, _)| needed[id]) {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
             moved[id] = pruned.push(term.form.clone(), &operands, term.span);
         }

@@ -1,8 +1,4 @@
-//! The table of reductions, and the literal arguments of a call to one.
-
-use std::sync::Arc;
-
-use super::{DType, Program};
+//! The table of reductions.
 
 macro_rules! reductions {
     ($(#[doc = $doc:literal] $reduction:ident [$($name:literal),*] [$($parameter:literal),*],)*) => {
@@ -79,30 +75,5 @@ impl Reduction {
 
     pub fn name(self) -> &'static str {
         self.names()[0]
-    }
-}
-
-/// A call of a reduction. The term's operands are the array, then the values of `keywords`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ReductionCall {
-    pub reduction: Reduction,
-    /// `None` is every axis.
-    pub axes: Option<Vec<i64>>,
-    pub keepdims: bool,
-    pub dtype: Option<DType>,
-    /// Those of `where`, `initial` and `ddof` that were given.
-    pub keywords: Vec<&'static str>,
-    /// A program over `_1` and `_2`.
-    pub combiner: Option<Arc<Program>>,
-}
-
-impl ReductionCall {
-    pub fn new(reduction: Reduction) -> Self {
-        Self { reduction, axes: None, keepdims: false, dtype: None, keywords: Vec::new(), combiner: None }
-    }
-
-    /// Picks the value of a keyword out of the term's operands.
-    pub fn keyword<T: Copy>(&self, name: &str, operands: &[T]) -> Option<T> {
-        self.keywords.iter().position(|&keyword| keyword == name).map(|index| operands[index + 1])
     }
 }

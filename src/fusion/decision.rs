@@ -1,8 +1,9 @@
 //! Fused or not. The rule follows the published behaviour of PopLibs' `popops::map`, and goes further for arrays.
 
 use crate::expr::{Op, Scalar};
-use crate::graph::{Action, Axes, Graph, NodeId};
+use crate::graph::{Action, Graph, NodeId};
 use crate::options::Fusion;
+use crate::shape::Axes;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Decision {
@@ -11,7 +12,7 @@ pub(crate) struct Decision {
 }
 
 impl Decision {
-    pub(super) fn new(graph: &Graph, live: &[NodeId], fusion: Fusion) -> Self {
+    pub fn new(graph: &Graph, live: &[NodeId], fusion: Fusion) -> Self {
         let (fused, reason) = match fusion {
             Fusion::Always => (true, "the options ask for fusion"),
             Fusion::Never => (false, "the options forbid fusion"),
@@ -22,7 +23,7 @@ impl Decision {
 }
 
 fn automatic(graph: &Graph, live: &[NodeId]) -> (bool, &'static str) {
-    let all_single = graph.inputs.iter().all(|input| input.wide == Axes::NONE);
+    let all_single = graph.inputs.iter().all(|input| input.varying == Axes::NONE);
     let constants: Vec<_> = live.iter().filter_map(|&id| graph.as_constant(id)).collect();
     let ops: Vec<_> = live.iter().filter(|&&id| graph.is_computed(id)).map(|&id| &graph[id]).collect();
     if all_single && constants.iter().any(|constant| !constant.to_f64().is_finite()) {

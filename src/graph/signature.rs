@@ -3,8 +3,31 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Axes, Type};
-use crate::expr::DType;
+use crate::expr::{DType, Kind};
+use crate::shape::Axes;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Type {
+    Strong(DType),
+    /// A number that the host computes before any kernel runs.
+    Weak(Kind),
+}
+
+impl Type {
+    /// The dtype, which for a weak value is the one it gets when it has no partner.
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::Strong(dtype) => dtype,
+            Self::Weak(Kind::Bool) => DType::Bool,
+            Self::Weak(Kind::Int) => DType::I64,
+            Self::Weak(Kind::Float) => DType::F64,
+        }
+    }
+
+    pub fn is_weak(self) -> bool {
+        matches!(self, Self::Weak(_))
+    }
+}
 
 /// One input's dtype, whether it is weak, its rank, and which of its axes have length 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -12,14 +35,14 @@ pub struct InputType {
     pub(crate) ty: Type,
     pub(crate) rank: usize,
     /// The axes whose length isn't 1.
-    pub(crate) wide: Axes,
+    pub(crate) varying: Axes,
     pub(crate) name: Option<Arc<str>>,
 }
 
 impl InputType {
     /// An array of this shape, or any other with its rank and its axes of length 1. An empty shape is 0-d.
     pub fn array(dtype: DType, shape: &[usize]) -> Self {
-        Self { ty: Type::Strong(dtype), rank: shape.len(), wide: Axes::wide(shape), name: None }
+        Self { ty: Type::Strong(dtype), rank: shape.len(), varying: Axes::varying(shape), name: None }
     }
 
     /// A slice of any length.
@@ -55,7 +78,7 @@ impl InputType {
 
     /// A shape of this type: 1 along the axes that have length 1, and `length` along the others.
     pub fn shape_with(&self, length: usize) -> Vec<usize> {
-        (0..self.rank).rev().map(|back| if self.wide.has(back) { length } else { 1 }).collect()
+        (0..self.rank).rev().map(|back| if self.varying.has(back) { length } else { 1 }).collect()
     }
 }
 

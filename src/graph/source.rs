@@ -1,16 +1,20 @@
 //! From a graph back to a program, which types to the same graph again.
 
+use std::hash::Hash;
 use std::sync::Arc;
 
+use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Action, Axes, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
+use super::{Action, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
+use crate::error::{Error, error};
 use crate::expr::{Builtin, DType, Form, Op, Program, Reduction, ReductionCall, TermId};
+use crate::shape::Axes;
 
-impl Node {
+impl<Id: EntityRef> Node<Id> {
     /// Whether another operand tells the dtype of the operand at `position`, so that a literal there would take it.
-    pub fn sibling_shows_type(&self, position: usize, nodes: &[Node]) -> bool {
+    pub fn sibling_shows_type(&self, position: usize, nodes: &PrimaryMap<Id, Self>) -> bool {
         let Action::Op(op) = self.action else { return false };
         let dtype = nodes[self.operands[position]].dtype();
         let values = &self.operands[..op.builtin().promoted()];
@@ -24,6 +28,12 @@ impl Graph {
     pub fn quoted(&self, id: NodeId) -> String {
         let text = self.to_program(&[id]).to_string();
         if text.len() > 80 { format!("…{}", &text[text.ceil_char_boundary(text.len() - 60)..]) } else { text }
+    }
+
+    /// The error for a reduction without an identity that met no element.
+    pub fn nothing_to_fold(&self, id: NodeId) -> Error {
+        let call = self.quoted(id);
+        error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id)).with_help("give it `initial=`")
     }
 
     /// The program whose outputs are `roots`.
@@ -89,11 +99,16 @@ fn along(reduction: Reduction, axes: Axes, rank: usize) -> ReductionCall {
     ReductionCall { axes: (axes != Axes::all(rank)).then(|| axes.negative()), ..ReductionCall::new(reduction) }
 }
 
-fn write(nodes: &[Node], roots: &[NodeId], input: &dyn Fn(usize) -> Form, rank: &dyn Fn(ShapeId) -> usize) -> Program {
+fn write<Id: EntityRef + Hash>(
+    nodes: &PrimaryMap<Id, Node<Id>>,
+    roots: &[Id],
+    input: &dyn Fn(usize) -> Form,
+    rank: &dyn Fn(ShapeId) -> usize,
+) -> Program {
     let mut program = Program::default();
-    let mut terms: FxHashMap<NodeId, TermId> = FxHashMap::default();
+    let mut terms: FxHashMap<Id, TermId> = FxHashMap::default();
     // Constants are written out at each use, with a cast unless the place implies their type.
-    let mention = |program: &mut Program, terms: &FxHashMap<_, _>, id: NodeId, implied: bool| {
+    let mention = |program: &mut Program, terms: &FxHashMap<_, _>, id: Id, implied: bool| {
         let Action::Const(value) = nodes[id].action else { return terms[&id] };
         let literal = program.push(Form::Literal(value.to_weak()), &[], None);
         let implied = implied || value.dtype() == DType::Bool;

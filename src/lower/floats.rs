@@ -6,8 +6,8 @@ use super::builder::V;
 use super::casts::round_to;
 use super::math::{arc, erf, exp, hyperbolic, log, power, roots, trig};
 use super::{Helper, Lane, Prim, Rounding, Tier, halves};
+use crate::eval::angle_factor;
 use crate::expr::{DType, Op, Scalar, bitwise_ops, integer_ops, logical_ops};
-use crate::graph::angle_factor;
 
 pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
     // A half type computes in `F32`, and must then round.

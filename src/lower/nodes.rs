@@ -1,11 +1,12 @@
 //! Each node of a body as lane ops.
 
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, V};
 use super::{Lane, Phase, Prim, casts, floats, halves, integers};
 use crate::expr::{DType, Kind, Op, Scalar};
-use crate::graph::{Action, Body, Node};
+use crate::graph::{Action, Body, BodyId, Node};
 
 pub(super) fn load(builder: &Builder, slot: usize, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
     let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
@@ -23,9 +24,9 @@ pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<
 }
 
 /// The lane size that each bool is last asked for in, so that masks are resized as seldom as possible.
-fn mask_sizes(body: &Body) -> Vec<usize> {
-    let mut sizes = vec![1; body.nodes.len()];
-    for (id, node) in body.nodes.iter().enumerate().rev() {
+fn mask_sizes(body: &Body) -> SecondaryMap<BodyId, usize> {
+    let mut sizes = SecondaryMap::with_default(1);
+    for (id, node) in body.nodes.iter().rev() {
         let size = if node.dtype() == DType::Bool { sizes[id] } else { casts::lane_of(node.dtype()).size() };
         node.operands.iter().for_each(|&operand| sizes[operand] = size);
     }
@@ -33,9 +34,15 @@ fn mask_sizes(body: &Body) -> Vec<usize> {
 }
 
 /// The value of every node. A reduction's is its first operand's.
-pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, argument: &dyn Fn(usize, usize) -> V<'a>) -> Vec<V<'a>> {
-    let mut values: Vec<V<'a>> = Vec::with_capacity(body.nodes.len());
-    for (node, mask_size) in body.nodes.iter().zip(mask_sizes(body)) {
+pub(super) fn nodes<'a>(
+    builder: &'a Builder,
+    body: &Body,
+    argument: &dyn Fn(usize, usize) -> V<'a>,
+) -> PrimaryMap<BodyId, V<'a>> {
+    let mut values = PrimaryMap::<BodyId, V<'a>>::with_capacity(body.nodes.len());
+    let mask_sizes = mask_sizes(body);
+    for (id, node) in &body.nodes {
+        let mask_size = mask_sizes[id];
         let Node { action, operands, .. } = node;
         let dtype = |position: usize| body.nodes[operands[position.min(operands.len() - 1)]].dtype();
         let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| values[operand]).collect();

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Mode, Variant};
 use crate::expr::{DType, Op, Scalar};
-use crate::graph::{Action, Body, Fold, NodeId, Type};
+use crate::graph::{Action, Body, BodyId, Fold, Type};
 
 /// The most values that one lane may fold along a row, since a count may be kept in a byte.
 pub(crate) const DEEPEST_LANE: usize = 255;
@@ -39,9 +39,9 @@ impl std::fmt::Display for Exponents {
 }
 
 /// The first few nodes that are the exponent of a power and are an argument, or a cast of one, each with that argument.
-pub(crate) fn exponents(body: &Body) -> Vec<(NodeId, usize)> {
+pub(crate) fn exponents(body: &Body) -> Vec<(BodyId, usize)> {
     let mut found = Vec::new();
-    for power in body.nodes.iter().filter(|node| matches!(node.action, Action::Op(Op::Power | Op::ScalarPower))) {
+    for power in body.nodes.values().filter(|node| matches!(node.action, Action::Op(Op::Power | Op::ScalarPower))) {
         let (id, exponent) = (power.operands[1], &body.nodes[power.operands[1]]);
         let source = if exponent.action == Action::Cast { &body.nodes[exponent.operands[0]] } else { exponent };
         if let Action::Input(argument) = source.action
@@ -74,7 +74,7 @@ pub(super) fn specialise(original: &Body, variant: Variant) -> Cow<'_, Body> {
 }
 
 /// If a sum widens bools or small integers for itself alone: that cast, and a narrower dtype that holds a lane's total.
-fn narrower_sum(body: &Body, sum: NodeId) -> Option<(NodeId, DType)> {
+fn narrower_sum(body: &Body, sum: BodyId) -> Option<(BodyId, DType)> {
     let (node, cast) = (&body.nodes[sum], *body.nodes[sum].operands.first()?);
     let is_sum = matches!(&node.action, Action::Reduce(reduce) if matches!(reduce.fold, Fold::Op(Op::Add, _)));
     if !is_sum || !node.dtype().is_int() || body.nodes[cast].action != Action::Cast {
@@ -82,7 +82,7 @@ fn narrower_sum(body: &Body, sum: NodeId) -> Option<(NodeId, DType)> {
     }
     let dtype = match body.nodes[body.nodes[cast].operands[0]].dtype() {
         // A mask is as wide as what was compared, and is best counted as it is.
-        DType::Bool => match body.nodes[..cast].iter().map(|node| node.dtype().size()).max()? {
+        DType::Bool => match body.nodes.values().take(cast.as_u32() as usize).map(|node| node.dtype().size()).max()? {
             1 => DType::U8,
             2 => DType::U16,
             4 => DType::U32,
@@ -94,6 +94,6 @@ fn narrower_sum(body: &Body, sum: NodeId) -> Option<(NodeId, DType)> {
         DType::I16 => DType::I32,
         _ => return None,
     };
-    let is_shared = body.nodes.iter().filter(|user| user.operands.contains(&cast)).count() > 1;
+    let is_shared = body.nodes.values().filter(|user| user.operands.contains(&cast)).count() > 1;
     (dtype.size() < node.dtype().size() && !is_shared).then_some((cast, dtype))
 }

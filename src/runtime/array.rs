@@ -7,7 +7,7 @@ use super::raw::Raw;
 use super::{View, ViewMut};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
-use crate::graph::{Dims, Tuple, element_count};
+use crate::shape::{Dims, Tuple, element_count};
 
 /// An array that owns its elements, in C order.
 pub struct Array {

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use crate::error::{Result, error};
 use crate::expr::DType;
-use crate::graph::{Tuple, element_count};
+use crate::shape::{Tuple, element_count};
 
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;

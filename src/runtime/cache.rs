@@ -8,19 +8,19 @@ use quick_cache::{Equivalent, Weighter};
 use super::bounded::{Bounded, BySize};
 use super::{Input, Kernel};
 use crate::error::Result;
-use crate::expr::{Expr, Flat};
+use crate::expr::{Expr, Hashed};
 use crate::graph::InputType;
 use crate::options::Options;
 
 #[derive(Clone, PartialEq, Eq)]
-struct Key(Flat, Vec<InputType>, Options);
+struct Key(Hashed, Vec<InputType>, Options);
 
 /// A key that borrows from a call, so that finding a kernel allocates nothing.
-struct Lookup<'a>(&'a Flat, &'a [Input<'a>], &'a Options);
+struct Lookup<'a>(&'a Hashed, &'a [Input<'a>], &'a Options);
 
-fn hash_key(state: &mut impl Hasher, program: &Flat, inputs: impl Iterator<Item = InputType>, options: &Options) {
+fn hash_key(state: &mut impl Hasher, program: &Hashed, inputs: impl Iterator<Item = InputType>, options: &Options) {
     (program, options).hash(state);
-    inputs.for_each(|input| (input.ty, input.rank, input.wide).hash(state));
+    inputs.for_each(|input| (input.ty, input.rank, input.varying).hash(state));
 }
 
 impl Hash for Key {
@@ -39,7 +39,7 @@ impl Equivalent<Key> for Lookup<'_> {
     fn equivalent(&self, Key(program, inputs, options): &Key) -> bool {
         let same = |(given, known): (&Input<'_>, &InputType)| {
             let own = given.unnamed_type();
-            (own.ty, own.rank, own.wide, given.name) == (known.ty, known.rank, known.wide, known.name())
+            (own.ty, own.rank, own.varying, given.name) == (known.ty, known.rank, known.varying, known.name())
         };
         (self.0, self.2, self.1.len()) == (program, options, inputs.len()) && self.1.iter().zip(inputs).all(same)
     }
@@ -60,7 +60,7 @@ impl Weighter<String, Expr> for BySize {
 /// The kernel for a call. Sizes, strides and scalar values are no part of the key.
 pub(crate) fn kernel_for(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Kernel> {
     static KERNELS: Bounded<Key, Kernel> = LazyLock::new(BySize::cache);
-    let program = expr.flat();
+    let program = expr.hashed();
     if let Some(kernel) = KERNELS.get(&Lookup(&program, inputs, options)) {
         return Ok(kernel);
     }

@@ -12,25 +12,27 @@ use super::routine::Routine;
 use super::runnable::Runnable;
 use super::stage::run_nest;
 use super::threads::Crew;
-use super::{Array, Input, targets};
+use super::{Input, targets};
 use crate::error::{Error, Result, error};
 use crate::expr::DType;
-use crate::fusion::{Place, Plan, Stage};
-use crate::graph::{Action, Dims, Extents, Fold, HostValues, NodeId, Reduce, ShapeId, element_count};
+use crate::fusion::{Place, Stage};
+use crate::graph::{Action, Extents, Fold, NodeId, Reduce, ShapeId};
 use crate::limits;
+use crate::plan::Plan;
+use crate::shape::{Dims, element_count};
 
 pub(super) struct Call<'a> {
     runnable: &'a Runnable,
     inputs: &'a [Input<'a>],
     extents: Extents,
     orders: Orders,
-    host: HostValues,
+    host: crate::eval::WeakValues,
 }
 
 impl<'a> Call<'a> {
     /// The inputs must have the plan's types. The inner error is one that a more cautious plan may not have.
     pub fn new(runnable: &'a Runnable, inputs: &'a [Input<'a>]) -> Result<Result<Self>> {
-        let Plan { graph, host, stages, .. } = &runnable.plan;
+        let Plan { graph, weak, stages, .. } = &runnable.plan;
         let (extents, orders) = (Extents::new(graph, |index| inputs[index].shape())?, Orders::new(graph, inputs));
         let loops = |&domain: &ShapeId| {
             (extents[domain].iter().copied().filter(|&length| length != 1).collect::<Dims>(), orders.of(graph, domain))
@@ -39,8 +41,9 @@ impl<'a> Call<'a> {
         {
             return Ok(Err(error!(Shape, "results that share a loop have different shapes")));
         }
-        let host = host.run(|index| inputs[index].weak(), |shape, axes| extents.count(shape, axes));
-        Ok(host.map(|host| Self { runnable, inputs, extents, orders, host }))
+        let mut host = Default::default();
+        let outcome = weak.run(|index| inputs[index].weak(), |shape, axes| extents.count(shape, axes), &mut host);
+        Ok(outcome.map(|()| Self { runnable, inputs, extents, orders, host }))
     }
 
     /// # Safety
@@ -73,11 +76,11 @@ impl<'a> Call<'a> {
         let mut reductions = plan.stages.iter().filter(|stage| stage.folding.is_some());
         reductions.try_for_each(|stage| limits::FOLDED.check(elements(stage) as usize))?;
         crew.progress.inspect(|progress| progress.start(plan.stages.iter().map(elements).fold(0, u64::saturating_add)));
-        let locate = |(id, place): &(usize, Place)| match place {
+        let locate = |(id, place): &(crate::graph::NodeId, Place)| match place {
             Place::Input(index) => self.inputs[*index].raw().into_owned(),
             Place::Output(index) => outputs[*index].clone(),
-            Place::Temporary(index) => temporaries[*index].clone(),
-            Place::Host(step) => Raw::scalar(&self.host[*step], graph[*id].dtype()),
+            Place::Temporary(index) => temporaries[index.as_u32() as usize].clone(),
+            Place::Weak(step) => Raw::scalar(&self.host[*step], graph[*id].dtype()),
             Place::Constant(bits) => Raw::scalar(bits, graph[*id].dtype()),
         };
         for (stage, routine) in plan.stages.iter().zip(&self.runnable.routines) {
@@ -99,28 +102,26 @@ impl<'a> Call<'a> {
         &self,
         stage: &Stage,
         routine: &Routine,
-        locate: &dyn Fn(&(usize, Place)) -> Raw,
+        locate: &dyn Fn(&(crate::graph::NodeId, Place)) -> Raw,
         crew: Crew<'_>,
     ) -> Result<()> {
         let graph = &self.runnable.plan.graph;
-        let mut operands: Vec<_> = stage.arguments.iter().map(locate).collect();
-        // The user's combiner also gives whether each result has met an element.
-        let mut found = Vec::new();
-        for result @ &(id, _) in &stage.results {
-            operands.push(locate(result));
-            if let Action::Reduce(Reduce { fold: Fold::Custom(_), needs_elements, .. }) = graph[id].action {
-                let flags = Array::unwritten(DType::Bool, &self.extents[graph.shape(id)], &self.describe(id))?;
-                operands.push(flags.raw());
-                found.push((id, needs_elements, flags));
-            }
-        }
+        let operands: Vec<_> = stage.arguments.iter().chain(&stage.results).map(locate).collect();
         let domain = stage.domains[0];
         // SAFETY: the caller vouches for the operands, and the flags are new.
         unsafe {
             run_nest(routine, operands, &self.extents[domain], &self.orders.of(graph, domain), stage.folding, crew)?
         };
-        let failed = found.iter().find(|(_, needs_elements, flags)| *needs_elements && flags.as_bytes().contains(&0));
-        failed.map_or(Ok(()), |&(id, ..)| Err(graph.nothing_to_fold(id)))
+        for &(id, flags) in &stage.must_meet_elements {
+            let flags = locate(&(id, Place::Temporary(flags)));
+            // SAFETY: a temporary has no gaps, and the stage has filled it.
+            if unsafe { std::slice::from_raw_parts(flags.pointer, element_count(&flags.shape).unwrap_or(0)) }
+                .contains(&0)
+            {
+                return Err(graph.nothing_to_fold(id));
+            }
+        }
+        Ok(())
     }
 
     /// What an error calls a value. It is spelled only if it is shown.
@@ -145,20 +146,20 @@ impl<'a> Call<'a> {
     /// Each temporary's memory. One that no stage reads any more is used again.
     fn temporaries(&self, buffers: &mut Vec<Buffer>) -> Result<Vec<Raw>> {
         let plan = &self.runnable.plan;
-        let indexes = |places: &'a [(usize, Place)]| {
-            places
-                .iter()
-                .filter_map(|&(id, place)| if let Place::Temporary(index) = place { Some((id, index)) } else { None })
+        let indexes = |places: &'a [(crate::graph::NodeId, Place)]| {
+            places.iter().filter_map(|&(id, place)| {
+                if let Place::Temporary(index) = place { Some((id, index.as_u32() as usize)) } else { None }
+            })
         };
+        let temporary = |index: usize| plan.temporaries[crate::fusion::TemporaryId::from_u32(index as u32)];
         let mut readers = vec![0_usize; plan.temporaries.len()];
         plan.stages.iter().flat_map(|stage| indexes(&stage.arguments)).for_each(|(_, index)| readers[index] += 1);
         let mut raws = vec![Raw::scalar(&0, DType::Bool); readers.len()];
         let mut spare = FxHashMap::<_, Vec<*mut u8>>::default();
-        let size =
-            |index: usize| (plan.temporaries[index].0.size(), element_count(&self.extents[plan.temporaries[index].1]));
+        let size = |index: usize| (temporary(index).dtype.size(), element_count(&self.extents[temporary(index).shape]));
         for stage in &plan.stages {
             for (id, index) in indexes(&stage.results) {
-                let (dtype, shape) = plan.temporaries[index];
+                let (dtype, shape) = (temporary(index).dtype, temporary(index).shape);
                 raws[index] = match spare.get_mut(&size(index)).and_then(Vec::pop) {
                     Some(pointer) => {
                         laid_out(pointer, dtype, &self.extents[shape], &self.orders.of(&plan.graph, shape))

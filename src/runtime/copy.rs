@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use super::raw::Raw;
-use crate::graph::Dims;
+use crate::shape::Dims;
 
 /// An axis of a copy.
 #[derive(Clone, Copy)]

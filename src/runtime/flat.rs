@@ -9,10 +9,10 @@ use super::routine::{Loop, Routine, fence};
 use super::threads::{Crew, for_each_chunk};
 use crate::codegen::{LONGEST_BLOCK, Slot};
 use crate::error::Result;
-use crate::fusion::MOST_OPERANDS;
+use crate::fusion::MOST_ARGUMENTS;
 use crate::lower::Variant;
 
-pub(super) type Slots = SmallVec<[Slot; 2 * MOST_OPERANDS]>;
+pub(super) type Slots = SmallVec<[Slot; 2 * MOST_ARGUMENTS]>;
 
 /// The elements in a thread's turn. It is whole blocks.
 pub(super) const CHUNK: usize = 16 << 10;
@@ -133,7 +133,7 @@ impl Flat<'_> {
             return Ok(());
         }
         let (arguments, block) = (self.routine.body.arguments.len(), self.plain.code.facts.block);
-        let mut buffers = [MaybeUninit::<Block>::uninit(); 2 * MOST_OPERANDS];
+        let mut buffers = [MaybeUninit::<Block>::uninit(); 2 * MOST_ARGUMENTS];
         let mut slots = Slots::new();
         for ((slot, &size), buffer) in self.routine.sizes.iter().enumerate().zip(&mut buffers) {
             assert!(self.is_uniform(slot) || block * size <= size_of::<Block>());

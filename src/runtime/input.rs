@@ -6,7 +6,8 @@ use std::cell::Cell;
 use super::raw::Raw;
 use super::{Array, View};
 use crate::expr::{Element, Scalar, Weak};
-use crate::graph::{Axes, InputType, Type};
+use crate::graph::{InputType, Type};
+use crate::shape::Axes;
 
 /// An argument of a kernel.
 ///
@@ -64,7 +65,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub(super) fn unnamed_type(&self) -> InputType {
-        InputType { ty: self.ty(), rank: self.shape().len(), wide: Axes::wide(self.shape()), name: None }
+        InputType { ty: self.ty(), rank: self.shape().len(), varying: Axes::varying(self.shape()), name: None }
     }
 
     #[inline]

@@ -12,9 +12,11 @@ use super::{Array, Input, ViewMut, kernel_for};
 use crate::codegen::Target;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr};
-use crate::fusion::Plan;
-use crate::graph::{Axes, Caution, Dims, Extents, InputType, Signature};
+use crate::graph::{Extents, InputType, Signature};
 use crate::options::Options;
+use crate::plan::{Plan, plan};
+use crate::shape::{Axes, Dims};
+use crate::typing::Caution;
 
 /// A program compiled for one [`Signature`]. Clones share the code, and any number of threads may run it at once.
 ///
@@ -200,7 +202,7 @@ impl Kernel {
     /// The kernel for these inputs, if other axes of theirs have length 1 than the signature said.
     fn for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Option<Self>> {
         let pairs = || inputs.iter().zip(&self.0.usual.plan.graph.inputs);
-        if pairs().all(|(input, expected)| Axes::wide(input.shape()) == expected.wide) {
+        if pairs().all(|(input, expected)| Axes::varying(input.shape()) == expected.varying) {
             return Ok(None);
         }
         let named: Vec<_> = pairs().map(|(input, expected)| Input { name: expected.name(), ..input.clone() }).collect();
@@ -209,7 +211,7 @@ impl Kernel {
 }
 
 fn runnable(expr: &Expr, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Runnable> {
-    Ok(Runnable::new(Plan::new(&expr.flat().program, inputs, options, caution)?, &Target::host(options.vector_bits)?))
+    Ok(Runnable::new(plan(&expr.hashed().program, inputs, options, caution)?, &Target::host(options.vector_bits)?))
 }
 
 impl fmt::Debug for Kernel {

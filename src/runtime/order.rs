@@ -5,7 +5,8 @@
 use super::Input;
 use super::raw::Raw;
 use crate::expr::DType;
-use crate::graph::{Axes, Dims, Graph, ShapeId, ShapeRule};
+use crate::graph::{Graph, ShapeId, ShapeRule};
+use crate::shape::{Axes, Dims};
 
 /// Axes whose length isn't 1, each counted back from the last, outermost first.
 pub(super) type Order = Dims<usize>;
@@ -23,21 +24,23 @@ impl Orders {
         if inputs.iter().all(|input| input.shape().len() < 2 || input.raw().is_dense()) {
             return Self(orders);
         }
-        for shape in &graph.shapes.all {
+        for shape in graph.shapes.all.values() {
             let order = match shape.rule {
                 ShapeRule::Scalar => None,
                 ShapeRule::Input(index) => {
-                    let (raw, mut order) = (inputs[index].raw(), c_order(shape.wide));
+                    let (raw, mut order) = (inputs[index].raw(), c_order(shape.varying));
                     order.sort_by_key(|&back| std::cmp::Reverse(raw.stride(back).unsigned_abs()));
                     order.iter().all(|&back| raw.stride(back) != 0).then_some(order)
                 }
                 ShapeRule::Broadcast(a, b) => {
-                    match [a, b].map(|side| orders[side.0].as_ref().filter(|_| graph.shapes[side].wide == shape.wide)) {
-                        [Some(a), Some(b)] if a != b => Some(c_order(shape.wide)),
+                    match [a, b].map(|side| {
+                        orders[side.as_u32() as usize].as_ref().filter(|_| graph.shapes[side].varying == shape.varying)
+                    }) {
+                        [Some(a), Some(b)] if a != b => Some(c_order(shape.varying)),
                         [a, b] => a.or(b).cloned(),
                     }
                 }
-                ShapeRule::Reduce { of, axes, keepdims } => orders[of.0].as_ref().map(|order| {
+                ShapeRule::Reduce { of, axes, keepdims } => orders[of.as_u32() as usize].as_ref().map(|order| {
                     let dropped = |back: usize| (0..back).filter(|&inner| !keepdims && axes.has(inner)).count();
                     order.iter().filter(|&&back| !axes.has(back)).map(|&back| back - dropped(back)).collect()
                 }),
@@ -48,7 +51,7 @@ impl Orders {
     }
 
     pub fn of(&self, graph: &Graph, shape: ShapeId) -> Order {
-        self.0.get(shape.0).cloned().flatten().unwrap_or_else(|| c_order(graph.shapes[shape].wide))
+        self.0.get(shape.as_u32() as usize).cloned().flatten().unwrap_or_else(|| c_order(graph.shapes[shape].varying))
     }
 }
 

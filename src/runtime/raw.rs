@@ -1,7 +1,7 @@
 //! An array as a pointer, a shape and strides, with no claim on the memory.
 
 use crate::expr::DType;
-use crate::graph::Dims;
+use crate::shape::Dims;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Raw {

@@ -10,8 +10,8 @@ use super::pass::Pass;
 use super::routine::Routine;
 use super::threads::Crew;
 use crate::error::Result;
-use crate::graph::Dims;
 use crate::lower::{DEEPEST_LANE, FOLD_LANES};
+use crate::shape::Dims;
 
 /// How many values are folded one after another: in the first pass, and in later ones, which are short anyway.
 const DEPTHS: [usize; 2] = [32, 8];

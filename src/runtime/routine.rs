@@ -53,7 +53,7 @@ impl Routine {
         CACHE.get(&key).unwrap_or_else(|| {
             let results = body.results();
             let sizes: Vec<_> = body.arguments.iter().chain(&results).map(|dtype| dtype.size()).collect();
-            let widest = body.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(1);
+            let widest = body.nodes.values().map(|node| node.dtype().size()).max().unwrap_or(1);
             // Two instructions and 32 bytes a cycle, at 3 GHz.
             let (computing, moving) = (5 * widest * body.cost(), 10 * sizes.iter().sum::<usize>());
             // Main memory, shared by all threads, is several times slower.

@@ -11,9 +11,11 @@ use super::threads::Crew;
 use crate::codegen::{Slot, Target};
 use crate::codelet::mangle;
 use crate::error::Result;
-use crate::fusion::{Place, Plan, Stage};
-use crate::graph::{Axes, ShapeRule, element_count};
+use crate::fusion::{Place, Stage};
+use crate::graph::ShapeRule;
 use crate::lower::{Mode, Variant};
+use crate::plan::Plan;
+use crate::shape::{Axes, element_count};
 
 /// A plan with a routine for each stage.
 pub(super) struct Runnable {
@@ -25,8 +27,8 @@ pub(super) struct Runnable {
 
 /// The loop that a stage most likely needs, which is the one for long axes in C order.
 pub(crate) fn expected_variant(plan: &Plan, stage: &Stage) -> Variant {
-    let innermost = plan.graph.shapes[stage.domains[0]].wide.0.trailing_zeros() as usize;
-    let is_uniform = |&(id, _): &(usize, Place)| !plan.graph.varies(id).has(innermost);
+    let innermost = plan.graph.shapes[stage.domains[0]].varying.0.trailing_zeros() as usize;
+    let is_uniform = |&(id, _): &(crate::graph::NodeId, Place)| !plan.graph.varies(id).has(innermost);
     let uniform = stage.arguments.iter().rev().fold(0, |bits, argument| bits << 1 | u64::from(is_uniform(argument)));
     let mode = match stage.folding {
         None => Mode::Map,
@@ -45,17 +47,17 @@ impl Runnable {
             .collect();
         let shapes = &plan.graph.shapes;
         let flat = plan.stages.first().filter(|stage| {
-            let (rank, wide) = (shapes[stage.domains[0]].rank, shapes[stage.domains[0]].wide);
+            let (rank, wide) = (shapes[stage.domains[0]].rank, shapes[stage.domains[0]].varying);
             plan.stages.len() == 1
                 && stage.folding.is_none()
-                && !plan.host.needs_sizes()
+                && !plan.weak.needs_sizes()
                 && plan
                     .graph
                     .outputs
                     .iter()
-                    .all(|output| (shapes[output.shape].rank, shapes[output.shape].wide) == (rank, wide))
-                && shapes.all.iter().all(|shape| {
-                    !matches!(shape.rule, ShapeRule::Reduce { .. }) && [wide, Axes::NONE].contains(&shape.wide)
+                    .all(|output| (shapes[output.shape].rank, shapes[output.shape].varying) == (rank, wide))
+                && shapes.all.values().all(|shape| {
+                    !matches!(shape.rule, ShapeRule::Reduce { .. }) && [wide, Axes::NONE].contains(&shape.varying)
                 })
         });
         Self { flat_uniform: flat.map(|stage| expected_variant(&plan, stage).uniform), routines, plan }
@@ -67,14 +69,14 @@ impl Runnable {
         let (mut shape, graph) = (None, &self.plan.graph);
         self.flat_uniform?;
         for (input, expected) in inputs.iter().zip(&graph.inputs) {
-            let fits = match expected.wide {
+            let fits = match expected.varying {
                 Axes::NONE => input.shape().iter().all(|&length| length == 1),
                 _ => input.shape().iter().eq(*shape.get_or_insert(input.shape())) && input.raw().is_dense(),
             };
             fits.then_some(())?;
         }
         let (shape, domain) = (shape.unwrap_or(&[]), &graph.shapes[self.plan.stages[0].domains[0]]);
-        (shape.len() == domain.rank && (domain.wide != Axes::NONE || shape.is_empty())).then_some(shape)
+        (shape.len() == domain.rank && (domain.varying != Axes::NONE || shape.is_empty())).then_some(shape)
     }
 
     /// Runs the commonest call without allocating. `None` leaves any other, and every error, to a `Call`.
@@ -91,12 +93,13 @@ impl Runnable {
     ) -> Option<Result<()>> {
         let (shape, uniform) = (self.flat_shape(inputs)?, self.flat_uniform?);
         let (stage, routine, count) = (&self.plan.stages[0], &*self.routines[0], element_count(shape)?);
-        let host = self.plan.host.run(|index| inputs[index].weak(), |_, _| 0).ok()?;
+        let mut host = crate::eval::WeakValues::default();
+        self.plan.weak.run(|index| inputs[index].weak(), |_, _| 0, &mut host).ok()?;
         let mut slots = Slots::new();
         for (_, place) in &stage.arguments {
             let pointer = match place {
                 Place::Input(index) => Some(inputs[*index].raw()).filter(|raw| !raw.swapped)?.pointer,
-                Place::Host(step) => std::ptr::from_ref(&host[*step]).cast_mut().cast(),
+                Place::Weak(step) => std::ptr::from_ref(&host[*step]).cast_mut().cast(),
                 Place::Constant(bits) => std::ptr::from_ref(bits).cast_mut().cast(),
                 Place::Output(_) | Place::Temporary(_) => return None,
             };

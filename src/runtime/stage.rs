@@ -12,7 +12,8 @@ use super::{Array, reduce};
 use crate::codegen::Target;
 use crate::error::Result;
 use crate::fusion::Folding;
-use crate::graph::{Axes, Body};
+use crate::graph::Body;
+use crate::shape::Axes;
 
 /// Runs a routine over `domain`, whose axes of other lengths than 1 are in `order`.
 ///
@@ -61,7 +62,7 @@ pub(crate) fn run_body(body: Body, arguments: &[Array], folding: Option<Folding>
     );
     assert_eq!(folding.is_some(), body.folds().next().is_some());
     let routine = Routine::shared(&Arc::new(body), &Target::host(None)?, || "reference".into());
-    let shape = folding.map_or_else(|| domain.into(), |folding| folding.axes.reduce(domain, folding.keepdims, 1));
+    let shape = folding.map_or_else(|| domain.into(), |folding| folding.axes.fold(domain, folding.keepdims));
     let mut results = routine
         .results
         .iter()
@@ -70,6 +71,6 @@ pub(crate) fn run_body(body: Body, arguments: &[Array], folding: Option<Folding>
     let (operands, crew) =
         (arguments.iter().chain(&results).map(Array::raw).collect(), Crew { threads: Some(1), progress: None });
     // SAFETY: the arguments were just checked, and the results are new.
-    unsafe { run_nest(&routine, operands, domain, &c_order(Axes::wide(domain)), folding, crew)? };
+    unsafe { run_nest(&routine, operands, domain, &c_order(Axes::varying(domain)), folding, crew)? };
     Ok(results.swap_remove(0))
 }

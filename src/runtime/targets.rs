@@ -4,8 +4,10 @@ use super::Input;
 use super::overlap::{coincide, overlap, overlaps_itself};
 use super::raw::Raw;
 use crate::error::{Result, error};
-use crate::fusion::{Place, Plan};
-use crate::graph::{Extents, Graph, Tuple, element_count};
+use crate::fusion::Place;
+use crate::graph::{Extents, Graph};
+use crate::plan::Plan;
+use crate::shape::{Tuple, element_count};
 
 /// Checks each output's dtype and shape, and that no two elements share memory unless they get the same value.
 pub(super) fn check(graph: &Graph, extents: &Extents, targets: &[Raw]) -> Result<()> {

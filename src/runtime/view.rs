@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::raw::{Raw, dims};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
-use crate::graph::{Dims, Tuple, element_count};
+use crate::shape::{Dims, Tuple, element_count};
 
 /// An array to read, of any shape, strides, alignment and byte order.
 ///

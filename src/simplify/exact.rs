@@ -4,10 +4,11 @@
 
 use smallvec::SmallVec;
 
-use super::Rule;
+use super::rule::Rule;
+use crate::eval::evaluate;
 use crate::expr::DType::{Bool, F16, F32, F64, I8, I32, U8, U32};
 use crate::expr::{Op, Scalar};
-use crate::graph::{defined_power, evaluate};
+use crate::typing::defined_power;
 
 pub(super) const RULES: &[Rule] = &[
     FOLD_CONSTANTS,

@@ -3,10 +3,12 @@
 
 use smallvec::SmallVec;
 
-use super::{Rewriter, Rule};
+use super::rule::{Rewriter, Rule};
+use crate::eval::evaluate;
 use crate::expr::DType::{F16, F32, F64};
 use crate::expr::Op;
-use crate::graph::{Axes, NodeId};
+use crate::graph::NodeId;
+use crate::shape::Axes;
 
 pub(super) const RULES: &[Rule] = &[WIDE_INTERMEDIATES, CONTRACT_FMA, UNIFORM_RECIPROCAL, POWER_AS_PRODUCT];
 
@@ -66,8 +68,7 @@ const UNIFORM_RECIPROCAL: Rule = Rule {
         let [x, divisor] = [site.operands[0], site.operands[1]];
         let is_uniform = Axes(rewriter.graph.varies(x).0 & !rewriter.graph.varies(divisor).0) != Axes::NONE;
         // The reciprocal of a tiny constant would be infinite, where the quotient needn't be.
-        let overflows =
-            site.constants[1].is_some_and(|value| crate::graph::evaluate(Op::Inv, &[value]).to_f64().is_infinite());
+        let overflows = site.constants[1].is_some_and(|value| evaluate(Op::Inv, &[value]).to_f64().is_infinite());
         (is_uniform && !overflows).then(|| {
             let inverse = rewriter.op(Op::Inv, &[divisor]);
             rewriter.op(Op::Mul, &[x, inverse])

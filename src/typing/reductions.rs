@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::typing::Typer;
-use super::{Action, Axes, Body, Caution, Fold, Graph, InputType, NodeId, Reduce, ShapeId, Type};
+use super::typer::Typer;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Op, Program, Reduction, ReductionCall, Scalar, Weak};
+use crate::graph::{Action, Body, Fold, NodeId, Reduce, ShapeId, Type};
+use crate::shape::Axes;
 
 /// Which elements a call folds together.
 #[derive(Clone, Copy)]
@@ -18,7 +19,12 @@ struct Selection {
 }
 
 impl Typer {
-    pub fn reduction(&mut self, call: &ReductionCall, operands: &[NodeId]) -> Result<NodeId> {
+    pub fn reduction(
+        &mut self,
+        call: &ReductionCall,
+        operands: &[NodeId],
+        type_combiner: fn(&Program, DType) -> Result<Body>,
+    ) -> Result<NodeId> {
         use Reduction as R;
         let name = call.reduction.name();
         let array = self.strong(operands[0])?;
@@ -46,7 +52,10 @@ impl Typer {
         let average = call.dtype.unwrap_or(if own.is_float() { own } else { DType::F64 });
         let (op, dtype) = match call.reduction {
             R::Size => return self.count(over),
-            R::Custom => return self.custom(call.combiner.as_deref().unwrap_or(&Program::default()), over, initial),
+            R::Custom => {
+                let combiner = call.combiner.as_ref().ok_or_else(|| error!(Syntax, "`reduce` needs a combiner"))?;
+                return self.custom(type_combiner(combiner, own)?, over, initial);
+            }
             R::Mean | R::NanMean => {
                 let values = self.accumulable(array, average)?;
                 let mean = self.mean(values, over)?;
@@ -159,10 +168,8 @@ impl Typer {
         self.quotient(squares, over, freedom)
     }
 
-    fn custom(&mut self, combiner: &Program, over: Selection, initial: Option<NodeId>) -> Result<NodeId> {
+    fn custom(&mut self, combiner: Body, over: Selection, initial: Option<NodeId>) -> Result<NodeId> {
         let dtype = self.ty(over.array).dtype();
-        let typed = Graph::build(combiner, &[InputType::slice(dtype), InputType::slice(dtype)], Caution::Usual)?;
-        let combiner = Body::of_combiner(&typed);
         let gives = combiner.nodes[combiner.outputs[0]].dtype();
         if gives != dtype {
             return Err(error!(Type, "the combiner takes {dtype} but gives {gives}")

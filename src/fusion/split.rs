@@ -7,48 +7,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::bounds::{MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
+use super::stage::{Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
+use crate::eval::WeakProgram;
 use crate::expr::DType;
-use crate::graph::{Action, Axes, Body, Caution, Graph, HostProgram, NodeId, ShapeId};
-
-/// The most arguments of one loop, and the most results.
-pub(crate) const MOST_OPERANDS: usize = 64;
-/// The most work in one loop. Register allocation slows down faster than the code grows.
-const MOST_COST: usize = 1200;
-/// A value that more groups than this would compute again is stored, which keeps the plan's size linear.
-const MOST_RECOMPUTATIONS: usize = 4;
-
-/// Where a stage reads or writes an array.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Place {
-    Input(usize),
-    Output(usize),
-    Temporary(usize),
-    /// A step of the host program.
-    Host(usize),
-    /// The bits of a constant that a library kernel takes as an argument.
-    Constant(u64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Folding {
-    pub axes: Axes,
-    pub keepdims: bool,
-}
-
-#[derive(Debug)]
-pub(crate) struct Stage {
-    pub body: Arc<Body>,
-    /// The graph's node and the place for each of the body's arguments.
-    pub arguments: Vec<(NodeId, Place)>,
-    /// The same for each of its outputs.
-    pub results: Vec<(NodeId, Place)>,
-    /// The shape that each result loops over. A call in which they differ needs [`Caution::Full`].
-    pub domains: Vec<ShapeId>,
-    pub folding: Option<Folding>,
-}
+use crate::graph::{Action, Body, Fold, Graph, NodeId, Reduce, ShapeId};
+use crate::shape::Axes;
+use crate::typing::Caution;
 
 #[derive(Clone, Copy)]
 struct Root {
@@ -62,7 +31,7 @@ struct Root {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct GroupKey {
     level: usize,
-    wide: Axes,
+    varying: Axes,
     folding: Option<Folding>,
     /// Keeps apart the roots that may not share a loop for any other reason.
     apart: usize,
@@ -70,30 +39,30 @@ struct GroupKey {
 
 struct Splitter<'a> {
     graph: &'a Graph,
-    host: &'a HostProgram,
+    weak: &'a WeakProgram,
     fused: bool,
     caution: Caution,
-    stored: Vec<bool>,
+    stored: SecondaryMap<NodeId, bool>,
     /// Where each stored value lives.
     homes: FxHashMap<NodeId, Place>,
     stages: Vec<Stage>,
-    temporaries: Vec<(DType, ShapeId)>,
+    temporaries: Temporaries,
 }
 
-pub(super) fn split(
+pub(crate) fn split(
     graph: &Graph,
-    host: &HostProgram,
+    weak: &WeakProgram,
     live: &[NodeId],
     hoisted: &[(NodeId, bool)],
     fused: bool,
     caution: Caution,
-) -> (Vec<Stage>, Vec<(DType, ShapeId)>) {
+) -> (Vec<Stage>, Temporaries) {
     let computed: Vec<_> = live.iter().copied().filter(|&id| graph.is_computed(id)).collect();
-    let mut stored = vec![false; graph.len()];
+    let mut stored = SecondaryMap::with_capacity(graph.len());
     computed.iter().for_each(|&id| stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_)));
     hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
     let (homes, stages, temporaries) = Default::default();
-    let mut splitter = Splitter { graph, host, fused, caution, stored, homes, stages, temporaries };
+    let mut splitter = Splitter { graph, weak, fused, caution, stored, homes, stages, temporaries };
     let mut groups = splitter.groups(&computed);
     if groups.len() > MOST_RECOMPUTATIONS && fused {
         splitter.store_widely_shared(&groups, &computed);
@@ -110,12 +79,12 @@ impl Splitter<'_> {
         let graph = self.graph;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let mut add = |root: Root, level, folding, apart| {
-            let apart = if self.caution == Caution::Full && self.fused { root.domain.0 } else { apart };
-            let key = GroupKey { level, wide: graph.shapes[root.domain].wide, folding, apart };
+            let apart = if self.caution == Caution::Full && self.fused { root.domain.index() } else { apart };
+            let key = GroupKey { level, varying: graph.shapes[root.domain].varying, folding, apart };
             groups.entry(key).or_default().push(root);
         };
         // How many stages must run before a node's value can be read or computed.
-        let mut waits = vec![0; graph.len()];
+        let mut waits = SecondaryMap::<_, usize>::with_capacity(graph.len());
         for &id in computed {
             let level = graph[id].operands.iter().map(|&operand| waits[operand]).max().unwrap_or(0);
             waits[id] = level + usize::from(self.stored[id]);
@@ -127,12 +96,13 @@ impl Splitter<'_> {
             };
             if self.stored[id] {
                 // Unfused ops run in the order of the text, which frees temporaries soonest.
-                add(Root { node: id, domain, output: None }, if self.fused { level } else { id }, folding, 0);
+                add(Root { node: id, domain, output: None }, if self.fused { level } else { id.index() }, folding, 0);
             }
         }
         self.homes.clear();
         for (index, output) in graph.outputs.iter().enumerate() {
-            let fills_output = self.stored[output.node] && graph.varies(output.node) == graph.shapes[output.shape].wide;
+            let fills_output =
+                self.stored[output.node] && graph.varies(output.node) == graph.shapes[output.shape].varying;
             if fills_output && !self.homes.contains_key(&output.node) {
                 self.homes.insert(output.node, Place::Output(index));
             } else {
@@ -144,8 +114,8 @@ impl Splitter<'_> {
     }
 
     fn store_widely_shared(&mut self, groups: &BTreeMap<GroupKey, Vec<Root>>, computed: &[NodeId]) {
-        let mut users = vec![SmallVec::<[usize; MOST_RECOMPUTATIONS + 1]>::new(); self.graph.len()];
-        let mut own_group = vec![None; self.graph.len()];
+        let mut users = SecondaryMap::<_, SmallVec<[usize; MOST_RECOMPUTATIONS + 1]>>::new();
+        let mut own_group = SecondaryMap::<_, Option<usize>>::new();
         let note = |users: &mut SmallVec<_>, group| {
             if users.len() <= MOST_RECOMPUTATIONS && !users.contains(&group) {
                 users.push(group);
@@ -162,7 +132,7 @@ impl Splitter<'_> {
         for &id in computed.iter().rev() {
             self.stored[id] |= users[id].len() > MOST_RECOMPUTATIONS;
             let computers = match self.stored[id] {
-                true => SmallVec::from_elem(own_group[id].unwrap_or(groups.len() + id), 1),
+                true => SmallVec::from_elem(own_group[id].unwrap_or(groups.len() + id.index()), 1),
                 false => std::mem::take(&mut users[id]),
             };
             for &operand in &self.graph[id].operands {
@@ -215,15 +185,14 @@ impl Splitter<'_> {
         let mut carried = FxHashMap::default();
         for (piece, mut results) in pieces.into_iter().zip(results) {
             for &id in piece.iter().filter(|id| crosses.contains(id)) {
-                let place = self.temporary(id, roots[0].domain);
+                let place = Place::Temporary(self.temporary(graph[id].dtype(), roots[0].domain));
                 carried.insert(id, place);
                 results.push((id, place, roots[0].domain));
             }
             let (folds, maps): (Vec<_>, Vec<_>) =
                 results.into_iter().partition(|(id, ..)| folding.is_some() && is_fold(id));
             // Repeated outputs can outnumber a loop's operands; the piece is then computed for each batch.
-            for (batch, folding) in
-                maps.chunks(MOST_OPERANDS / 2).map(|batch| (batch, None)).chain([(&folds[..], folding)])
+            for (batch, folding) in maps.chunks(MOST_OPERANDS).map(|batch| (batch, None)).chain([(&folds[..], folding)])
             {
                 self.push_stage(piece, batch, folding, &carried);
             }
@@ -239,7 +208,9 @@ impl Splitter<'_> {
         let (mut cost, mut arguments, mut folds, mut known) = (0, 0, 0, FxHashSet::default());
         for (position, &id) in members.iter().enumerate() {
             let node = &self.graph[id];
-            if position > start && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS / 2 || folds == 8) {
+            if position > start
+                && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS || folds == MOST_FOLDS)
+            {
                 pieces.push(&members[start..position]);
                 (start, cost, arguments, folds) = (position, 0, 0, 0);
                 known.clear();
@@ -276,26 +247,41 @@ impl Splitter<'_> {
         let place = |id: NodeId| match self.graph[id].action {
             Action::Input(index) => Place::Input(index),
             Action::Const(value) => Place::Constant(value.to_bits()),
-            _ if self.graph.is_adopted(id) => Place::Host(self.host.step(id)),
+            _ if self.graph.is_adopted(id) => Place::Weak(self.weak.step(id)),
             _ => *carried.get(&id).unwrap_or_else(|| &self.homes[&id]),
         };
+        let arguments = sources.into_iter().map(|id| (id, place(id))).collect();
+        let domains = results.iter().map(|&(.., domain)| domain).collect();
+        let (mut written, mut must_meet_elements) = (Vec::new(), Vec::new());
+        for &(id, place, _) in results {
+            written.push((id, place));
+            // A map may have a reduction among its results too, which it only copies.
+            if let (Some(_), Action::Reduce(Reduce { fold: Fold::Custom(_), needs_elements, .. })) =
+                (folding, &self.graph[id].action)
+            {
+                let flags = self.temporary(DType::Bool, self.graph.shape(id));
+                written.push((id, Place::Temporary(flags)));
+                must_meet_elements.extend(needs_elements.then_some((id, flags)));
+            }
+        }
         self.stages.push(Stage {
             body: Arc::new(body),
-            arguments: sources.into_iter().map(|id| (id, place(id))).collect(),
-            results: results.iter().map(|&(id, place, _)| (id, place)).collect(),
-            domains: results.iter().map(|&(.., domain)| domain).collect(),
+            arguments,
+            results: written,
+            must_meet_elements,
+            domains,
             folding,
         });
     }
 
     fn home(&mut self, id: NodeId) -> Place {
-        let place = self.homes.get(&id).copied().unwrap_or_else(|| self.temporary(id, self.graph.shape(id)));
+        let (dtype, shape) = (self.graph[id].dtype(), self.graph.shape(id));
+        let place = self.homes.get(&id).copied().unwrap_or_else(|| Place::Temporary(self.temporary(dtype, shape)));
         self.homes.insert(id, place);
         place
     }
 
-    fn temporary(&mut self, id: NodeId, shape: ShapeId) -> Place {
-        self.temporaries.push((self.graph[id].dtype(), shape));
-        Place::Temporary(self.temporaries.len() - 1)
+    fn temporary(&mut self, dtype: DType, shape: ShapeId) -> TemporaryId {
+        self.temporaries.push(Temporary { dtype, shape })
     }
 }

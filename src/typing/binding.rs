@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::InputType;
 use crate::error::{Result, did_you_mean, error};
 use crate::expr::{Form, Program, Term};
+use crate::graph::InputType;
 use crate::limits;
 
 pub(super) struct Binding<'a> {
@@ -28,7 +28,7 @@ impl<'a> Binding<'a> {
             }
         }
         let mut spare: Vec<_> = inputs.iter().map(|input| input.name.is_none()).collect();
-        for term in &program.terms {
+        for term in program.terms.values() {
             if let Form::Placeholder(index) = term.form {
                 spare[binding.placeholder(index).map_err(|error| error.at(term.span))?] = false;
             }

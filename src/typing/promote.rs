@@ -1,8 +1,8 @@
 //! NumPy 2's promotion (NEP 50), with bf16 added.
 
-use super::Type;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Typing};
+use crate::graph::Type;
 
 /// The smallest float type that holds every value of `dtype`, or f64 if none does.
 pub(super) fn to_float(dtype: DType) -> DType {

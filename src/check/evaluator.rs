@@ -1,15 +1,19 @@
 //! The reference evaluator: a graph over whole arrays, one scalar at a time, in the plainest way.
 
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::{Action, Body, Dims, Extents, Fold, Graph, HostProgram, Node, NodeId, Reduce, element_count, evaluate};
-use crate::error::{Error, Result, error};
+use crate::error::Result;
+use crate::eval::WeakValues;
+use crate::eval::{WeakProgram, evaluate};
 use crate::expr::{DType, Op, Scalar, Weak};
+use crate::graph::{Action, Body, Extents, Fold, Graph, Node, NodeId, Reduce};
 use crate::limits;
+use crate::shape::{Dims, element_count};
 
 /// An array in C order.
 #[derive(Clone, Debug)]
-pub(crate) struct Tensor {
+pub(super) struct Tensor {
     pub dtype: DType,
     pub shape: Dims,
     pub values: Vec<Scalar>,
@@ -27,7 +31,7 @@ impl Tensor {
 }
 
 /// Where element `index` of `shape` lies in an array of the shape `small`, which broadcasts to it.
-pub(crate) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -> usize {
+pub(super) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -> usize {
     let (mut source, mut stride) = (0, 1);
     for (&own, &length) in small.iter().rev().zip(shape.iter().rev()) {
         source += index % length % own * stride;
@@ -36,16 +40,16 @@ pub(crate) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -
     source
 }
 
-pub(crate) enum Argument {
+pub(super) enum Argument {
     Array(Tensor),
     Weak(Weak),
 }
 
 /// Gives the value of an inexact node from its operands, which have been broadcast to one shape.
-pub(crate) type Oracle<'a> = &'a dyn Fn(NodeId, &[Tensor]) -> Result<Tensor>;
+pub(super) type Oracle<'a> = &'a dyn Fn(NodeId, &[Tensor]) -> Result<Tensor>;
 
 /// Evaluates every output. Without an `oracle`, inexact ops and float sums are as precise as f64 makes them.
-pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
+pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
     let extents = Extents::new(graph, |index| match &arguments[index] {
         Argument::Array(tensor) => &tensor.shape,
         Argument::Weak(_) => &[],
@@ -58,10 +62,11 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     };
     let outputs = graph.outputs.iter().map(|output| element_count(&extents[output.shape]).unwrap_or(usize::MAX));
     limits::REFERENCE.check(graph.live().into_iter().map(elements).chain(outputs).fold(0, usize::saturating_add))?;
-    let host = HostProgram::new(graph);
+    let weak_program = WeakProgram::new(graph);
     let weak = |index: usize| if let Argument::Weak(value) = arguments[index] { value } else { Weak::Int(0) };
-    let adopted = host.run(weak, |shape, axes| extents.count(shape, axes))?;
-    let mut values: Vec<Option<Tensor>> = vec![None; graph.len()];
+    let mut adopted = WeakValues::default();
+    weak_program.run(weak, |shape, axes| extents.count(shape, axes), &mut adopted)?;
+    let mut values = SecondaryMap::<NodeId, Option<Tensor>>::new();
     for id in graph.live() {
         let node = &graph[id];
         let shape = &extents[graph.shape(id)];
@@ -70,7 +75,9 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
         values[id] = Some(match (&node.action, oracle) {
             (Action::Const(value), _) => Tensor::scalar(*value),
             (Action::Input(index), _) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
-            _ if graph.is_adopted(id) => Tensor::scalar(Scalar::from_bits(node.dtype(), adopted[host.step(id)])),
+            _ if graph.is_adopted(id) => {
+                Tensor::scalar(Scalar::from_bits(node.dtype(), adopted[weak_program.step(id)]))
+            }
             (Action::Reduce(reduce), _) => {
                 let values = fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?;
                 let own = Tensor { dtype: node.dtype(), shape: shape.into(), values };
@@ -89,14 +96,6 @@ pub(crate) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     Ok(outputs.flat_map(|output| values[output.node].as_ref().map(|v| v.broadcast(&extents[output.shape]))).collect())
 }
 
-impl Graph {
-    /// The error for a reduction without an identity that met no element.
-    pub fn nothing_to_fold(&self, id: NodeId) -> Error {
-        let call = self.quoted(id);
-        error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id)).with_help("give it `initial=`")
-    }
-}
-
 /// Whether the language leaves the last bits of the node's value to the implementation.
 fn is_inexact(node: &Node) -> bool {
     node.dtype().is_float()
@@ -107,7 +106,7 @@ fn is_inexact(node: &Node) -> bool {
         }
 }
 
-fn step(node: &Node, operands: &[Scalar]) -> Scalar {
+fn step<Id: std::fmt::Debug>(node: &Node<Id>, operands: &[Scalar]) -> Scalar {
     match node.action {
         Action::Const(value) => value,
         Action::Op(op) => evaluate(op, operands),
@@ -119,8 +118,8 @@ fn step(node: &Node, operands: &[Scalar]) -> Scalar {
 }
 
 fn combine(combiner: &Body, a: Scalar, b: Scalar) -> Scalar {
-    let mut values = Vec::new();
-    for node in &combiner.nodes {
+    let mut values = PrimaryMap::new();
+    for node in combiner.nodes.values() {
         let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&id| values[id]).collect();
         values.push(if let Action::Input(index) = node.action { [a, b][index] } else { step(node, &operands) });
     }
@@ -130,7 +129,7 @@ fn combine(combiner: &Body, a: Scalar, b: Scalar) -> Scalar {
 /// `None` if a result needs an element and has none.
 fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
     let Tensor { dtype, shape, values } = &operands[0];
-    let kept = reduce.axes.reduce(shape, true, 1);
+    let kept = reduce.axes.fold(shape, true);
     let mut groups = vec![Vec::new(); kept.iter().product()];
     for (index, &value) in values.iter().enumerate() {
         if operands.get(1).is_none_or(|counts| counts.values[index].to_bits() != 0) {

@@ -1,56 +1,26 @@
-//! From an untyped program and a signature to a graph.
+//! Applies builtins to typed values: promotion, weak arithmetic, and the ops that need care.
 
 use smallvec::SmallVec;
 
-use super::binding::Binding;
-use super::{Action, Graph, InputType, NodeId, Output, ShapeId, Shapes, Type, host, promote};
+use super::promote;
 use crate::error::{Result, error};
-use crate::expr::{Adaptation, Builtin, DType, Form, Kind, Meaning, Op, Program, Scalar, Term, Typing, Weak};
-use crate::limits;
+use crate::eval::evaluate_weak;
+use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
+use crate::graph::{Action, Graph, NodeId, ShapeId, Type};
 
-/// What a compilation takes for granted about a call.
+/// What a plan takes for granted about a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Caution {
     /// That a weak integer fits the type it is compared with, and that results which vary along the same axes have
-    /// the same lengths. A call that breaks either is run by the other plan.
+    /// the same lengths. A call that breaks either is run by the cautious plan.
     Usual,
-    /// Nothing.
+    /// The plan takes nothing for granted, and may have more steps and more loops for it.
     Full,
 }
 
 pub(super) struct Typer {
     pub graph: Graph,
-    caution: Caution,
-}
-
-impl Graph {
-    pub fn build(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Self> {
-        limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
-        let binding = Binding::new(program, inputs)?;
-        let graph = Self {
-            nodes: Vec::new(),
-            facts: Vec::new(),
-            index: Default::default(),
-            cursor: None,
-            shapes: Shapes::default(),
-            inputs: inputs.to_vec(),
-            labels: binding.labels.clone(),
-            outputs: Vec::new(),
-        };
-        let mut typer = Typer { graph, caution };
-        let mut nodes = Vec::with_capacity(program.terms.len());
-        for term in &program.terms {
-            typer.graph.cursor = term.span;
-            let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
-            nodes.push(typer.term(term, &operands, &binding).map_err(|error| error.at(term.span))?);
-        }
-        for &output in &program.outputs {
-            typer.graph.cursor = program.terms[output].span;
-            let node = typer.strong(nodes[output]).map_err(|error| error.at(typer.graph.cursor))?;
-            typer.graph.outputs.push(Output { node, shape: typer.graph.shape(node) });
-        }
-        Ok(typer.graph)
-    }
+    pub caution: Caution,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -66,53 +36,11 @@ pub(crate) fn defined_power(graph: &mut Graph, base: NodeId, exponent: Scalar) -
 }
 
 impl Typer {
-    fn term(&mut self, term: &Term, operands: &[NodeId], binding: &Binding<'_>) -> Result<NodeId> {
-        match &term.form {
-            Form::Placeholder(index) => Ok(self.input(binding.placeholder(*index)?)),
-            Form::Name(name) => Ok(match binding.name(name) {
-                Some(index) => self.input(index),
-                None => self.literal(Weak::Float(Program::constant_named(name).unwrap_or(f64::NAN))),
-            }),
-            Form::Literal(value) => Ok(self.literal(*value)),
-            Form::Cast(dtype) if self.ty(operands[0]).is_weak() => self.convert(operands[0], *dtype),
-            Form::Cast(dtype) => Ok(self.graph.cast(operands[0], *dtype)),
-            Form::BareBitwise(op) if self.is_bool(operands[0]) != self.is_bool(operands[1]) => {
-                let symbol = op.symbol();
-                Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
-                    .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
-            }
-            Form::Builtin(op) | Form::BareBitwise(op) => self.apply(*op, operands),
-            Form::Round(decimals) => self.round(operands[0], *decimals),
-            &Form::Clip { lower, upper } => {
-                self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
-            }
-            Form::Reduction(call) => self.reduction(call, operands),
-            Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0], operands[operands.len() - 1]),
-        }
-    }
-
-    fn adapt(&mut self, adaptation: Adaptation, id: NodeId, partner: NodeId) -> Result<NodeId> {
-        use DType::*;
-        match (adaptation, self.ty(id)) {
-            (Adaptation::Strong, _) => self.strong(id),
-            (Adaptation::Wide, Type::Strong(I8 | U8 | I16 | U16)) => self.convert(id, I32),
-            (Adaptation::Wide, Type::Strong(U32)) => self.convert(id, I64),
-            (Adaptation::Wide, Type::Strong(F16 | BF16)) => self.convert(id, F32),
-            (Adaptation::Float, Type::Strong(dtype)) if !dtype.is_float() => self.convert(id, F64),
-            (Adaptation::LikeSingle, Type::Strong(dtype))
-                if dtype.is_int() && self.ty(partner) == Type::Strong(F32) =>
-            {
-                self.convert(id, F32)
-            }
-            _ => Ok(id),
-        }
-    }
-
     pub fn ty(&self, id: NodeId) -> Type {
         self.graph[id].ty
     }
 
-    fn is_bool(&self, id: NodeId) -> bool {
+    pub fn is_bool(&self, id: NodeId) -> bool {
         self.ty(id).dtype() == DType::Bool
     }
 
@@ -120,7 +48,7 @@ impl Typer {
         if let Action::Literal(value) = self.graph[id].action { Some(value) } else { None }
     }
 
-    fn input(&mut self, index: usize) -> NodeId {
+    pub fn input(&mut self, index: usize) -> NodeId {
         self.graph.add(Action::Input(index), &[], self.graph.inputs[index].ty)
     }
 
@@ -181,7 +109,7 @@ impl Typer {
         let types: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.ty(operand)).collect();
         let kind = if negative_exponent { Kind::Float } else { promote::weak_result(builtin, &types)? };
         Ok(match operands.iter().map(|&operand| self.as_literal(operand)).collect::<Option<SmallVec<[_; 3]>>>() {
-            Some(values) => self.literal(host::evaluate_weak(builtin, &values, kind)?),
+            Some(values) => self.literal(evaluate_weak(builtin, &values, kind)?),
             None => self.graph.add(Action::Weak(builtin), operands, Type::Weak(kind)),
         })
     }
@@ -233,48 +161,5 @@ impl Typer {
             _ => Op::Power,
         };
         Ok(self.graph.op(op, &[base, exponent]))
-    }
-
-    /// NumPy's steps: scale by a power of ten, round to even, and scale back.
-    fn round(&mut self, value: NodeId, decimals: i32) -> Result<NodeId> {
-        let dtype = self.ty(value).dtype();
-        match dtype.kind() {
-            Kind::Int if decimals >= 0 => return Ok(value),
-            _ if decimals == 0 => return self.apply(Builtin::NearbyInt, &[value]),
-            Kind::Bool => return Err(error!(Type, "a bool can't be rounded to decimals")),
-            _ => {}
-        }
-        let scale = self.literal(Weak::Float((0..decimals.abs()).fold(1.0, |scale, _| scale * 10.0)));
-        let [there, back] =
-            if decimals > 0 { [Builtin::Mul, Builtin::TrueDivide] } else { [Builtin::TrueDivide, Builtin::Mul] };
-        let scaled = self.apply(there, &[value, scale])?;
-        let whole = self.apply(Builtin::NearbyInt, &[scaled])?;
-        let rounded = self.apply(back, &[whole, scale])?;
-        if dtype.is_float() { Ok(rounded) } else { self.convert(rounded, dtype) }
-    }
-
-    fn clip(&mut self, mut value: NodeId, lower: Option<NodeId>, upper: Option<NodeId>) -> Result<NodeId> {
-        let mut steps = SmallVec::<[_; 2]>::new();
-        for (op, bound) in [(Builtin::Maximum, lower), (Builtin::Minimum, upper)] {
-            let Some(mut bound) = bound else { continue };
-            if let (Type::Strong(dtype), Type::Weak(Kind::Int)) = (self.ty(value), self.ty(bound))
-                && dtype.is_int()
-            {
-                // A bound outside the type can't bind, so it needn't fit.
-                let (least, greatest) = dtype.int_range();
-                let edge = self.literal(Weak::Int(if op == Builtin::Maximum { least } else { greatest }));
-                bound = self.apply(op, &[bound, edge])?;
-                if bound == edge {
-                    continue;
-                }
-            }
-            steps.push((op, bound));
-        }
-        let types: SmallVec<[_; 3]> = steps.iter().map(|&(_, bound)| self.ty(bound)).chain([self.ty(value)]).collect();
-        if !types.iter().all(|ty| ty.is_weak()) {
-            let dtype = promote::common(&types);
-            value = self.convert(value, dtype)?;
-        }
-        steps.into_iter().try_fold(value, |value, (op, bound)| self.apply(op, &[value, bound]))
     }
 }

@@ -1,11 +1,10 @@
-//! Arithmetic on weak values, which the host does before any kernel runs: checked i128, or IEEE f64.
+//! Arithmetic on weak values, which is done before any kernel runs: checked i128, or IEEE f64.
 
 use smallvec::SmallVec;
 
-use super::{Action, Graph, Node, NodeId, Type, evaluate};
-use crate::error::{Result, Span, error};
-use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak, float_ops, logical_ops};
-use crate::graph::{Axes, ShapeId};
+use super::evaluate;
+use crate::error::{Result, error};
+use crate::expr::{Builtin, DType, Kind, Meaning, Op, Typing, Weak, float_ops, logical_ops};
 
 /// Applies a builtin, whose result is of this `kind`.
 pub(crate) fn evaluate_weak(builtin: Builtin, values: &[Weak], kind: Kind) -> Result<Weak> {
@@ -101,69 +100,4 @@ fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
         error!(Value, "`{}` overflows the 128 bits that plain integers have", op.builtin().symbol())
             .with_help("write a float, such as `9.0`")
     }))
-}
-
-/// All of a graph's run-time weak work, also that which rewrites have made dead: its errors still count.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct HostProgram {
-    /// Nodes whose operands are earlier steps.
-    steps: Vec<(Node, Option<Span>)>,
-    /// The graph's id for each step, ascending.
-    ids: Vec<NodeId>,
-}
-
-/// The stored bits of each step that gives its value a dtype.
-pub(crate) type HostValues = SmallVec<[u64; 32]>;
-
-impl HostProgram {
-    pub fn new(graph: &Graph) -> Self {
-        let operands =
-            |id: NodeId| if matches!(graph[id].action, Action::Size(..)) { &[] } else { &graph[id].operands[..] };
-        let mut needed = vec![false; graph.len()];
-        for id in (0..graph.len()).rev() {
-            needed[id] |= graph.is_adopted(id) || graph[id].ty.is_weak() && !graph[id].operands.is_empty();
-            if needed[id] {
-                operands(id).iter().for_each(|&operand| needed[operand] = true);
-            }
-        }
-        let mut program = Self { steps: Vec::new(), ids: (0..graph.len()).filter(|&id| needed[id]).collect() };
-        let step = |&id: &NodeId| {
-            let operands = operands(id).iter().map(|&operand| program.step(operand)).collect();
-            (Node { operands, ..graph[id].clone() }, graph.span(id))
-        };
-        program.steps = program.ids.iter().map(step).collect();
-        program
-    }
-
-    /// Where [`run`](Self::run) leaves a node's value.
-    pub fn step(&self, id: NodeId) -> usize {
-        self.ids.partition_point(|&earlier| earlier < id)
-    }
-
-    pub fn needs_sizes(&self) -> bool {
-        self.steps.iter().any(|(node, _)| matches!(node.action, Action::Size(..)))
-    }
-
-    pub fn run(&self, input: impl Fn(usize) -> Weak, size: impl Fn(ShapeId, Axes) -> usize) -> Result<HostValues> {
-        let mut weak = SmallVec::<[Weak; 32]>::new();
-        let mut bits = HostValues::new();
-        for (node, span) in &self.steps {
-            let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&step| weak[step]).collect();
-            let (value, stored) = match (&node.action, node.ty) {
-                (Action::Input(index), _) => (input(*index), 0),
-                (Action::Literal(value), _) => (*value, 0),
-                (Action::Size(shape, axes), _) => (Weak::Int(size(*shape, *axes) as i128), 0),
-                (Action::Weak(builtin), Type::Weak(kind)) => {
-                    (evaluate_weak(*builtin, &operands, kind).map_err(|error| error.at(*span))?, 0)
-                }
-                _ => (
-                    operands[0],
-                    operands[0].adopt(node.dtype()).map(Scalar::to_bits).map_err(|error| error.at(*span))?,
-                ),
-            };
-            weak.push(value);
-            bits.push(stored);
-        }
-        Ok(bits)
-    }
 }

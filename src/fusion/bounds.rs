@@ -1,0 +1,14 @@
+//! The numbers that decide where stages are cut. They aren't for tuning: changing one changes released codelet names.
+
+/// The most arguments that a loop's ops may read, and the most outputs that it may have.
+pub(super) const MOST_OPERANDS: usize = 32;
+/// The most arguments of a loop. Each output may be one more argument, passed straight through.
+pub(crate) const MOST_ARGUMENTS: usize = 2 * MOST_OPERANDS;
+/// The most reductions in one loop.
+pub(super) const MOST_FOLDS: usize = 8;
+/// The most work in one loop. Register allocation slows down faster than the code grows.
+pub(super) const MOST_COST: usize = 1200;
+/// A value that more groups than this would compute again is stored, which keeps the plan's size linear.
+pub(super) const MOST_RECOMPUTATIONS: usize = 4;
+/// Uniform work that is cheaper than this is redone in the loop, where it hides behind the loads.
+pub(super) const WORTH_A_STAGE: usize = 4;

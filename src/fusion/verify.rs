@@ -1,0 +1,42 @@
+//! What a call may take for granted about the stages. Debug builds check it.
+//!
+//! - Each body is well formed, has few enough arguments, and folds exactly if its stage does.
+//! - A stage has a place for each of its body's arguments and results, and that place holds the right dtype.
+//! - Stages write only outputs and temporaries, each of them exactly once, and read them only afterwards.
+//! - No argument varies along an axis that its stage doesn't loop over.
+
+use rustc_hash::FxHashSet;
+
+use super::bounds::MOST_ARGUMENTS;
+use super::stage::{Place, Stage, Temporaries};
+use crate::error::{Result, ensure};
+use crate::graph::{Graph, NodeId, verify_body};
+
+pub(crate) fn verify_stages(graph: &Graph, stages: &[Stage], temporaries: &Temporaries) -> Result<()> {
+    let dtype = |&(id, place): &(NodeId, Place)| match place {
+        Place::Input(index) => graph.inputs[index].dtype(),
+        Place::Output(index) => graph[graph.outputs[index].node].dtype(),
+        Place::Temporary(temporary) => temporaries[temporary].dtype,
+        Place::Weak(_) | Place::Constant(_) => graph[id].dtype(),
+    };
+    let is_writable = |place: Place| matches!(place, Place::Output(_) | Place::Temporary(_));
+    let mut written = FxHashSet::default();
+    for (number, stage) in (1..).zip(stages) {
+        let Stage { body, arguments, results, .. } = stage;
+        verify_body(body)?;
+        ensure!(arguments.len() <= MOST_ARGUMENTS, "stage {number} has too many arguments");
+        ensure!(stage.folding.is_some() == body.folds().next().is_some(), "stage {number} and its body fold unalike");
+        ensure!(arguments.iter().map(dtype).eq(body.arguments.iter().copied()), "stage {number} has other arguments");
+        ensure!(results.iter().map(dtype).eq(body.results()), "stage {number} has other results than its body");
+        let looped = graph.shapes[stage.domains[0]].varying;
+        for &(id, place) in arguments {
+            ensure!(!is_writable(place) || written.contains(&place), "stage {number} reads {place:?} too early");
+            ensure!(graph.varies(id).0 & !looped.0 == 0, "stage {number} doesn't loop over all of {id}");
+        }
+        for &(_, place) in results {
+            ensure!(is_writable(place) && written.insert(place), "stage {number} may not write {place:?}");
+        }
+    }
+    ensure!(written.len() == graph.outputs.len() + temporaries.len(), "an output or a temporary is never written");
+    Ok(())
+}

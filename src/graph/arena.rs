@@ -1,0 +1,127 @@
+//! The graph itself: nodes that are each held once, with their shapes.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::{Action, InputType, Node, NodeId, ShapeId, Shapes, Type};
+use crate::error::Span;
+use crate::expr::{DType, Op, Scalar};
+use crate::shape::Axes;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Output {
+    pub node: NodeId,
+    /// The shape of the inputs that the expression named, which the node may no longer have.
+    pub shape: ShapeId,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Graph {
+    pub(super) nodes: PrimaryMap<NodeId, Node>,
+    /// Each node's shape, and the text it first came from.
+    facts: PrimaryMap<NodeId, (ShapeId, Option<Span>)>,
+    index: FxHashMap<Node, NodeId>,
+    /// Where new nodes are said to come from.
+    pub cursor: Option<Span>,
+    pub shapes: Shapes,
+    pub inputs: Vec<InputType>,
+    /// What the program calls each input.
+    pub labels: Vec<String>,
+    pub outputs: Vec<Output>,
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+}
+
+impl Graph {
+    pub fn new(inputs: Vec<InputType>, labels: Vec<String>) -> Self {
+        Self { inputs, labels, ..Self::default() }
+    }
+
+    /// Every node, operands first.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
+        self.nodes.keys()
+    }
+
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn shape(&self, id: NodeId) -> ShapeId {
+        self.facts[id].0
+    }
+
+    pub fn span(&self, id: NodeId) -> Option<Span> {
+        self.facts[id].1
+    }
+
+    /// The axes along which the value may differ. Along all others it is uniform.
+    pub fn varies(&self, id: NodeId) -> Axes {
+        self.shapes[self.shape(id)].varying
+    }
+
+    pub fn add(&mut self, action: Action, operands: &[NodeId], ty: Type) -> NodeId {
+        let node = Node { action, operands: operands.into(), ty };
+        if let Some(&id) = self.index.get(&node) {
+            return id;
+        }
+        let shape = match &node.action {
+            Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
+            Action::Size(..) => ShapeId::SCALAR,
+            Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
+            _ => self.broadcast(operands),
+        };
+        self.facts.push((shape, self.cursor));
+        self.index.insert(node.clone(), self.nodes.next_key());
+        self.nodes.push(node)
+    }
+
+    pub fn broadcast(&mut self, ids: &[NodeId]) -> ShapeId {
+        ids.iter().fold(ShapeId::SCALAR, |shape, &id| self.shapes.broadcast(shape, self.facts[id].0, self.cursor))
+    }
+
+    pub fn constant(&mut self, value: Scalar) -> NodeId {
+        self.add(Action::Const(value), &[], Type::Strong(value.dtype()))
+    }
+
+    /// An op on operands that are promoted already.
+    pub fn op(&mut self, op: Op, operands: &[NodeId]) -> NodeId {
+        let dtype = op.result(self[operands[0]].dtype());
+        self.add(Action::Op(op), operands, Type::Strong(dtype))
+    }
+
+    pub fn cast(&mut self, id: NodeId, to: DType) -> NodeId {
+        self.add(Action::Cast, &[id], Type::Strong(to))
+    }
+
+    pub fn as_constant(&self, id: NodeId) -> Option<Scalar> {
+        if let Action::Const(value) = self[id].action { Some(value) } else { None }
+    }
+
+    /// Whether the node is a weak value that has been given a dtype, which the host does.
+    pub fn is_adopted(&self, id: NodeId) -> bool {
+        self[id].action == Action::Cast && self[self[id].operands[0]].ty.is_weak()
+    }
+
+    /// Whether a kernel computes the node. Anything else is an argument or a constant.
+    pub fn is_computed(&self, id: NodeId) -> bool {
+        !self[id].operands.is_empty() && !self[id].ty.is_weak() && !self.is_adopted(id)
+    }
+
+    /// The nodes that kernels must compute or read for the outputs, operands first.
+    pub fn live(&self) -> Vec<NodeId> {
+        let mut live = SecondaryMap::<_, bool>::with_capacity(self.len());
+        self.outputs.iter().for_each(|output| live[output.node] = true);
+        for id in self.ids().rev() {
+            if live[id] && self.is_computed(id) {
+                self[id].operands.iter().for_each(|&operand| live[operand] = true);
+            }
+        }
+        self.ids().filter(|&id| live[id]).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! Cuts a body out of a graph, and puts one back in.
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Action, Body, BodyId, Graph, Node, NodeId};
+
+impl Body {
+    /// Copies `members`, operands first. Whatever else they or `outputs` need becomes an argument, and is listed
+    /// beside the body; a constant does so only if `pass_constants`.
+    pub fn extract(graph: &Graph, members: &[NodeId], outputs: &[NodeId], pass_constants: bool) -> (Self, Vec<NodeId>) {
+        let mut body = Self::default();
+        let mut sources = Vec::new();
+        let mut copies = FxHashMap::default();
+        let mut find = |body: &mut Self, copies: &mut FxHashMap<_, _>, id: NodeId| {
+            *copies.entry(id).or_insert_with(|| match graph[id].action {
+                Action::Const(_) if !pass_constants => body.nodes.push(Node {
+                    action: graph[id].action.clone(),
+                    operands: SmallVec::new(),
+                    ty: graph[id].ty,
+                }),
+                _ => {
+                    sources.push(id);
+                    body.argument(graph[id].dtype())
+                }
+            })
+        };
+        for &id in members {
+            let node = &graph[id];
+            let operands = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
+            let action = match &node.action {
+                Action::Reduce(reduce) => Self::folding(reduce.fold.clone()),
+                action => action.clone(),
+            };
+            copies.insert(id, body.nodes.push(Node { action, operands, ty: node.ty }));
+        }
+        body.outputs = outputs.iter().map(|&id| find(&mut body, &mut copies, id)).collect();
+        (body, sources)
+    }
+
+    /// The whole of a graph over two inputs, which stay in their places whether they are used or not.
+    pub fn of_combiner(graph: &Graph) -> Self {
+        let members: Vec<_> = graph.live().into_iter().filter(|&id| graph.is_computed(id)).collect();
+        let (mut body, sources) = Self::extract(graph, &members, &[graph.outputs[0].node], false);
+        for node in body.nodes.values_mut() {
+            if let Action::Input(argument) = node.action {
+                node.action = graph[sources[argument]].action.clone();
+            }
+        }
+        body.arguments = graph.inputs.iter().map(|input| input.dtype()).collect();
+        body
+    }
+
+    /// Adds the body to `graph`, applied to `arguments`, and returns its first output.
+    pub fn inline(&self, graph: &mut Graph, arguments: &[NodeId]) -> NodeId {
+        let mut copies = PrimaryMap::<BodyId, NodeId>::new();
+        for node in self.nodes.values() {
+            let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| copies[operand]).collect();
+            copies.push(match node.action {
+                Action::Input(index) => arguments[index],
+                _ => graph.add(node.action.clone(), &operands, node.ty),
+            });
+        }
+        copies[self.outputs[0]]
+    }
+}

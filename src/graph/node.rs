@@ -1,0 +1,148 @@
+//! A node, and the body of a loop. They need each other: a body is nodes, and a fold may hold the body of its combiner.
+
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use super::{ShapeId, Type};
+use crate::expr::{Builtin, DType, Op, Scalar, Weak};
+use crate::shape::Axes;
+
+/// A node of a [`Graph`](super::Graph).
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(u32);
+entity_impl!(NodeId, "n");
+
+/// A node of a [`Body`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct BodyId(u32);
+entity_impl!(BodyId, "b");
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Action {
+    Input(usize),
+    Const(Scalar),
+    Literal(Weak),
+    /// How many elements lie along these axes. The operand is there only to be printed.
+    Size(ShapeId, Axes),
+    /// Arithmetic on weak values alone. It keeps its spelling, since each distinct one is an argument of its own in a
+    /// codelet's name.
+    Weak(Builtin),
+    Cast,
+    Op(Op),
+    Reduce(Reduce),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reduce {
+    pub fold: Fold,
+    /// The shape folded over. It is fixed before any rewrite drops an input from the operands.
+    pub domain: ShapeId,
+    pub axes: Axes,
+    pub keepdims: bool,
+    /// Whether it is an error to have nothing to fold.
+    pub needs_elements: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fold {
+    /// A binary op and its identity, over one operand.
+    Op(Op, Scalar),
+    /// The user's combiner, over a value and a bool that says whether the value counts.
+    Custom(Arc<Body>),
+}
+
+impl Fold {
+    /// What each operand's partial result starts as.
+    pub fn identity(&self, dtype: DType) -> Vec<Scalar> {
+        match self {
+            Self::Op(_, identity) => vec![*identity],
+            Self::Custom(_) => vec![Scalar::from_bits(dtype, 0), false.into()],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Node<Id = NodeId> {
+    pub action: Action,
+    pub operands: SmallVec<[Id; 3]>,
+    pub ty: Type,
+}
+
+impl<Id> Node<Id> {
+    pub fn dtype(&self) -> DType {
+        self.ty.dtype()
+    }
+
+    /// Roughly how many vector instructions it takes.
+    pub fn cost(&self) -> usize {
+        match &self.action {
+            Action::Op(op) | Action::Reduce(Reduce { fold: Fold::Op(op, _), .. }) => op.cost(),
+            Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
+            Action::Cast => 2,
+            Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
+        }
+    }
+}
+
+/// What one loop computes: strongly typed nodes over numbered arguments. Either every output is a reduction or none is.
+///
+/// It is cut free of its graph, so equal loops are equal values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Body {
+    pub arguments: Vec<DType>,
+    pub nodes: PrimaryMap<BodyId, Node<BodyId>>,
+    pub outputs: Vec<BodyId>,
+}
+
+impl Body {
+    /// Each reduction among the outputs.
+    pub fn folds(&self) -> impl Iterator<Item = (&Fold, &Node<BodyId>)> {
+        self.outputs.iter().filter_map(|&id| match &self.nodes[id] {
+            node @ Node { action: Action::Reduce(reduce), .. } => Some((&reduce.fold, node)),
+            _ => None,
+        })
+    }
+
+    /// The body that folds this one's partial results further. Its arguments are this one's [`results`](Self::results).
+    pub fn merger(&self) -> Self {
+        let mut body = Self::default();
+        for (fold, node) in self.folds() {
+            let operands = node.operands.iter().map(|&field| body.argument(self.nodes[field].dtype())).collect();
+            let output = body.nodes.push(Node { action: Self::folding(fold.clone()), operands, ty: node.ty });
+            body.outputs.push(output);
+        }
+        body
+    }
+
+    /// The dtype of each array that the loop writes. A reduction writes one for each of its operands.
+    pub fn results(&self) -> Vec<DType> {
+        let fields = |id: &BodyId| match &self.nodes[*id] {
+            Node { action: Action::Reduce(_), operands, .. } => operands.clone(),
+            _ => [*id].into_iter().collect(),
+        };
+        self.outputs.iter().flat_map(fields).map(|id| self.nodes[id].dtype()).collect()
+    }
+
+    pub fn cost(&self) -> usize {
+        self.nodes.values().map(Node::cost).sum()
+    }
+
+    /// A fold as a body holds it. Its axes belong to the stage.
+    pub(super) fn folding(fold: Fold) -> Action {
+        Action::Reduce(Reduce {
+            fold,
+            domain: ShapeId::SCALAR,
+            axes: Axes::NONE,
+            keepdims: false,
+            needs_elements: false,
+        })
+    }
+
+    pub(super) fn argument(&mut self, dtype: DType) -> BodyId {
+        self.arguments.push(dtype);
+        let action = Action::Input(self.arguments.len() - 1);
+        self.nodes.push(Node { action, operands: SmallVec::new(), ty: Type::Strong(dtype) })
+    }
+}

@@ -1,0 +1,115 @@
+//! Shapes as rules over the inputs' shapes.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use super::InputType;
+use crate::error::Span;
+use crate::shape::{Axes, Dims};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ShapeId(u32);
+entity_impl!(ShapeId);
+
+impl ShapeId {
+    /// Every shape of rank 0.
+    pub const SCALAR: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum ShapeRule {
+    Scalar,
+    Input(usize),
+    Broadcast(ShapeId, ShapeId),
+    Reduce { of: ShapeId, axes: Axes, keepdims: bool },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Shape {
+    pub rule: ShapeRule,
+    pub rank: usize,
+    /// The axes whose length isn't 1.
+    pub varying: Axes,
+    pub span: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Shapes {
+    pub all: PrimaryMap<ShapeId, Shape>,
+    index: FxHashMap<ShapeRule, ShapeId>,
+}
+
+impl Default for Shapes {
+    fn default() -> Self {
+        let scalar = Shape { rule: ShapeRule::Scalar, rank: 0, varying: Axes::NONE, span: None };
+        Self { all: [scalar].into_iter().collect(), index: FxHashMap::default() }
+    }
+}
+
+impl std::ops::Index<ShapeId> for Shapes {
+    type Output = Shape;
+
+    fn index(&self, id: ShapeId) -> &Shape {
+        &self.all[id]
+    }
+}
+
+impl Shapes {
+    fn add(&mut self, shape: Shape) -> ShapeId {
+        if shape.rank == 0 {
+            return ShapeId::SCALAR;
+        }
+        *self.index.entry(shape.rule).or_insert_with(|| self.all.push(shape))
+    }
+
+    pub(super) fn input(&mut self, index: usize, input: &InputType) -> ShapeId {
+        self.add(Shape { rule: ShapeRule::Input(index), rank: input.rank, varying: input.varying, span: None })
+    }
+
+    pub(super) fn broadcast(&mut self, a: ShapeId, b: ShapeId, span: Option<Span>) -> ShapeId {
+        if self.covers(a, b) {
+            return a;
+        }
+        if self.covers(b, a) {
+            return b;
+        }
+        let (rank, varying) = (self[a].rank.max(self[b].rank), Axes(self[a].varying.0 | self[b].varying.0));
+        self.add(Shape { rule: ShapeRule::Broadcast(a, b), rank, varying, span })
+    }
+
+    /// Whether `part` is plainly broadcast into `whole` already. It looks only a little way, to stay linear.
+    fn covers(&self, mut whole: ShapeId, part: ShapeId) -> bool {
+        let source = if let ShapeRule::Reduce { of, keepdims: true, .. } = self[part].rule { of } else { part };
+        for _ in 0..16 {
+            match self[whole].rule {
+                _ if [ShapeId::SCALAR, whole].contains(&part) || whole == source => return true,
+                ShapeRule::Broadcast(_, right) if right == part => return true,
+                ShapeRule::Broadcast(left, _) => whole = left,
+                _ => break,
+            }
+        }
+        false
+    }
+
+    pub(super) fn reduce(&mut self, of: ShapeId, axes: Axes, keepdims: bool) -> ShapeId {
+        let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
+        let left = axes.fold(&lengths, keepdims);
+        let rule = ShapeRule::Reduce { of, axes, keepdims };
+        self.add(Shape { rule, rank: left.len(), varying: Axes::varying(&left), span: None })
+    }
+
+    /// The input that gives an axis its length, and so makes values vary along it.
+    pub fn cause(&self, mut shape: ShapeId, mut back: usize) -> usize {
+        loop {
+            match self[shape].rule {
+                ShapeRule::Scalar => return 0,
+                ShapeRule::Input(index) => return index,
+                ShapeRule::Broadcast(a, b) => shape = if self[a].varying.has(back) { a } else { b },
+                ShapeRule::Reduce { of, axes, keepdims } => {
+                    back = (0..32).filter(|&axis| keepdims || !axes.has(axis)).nth(back).unwrap_or(0);
+                    shape = of;
+                }
+            }
+        }
+    }
+}

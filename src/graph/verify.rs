@@ -1,0 +1,84 @@
+//! What every pass may take for granted about a graph and a body. Debug builds check it between passes.
+//!
+//! - Operands come before their users.
+//! - Leaves have no operands, and every other node as many as its action takes.
+//! - Weak values are made from weak values alone, and only a cast turns one into a strong value.
+//! - An op's operands have one dtype, apart from a condition, which is a bool, and from `u64` compared with `i64`.
+//! - Each node has the type that its action gives, and a fold's identity has that type too.
+//! - Outputs are strong.
+//! - A body holds nothing weak, and its reductions are exactly its outputs, unless it has none.
+
+use std::fmt::Debug;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+use super::{Action, Body, Fold, Graph, Node, Type};
+use crate::error::{Result, ensure};
+use crate::expr::{DType, Typing};
+
+pub(crate) fn verify_graph(graph: &Graph) -> Result<()> {
+    let inputs: Vec<_> = graph.inputs.iter().map(|input| input.ty).collect();
+    verify_nodes(&graph.nodes, &inputs)?;
+    for output in &graph.outputs {
+        ensure!(!graph[output.node].ty.is_weak(), "the output {} is weak", output.node);
+        let extra = graph.varies(output.node).0 & !graph.shapes[output.shape].varying.0;
+        ensure!(extra == 0, "the output {} varies along an axis that its shape lacks", output.node);
+    }
+    Ok(())
+}
+
+pub(crate) fn verify_body(body: &Body) -> Result<()> {
+    let arguments: Vec<_> = body.arguments.iter().map(|&dtype| Type::Strong(dtype)).collect();
+    verify_nodes(&body.nodes, &arguments)?;
+    for (id, node) in &body.nodes {
+        ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
+        let is_fold = matches!(node.action, Action::Reduce(_));
+        ensure!(!is_fold || body.outputs.contains(&id), "the reduction {id} isn't an output of its loop");
+    }
+    ensure!([0, body.outputs.len()].contains(&body.folds().count()), "one loop both maps and folds");
+    Ok(())
+}
+
+fn verify_nodes<Id: EntityRef + Debug>(nodes: &PrimaryMap<Id, Node<Id>>, inputs: &[Type]) -> Result<()> {
+    for (id, node) in nodes {
+        ensure!(node.operands.iter().all(|operand| operand.index() < id.index()), "{id:?} comes before an operand");
+        let operands: Vec<_> = node.operands.iter().map(|&operand| nodes[operand].ty).collect();
+        ensure!(is_well_typed(node, &operands, inputs), "{node:?} can't take {operands:?}");
+        if let Action::Reduce(reduce) = &node.action
+            && let Fold::Custom(combiner) = &reduce.fold
+        {
+            verify_body(combiner)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> bool {
+    const BOOL: Type = Type::Strong(DType::Bool);
+    match &node.action {
+        Action::Input(index) => operands.is_empty() && inputs.get(*index) == Some(&node.ty),
+        Action::Const(value) => operands.is_empty() && node.ty == Type::Strong(value.dtype()),
+        Action::Literal(value) => operands.is_empty() && node.ty == Type::Weak(value.kind()),
+        Action::Size(..) => operands.len() == 1 && node.ty.is_weak(),
+        Action::Weak(builtin) => {
+            operands.len() == builtin.row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
+        }
+        Action::Cast => operands.len() == 1 && !node.ty.is_weak(),
+        Action::Op(op) => {
+            let row = op.builtin().row();
+            if operands.len() != row.arity || operands.iter().any(|ty| ty.is_weak()) {
+                return false;
+            }
+            let (values, condition) = operands.split_at(op.builtin().promoted());
+            let is_long = |ty: &Type| matches!(ty.dtype(), DType::I64 | DType::U64);
+            let is_exact_comparison = row.typing == Typing::Comparison && values.iter().all(is_long);
+            (is_exact_comparison || values.iter().all(|&ty| ty == values[0]))
+                && condition.iter().all(|&ty| ty == BOOL)
+                && node.ty == Type::Strong(op.result(values[0].dtype()))
+        }
+        Action::Reduce(reduce) => match &reduce.fold {
+            Fold::Op(_, identity) => operands == [node.ty] && node.ty == Type::Strong(identity.dtype()),
+            Fold::Custom(combiner) => operands == [node.ty, BOOL] && combiner.arguments == [node.dtype(); 2],
+        },
+    }
+}

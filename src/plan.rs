@@ -1,0 +1,54 @@
+//! The front half of the compiler, pass by pass. The back half, which runs for each loop, is `codegen::generate`.
+
+use crate::error::Result;
+use crate::eval::WeakProgram;
+use crate::expr::Program;
+use crate::fusion::{self, Decision, Stage, Temporaries, verify_stages};
+use crate::graph::{Graph, InputType, NodeId, verify_graph};
+use crate::options::Options;
+use crate::simplify::simplify;
+use crate::typing::{Caution, type_program};
+
+/// All that is settled about a program before any code is made.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub graph: Graph,
+    /// The outputs' nodes before any rewrite.
+    pub typed: Vec<NodeId>,
+    /// The rewrite rules that fired, each with how often.
+    pub rules: Vec<(&'static str, usize)>,
+    pub decision: Decision,
+    /// The values that are computed outside the loop over elements, since they are uniform along some of its axes.
+    pub hoisted: Vec<NodeId>,
+    pub weak: WeakProgram,
+    pub stages: Vec<Stage>,
+    pub temporaries: Temporaries,
+}
+
+pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Plan> {
+    options.validate()?;
+
+    // Bind the names, and give every value a type and a shape.
+    let mut graph = type_program(program, inputs, caution)?;
+    let typed = graph.outputs.iter().map(|output| output.node).collect();
+
+    // Rewrite it.
+    let rules = simplify(&mut graph, options);
+    let live = graph.live();
+
+    // Decide whether to fuse, and what to keep out of the loops.
+    let decision = Decision::new(&graph, &live, options.fusion);
+    let hoisted = if decision.fused { fusion::hoisted(&graph, &live) } else { Vec::new() };
+    let weak = WeakProgram::new(&graph);
+
+    // Cut the rest into loops.
+    let (stages, temporaries) = fusion::split(&graph, &weak, &live, &hoisted, decision.fused, caution);
+
+    if cfg!(debug_assertions) {
+        // Rewrites only add nodes, so this covers the typer's too.
+        verify_graph(&graph)?;
+        verify_stages(&graph, &stages, &temporaries)?;
+    }
+    let hoisted = hoisted.into_iter().map(|(id, _)| id).collect();
+    Ok(Plan { graph, typed, rules, decision, hoisted, weak, stages, temporaries })
+}

@@ -1,0 +1,12 @@
+//! From an untyped program and a signature to a graph. Names are bound, promotions become casts, and everything that
+//! the language composes from ops is spelled out.
+
+mod binding;
+mod composed;
+mod promote;
+mod reductions;
+mod terms;
+mod typer;
+
+pub(crate) use terms::type_program;
+pub(crate) use typer::{Caution, defined_power};

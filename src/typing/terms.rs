@@ -1,0 +1,79 @@
+//! Types a program term by term.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use super::binding::Binding;
+use super::typer::{Caution, Typer};
+use crate::error::{Result, error};
+use crate::expr::{Adaptation, DType, Form, Program, Term, TermId, Weak};
+use crate::graph::{Body, Graph, InputType, NodeId, Output, Type};
+use crate::limits;
+
+pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Graph> {
+    limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
+    let binding = Binding::new(program, inputs)?;
+    let mut typer = Typer { graph: Graph::new(inputs.to_vec(), binding.labels.clone()), caution };
+    let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
+    for term in program.terms.values() {
+        typer.graph.cursor = term.span;
+        let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
+        nodes.push(typer.term(term, &operands, &binding).map_err(|error| error.at(term.span))?);
+    }
+    for &output in &program.outputs {
+        typer.graph.cursor = program.terms[output].span;
+        let node = typer.strong(nodes[output]).map_err(|error| error.at(typer.graph.cursor))?;
+        typer.graph.outputs.push(Output { node, shape: typer.graph.shape(node) });
+    }
+    Ok(typer.graph)
+}
+
+/// The `lambda` of a `reduce` over values of `dtype`.
+fn type_combiner(combiner: &Program, dtype: DType) -> Result<Body> {
+    let graph = type_program(combiner, &[InputType::slice(dtype), InputType::slice(dtype)], Caution::Usual)?;
+    Ok(Body::of_combiner(&graph))
+}
+
+impl Typer {
+    fn term(&mut self, term: &Term, operands: &[NodeId], binding: &Binding<'_>) -> Result<NodeId> {
+        match &term.form {
+            Form::Placeholder(index) => Ok(self.input(binding.placeholder(*index)?)),
+            Form::Name(name) => Ok(match binding.name(name) {
+                Some(index) => self.input(index),
+                None => self.literal(Weak::Float(Program::constant_named(name).unwrap_or(f64::NAN))),
+            }),
+            Form::Literal(value) => Ok(self.literal(*value)),
+            Form::Cast(dtype) if self.ty(operands[0]).is_weak() => self.convert(operands[0], *dtype),
+            Form::Cast(dtype) => Ok(self.graph.cast(operands[0], *dtype)),
+            Form::BareBitwise(op) if self.is_bool(operands[0]) != self.is_bool(operands[1]) => {
+                let symbol = op.symbol();
+                Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
+                    .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
+            }
+            Form::Builtin(op) | Form::BareBitwise(op) => self.apply(*op, operands),
+            Form::Round(decimals) => self.round(operands[0], *decimals),
+            &Form::Clip { lower, upper } => {
+                self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
+            }
+            Form::Reduction(call) => self.reduction(call, operands, type_combiner),
+            Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0], operands[operands.len() - 1]),
+        }
+    }
+
+    fn adapt(&mut self, adaptation: Adaptation, id: NodeId, partner: NodeId) -> Result<NodeId> {
+        use DType::*;
+        match (adaptation, self.ty(id)) {
+            (Adaptation::Strong, _) => self.strong(id),
+            (Adaptation::Wide, Type::Strong(I8 | U8 | I16 | U16)) => self.convert(id, I32),
+            (Adaptation::Wide, Type::Strong(U32)) => self.convert(id, I64),
+            (Adaptation::Wide, Type::Strong(F16 | BF16)) => self.convert(id, F32),
+            (Adaptation::Float, Type::Strong(dtype)) if !dtype.is_float() => self.convert(id, F64),
+            (Adaptation::LikeSingle, Type::Strong(dtype))
+                if dtype.is_int() && self.ty(partner) == Type::Strong(F32) =>
+            {
+                self.convert(id, F32)
+            }
+            _ => Ok(id),
+        }
+    }
+}
