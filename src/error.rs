@@ -33,6 +33,16 @@ pub enum ErrorKind {
     Internal,
 }
 
+impl ErrorKind {
+    /// Whether the fault is in what was asked, and not in the machine or in mapfuse.
+    pub(crate) fn is_refusal(self) -> bool {
+        match self {
+            Self::Syntax | Self::Name | Self::Type | Self::Value | Self::Shape | Self::Overlap | Self::Limit => true,
+            Self::Memory | Self::Unsupported | Self::Cancelled | Self::Internal => false,
+        }
+    }
+}
+
 /// Why a program was refused, where, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
@@ -44,7 +54,7 @@ struct Details {
     message: String,
     span: Option<Span>,
     help: Option<String>,
-    blames_output: bool,
+    is_about_output: bool,
 }
 
 impl Error {
@@ -63,9 +73,14 @@ impl Error {
         self.0.help.as_deref()
     }
 
+    /// Whether the fault is in the arrays that were to take the results.
+    pub fn is_about_output(&self) -> bool {
+        self.0.is_about_output
+    }
+
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), span: None, help: None, blames_output: false }))
+        Self(Box::new(Details { kind, message: message.into(), span: None, help: None, is_about_output: false }))
     }
 
     /// Points the error at `span`, unless it already points somewhere more exact.
@@ -75,13 +90,9 @@ impl Error {
     }
 
     /// Says that the fault is in the arrays that were to take the results.
-    pub(crate) fn blaming_output(mut self) -> Self {
-        self.0.blames_output = true;
+    pub(crate) fn about_output(mut self) -> Self {
+        self.0.is_about_output = true;
         self
-    }
-
-    pub(crate) fn blames_output(&self) -> bool {
-        self.0.blames_output
     }
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {

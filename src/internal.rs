@@ -1,74 +1,35 @@
-//! What the Python package and the project's own tests need. None of it is stable.
+//! What the project's own tests need. None of it is stable.
 
-use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
-
+use crate::array::Array;
 use crate::check::Inexact;
-use crate::codegen::{LONGEST_BLOCK, Target, generate};
+use crate::codegen::{FIRST_REFUSAL, LONGEST_BLOCK, Target, generate};
 use crate::error::Result;
-use crate::expr::{DType, Expr, Form, Program};
+use crate::explain::Explanation;
+use crate::expr::{DType, Expr};
 use crate::fusion::{Place, Stage};
-use crate::graph::Signature;
+use crate::graph::{NodeId, Signature};
+use crate::kernel::{Input, Kernel};
 use crate::lower::{Tier, Variant};
+use crate::options::Options;
 use crate::plan::plan;
-use crate::runtime::expected_variant;
 use crate::typing::Caution;
-use crate::{Array, Explanation, Input, Kernel, Options};
 
-pub use crate::expr::adapt::{Part, cast_outputs, split_reductions, widen_like_numexpr};
+pub use crate::runtime::{Event, Knobs, Tally};
 
-/// The cached kernel for a call.
-#[inline]
-pub fn kernel_for(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Kernel> {
-    crate::runtime::kernel_for(expr, inputs, options)
+/// The kernel, to be run with other sizes.
+pub fn with_knobs(mut kernel: Kernel, knobs: &'static Knobs) -> Kernel {
+    kernel.knobs = knobs;
+    kernel
 }
 
-/// Checks options before any program meets them.
-pub fn validate(options: &Options) -> Result<()> {
-    options.validate()
-}
-
-/// Whether the fault is in the arrays that were to take the results.
-pub fn blames_output(error: &crate::Error) -> bool {
-    error.blames_output()
-}
-
-/// Parses through a cache.
-#[inline]
-pub fn parse(text: &str) -> Result<Expr> {
-    crate::runtime::parse_cached(text)
-}
-
-/// Each name and placeholder that the program reads, in order, with whether it has a value of its own.
-pub fn variables(expr: &Expr) -> Vec<(String, bool)> {
-    let (program, mut seen) = (expr.hashed().program, FxHashSet::default());
-    let variables = program.terms.values().filter_map(|term| match &term.form {
-        Form::Name(name) => Some((name.to_string(), Program::constant_named(name).is_some())),
-        Form::Placeholder(index) => Some((format!("_{}", *index as u128 + 1), false)),
-        _ => None,
-    });
-    variables.filter(|variable| seen.insert(variable.clone())).collect()
-}
-
-/// Visits each result's dtype and shape, and its strides if they aren't C's.
-#[inline]
-pub fn for_each_layout<E: From<crate::Error>>(
-    kernel: &Kernel,
-    inputs: &[Input<'_>],
-    visit: impl FnMut(DType, &[usize], Option<&[isize]>) -> Result<(), E>,
-) -> Result<(), E> {
-    kernel.for_each_layout(inputs, visit)
+/// Why the widening pass refused a loop, if it ever has in this process.
+pub fn first_refusal() -> Option<&'static str> {
+    FIRST_REFUSAL.get().map(String::as_str)
 }
 
 /// The reference evaluator's results, with each inexact op taken from its library kernel, to compare bit for bit.
 pub fn reference_on_library_kernels(kernel: &Kernel, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
     kernel.evaluate(inputs, Inexact::Library)
-}
-
-/// The dtype of each result.
-pub fn output_dtypes(kernel: &Kernel) -> SmallVec<[DType; 4]> {
-    let graph = &kernel.parts().2.graph;
-    graph.outputs.iter().map(|output| graph[output.node].dtype()).collect()
 }
 
 /// The explanation for `x86-64-v2`, `x86-64-v3` or `aarch64`.
@@ -95,17 +56,16 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
         let mut codes = Vec::<Code>::new();
         for tier in [Tier::Ordinary, Tier::Special, Tier::Huge] {
             let longest = codes.last().map_or(LONGEST_BLOCK, |code| code.block);
-            let (code, _) =
-                generate(&stage.body, Variant { tier, ..expected_variant(&plan, stage) }, &target, longest)?;
-            let input = |&(_, place): &(crate::graph::NodeId, Place)| {
+            let (code, _) = generate(&stage.body, Variant::expected(&plan, stage).in_tier(tier), &target, longest)?;
+            let input = |&(_, place): &(NodeId, Place)| {
                 if let Place::Input(index) = place { Some(index) } else { None }
             };
             let (arguments, facts) = (stage.arguments.iter().map(input).collect(), code.facts);
             codes.push(Code {
                 bytes: code.bytes,
                 entry: code.instructions.start,
-                block: facts.block,
-                vector_bits: facts.vector_bits,
+                block: facts.abi.block,
+                vector_bits: facts.width.bits(),
                 arguments,
             });
             if !facts.may_leave {

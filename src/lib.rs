@@ -1,5 +1,5 @@
-//! Compiles an array expression, known only at run time, into one native loop in about a millisecond. The results have
-//! NumPy's dtypes, shapes and bits.
+//! Compiles an array expression, known only at run time, into one native loop in about a millisecond. Types and shapes
+//! follow NumPy's rules, and arithmetic has its bits. Elementary functions and float sums may differ in the last ones.
 //!
 //! # A first program
 //!
@@ -54,9 +54,11 @@
 //! assert!(error.help().is_some());
 //! ```
 
+mod array;
 mod check;
 mod codegen;
 mod codelet;
+pub mod compat;
 mod error;
 mod eval;
 mod explain;
@@ -65,22 +67,24 @@ mod fusion;
 mod graph;
 #[doc(hidden)]
 pub mod internal;
+mod kernel;
 mod limits;
 mod lower;
-mod map;
 mod options;
 mod plan;
+mod process;
 mod runtime;
 mod shape;
 mod simplify;
 mod typing;
 
+pub use array::{Array, View, ViewMut};
 pub use check::{Difference, Verification, special_inputs, special_values};
 pub use codelet::{Demangled, demangle};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::{Emit, Explanation, Function, explain, functions};
-pub use expr::{_1, _2, _3, _4, _5, _6, _7, _8, DType, Element, Expr, Scalar};
+pub use expr::{_1, _2, _3, _4, _5, _6, _7, _8, DType, Element, Expr, Scalar, Variable};
 pub use graph::{InputType, Signature};
-pub use map::{map, map_in_place, map_into};
+pub use kernel::{Input, Kernel, OutputLayout, map, map_in_place, map_into};
 pub use options::{Fusion, Options};
-pub use runtime::{Array, Input, Kernel, Progress, View, ViewMut, num_threads, set_num_threads};
+pub use runtime::{Progress, num_threads, set_num_threads};

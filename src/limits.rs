@@ -14,6 +14,8 @@ pub(crate) const OPERATIONS: Limit = Limit { most: 100_000, what: "operations" }
 pub(crate) const NESTING: Limit = Limit { most: 1000, what: "levels of brackets" };
 pub(crate) const INPUTS: Limit = Limit { most: 1024, what: "inputs" };
 pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
+/// As many as NumPy allows. An output may have more axes than its result, which is then broadcast.
+pub(crate) const OUTPUT_AXES: Limit = Limit { most: 64, what: "axes of an output" };
 /// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
 pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in a `lambda`" };
 

@@ -1,6 +1,6 @@
 //! What a caller may choose about compiling and running.
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 
 /// Whether a program gets a loop of its own, or runs op by op on shared library kernels.
 ///
@@ -18,7 +18,7 @@ pub enum Fusion {
 }
 
 impl std::str::FromStr for Fusion {
-    type Err = crate::Error;
+    type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         match text {
@@ -88,7 +88,12 @@ impl Options {
         Self { threads: Some(threads), ..self }
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
+    /// Checks the options before any program meets them.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a value is out of range, as compiling with them would.
+    pub fn validate(&self) -> Result<()> {
         match (self.vector_bits, self.threads) {
             (Some(bits), _) if bits != 128 && bits != 256 => {
                 Err(error!(Value, "`vector_bits` must be 128 or 256, not {bits}"))

@@ -6,6 +6,7 @@ use crate::expr::Program;
 use crate::fusion::{self, Decision, Stage, Temporaries, verify_stages};
 use crate::graph::{Graph, InputType, NodeId, verify_graph};
 use crate::options::Options;
+use crate::process::DefaultFloatMode;
 use crate::simplify::simplify;
 use crate::typing::{Caution, type_program};
 
@@ -27,6 +28,7 @@ pub(crate) struct Plan {
 
 pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Plan> {
     options.validate()?;
+    let _mode = DefaultFloatMode::enter();
 
     // Bind the names, and give every value a type and a shape.
     let mut graph = type_program(program, inputs, caution)?;

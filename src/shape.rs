@@ -25,6 +25,11 @@ impl Axes {
         back < 32 && self.0 >> back & 1 == 1
     }
 
+    /// How many of these axes come after the one that is `back` from the last.
+    pub fn count_after(self, back: usize) -> usize {
+        (self.0 & Self::all(back).0).count_ones() as usize
+    }
+
     /// What is left of a shape once these axes are folded.
     pub fn fold(self, shape: &[usize], keepdims: bool) -> Dims {
         let left = |(axis, &length): (usize, &usize)| match self.has(shape.len() - 1 - axis) {

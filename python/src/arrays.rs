@@ -76,13 +76,16 @@ pub fn view_mut<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
 #[inline]
 pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyArrayDescr>> {
     static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] = [const { PyOnceLock::new() }; DType::ALL.len()];
-    let make = || {
-        if dtype == DType::BF16 && py.import("ml_dtypes").is_err() {
-            return Err(raise("DTypeError", "a bf16 result needs the package ml_dtypes".into()));
-        }
-        PyArrayDescr::new(py, dtype.numpy_name()).map(Bound::unbind)
-    };
-    Ok(KNOWN[dtype as usize].get_or_try_init(py, make)?.bind(py))
+    let known = &KNOWN[dtype as usize];
+    if let Some(described) = known.get(py) {
+        return Ok(described.bind(py));
+    }
+    // It is made before the cell is touched, which keeps the cell from being locked while Python runs.
+    if dtype == DType::BF16 && py.import("ml_dtypes").is_err() {
+        return Err(raise("DTypeError", "a bf16 result needs the package ml_dtypes".into()));
+    }
+    _ = known.set(py, PyArrayDescr::new(py, dtype.numpy_name())?.unbind());
+    descriptor(py, dtype)
 }
 
 /// An array for output `number` that isn't filled. `strides`, if given, must leave no gaps.
@@ -118,8 +121,13 @@ pub fn empty<'py>(
     array.map_err(|cause| raise("OutOfMemoryError", format!("output {number} is too large: {}", cause.value(py))))
 }
 
-/// Lets views cross into a closure that runs on the same thread, but without the interpreter's lock.
-pub struct Detached<T>(pub T);
-
-// SAFETY: the value never leaves its thread, and holds no Python object.
-unsafe impl<T> Send for Detached<T> {}
+/// Does all that PyO3 and the NumPy crate do on first use. They let go of the interpreter's lock meanwhile, so a child
+/// that was forked just then would wait for them for ever.
+pub fn prepare(py: Python<'_>) -> PyResult<()> {
+    for &dtype in DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16) {
+        let array = empty(py, 1, dtype, &[], None, false)?;
+        element(&array, &"an array")?;
+        array.dtype().typeobj().name()?;
+    }
+    py.detach(|| Python::attach(|_| Ok(())))
+}

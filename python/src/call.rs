@@ -1,23 +1,14 @@
 //! One call on plain arrays and numbers.
 
-use mapfuse::{Expr, Input, Options, ViewMut, internal};
-use numpy::PyUntypedArrayMethods;
+use mapfuse::{Input, Kernel, Options, OutputLayout, ViewMut};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
 
-use crate::arrays::{self, Array, Detached};
+use crate::arrays::{self, Array};
+use crate::detached;
 use crate::errors::{Failure, raise};
-
-/// From this many elements on, a call lets other Python threads run.
-const WORTH_DETACHING: usize = 2048;
-
-pub struct Variable {
-    pub name: String,
-    pub key: Py<PyString>,
-    /// Whether it has a value of its own, as `pi` does.
-    pub is_optional: bool,
-}
+use crate::parsed::{Parsed, Variable};
 
 pub type Values<'a, 'py> = SmallVec<[(&'a Variable, Bound<'py, PyAny>); 8]>;
 pub type Inputs<'a> = SmallVec<[Input<'a>; 6]>;
@@ -76,14 +67,15 @@ pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>) -> Option<SmallVec<[Array<'
 #[inline]
 pub fn run<'py>(
     py: Python<'py>,
-    (expr, options): (&Expr, &Options),
+    Parsed { text, expr, .. }: &Parsed,
+    options: &Options,
     inputs: &[Input<'_>],
     mut results: SmallVec<[Array<'py>; 4]>,
     conventions: Conventions<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let (mut kernel, is_given) = (internal::kernel_for(expr, inputs, options)?, !results.is_empty());
+    let (mut kernel, is_given) = (Kernel::cached(expr, inputs, options)?, !results.is_empty());
     if !is_given {
-        internal::for_each_layout(&kernel, inputs, |dtype, shape, strides| -> Result<(), Failure> {
+        kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, .. }| -> Result<(), Failure> {
             results.push(arrays::empty(
                 py,
                 results.len() + 1,
@@ -97,7 +89,7 @@ pub fn run<'py>(
     }
     let mut views = results.iter().map(arrays::view_mut).collect::<PyResult<SmallVec<[ViewMut<'_>; 4]>>>()?;
     if is_given {
-        let own = internal::output_dtypes(&kernel);
+        let own: SmallVec<[_; 4]> = kernel.output_dtypes().collect();
         if own.len() != views.len() {
             return Err(raise(
                 "Error",
@@ -108,23 +100,16 @@ pub fn run<'py>(
         if !own.iter().copied().eq(views.iter().map(ViewMut::dtype)) {
             let wanted: Vec<_> = views.iter().map(ViewMut::dtype).collect();
             own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, conventions.casting))?;
-            kernel = internal::kernel_for(&internal::cast_outputs(expr, &wanted), inputs, options)?;
+            kernel = Kernel::cached(&expr.cast_outputs(&wanted), inputs, options)?;
         }
     }
-    let is_long =
-        |shape: &[usize]| shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length)) >= WORTH_DETACHING;
-    let outcome =
-        if results.iter().any(|result| is_long(result.shape())) || inputs.iter().any(|input| is_long(input.shape())) {
-            let work = Detached((inputs, &mut views[..]));
-            py.detach(|| {
-                let work = work;
-                kernel.run(work.0.0, work.0.1)
-            })
-        } else {
-            kernel.run(inputs, &mut views)
-        };
+    if detached::may_take_long(text, inputs, &views) {
+        // The caller's own arrays are never left half updated.
+        detached::run(py, &kernel, inputs, &mut views, !is_given)?;
+    } else {
+        kernel.run(inputs, &mut views)?;
+    }
     drop(views);
-    outcome?;
     Ok(if results.len() == 1 { results.swap_remove(0).into_any() } else { PyTuple::new(py, results)?.into_any() })
 }
 

@@ -1,6 +1,6 @@
 //! The library's errors as the exceptions of `mapfuse._errors`.
 
-use mapfuse::{ErrorKind, internal};
+use mapfuse::ErrorKind;
 use pyo3::prelude::*;
 
 #[cold]
@@ -36,7 +36,7 @@ impl Failure {
             Self::Library(error) => error,
         };
         let mut message = error.to_string();
-        if internal::blames_output(&error) {
+        if error.is_about_output() {
             message.insert_str(0, "`out` can't take the result: ");
         }
         if let Some((before, rest)) = error.span().and_then(|span| text.split_at_checked(span.start)) {

@@ -2,7 +2,9 @@
 
 mod arrays;
 mod call;
+mod detached;
 mod errors;
+mod parsed;
 mod program;
 
 use pyo3::prelude::*;
@@ -24,6 +26,8 @@ fn get_num_threads() -> usize {
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    arrays::prepare(module.py())?;
+    program::out_keyword(module.py());
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<program::Program>()?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;

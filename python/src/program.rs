@@ -1,13 +1,16 @@
 //! `mapfuse.Program`: a parsed program with its options. Its kernels live in the library's cache.
 
-use mapfuse::{Emit, Expr, Input, Options, Signature, internal};
+use std::sync::Arc;
+
+use mapfuse::{Emit, Input, Options, Signature, compat};
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::call::{self, Conventions, Inputs, Values, Variable};
+use crate::call::{self, Conventions, Inputs, Values};
 use crate::errors::{Failure, raise};
+use crate::parsed::{Dialect, Parsed, Variable};
 
 /// A program that is ready to be called. `mapfuse.compile` makes one.
 ///
@@ -16,29 +19,25 @@ use crate::errors::{Failure, raise};
 /// compiled on first use.
 #[pyclass(frozen, module = "mapfuse")]
 pub struct Program {
-    /// The program's text.
-    #[pyo3(get)]
-    text: String,
-    expr: Expr,
-    variables: Vec<Variable>,
+    parsed: Arc<Parsed>,
     options: Options,
 }
 
+/// The module asks for it as it loads, for the reason that [`prepare`](crate::arrays::prepare) gives.
+pub fn out_keyword(py: Python<'_>) -> &Bound<'_, PyString> {
+    intern!(py, "out")
+}
+
 impl Program {
-    fn of(py: Python<'_>, text: String, expr: Expr, options: Options) -> Self {
-        let variable = |(name, is_optional): (String, bool)| Variable {
-            key: PyString::intern(py, &name).unbind(),
-            name,
-            is_optional,
-        };
-        Self { text, variables: internal::variables(&expr).into_iter().map(variable).collect(), expr, options }
+    fn blame(&self, failure: impl Into<Failure>) -> PyErr {
+        failure.into().in_text(&self.parsed.text)
     }
 
     /// Each variable's value, from the first of `mappings` that has it.
     #[inline]
     fn look_up<'py>(&self, mappings: &[Option<&Bound<'py, PyAny>>]) -> PyResult<Values<'_, 'py>> {
         let mut values = Values::new();
-        for variable @ Variable { name, key, is_optional } in &self.variables {
+        for variable @ Variable { name, key, is_optional } in &self.parsed.variables {
             let find = |mapping: &&Bound<'py, PyAny>| match mapping.cast_exact::<PyDict>() {
                 Ok(dict) => dict.get_item(key).transpose(),
                 Err(_) => Some(mapping.get_item(key)).filter(|found| {
@@ -68,8 +67,8 @@ impl Program {
             && let Some(targets) = call::targets(out)
             && call::read(&values, &mut inputs)?
         {
-            return call::run(py, (&program.expr, &program.options), &inputs, targets, conventions)
-                .map_err(|failure| failure.in_text(&program.text));
+            return call::run(py, &program.parsed, &program.options, &inputs, targets, conventions)
+                .map_err(|failure| program.blame(failure));
         }
         py.import("mapfuse._foreign")?
             .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))
@@ -88,7 +87,7 @@ impl Program {
     #[pyo3(signature = (text, *, fast_math=false, fusion="auto", vector_bits=None, simplify=true, threads=None))]
     fn new(
         py: Python<'_>,
-        text: String,
+        text: &str,
         fast_math: bool,
         fusion: &str,
         vector_bits: Option<i64>,
@@ -99,11 +98,10 @@ impl Program {
             let mut options = Options::default().fast_math(fast_math).fusion(fusion.parse()?).simplify(simplify);
             options.vector_bits = vector_bits.map(|bits| bits.try_into().unwrap_or(0));
             options.threads = threads.map(|threads| threads.try_into().unwrap_or(0));
-            internal::validate(&options)?;
-            Ok((internal::parse(&text)?, options))
+            options.validate()?;
+            Ok(Self { parsed: Parsed::cached(py, text, Dialect::Own)?, options })
         };
-        let (expr, options) = parse().map_err(|error| Failure::from(error).in_text(&text))?;
-        Ok(Self::of(py, text, expr, options))
+        parse().map_err(|error| Failure::from(error).in_text(text))
     }
 
     // Taking the arguments as they come saves PyO3 from building a second dict of keywords.
@@ -115,14 +113,14 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (mut args, program) = (args.iter().filter(|mapping| !mapping.is_none()), this.get());
         let (mapping, out) =
-            (args.next(), keywords.map(|keywords| keywords.get_item(intern!(this.py(), "out"))).transpose()?.flatten());
+            (args.next(), keywords.map(|keywords| keywords.get_item(out_keyword(this.py()))).transpose()?.flatten());
         if args.next().is_some() {
             return Err(PyTypeError::new_err("a program takes one mapping, and otherwise keywords"));
         }
         // The keyword `out` is never an input, so an input of that name comes from the mapping.
         let mut mappings = [keywords.map(Bound::as_any), mapping.as_ref()];
         let without_out = match keywords
-            .filter(|_| out.is_some() && program.variables.iter().any(|variable| variable.name == "out"))
+            .filter(|_| out.is_some() && program.parsed.variables.iter().any(|variable| variable.name == "out"))
         {
             Some(keywords) => Some(keywords.copy().and_then(|copy| copy.del_item("out").map(|()| copy.into_any()))?),
             None => None,
@@ -146,14 +144,20 @@ impl Program {
         let (signature, shapes) =
             (Signature::new(inputs.iter().map(Input::input_type)), inputs.iter().map(Input::shape).collect::<Vec<_>>());
         let report =
-            || mapfuse::explain(&self.expr, &signature, &self.options)?.with_shapes(&shapes)?.emit(Emit::Report);
-        report().map_err(|error| Failure::from(error).in_text(&self.text))
+            || mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_shapes(&shapes)?.emit(Emit::Report);
+        report().map_err(|error| self.blame(error))
+    }
+
+    /// The program's text.
+    #[getter]
+    fn text(&self) -> &str {
+        &self.parsed.text
     }
 
     /// The names that the program reads, in order of first appearance.
     #[getter]
     fn names(&self) -> Vec<&str> {
-        self.variables.iter().map(|variable| variable.name.as_str()).collect()
+        self.parsed.variables.iter().map(|variable| variable.name.as_str()).collect()
     }
 
     /// The keywords of `mapfuse.compile` that made it.
@@ -173,7 +177,7 @@ impl Program {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("mapfuse.Program({})", PyString::new(py, &self.text).repr()?))
+        Ok(format!("mapfuse.Program({})", PyString::new(py, &self.parsed.text).repr()?))
     }
 
     fn _evaluate<'py>(
@@ -204,16 +208,20 @@ impl Program {
         as_dict(first.py(), &self.look_up(&[Some(first), second])?)
     }
 
-    fn _like_numexpr(&self, py: Python<'_>) -> Self {
-        Self::of(py, self.text.clone(), internal::widen_like_numexpr(&self.expr), self.options)
+    fn _like_numexpr(&self, py: Python<'_>) -> PyResult<Self> {
+        let parsed = Parsed::cached(py, &self.parsed.text, Dialect::Numexpr).map_err(|error| self.blame(error))?;
+        Ok(Self { parsed, options: self.options })
     }
 
     /// For each output, the fields of `mapfuse._dask.Part`.
     fn _split<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let parts = internal::split_reductions(&self.expr).map_err(|error| Failure::from(error).in_text(&self.text))?;
-        let fields = |part: internal::Part| {
-            let maps: Vec<_> =
-                part.maps.into_iter().map(|map| Self::of(py, map.to_string(), map, self.options)).collect();
+        let parts = compat::split_reductions(&self.parsed.expr).map_err(|error| self.blame(error))?;
+        let fields = |part: compat::Part| {
+            let maps: Vec<_> = part
+                .maps
+                .into_iter()
+                .map(|map| Self { parsed: Parsed::new(py, map.to_string(), map), options: self.options })
+                .collect();
             (maps, part.reduction, part.axes, part.keepdims, part.keywords).into_pyobject(py).map(Bound::into_any)
         };
         parts.into_iter().map(fields).collect()

@@ -1,11 +1,13 @@
 //! The reference evaluator on a kernel's own inputs and outputs.
 
 use super::evaluator::{Argument, Tensor, evaluate_graph};
+use crate::array::Array;
 use crate::error::Result;
 use crate::fusion::Folding;
 use crate::graph::{Action, Body, Graph, InputType, NodeId};
+use crate::kernel::{Input, InputValue, Kernel};
 use crate::limits;
-use crate::runtime::{Array, Input, InputValue, Kernel, run_body};
+use crate::process::DefaultFloatMode;
 use crate::shape::element_count;
 use crate::simplify::simplify;
 use crate::typing::{Caution, type_program};
@@ -20,8 +22,8 @@ pub(crate) enum Inexact {
 }
 
 impl Kernel {
-    /// What the reference evaluator gives. It shares no code with the kernel, ignores fast maths, and computes inexact
-    /// functions and sums in f64, one element at a time. It is slow.
+    /// What the reference evaluator gives. It shares the typing with the kernel, but none of its loops. It ignores fast
+    /// maths, and computes inexact functions and sums in f64, one element at a time. It is slow.
     ///
     /// # Errors
     ///
@@ -34,7 +36,8 @@ impl Kernel {
         self.output_types(inputs)?;
         let elements = inputs.iter().map(|input| element_count(input.shape()).unwrap_or(usize::MAX));
         limits::REFERENCE.check(elements.fold(0, usize::saturating_add))?;
-        let (expr, options, plan) = self.parts();
+        let (expr, options, plan) = (self.expr(), self.options(), self.plan());
+        let _mode = DefaultFloatMode::enter();
         let types = inputs
             .iter()
             .zip(&plan.graph.inputs)
@@ -44,7 +47,7 @@ impl Kernel {
             simplify(&mut graph, options);
         }
         let arguments = inputs.iter().map(argument).collect::<Vec<_>>();
-        let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(&graph, id, operands);
+        let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(self, &graph, id, operands);
         let results = evaluate_graph(&graph, &arguments, (inexact == Inexact::Library).then_some(&oracle))?;
         results.iter().map(array).collect()
     }
@@ -64,7 +67,7 @@ fn array(tensor: &Tensor) -> Result<Array> {
     Array::from_scalars(tensor.dtype, &tensor.shape, &tensor.values)
 }
 
-fn on_library_kernel(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<Tensor> {
+fn on_library_kernel(kernel: &Kernel, graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<Tensor> {
     let (body, sources) = Body::extract(graph, &[id], &[id], true);
     let position = |source: &NodeId| graph[id].operands.iter().position(|operand| operand == source).unwrap_or(0);
     let arguments = sources.iter().map(|source| array(&operands[position(source)])).collect::<Result<Vec<_>>>()?;
@@ -72,6 +75,6 @@ fn on_library_kernel(graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<T
         Action::Reduce(reduce) => Some(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
         _ => None,
     };
-    let result = run_body(body, &arguments, folding)?;
+    let result = kernel.run_library_kernel(body, &arguments, folding)?;
     Ok(Tensor { dtype: result.dtype(), shape: result.shape().into(), values: result.scalars().collect() })
 }

@@ -1,9 +1,9 @@
 //! The values that kernels get wrong, and seeded random ones.
 
+use crate::array::Array;
 use crate::codegen::LONGEST_BLOCK;
 use crate::error::Result;
 use crate::expr::{DType, Kind, Scalar};
-use crate::runtime::Array;
 
 /// The most combinations that are tried, which is all of them for four floats.
 const MOST_COMBINATIONS: usize = 13 * 13 * 13 * 13;

@@ -3,12 +3,13 @@
 use super::evaluator::source_index;
 use super::reference::Inexact;
 use super::values::{Random, combinations, special_values};
+use crate::array::Array;
 use crate::codegen::LONGEST_BLOCK;
-use crate::error::{Result, error};
+use crate::error::{ErrorKind, Result, error};
 use crate::expr::{DType, Kind, Op, Scalar};
 use crate::graph::{Action, InputType, NodeId};
+use crate::kernel::{Input, InputValue, Kernel};
 use crate::limits;
-use crate::runtime::{Array, Input, InputValue, Kernel};
 use crate::shape::element_count;
 
 /// About how many values the reference evaluator computes in one round.
@@ -60,7 +61,7 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// Fails if the kernel refuses every input that is tried.
+    /// Fails if the kernel and the reference evaluator don't refuse the same inputs, or refuse all that are tried.
     pub fn verify(&self) -> Result<Verification> {
         self.verify_with(&|inputs| self.map(inputs))
     }
@@ -69,9 +70,9 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// Fails if `run` or the reference evaluator refuses every input that is tried.
+    /// As for [`verify`](Self::verify).
     pub fn verify_with(&self, run: &dyn Fn(&[Input<'_>]) -> Result<Vec<Array>>) -> Result<Verification> {
-        let graph = &self.parts().2.graph;
+        let graph = &self.plan().graph;
         let single = self.single_inexact_op();
         // The reference for f64 is no more precise than the kernel, and may itself be an ULP off.
         let allowed =
@@ -89,10 +90,19 @@ impl Kernel {
             let (found, expected) = match (run(&inputs), self.evaluate(&inputs, inexact)) {
                 (Ok(found), Ok(expected)) => (found, expected),
                 // A weak value may not fit, and `where` may leave nothing to fold.
-                (Err(error), _) | (_, Err(error)) => {
+                (Err(error), Err(expected)) if error.kind() == expected.kind() && error.kind().is_refusal() => {
                     refusal = Some(error);
                     continue;
                 }
+                // A rewrite may drop a reduction that has nothing to fold, and the reference applies none.
+                (Ok(_), Err(error)) if error.kind() == ErrorKind::Shape => {
+                    refusal = Some(error);
+                    continue;
+                }
+                (Ok(_), Err(error)) if error.kind() == ErrorKind::Value => {
+                    return Err(error!(Value, "a result was given for inputs that must be refused: {error}"));
+                }
+                (Err(error), _) | (_, Err(error)) => return Err(error),
             };
             for (output, expected) in expected.iter().enumerate() {
                 let found = found.get(output).filter(|found| found.shape() == expected.shape());
@@ -139,7 +149,7 @@ impl Kernel {
 
     /// The op and its dtype, if the program is one inexact op on inputs or constants, or on casts of them.
     fn single_inexact_op(&self) -> Option<(Op, DType)> {
-        let (_, options, plan) = self.parts();
+        let (options, plan) = (self.options(), self.plan());
         let (graph, &[id]) = (&plan.graph, &plan.typed[..]) else { return None };
         let is_plain = |&id: &NodeId| {
             !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id })

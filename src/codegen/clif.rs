@@ -1,10 +1,10 @@
-//! Writes vector CLIF without minding types, and declares the forms that differ between the two widths.
+//! Writes vector CLIF without minding types, and declares the forms that differ between portable and widened loops.
 
 use cranelift::codegen::cursor::FuncCursor;
 use cranelift::codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value, types};
 
-use super::widen::Substitute;
-use crate::lower::{Lane, Resize, Shift};
+use super::x86::Substitute;
+use crate::lower::{Lane, Prim, Resize, Shift};
 
 pub(super) struct Clif<'f> {
     pub cursor: FuncCursor<'f>,
@@ -103,6 +103,9 @@ pub(super) trait Forms {
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value;
     /// `a*b + c` with the given terms negated. The operand at `spare` isn't needed afterwards.
     fn fma(&self, clif: &mut Clif<'_>, operands: [Value; 3], negated: [bool; 2], spare: usize) -> Value;
+
+    /// A primitive that only widened loops have, as their [`Features`](crate::lower::Features) say.
+    fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value]) -> Value;
 
     /// Asks for the cache line at an address, which need not be valid. `any` is a register that is in use anyway.
     fn prefetch(&self, _: &mut Clif<'_>, _: Address, _any: Value) {}

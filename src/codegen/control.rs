@@ -7,14 +7,14 @@ use cranelift::codegen::ir::{Block, BlockArg, InstBuilder, Type, Value};
 use super::clif::Clif;
 
 impl Clif<'_> {
-    pub fn block(&mut self, parameters: impl IntoIterator<Item = Type>) -> (Block, Vec<Value>) {
+    pub fn new_block(&mut self, parameters: impl IntoIterator<Item = Type>) -> (Block, Vec<Value>) {
         let block = self.cursor.func.dfg.make_block();
         (block, parameters.into_iter().map(|ty| self.cursor.func.dfg.append_block_param(block, ty)).collect())
     }
 
     /// A block with a parameter for each of these values.
-    pub fn block_like(&mut self, values: &[Value]) -> (Block, Vec<Value>) {
-        self.block(values.iter().map(|&value| self.type_of(value)).collect::<Vec<_>>())
+    pub fn new_block_like(&mut self, values: &[Value]) -> (Block, Vec<Value>) {
+        self.new_block(values.iter().map(|&value| self.type_of(value)).collect::<Vec<_>>())
     }
 
     /// Goes on in `block`.
@@ -25,14 +25,14 @@ impl Clif<'_> {
 
     /// Starts a loop whose variables begin as `starts`.
     pub fn enter(&mut self, starts: &[Value]) -> (Block, Vec<Value>) {
-        let (head, variables) = self.block_like(starts);
+        let (head, variables) = self.new_block_like(starts);
         self.go_to(head, starts);
         (head, variables)
     }
 
     /// Goes to `target` if `condition` holds, and on in a new block if not.
     pub fn branch(&mut self, condition: Value, target: Block, arguments: &[Value]) {
-        let (next, _) = self.block([]);
+        let (next, _) = self.new_block([]);
         self.cursor.ins().brif(condition, target, &block_args(arguments), next, &[]);
         self.cursor.insert_block(next);
     }

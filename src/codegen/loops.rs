@@ -1,40 +1,21 @@
-//! The kernel's two loops, over rows and over blocks, and so its calling convention:
-//!
-//! ```text
-//! fn(slots: *const Slot, first: usize, end: usize, first_row: usize, end_row: usize, helper) -> usize
-//! ```
-//!
-//! It runs the elements `first..end` of each row in `first_row..end_row`. Neither range may be empty, and the first
-//! must be whole blocks. It returns [`ALL_DONE`], or `row * end + element` for the start of a block that holds a hard
-//! argument, of which it has stored nothing. A fold along rows stores nothing of that row, and reports its start.
-//! A fold across rows stores nothing of that block of columns, and reports it in the first row.
+//! The two nested loops of a compiled function, over rows and over blocks. `abi.rs` says how it is called.
 
 use std::mem::offset_of;
 
 use cranelift::codegen::cursor::{Cursor, FuncCursor};
 use cranelift::codegen::ir::condcodes::IntCC;
 use cranelift::codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, UserFuncName, Value, types};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-use super::carriers::Carriers;
 use super::clif::{Clif, Forms, memory, vector_type};
 use super::portable::Portable;
 use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
-use super::widen::Substitute;
-use super::{Target, prefetch};
-use crate::lower::{self, Accumulator, FOLD_LANES, Lanes, Mode, Phase, Variant};
+use super::x86::{Carriers, Substitute};
+use super::{ALL_DONE, Slot, Target, Width, prefetch};
+use crate::lower::{self, Accumulator, FOLD_LANES, Lanes, Mode, Phase, Role, SlotId, Variant};
 
-pub(crate) const ALL_DONE: usize = usize::MAX;
-
-/// Where an operand's rows lie. Within a row its elements are contiguous, or if it is uniform there is one.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(crate) struct Slot {
-    pub pointer: *mut u8,
-    pub row_stride: isize,
-}
-
-/// The kernel's parameters, less the helper.
+/// The function's parameters, less the helper.
 #[derive(Clone, Copy)]
 struct Bounds {
     slots: Value,
@@ -57,19 +38,19 @@ pub(super) fn build(
     target: &Target,
     variant: Variant,
 ) -> (Function, Vec<Substitute>) {
-    let mut signature = Signature::new(target.isa.default_call_conv());
+    let mut signature = Signature::new(target.finished.default_call_conv());
     signature.params = vec![AbiParam::new(types::I64); 6];
     signature.returns = vec![AbiParam::new(types::I64)];
     let mut function = Function::with_name_signature(UserFuncName::default(), signature);
     let mut clif = Clif { cursor: FuncCursor::new(&mut function), is_x86: target.is_x86(), substitutes: Vec::new() };
-    let (entry, arguments) = clif.block([types::I64; 6]);
+    let (entry, arguments) = clif.new_block([types::I64; 6]);
     clif.cursor.insert_block(entry);
     let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
     let (bounds, streaming) = (Bounds { slots, first, end, first_row, end_row }, variant.streaming);
-    let forms: &dyn Forms = if schedule.width > 16 { &Carriers { streaming } } else { &Portable };
-    let values = vec![Registers::new(); lanes.steps.len()];
+    let forms: &dyn Forms = if schedule.width > Width::Bits128 { &Carriers { streaming } } else { &Portable };
+    let values = SecondaryMap::with_capacity(lanes.steps.len());
     let mut emitter =
-        Emitter { clif, forms, lanes, schedule, values, pointers: Vec::new(), position: 0, hard: None, helper };
+        Emitter { clif, forms, lanes, schedule, values, pointers: PrimaryMap::new(), position: 0, hard: None, helper };
     for &constant in &schedule.hoisted {
         emitter.all(constant, 1);
     }
@@ -86,8 +67,8 @@ impl Emitter<'_> {
     /// Row by row, and within a row block by block.
     fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, streaming: bool) -> Vec<Exit> {
         let (row_head, variables) = self.clif.enter(&[first_row]);
-        let (row, sizes) = (variables[0], self.element_sizes());
-        let starts: Vec<_> = (0..sizes.len()).map(|slot| self.row_start(slots, slot, row)).collect();
+        let row = variables[0];
+        let starts = self.row_starts(slots, row);
         self.pointers.clone_from(&starts);
         self.phase(|phase| phase == Phase::Row, &[]);
         let mut exits = Vec::from_iter(self.leave_if_hard(row, first));
@@ -96,8 +77,8 @@ impl Emitter<'_> {
         let (block_head, carried) = self.clif.enter(&with_totals(&[first], &totals));
         let element = carried[0];
         rebind(&mut totals, &carried[1..]);
-        self.advance(&sizes, element);
-        self.block(&mut totals);
+        self.advance(element);
+        self.compute_block(&mut totals);
         exits.extend(self.leave_if_hard(row, if totals.is_empty() { element } else { first }));
         if totals.is_empty() {
             self.store(self.schedule.block);
@@ -117,18 +98,19 @@ impl Emitter<'_> {
 
     /// Block by block, and within a block row by row, so that the totals stay in registers.
     fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds) -> Vec<Exit> {
-        let sizes = self.element_sizes();
         let (block_head, variables) = self.clif.enter(&[first]);
         let element = variables[0];
-        self.pointers = (0..sizes.len()).map(|slot| self.row_start(slots, slot, first_row)).collect();
-        self.advance(&sizes, element);
+        self.pointers = self.row_starts(slots, first_row);
+        self.advance(element);
 
-        // The results come last, and lie in one row.
-        let arguments = self.lanes.stores[0].0;
-        let position: Vec<_> = [first_row].into_iter().chain(self.pointers[..arguments].iter().copied()).collect();
+        // Only the arguments move from row to row. The results lie in one.
+        let is_argument = |&slot: &SlotId| self.lanes.slots[slot].role != Role::Result;
+        let arguments: Vec<_> = self.lanes.slots.keys().filter(is_argument).collect();
+        let position: Vec<_> =
+            [first_row].into_iter().chain(arguments.iter().map(|&slot| self.pointers[slot])).collect();
         let mut totals = self.totals(|accumulator| accumulator.start);
         let afresh = with_totals(&position, &totals);
-        let (row_head, carried) = self.clif.block_like(&afresh);
+        let (row_head, carried) = self.clif.new_block_like(&afresh);
         let is_row_0 = self.clif.cursor.ins().icmp_imm_u(IntCC::Equal, first_row, 0);
         self.clif.branch(is_row_0, row_head, &afresh);
         self.phase(|phase| phase == Phase::Resume, &[]);
@@ -136,13 +118,13 @@ impl Emitter<'_> {
         self.clif.go_to(row_head, &with_totals(&position, &resumed));
 
         let mut position = carried[..position.len()].to_vec();
-        self.pointers[..arguments].copy_from_slice(&position[1..]);
+        arguments.iter().zip(&position[1..]).for_each(|(&slot, &pointer)| self.pointers[slot] = pointer);
         rebind(&mut totals, &carried[position.len()..]);
         self.phase(|phase| phase == Phase::Row, &[]);
-        self.block(&mut totals);
+        self.compute_block(&mut totals);
         let exit = self.leave_if_hard(first_row, element);
         self.prefetch(&totals, false);
-        for (slot, pointer) in position[1..].iter_mut().enumerate() {
+        for (&slot, pointer) in arguments.iter().zip(&mut position[1..]) {
             let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
             *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
         }
@@ -166,23 +148,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// How many bytes each slot's pointer moves for an element. A uniform slot's stays where it is.
-    fn element_sizes(&self) -> Vec<usize> {
-        let loads =
-            self.lanes.loads().map(|(slot, lane, phase)| (slot, if phase == Phase::Row { 0 } else { lane.size() }));
-        let mut sizes = Vec::new();
-        for (slot, size) in loads.chain(self.lanes.stored().map(|(slot, lane)| (slot, lane.size()))) {
-            sizes.resize(sizes.len().max(slot + 1), 0);
-            sizes[slot] = size;
-        }
-        sizes
-    }
-
-    fn field(&mut self, slots: Value, slot: usize, offset: usize) -> Value {
+    fn field(&mut self, slots: Value, slot: SlotId, offset: usize) -> Value {
+        let slot = slot.as_u32() as usize;
         self.clif.cursor.ins().load(types::I64, memory(), slots, (slot * size_of::<Slot>() + offset) as i32)
     }
 
-    fn row_start(&mut self, slots: Value, slot: usize, row: Value) -> Value {
+    fn row_starts(&mut self, slots: Value, row: Value) -> PrimaryMap<SlotId, Value> {
+        self.lanes.slots.keys().map(|slot| self.row_start(slots, slot, row)).collect()
+    }
+
+    fn row_start(&mut self, slots: Value, slot: SlotId, row: Value) -> Value {
         let [pointer, stride] =
             [offset_of!(Slot, pointer), offset_of!(Slot, row_stride)].map(|offset| self.field(slots, slot, offset));
         let offset = self.clif.cursor.ins().imul(stride, row);
@@ -190,8 +165,9 @@ impl Emitter<'_> {
     }
 
     /// Moves the pointers from the start of a row to one of its elements.
-    fn advance(&mut self, sizes: &[usize], element: Value) {
-        for (pointer, &size) in self.pointers.iter_mut().zip(sizes).filter(|&(_, &size)| size > 0) {
+    fn advance(&mut self, element: Value) {
+        let sizes = self.lanes.slots.values().map(|ty| ty.column_stride());
+        for (pointer, size) in self.pointers.values_mut().zip(sizes).filter(|&(_, size)| size > 0) {
             let offset =
                 if size == 1 { element } else { self.clif.cursor.ins().ishl_imm_u(element, i64::from(size.ilog2())) };
             *pointer = self.clif.cursor.ins().iadd(*pointer, offset);
@@ -210,7 +186,7 @@ impl Emitter<'_> {
     }
 
     /// Computes one block, a group at a time.
-    fn block(&mut self, totals: &mut [Registers]) {
+    fn compute_block(&mut self, totals: &mut [Registers]) {
         for position in (0..self.schedule.block).step_by(self.schedule.group) {
             self.position = position;
             self.phase(|phase| phase == Phase::Block, totals);
@@ -222,7 +198,7 @@ impl Emitter<'_> {
     fn leave_if_hard(&mut self, row: Value, element: Value) -> Option<Exit> {
         let hard = self.hard.take()?;
         let hard = self.clif.cast(hard, types::I32X4);
-        let (any, (block, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.block([]));
+        let (any, (block, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.new_block([]));
         self.clif.branch(any, block, &[]);
         Some(Exit { block, row, element })
     }
@@ -240,15 +216,15 @@ impl Emitter<'_> {
         for (accumulator, total) in self.lanes.accumulators.iter().zip(totals) {
             let lane = self.lanes.steps[accumulator.start].lane;
             let nexts = self.all(accumulator.next, self.schedule.registers(lane, self.schedule.group));
-            let part = &mut total[self.position * lane.size() / self.schedule.width..];
+            let part = &mut total[self.position * lane.size() / self.schedule.width.bytes()..];
             part.iter_mut().zip(nexts).for_each(|(total, next)| *total = self.clif.cast(next, vector_type(lane)));
         }
     }
 
     /// Stores `count` elements of each result. All are in registers first, since a result may lie where an argument does.
     fn store(&mut self, count: usize) {
-        let (lanes, width) = (self.lanes, self.schedule.width);
-        let bytes = |value: usize| count * lanes.steps[value].lane.size();
+        let (lanes, width) = (self.lanes, self.schedule.width.bytes());
+        let bytes = |value: lower::Value| count * lanes.steps[value].lane.size();
         let results: Vec<_> =
             lanes.stores.iter().map(|&(_, value)| self.all(value, bytes(value).div_ceil(width))).collect();
         for (&(slot, value), registers) in lanes.stores.iter().zip(results) {

@@ -3,24 +3,25 @@
 #![expect(unsafe_code, reason = "calls and frees generated code")]
 
 use std::io::Write;
-use std::sync::{LazyLock, Mutex};
+use std::ops::Range;
+use std::sync::Mutex;
 
 use cranelift::codegen::ir::Signature;
 use cranelift::module::{Linkage, Module, ModuleError, default_libcall_names};
 use cranelift_jit::{JITBuilder, JITModule};
 
-use super::{LoopFacts, MachineCode, Slot, Target};
+use super::{LoopFacts, MachineCode, Slot, Slots, Target};
 use crate::error::{Result, error};
 use crate::lower::Helper;
+use crate::process::{Once, hold_off_forks};
 
 type Entry =
     unsafe extern "C" fn(*const Slot, usize, usize, usize, usize, extern "C" fn(usize, f64, f64) -> f64) -> usize;
 
 /// Whether loops are listed in the file where `perf` looks for the names of generated code.
 pub(crate) fn writes_perf_map() -> bool {
-    static ASKED: LazyLock<bool> =
-        LazyLock::new(|| std::env::var_os("MAPFUSE_PERF_MAP").is_some_and(|value| value == "1"));
-    *ASKED
+    static ASKED: Once<bool> = Once::new();
+    *ASKED.get_or_init(|| std::env::var_os("MAPFUSE_PERF_MAP").is_some_and(|value| value == "1"))
 }
 
 pub(crate) struct Executable {
@@ -57,13 +58,14 @@ extern "C" fn fma64(a: f64, b: f64, c: f64) -> f64 {
 impl Executable {
     /// `code` must have been made for `host`, which must be this machine. A `name` goes into the perf map.
     pub fn install(code: &MachineCode, host: &Target, name: Option<String>) -> Result<Self> {
-        let mut builder = JITBuilder::with_isa(host.isa.clone(), default_libcall_names());
+        let _no_fork = hold_off_forks();
+        let mut builder = JITBuilder::with_isa(host.finished.clone(), default_libcall_names());
         // Cranelift calls these where the CPU has no fused multiply-add.
         builder.symbols([("fmaf", fma32 as *const u8), ("fma", fma64 as *const u8)]);
         let mut module = JITModule::new(builder);
         let mut define = || -> std::result::Result<_, Box<ModuleError>> {
             // Under `perf record`, Cranelift adds a line of its own to the map, which must give the same name.
-            let signature = Signature::new(host.isa.default_call_conv());
+            let signature = Signature::new(host.finished.default_call_conv());
             let function = module.declare_function(name.as_deref().unwrap_or("mapfuse"), Linkage::Local, &signature)?;
             module.define_function_bytes(function, 64, &code.bytes, &code.relocations)?;
             module.finalize_definitions()?;
@@ -88,17 +90,22 @@ impl Executable {
         Ok(Self { entry, facts: code.facts.clone(), _pages: pages })
     }
 
-    /// Runs the loop as `loops` describes.
+    /// Runs the loop as `abi.rs` describes.
+    ///
+    /// # Panics
+    ///
+    /// If the slots or the ranges aren't of the kind that the loop was made for.
     ///
     /// # Safety
     ///
-    /// Neither range may be empty, and `elements` must be whole blocks. There must be a slot for each of the variant's
-    /// operands, whose rows are valid for those elements, or for one if it is uniform or the result of a fold along
-    /// rows. No other thread may write them, or read the results. Streaming results must be aligned.
+    /// In each of the `rows`, each slot must be valid for what its role touches: the `elements`, or a single one, or a
+    /// lane mask. No other thread may write any of that, or read the results.
     #[inline]
-    pub unsafe fn call(&self, slots: &[Slot], elements: std::ops::Range<usize>, rows: std::ops::Range<usize>) -> usize {
-        debug_assert!(!elements.is_empty() && !rows.is_empty() && elements.len().is_multiple_of(self.facts.block));
-        // SAFETY: the pages live as long as `self`, and the caller vouches for the rest.
-        unsafe { (self.entry)(slots.as_ptr(), elements.start, elements.end, rows.start, rows.end, helper) }
+    pub unsafe fn call(&self, slots: &Slots, elements: Range<usize>, rows: Range<usize>) -> usize {
+        assert!(self.facts.abi.allows(slots, &elements, &rows), "a loop was called against its ABI");
+        let slots = slots.as_slice().as_ptr();
+        // SAFETY: the pages live as long as `self`. The loop touches each slot as its role and size say, and those
+        // were just checked. The caller vouches for that memory.
+        unsafe { (self.entry)(slots, elements.start, elements.end, rows.start, rows.end, helper) }
     }
 }

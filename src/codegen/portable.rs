@@ -3,7 +3,7 @@
 use cranelift::codegen::ir::{InstBuilder, Type, Value, types};
 
 use super::clif::{Address, Clif, Forms, memory, vector_type};
-use crate::lower::{Lane, Resize};
+use crate::lower::{Lane, Prim, Resize};
 
 pub(super) struct Portable;
 
@@ -86,6 +86,10 @@ impl Forms for Portable {
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
         let [a, b] = pair.map(|value| clif.keep(value, lane, lane.ones() >> (lane.bits() / 2)));
         clif.cursor.ins().imul(a, b)
+    }
+
+    fn optional(&self, _: &mut Clif<'_>, prim: Prim, _: Lane, _: &[Value]) -> Value {
+        unreachable!("portable loops have no {prim:?}")
     }
 
     fn fma(&self, clif: &mut Clif<'_>, [mut a, mut b, c]: [Value; 3], negated: [bool; 2], spare: usize) -> Value {

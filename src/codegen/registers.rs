@@ -2,12 +2,12 @@
 
 use cranelift::codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::carriers;
 use super::clif::{Clif, Forms, vector_type};
-use super::schedule::Schedule;
-use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, Step, Test};
+use super::schedule::{LastUse, Schedule};
+use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
 
 pub(super) type Registers = SmallVec<[Value; 4]>;
 
@@ -17,9 +17,9 @@ pub(super) struct Emitter<'a> {
     pub lanes: &'a Lanes,
     pub schedule: &'a Schedule,
     /// The registers of each value so far. What is fetched gets them at its first use, in order.
-    pub values: Vec<Registers>,
+    pub values: SecondaryMap<lower::Value, Registers>,
     /// Where the elements of the current block lie in each slot.
-    pub pointers: Vec<Value>,
+    pub pointers: PrimaryMap<SlotId, Value>,
     /// The place of the current group in its block, in elements.
     pub position: usize,
     /// The union of the hard masks since they were last tested.
@@ -40,15 +40,13 @@ impl Emitter<'_> {
     /// Emits the steps of a phase, with `carried` standing for the accumulators.
     pub fn phase(&mut self, is_due: impl Fn(Phase) -> bool, carried: &[Registers]) {
         let (lanes, schedule) = (self.lanes, self.schedule);
-        for (value, step) in
-            lanes.steps.iter().enumerate().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase))
-        {
+        for (value, step) in lanes.steps.iter().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase)) {
             let count = schedule.registers(step.lane, self.lane_count(step.phase));
             match step.prim {
                 Prim::Const(_) => {}
                 _ if lanes.is_fetched(value) => self.values[value].clear(),
                 Prim::Running(index) | Prim::Total(index) => {
-                    let first = self.position * step.lane.size() / schedule.width;
+                    let first = self.position * step.lane.size() / schedule.width.bytes();
                     self.values[value] = carried[index][first..first + count].into();
                 }
                 _ => {
@@ -95,7 +93,7 @@ impl Emitter<'_> {
             Prim::Const(bits) if step.args.is_empty() => return self.clif.constant(step.lane, bits),
             _ => unreachable!("{step:?} is read before its phase"),
         };
-        let count = (self.schedule.width / step.lane.size()).min(self.lane_count(step.phase));
+        let count = (self.schedule.width.bytes() / step.lane.size()).min(self.lane_count(step.phase));
         let address = (self.pointers[slot], ((self.position + index * count) * source.lane.size()) as i32);
         let loaded = self.forms.load(&mut self.clif, address, source.lane, count * source.lane.size());
         match step.prim {
@@ -105,7 +103,7 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, value: lower::Value, step: &Step, index: usize) -> Value {
-        let (lane, width) = (step.lane, self.schedule.width);
+        let (lane, width) = (step.lane, self.schedule.width.bytes());
         match step.prim {
             Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
             Prim::UpperHalf => match self.lane_count(step.phase) * lane.size() {
@@ -127,7 +125,7 @@ impl Emitter<'_> {
             _ => {
                 let args: Registers = step.args.iter().map(|&arg| self.register(arg, index)).collect();
                 let is_spare = |&arg: &lower::Value| {
-                    self.schedule.last_use[arg] == value && self.lanes.steps[arg].phase != Phase::Row
+                    self.schedule.last_use[arg] == LastUse::Step(value) && self.lanes.steps[arg].phase != Phase::Row
                 };
                 self.lanewise(step.prim, lane, &args, step.args.iter().position(is_spare).unwrap_or(0))
             }
@@ -196,12 +194,18 @@ impl Emitter<'_> {
                 clif.keep(shifted, lane, if shift == Shift::Left { 0xFF << count } else { 0xFF >> count })
             }
             Prim::ShiftBy(shift, count) => clif.shift(shift, a, lane, count),
-            Prim::ShiftEach(shift) => carriers::shift_each(clif, shift, [a, b], lane),
+            Prim::ShiftEach(_) => self.forms.optional(clif, prim, lane, &args),
             Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
             Prim::ToInt => ins.fcvt_to_sint_sat(types::I32X4, a),
             Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
-            _ => unreachable!("{prim:?} moves lanes"),
+            Prim::Const(_)
+            | Prim::Load(_)
+            | Prim::Running(_)
+            | Prim::Total(_)
+            | Prim::UpperHalf
+            | Prim::Widen(_)
+            | Prim::Narrow(_) => unreachable!("{prim:?} moves lanes"),
         }
     }
 }

@@ -3,40 +3,51 @@
 //! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. That
 //! is worth more than the spills it causes, which are off the critical path.
 
+use cranelift_entity::SecondaryMap;
+
+use super::Width;
 use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Value};
 
 /// The registers that a value of the widest lane type takes.
 const INTERLEAVED: usize = 4;
 /// The most elements in a block, which is also the most bytes that a map's block takes of one operand.
-pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * 32;
+pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * Width::ALL[0].bytes();
 /// A longer body is interleaved half as much, to stay in the processor's cache of decoded instructions.
 const LONG_BODY: usize = 400;
 
+/// What reads a value last in each block. Later is greater.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum LastUse {
+    #[default]
+    Nothing,
+    Step(Value),
+    /// A store, or the next iteration.
+    Loop,
+}
+
 pub(super) struct Schedule {
-    /// The bytes in a register.
-    pub width: usize,
+    pub width: Width,
     /// The elements that are interleaved.
     pub group: usize,
     /// The elements in an iteration: one group, or in a fold as many as it has lanes.
     pub block: usize,
     pub unroll: usize,
-    pub needed: Vec<bool>,
-    /// The last step that reads each value, which is past the end if the loop itself does.
-    pub last_use: Vec<Value>,
+    pub needed: SecondaryMap<Value, bool>,
+    pub last_use: SecondaryMap<Value, LastUse>,
     /// The constants that are loaded once, before the loop.
     pub hoisted: Vec<Value>,
 }
 
 impl Schedule {
-    pub fn new(lanes: &Lanes, width: usize, registers: usize, longest_block: usize) -> Self {
+    pub fn new(lanes: &Lanes, width: Width, registers: usize, longest_block: usize) -> Self {
         let needed = lanes.needed();
         let in_block: Vec<_> =
-            (0..needed.len()).filter(|&value| needed[value] && lanes.steps[value].phase == Phase::Block).collect();
-        let mut last_use: Vec<_> = (0..needed.len()).collect();
-        let mut uses = vec![0_usize; needed.len()];
+            lanes.steps.keys().filter(|&value| needed[value] && lanes.steps[value].phase == Phase::Block).collect();
+        let mut last_use = SecondaryMap::with_capacity(lanes.steps.len());
+        let mut uses = SecondaryMap::<_, usize>::with_capacity(lanes.steps.len());
         for &value in &in_block {
             for &arg in &lanes.steps[value].args {
-                last_use[arg] = value;
+                last_use[arg] = LastUse::Step(value);
                 uses[arg] += 1;
             }
         }
@@ -45,7 +56,7 @@ impl Schedule {
             .iter()
             .map(|&(_, value)| value)
             .chain(lanes.accumulators.iter().map(|accumulator| accumulator.next));
-        kept.for_each(|value| last_use[value] = usize::MAX);
+        kept.for_each(|value| last_use[value] = LastUse::Loop);
 
         let size = |value: Value| lanes.steps[value].lane.size();
         // An operand that turns out not to be needed counts too, since the runtime buffers a block of each.
@@ -54,22 +65,23 @@ impl Schedule {
         // Only lanes of 8 and 16 bits may fill part of a register, and accumulators are never split within one.
         let narrowest_accumulator = lanes.accumulators.iter().map(|accumulator| size(accumulator.next)).min();
         let longest = if narrowest_accumulator.is_some() { FOLD_LANES } else { longest_block };
-        let shortest = (width / widest.min(narrowest_accumulator.unwrap_or(4)).min(4)).min(longest);
+        let shortest = (width.bytes() / widest.min(narrowest_accumulator.unwrap_or(4)).min(4)).min(longest);
 
         let interleaved = if in_block.len() > LONG_BODY { INTERLEAVED / 2 } else { INTERLEAVED };
-        let group = (interleaved * width / widest).clamp(shortest, longest);
+        let group = (interleaved * width.bytes() / widest).clamp(shortest, longest);
         let block = if narrowest_accumulator.is_some() { FOLD_LANES } else { group };
         let mut schedule = Self {
             width,
             group,
             block,
-            unroll: (block * widest).div_ceil(width),
+            unroll: (block * widest).div_ceil(width.bytes()),
             needed,
             last_use,
             hoisted: Vec::new(),
         };
 
-        let used_uniforms = (0..uses.len()).filter(|&value| uses[value] > 0 && lanes.steps[value].phase == Phase::Row);
+        let used_uniforms =
+            lanes.steps.keys().filter(|&value| uses[value] > 0 && lanes.steps[value].phase == Phase::Row);
         let (mut constants, others): (Vec<_>, Vec<_>) =
             used_uniforms.partition(|&value| matches!(lanes.steps[value].prim, Prim::Const(_)));
         constants.sort_by_key(|&value| std::cmp::Reverse(uses[value]));
@@ -80,7 +92,7 @@ impl Schedule {
 
     /// How many registers hold `count` lanes.
     pub fn registers(&self, lane: Lane, count: usize) -> usize {
-        (count * lane.size()).div_ceil(self.width)
+        (count * lane.size()).div_ceil(self.width.bytes())
     }
 
     /// The most registers that a group's values take at once.
@@ -88,19 +100,19 @@ impl Schedule {
         let weight = |value: Value| self.registers(lanes.steps[value].lane, self.group);
         let idle = |next: Value| self.registers(lanes.steps[next].lane, FOLD_LANES).saturating_sub(weight(next));
         let mut live: usize = lanes.accumulators.iter().map(|accumulator| idle(accumulator.next)).sum();
-        let mut is_live = vec![false; self.needed.len()];
+        let mut is_live = SecondaryMap::<_, bool>::with_capacity(lanes.steps.len());
         let mut most = live;
         for &value in in_block.iter().filter(|&&value| !lanes.is_fetched(value)) {
             // What is fetched counts from its first use.
             for &arg in lanes.steps[value].args.iter().filter(|&&arg| lanes.steps[arg].phase == Phase::Block) {
-                let stays = self.last_use[arg] > value;
+                let stays = self.last_use[arg] > LastUse::Step(value);
                 match (std::mem::replace(&mut is_live[arg], stays), stays) {
                     (false, true) => live += weight(arg),
                     (true, false) => live -= weight(arg),
                     _ => {}
                 }
             }
-            is_live[value] = self.last_use[value] > value;
+            is_live[value] = self.last_use[value] > LastUse::Step(value);
             live += if is_live[value] { weight(value) } else { 0 };
             most = most.max(live);
         }

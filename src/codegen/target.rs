@@ -1,11 +1,12 @@
 //! The machine that code is made for.
 
-use std::sync::OnceLock;
-
-use cranelift::codegen::isa::{self, OwnedTargetIsa};
+use cranelift::codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift::codegen::settings::{self, Configurable};
 
+use super::Width;
 use crate::error::{Result, error};
+use crate::lower::Features;
+use crate::process::{Once, hold_off_forks};
 
 /// What `x86-64-v2` needs. Below it, Cranelift would call a helper that doesn't exist.
 const X86_V2: [&str; 4] = ["has_sse3", "has_ssse3", "has_sse41", "has_sse42"];
@@ -14,18 +15,22 @@ const X86_V3: [&str; 3] = ["has_avx", "has_avx2", "has_fma"];
 
 #[derive(Clone)]
 pub(crate) struct Target {
-    pub(super) isa: OwnedTargetIsa,
-    /// Whether loops are widened to 256 bits.
-    pub widens: bool,
+    /// For loops that are used as Cranelift makes them.
+    pub(super) finished: OwnedTargetIsa,
+    /// For loops that are to be widened. That pass grows the frame, so it adds the stack probes too.
+    unprobed: OwnedTargetIsa,
+    pub widest: Width,
 }
 
 impl Target {
     /// This machine, with vectors of at most `vector_bits`.
     pub fn host(vector_bits: Option<u32>) -> Result<Self> {
-        static HOST: OnceLock<Result<Target>> = OnceLock::new();
+        static HOST: Once<Result<Target>> = Once::new();
         let host = HOST.get_or_init(|| host_name().and_then(Self::named)).clone()?;
         // Windows saves half of ten vector registers across calls, which the widening pass doesn't know.
-        Ok(Self { widens: host.widens && cfg!(unix) && vector_bits != Some(128), ..host })
+        let most_bits = if cfg!(unix) { vector_bits.unwrap_or(u32::MAX) } else { 128 };
+        let is_allowed = |width: &Width| *width <= host.widest && width.bits() <= most_bits;
+        Ok(Self { widest: Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128), ..host })
     }
 
     /// `x86-64-v2`, `x86-64-v3` or `aarch64`.
@@ -40,20 +45,35 @@ impl Target {
             "windows" => "pc-windows-msvc",
             _ => "unknown-linux-gnu",
         };
-        let build = || -> std::result::Result<_, Box<dyn std::error::Error>> {
+        let _no_fork = hold_off_forks();
+        let build = |probes: &str| -> std::result::Result<_, Box<dyn std::error::Error>> {
             let mut flags = settings::builder();
             flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
             flags.set("unwind_info", "false")?;
+            flags.set("enable_probestack", probes)?;
+            flags.set("probestack_strategy", "inline")?;
             let mut builder = isa::lookup_by_name(&format!("{architecture}-{system}"))?;
             features.iter().try_for_each(|feature| builder.enable(feature))?;
             Ok(builder.finish(settings::Flags::new(flags))?)
         };
-        let isa = build().map_err(|cause| error!(Unsupported, "no code can be made for {name}: {cause}"))?;
-        Ok(Self { isa, widens: name == "x86-64-v3" })
+        let isa =
+            |probes| build(probes).map_err(|cause| error!(Unsupported, "no code can be made for {name}: {cause}"));
+        let widest = if name == "x86-64-v3" { Width::Bits256 } else { Width::Bits128 };
+        Ok(Self { finished: isa("true")?, unprobed: isa("false")?, widest })
+    }
+
+    pub(super) fn isa(&self, width: Width) -> &dyn TargetIsa {
+        if width == Width::Bits128 { &*self.finished } else { &*self.unprobed }
+    }
+
+    /// The optional primitives all travel as carriers, so only widened loops have them.
+    pub(super) fn features(&self, width: Width) -> Features {
+        let is_widened = width > Width::Bits128;
+        Features { half_floats: is_widened, shift_each: is_widened, quick_halves: is_widened }
     }
 
     pub(super) fn is_x86(&self) -> bool {
-        self.isa.name() == "x64"
+        self.finished.name() == "x64"
     }
 
     /// How many vector registers there are.

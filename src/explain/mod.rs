@@ -16,9 +16,9 @@ use crate::error::{Result, error};
 use crate::expr::{DType, Expr};
 use crate::fusion::Stage;
 use crate::graph::{Extents, Signature};
+use crate::lower::Variant;
 use crate::options::Options;
 use crate::plan::{Plan, plan};
-use crate::runtime::expected_variant;
 use crate::shape::{Axes, Dims, Tuple};
 use crate::typing::Caution;
 
@@ -137,7 +137,7 @@ impl Explanation {
     ///
     /// Fails if no code can be made for this CPU.
     pub fn vector_bits(&self) -> Result<u32> {
-        Ok(self.loops()?.iter().map(|facts| facts.vector_bits).min().unwrap_or(128))
+        Ok(self.loops()?.iter().map(|facts| facts.width.bits()).min().unwrap_or(128))
     }
 
     /// The program in one of its forms. Only `Graph` and `Simplified` are meant to be parsed; the rest may change.
@@ -167,13 +167,13 @@ impl Explanation {
     }
 
     fn generate(&self, stage: &Stage) -> Result<(MachineCode, Sources)> {
-        generate(&stage.body, expected_variant(&self.plan, stage), &self.target, LONGEST_BLOCK)
+        generate(&stage.body, Variant::expected(&self.plan, stage), &self.target, LONGEST_BLOCK)
     }
 
     fn loops(&self) -> Result<Vec<LoopFacts>> {
         let mut known = FxHashMap::<_, LoopFacts>::default();
         let facts = |stage: &Stage| {
-            let key = (stage.body.clone(), expected_variant(&self.plan, stage));
+            let key = (stage.body.clone(), Variant::expected(&self.plan, stage));
             let facts =
                 known.get(&key).cloned().map_or_else(|| self.generate(stage).map(|(code, _)| code.facts), Ok)?;
             Ok(known.entry(key).or_insert(facts).clone())

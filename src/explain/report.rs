@@ -12,7 +12,7 @@ const MOST_LINES: usize = 12;
 const MOST_CHARACTERS: usize = 400;
 
 pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
-    let LoopFacts { vector_bits, unroll, block, .. } = facts;
+    let (vector_bits, unroll, block) = (facts.width.bits(), facts.unroll, facts.abi.block);
     let refusal = facts.refusal.as_ref().map_or_else(String::new, |reason| format!("; not widened, since {reason}"));
     format!("{vector_bits} bits, unrolled {unroll} times, {block} elements an iteration{refusal}")
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Builtin, DType, Form, Program, Reduction, ReductionCall, TermId, Weak};
 use crate::error::{Error, Result, error};
+use crate::process::Once;
 
 /// A program, before it meets the types of its inputs. Clones are cheap, and share their parts.
 ///
@@ -40,7 +41,7 @@ enum Repr {
 struct Built {
     form: Option<Form>,
     operands: Vec<Expr>,
-    hashed: OnceLock<Hashed>,
+    hashed: Once<Hashed>,
 }
 
 /// A program with its hash, so that finding it in a cache costs little.
@@ -139,7 +140,7 @@ impl Expr {
     /// Where a program with several outputs is used as an operand, it stands for its last output.
     #[must_use]
     pub fn and_output(self, next: impl Into<Self>) -> Self {
-        Self(Repr::Built(Arc::new(Built { form: None, operands: vec![self, next.into()], hashed: OnceLock::new() })))
+        Self(Repr::Built(Arc::new(Built { form: None, operands: vec![self, next.into()], hashed: Once::new() })))
     }
 
     /// The names that the program reads, in order of first appearance.
@@ -174,7 +175,7 @@ impl Expr {
     }
 
     fn apply(form: Form, operands: Vec<Self>) -> Self {
-        Self(Repr::Built(Arc::new(Built { form: Some(form), operands, hashed: OnceLock::new() })))
+        Self(Repr::Built(Arc::new(Built { form: Some(form), operands, hashed: Once::new() })))
     }
 
     pub(crate) fn from_program(program: Program) -> Self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lexer::Token;
 use super::parser::{Operand, Parser};
-use super::{Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak};
+use super::{Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak};
 use crate::error::{Error, Result, Span, did_you_mean, error};
 use crate::limits;
 
@@ -19,6 +19,7 @@ enum Callee {
     Round,
     Clip,
     Reduction(Reduction),
+    Adapt(Adaptation),
 }
 
 const OTHER_FUNCTIONS: [(&str, Callee); 5] = [
@@ -34,6 +35,7 @@ impl Callee {
         let found = Builtin::from_name(name)
             .map(Self::Builtin)
             .or_else(|| Reduction::from_name(name).map(Self::Reduction))
+            .or_else(|| Adaptation::ALL.into_iter().find(|adaptation| adaptation.name() == name).map(Self::Adapt))
             .or_else(|| OTHER_FUNCTIONS.iter().find(|(known, _)| *known == name).map(|&(_, function)| function));
         match (found, name.parse()) {
             (Some(function), _) => Ok(function),
@@ -55,7 +57,8 @@ impl Callee {
     fn parameters(self) -> (usize, &'static [&'static str]) {
         match self {
             Self::Builtin(op) => (op.row().arity, &[]),
-            Self::Convert(_) => (1, &[]),
+            Self::Adapt(Adaptation::LikeSingle) => (2, &[]),
+            Self::Convert(_) | Self::Adapt(_) => (1, &[]),
             Self::Cast | Self::Astype => (1, &["dtype"]),
             Self::Round => (1, &["decimals"]),
             Self::Clip => (1, &["min", "max"]),
@@ -298,6 +301,7 @@ impl<'a> Parser<'a> {
         let has = |wanted| call.values.iter().any(|&(parameter, _)| parameter == wanted);
         let form = match call.function {
             Callee::Builtin(op) => Form::Builtin(op),
+            Callee::Adapt(adaptation) => Form::Adapt(adaptation),
             Callee::Convert(dtype) => Form::Cast(dtype),
             Callee::Cast | Callee::Astype => Form::Cast(call.options.dtype.ok_or_else(|| missing("a dtype"))?),
             // Every power of ten past this one is infinite alike.

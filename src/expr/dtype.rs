@@ -39,21 +39,21 @@ pub(crate) enum Kind {
     Float,
 }
 
-/// Each dtype's size, own name, NumPy name and PopLibs names, in the enum's order.
-const TABLE: [(usize, &str, &str, &[&str]); 13] = [
-    (1, "bool", "bool", &["BOOL"]),
-    (1, "i8", "int8", &["SIGNED_CHAR", "CHAR"]),
-    (2, "i16", "int16", &["SHORT"]),
-    (4, "i32", "int32", &["INT"]),
-    (8, "i64", "int64", &["LONGLONG", "LONG_LONG"]),
-    (1, "u8", "uint8", &["UNSIGNED_CHAR"]),
-    (2, "u16", "uint16", &["UNSIGNED_SHORT"]),
-    (4, "u32", "uint32", &["UNSIGNED_INT"]),
-    (8, "u64", "uint64", &["UNSIGNED_LONGLONG", "UNSIGNED_LONG_LONG"]),
-    (2, "f16", "float16", &["HALF"]),
-    (2, "bf16", "bfloat16", &["BFLOAT16"]),
-    (4, "f32", "float32", &["FLOAT"]),
-    (8, "f64", "float64", &["DOUBLE"]),
+/// Each dtype's own name, NumPy name and PopLibs names, in the enum's order.
+const TABLE: [(&str, &str, &[&str]); 13] = [
+    ("bool", "bool", &["BOOL"]),
+    ("i8", "int8", &["SIGNED_CHAR", "CHAR"]),
+    ("i16", "int16", &["SHORT"]),
+    ("i32", "int32", &["INT"]),
+    ("i64", "int64", &["LONGLONG", "LONG_LONG"]),
+    ("u8", "uint8", &["UNSIGNED_CHAR"]),
+    ("u16", "uint16", &["UNSIGNED_SHORT"]),
+    ("u32", "uint32", &["UNSIGNED_INT"]),
+    ("u64", "uint64", &["UNSIGNED_LONGLONG", "UNSIGNED_LONG_LONG"]),
+    ("f16", "float16", &["HALF"]),
+    ("bf16", "bfloat16", &["BFLOAT16"]),
+    ("f32", "float32", &["FLOAT"]),
+    ("f64", "float64", &["DOUBLE"]),
 ];
 
 /// Python's type names. They mean other widths in C, so only `astype` and `dtype=` take them.
@@ -69,17 +69,22 @@ impl DType {
     /// The size of an element in bytes.
     #[inline]
     pub fn size(self) -> usize {
-        TABLE[self as usize].0
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+        }
     }
 
     /// The short name, such as `f32`.
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self as usize].0
     }
 
     /// NumPy's name, such as `float32`.
     pub fn numpy_name(self) -> &'static str {
-        TABLE[self as usize].2
+        TABLE[self as usize].1
     }
 
     /// Whether this is `f16`, `bf16`, `f32` or `f64`.
@@ -150,7 +155,7 @@ impl DType {
     }
 
     pub(crate) fn from_poplibs_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|&dtype| TABLE[dtype as usize].3.contains(&name))
+        Self::ALL.iter().copied().find(|&dtype| TABLE[dtype as usize].2.contains(&name))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The vocabulary (dtypes, scalars, the op table) and what the user wrote. Nothing here knows the inputs' types.
 
-pub(crate) mod adapt;
+mod bindings;
 mod builder;
 mod calls;
 mod dtype;
@@ -13,6 +13,7 @@ mod program;
 mod reduction;
 mod scalar;
 
+pub use bindings::Variable;
 pub(crate) use builder::Hashed;
 pub use builder::{_1, _2, _3, _4, _5, _6, _7, _8, Expr};
 pub use dtype::{DType, Element};

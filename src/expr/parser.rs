@@ -7,6 +7,7 @@ use super::operators::Precedence;
 use super::{Builtin, Form, Program, TermId, Weak};
 use crate::error::{Error, Result, Span, error};
 use crate::limits;
+use crate::process::DefaultFloatMode;
 
 /// A parsed expression, with the span of all of its text.
 #[derive(Clone, Copy)]
@@ -42,6 +43,7 @@ pub(super) struct Parser<'a> {
 impl Program {
     pub fn parse(text: &str) -> Result<Self> {
         limits::TEXT.check(text.len())?;
+        let _mode = DefaultFloatMode::enter();
         let mut parser = Parser {
             text,
             tokens: tokenize(text)?,

@@ -108,7 +108,9 @@ impl<'a> Printer<'a> {
                 None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),
             },
             Form::Cast(dtype) => (dtype.name(), vec![vec![whole(0)]]),
-            Form::Adapt(_) => ("copy", vec![vec![whole(0)]]),
+            Form::Adapt(adaptation) => {
+                (adaptation.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect())
+            }
             Form::Round(0) => ("round", vec![vec![whole(0)]]),
             Form::Round(decimals) => ("round", vec![vec![whole(0)], vec![text(decimals.to_string())]]),
             &Form::Clip { lower, upper } => {

@@ -32,7 +32,7 @@ pub(crate) enum Form {
         upper: bool,
     },
     Reduction(Box<ReductionCall>),
-    /// A cast whose dtype depends on the operand's. Only the adapters make one.
+    /// A cast whose dtype depends on the operand's. `compat` and `cast_outputs` make these.
     Adapt(Adaptation),
 }
 
@@ -46,6 +46,20 @@ pub(crate) enum Adaptation {
     Float,
     /// An array of integers becomes f32 if the second operand is.
     LikeSingle,
+}
+
+impl Adaptation {
+    pub const ALL: [Self; 4] = [Self::Strong, Self::Wide, Self::Float, Self::LikeSingle];
+
+    /// It has one only so that a program which holds it prints as text that parses back.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Strong => "_as_array",
+            Self::Wide => "_numexpr_input",
+            Self::Float => "_numexpr_float",
+            Self::LikeSingle => "_numexpr_beside",
+        }
+    }
 }
 
 /// A call of a reduction. The term's operands are the array, then the values of `keywords`.

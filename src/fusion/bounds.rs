@@ -1,7 +1,7 @@
 //! The numbers that decide where stages are cut. They aren't for tuning: changing one changes released codelet names.
 
 /// The most arguments that a loop's ops may read, and the most outputs that it may have.
-pub(super) const MOST_OPERANDS: usize = 32;
+pub(crate) const MOST_OPERANDS: usize = 32;
 /// The most arguments of a loop. Each output may be one more argument, passed straight through.
 pub(crate) const MOST_ARGUMENTS: usize = 2 * MOST_OPERANDS;
 /// The most reductions in one loop.

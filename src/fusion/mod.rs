@@ -7,9 +7,9 @@ mod stage;
 mod uniformity;
 mod verify;
 
-pub(crate) use bounds::MOST_ARGUMENTS;
+pub(crate) use bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
 pub(crate) use decision::Decision;
 pub(crate) use split::split;
-pub(crate) use stage::{Folding, Place, Stage, Temporaries, TemporaryId};
+pub(crate) use stage::{Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
 pub(crate) use uniformity::hoisted;
 pub(crate) use verify::verify_stages;

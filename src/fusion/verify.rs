@@ -1,13 +1,13 @@
 //! What a call may take for granted about the stages. Debug builds check it.
 //!
-//! - Each body is well formed, has few enough arguments, and folds exactly if its stage does.
+//! - Each body is well formed, has few enough operands, and folds exactly if its stage does.
 //! - A stage has a place for each of its body's arguments and results, and that place holds the right dtype.
 //! - Stages write only outputs and temporaries, each of them exactly once, and read them only afterwards.
 //! - No argument varies along an axis that its stage doesn't loop over.
 
 use rustc_hash::FxHashSet;
 
-use super::bounds::MOST_ARGUMENTS;
+use super::bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
 use super::stage::{Place, Stage, Temporaries};
 use crate::error::{Result, ensure};
 use crate::graph::{Graph, NodeId, verify_body};
@@ -25,6 +25,7 @@ pub(crate) fn verify_stages(graph: &Graph, stages: &[Stage], temporaries: &Tempo
         let Stage { body, arguments, results, .. } = stage;
         verify_body(body)?;
         ensure!(arguments.len() <= MOST_ARGUMENTS, "stage {number} has too many arguments");
+        ensure!(results.len() <= MOST_OPERANDS, "stage {number} has too many results");
         ensure!(stage.folding.is_some() == body.folds().next().is_some(), "stage {number} and its body fold unalike");
         ensure!(arguments.iter().map(dtype).eq(body.arguments.iter().copied()), "stage {number} has other arguments");
         ensure!(results.iter().map(dtype).eq(body.results()), "stage {number} has other results than its body");

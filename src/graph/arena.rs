@@ -28,6 +28,8 @@ pub(crate) struct Graph {
     /// What the program calls each input.
     pub labels: Vec<String>,
     pub outputs: Vec<Output>,
+    /// Whether a comparison takes for granted that a run-time plain integer fits the other side's dtype.
+    pub assumes_weak_integers_fit: bool,
 }
 
 impl std::ops::Index<NodeId> for Graph {

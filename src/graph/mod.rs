@@ -15,7 +15,7 @@ mod verify;
 pub(crate) use arena::{Graph, Output};
 pub(crate) use extents::Extents;
 pub(crate) use node::{Action, Body, BodyId, Fold, Node, NodeId, Reduce};
-pub(crate) use shapes::{ShapeId, ShapeRule, Shapes};
+pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
 pub(crate) use signature::Type;
 pub use signature::{InputType, Signature};
 pub(crate) use verify::{verify_body, verify_graph};

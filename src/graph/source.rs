@@ -111,7 +111,6 @@ fn write<Id: EntityRef + Hash>(
     let mention = |program: &mut Program, terms: &FxHashMap<_, _>, id: Id, implied: bool| {
         let Action::Const(value) = nodes[id].action else { return terms[&id] };
         let literal = program.push(Form::Literal(value.to_weak()), &[], None);
-        let implied = implied || value.dtype() == DType::Bool;
         if implied { literal } else { program.push(Form::Cast(value.dtype()), &[literal], None) }
     };
     let mut stack: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
@@ -129,7 +128,14 @@ fn write<Id: EntityRef + Hash>(
             .map(|(position, &operand)| {
                 // A negative literal exponent is refused for integers, where a typed one isn't.
                 let refused = node.action == Action::Op(Op::Power) && node.dtype().is_signed();
-                mention(&mut program, &terms, operand, !refused && node.sibling_shows_type(position, nodes))
+                // A cast of a bare `True` would be a constant, and no longer a cast.
+                let is_plain_bool = nodes[operand].dtype() == DType::Bool && node.action != Action::Cast;
+                mention(
+                    &mut program,
+                    &terms,
+                    operand,
+                    is_plain_bool || !refused && node.sibling_shows_type(position, nodes),
+                )
             })
             .collect();
         let form = match &node.action {
@@ -144,7 +150,8 @@ fn write<Id: EntityRef + Hash>(
         };
         terms.insert(id, program.push(form, &operands, None));
     }
-    program.outputs = roots.iter().map(|&root| mention(&mut program, &terms, root, false)).collect();
+    program.outputs =
+        roots.iter().map(|&root| mention(&mut program, &terms, root, nodes[root].dtype() == DType::Bool)).collect();
     program
 }
 

@@ -1,21 +1,33 @@
-//! A whole body as lane ops: its loads, its nodes, its folds and its stores.
+//! A whole body as lane ops: its slots, its loads, its nodes, its folds and its stores.
 
 use super::builder::Builder;
 use super::folds::{Fields, across_rows, along_row};
 use super::nodes::{load, nodes};
 use super::specialise::specialise;
-use super::{Lanes, Mode, Phase, Variant, halves};
+use super::{Features, Lanes, Mode, Phase, Role, Variant, halves};
 use crate::expr::DType;
 use crate::graph::{Action, Body};
 
-/// The slots are the body's arguments, then its results.
-pub(crate) fn lower(body: &Body, variant: Variant, avx2: bool) -> Lanes {
-    let (builder, dtypes) = (Builder::new(variant.tier, avx2), body.results());
+pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes {
+    let builder = Builder::new(variant.tier, features);
+    let dtypes = body.results();
+    let is_along_rows = variant.mode == Mode::AlongRows;
+
+    let argument_slot = |(index, dtype): (usize, &DType)| {
+        builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size())
+    };
+    let result_slot =
+        |dtype: &DType| builder.slot(if is_along_rows { Role::Total } else { Role::Result }, dtype.size());
+    let argument_slots: Vec<_> = body.arguments.iter().enumerate().map(argument_slot).collect();
+    let result_slots: Vec<_> = dtypes.iter().map(result_slot).collect();
+    let mask_slot = is_along_rows.then(|| builder.slot(Role::LaneMask, 1));
+
     let body = specialise(body, variant);
-    let values = nodes(&builder, &body, &|slot, mask_size| {
-        let phase = if variant.uniform >> slot & 1 == 1 { Phase::Row } else { Phase::Block };
-        load(&builder, slot, body.arguments[slot], phase, mask_size)
+    let values = nodes(&builder, &body, &|index, mask_size| {
+        let phase = if variant.is_uniform(index) { Phase::Row } else { Phase::Block };
+        load(&builder, argument_slots[index], body.arguments[index], phase, mask_size)
     });
+
     let mut results = Vec::new();
     for &id in &body.outputs {
         let node = &body.nodes[id];
@@ -23,19 +35,18 @@ pub(crate) fn lower(body: &Body, variant: Variant, avx2: bool) -> Lanes {
             results.push(values[id]);
             continue;
         };
-        let (fold, dtype) = (&reduce.fold, node.dtype());
         let fields: Fields<'_> = node.operands.iter().map(|&field| values[field]).collect();
-        results.extend(match variant.mode {
-            Mode::AlongRows => {
-                along_row(fold, [dtype, dtypes[results.len()]], &fields, body.arguments.len() + dtypes.len())
-            }
-            _ => across_rows(fold, dtype, &fields, body.arguments.len() + results.len()),
+        let first = results.len();
+        results.extend(match mask_slot {
+            Some(mask_slot) => along_row(&reduce.fold, [node.dtype(), dtypes[first]], &fields, mask_slot),
+            None => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..first + fields.len()]),
         });
     }
-    let stored = results.into_iter().zip(dtypes).map(|(value, dtype)| match dtype {
-        DType::Bool => (value.mask_of(1) & 1).id,
-        _ => halves::encode(value, dtype).id,
+
+    let stored = results.into_iter().zip(dtypes).map(|(value, dtype)| match dtype == DType::Bool {
+        true => (value.mask_of(1) & 1).id,
+        false => halves::encode(value, dtype).id,
     });
-    let stores = (body.arguments.len()..).zip(stored).collect();
+    let stores = result_slots.into_iter().zip(stored).collect();
     Lanes { stores, ..builder.lanes.into_inner() }
 }

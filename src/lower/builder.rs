@@ -5,14 +5,13 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use rustc_hash::FxHashMap;
 
-use super::{Lane, Lanes, Phase, Prim, Rounding, Shift, Step, Test, Tier, Value};
+use super::{Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, Test, Tier, Value};
 
 pub(super) struct Builder {
     pub lanes: RefCell<Lanes>,
     index: RefCell<FxHashMap<Step, Value>>,
     pub tier: Tier,
-    /// Whether the primitives that only AVX2 has may be used. They give the same bits as their portable forms.
-    pub avx2: bool,
+    pub features: Features,
 }
 
 /// A value, seen as one lane type.
@@ -51,18 +50,22 @@ impl<'a> Arg<'a> for i64 {
 }
 
 impl Builder {
-    pub fn new(tier: Tier, avx2: bool) -> Self {
-        Self { lanes: RefCell::default(), index: RefCell::default(), tier, avx2 }
+    pub fn new(tier: Tier, features: Features) -> Self {
+        Self { lanes: RefCell::default(), index: RefCell::default(), tier, features }
     }
 
     pub fn step(&self, prim: Prim, lane: Lane, args: &[Value], phase: Phase) -> V<'_> {
-        let id =
-            *self.index.borrow_mut().entry(Step { prim, lane, args: args.into(), phase }).or_insert_with_key(|step| {
-                let steps = &mut self.lanes.borrow_mut().steps;
-                steps.push(step.clone());
-                steps.len() - 1
-            });
+        let id = *self
+            .index
+            .borrow_mut()
+            .entry(Step { prim, lane, args: args.into(), phase })
+            .or_insert_with_key(|step| self.lanes.borrow_mut().steps.push(step.clone()));
         V { builder: self, id, lane }
+    }
+
+    /// Declares the loop's next slot.
+    pub fn slot(&self, role: Role, size: usize) -> SlotId {
+        self.lanes.borrow_mut().slots.push(SlotType { role, size: size as u8 })
     }
 
     pub fn constant(&self, lane: Lane, bits: u64) -> V<'_> {
@@ -139,7 +142,7 @@ impl<'a> V<'a> {
     }
 
     /// Hands the block to the next tier if any lane of this mask is set.
-    pub fn is_hard(self) {
+    pub fn leave_if_any(self) {
         let hard = &mut self.builder.lanes.borrow_mut().hard;
         if !hard.contains(&self.id) {
             hard.push(self.id);
@@ -292,7 +295,7 @@ impl<'a> V<'a> {
             (_, Some(factor)) if factor.count_ones() == 2 => {
                 (self << factor.ilog2()) + (self << factor.trailing_zeros())
             }
-            (_, factor) if self.lane == Lane::I64 && self.builder.avx2 => {
+            (_, factor) if self.lane == Lane::I64 && self.builder.features.quick_halves => {
                 let mut crossed = (self >> 32).binary(Prim::MulHalves, other);
                 if factor.is_none_or(|factor| factor >> 32 != 0) {
                     crossed = crossed + (other >> 32).binary(Prim::MulHalves, self);

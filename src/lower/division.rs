@@ -82,7 +82,7 @@ fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     }
     if size == 4 || a.tier() == Tier::Ordinary {
         if size == 8 {
-            ((a | b) >> 50).gt(0).is_hard();
+            ((a | b) >> 50).gt(0).leave_if_any();
         }
         let [a, b] = [a, b].map(|value| value.extend(8, false).small_to_double());
         return whole(estimate(a, b)).wrap(size);

@@ -144,7 +144,7 @@ fn fmod<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
         let exact = a.to_float(Lane::F64).binary(Prim::Call(Helper::Fmod), b.to_float(Lane::F64));
         rest = rest.unless(is_long, exact.to_float(a.lane));
     } else {
-        is_long.is_hard();
+        is_long.leave_if_any();
     }
     rest | x.sign()
 }

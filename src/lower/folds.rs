@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::builder::V;
 use super::nodes::{apply, constant, load, nodes};
-use super::{Accumulator, FOLD_LANES, Lane, Phase, Prim, casts};
+use super::{Accumulator, FOLD_LANES, Lane, Phase, Prim, SlotId, casts};
 use crate::expr::DType;
 use crate::graph::Fold;
 
@@ -44,10 +44,10 @@ fn accumulate<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], resumed: &[V<'a>]
     [starts, totals]
 }
 
-/// Each lane folds its column. The fields' results lie in the slots from `first_slot` on.
-pub(super) fn across_rows<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], first_slot: usize) -> Fields<'a> {
+/// Each lane folds its column. Each field has its result in one of `slots`.
+pub(super) fn across_rows<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], slots: &[SlotId]) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
-    let slots = (first_slot..).zip([dtype, DType::Bool]).take(fields.len());
+    let slots = slots.iter().copied().zip([dtype, DType::Bool]);
     let stored: Fields<'a> = slots.map(|(slot, dtype)| load(builder, slot, dtype, Phase::Resume, size)).collect();
     let [_, totals] = accumulate(fold, dtype, fields, &stored);
     totals
@@ -60,7 +60,7 @@ pub(super) fn along_row<'a>(
     fold: &Fold,
     [carried, dtype]: [DType; 2],
     fields: &[V<'a>],
-    mask_slot: usize,
+    mask_slot: SlotId,
 ) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
     let [starts, totals] = accumulate(fold, carried, fields, &[]);

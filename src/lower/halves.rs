@@ -13,7 +13,7 @@ const LEAST_NORMAL: f64 = 1.0 / 16384.0;
 pub(super) fn decode(stored: V<'_>, dtype: DType) -> V<'_> {
     match dtype {
         DType::BF16 => (stored.extend(4, false) << 16).as_float(),
-        DType::F16 if stored.builder.avx2 => stored.apply(Prim::Widen(Resize::Half), Lane::F32, &[]),
+        DType::F16 if stored.builder.features.half_floats => stored.apply(Prim::Widen(Resize::Half), Lane::F32, &[]),
         DType::F16 => {
             let bits = stored.extend(4, false);
             let magnitude = (bits & 0x7FFF) << 13;
@@ -31,7 +31,7 @@ pub(super) fn encode(value: V<'_>, dtype: DType) -> V<'_> {
     match dtype {
         DType::BF16 => (value >> 16).shrink(2, false),
         DType::F16 if value.prim() == Prim::Widen(Resize::Half) => value.arg(0),
-        DType::F16 if value.builder.avx2 => value.apply(Prim::Narrow(Resize::Half), Lane::I16, &[]),
+        DType::F16 if value.builder.features.half_floats => value.apply(Prim::Narrow(Resize::Half), Lane::I16, &[]),
         DType::F16 => {
             let magnitude = value.abs();
             let normal = nearest_even(magnitude.min(65536.0).as_int() - REBIAS, 13) >> 13;

@@ -116,7 +116,7 @@ fn power<'a>(base: V<'a>, exponent: V<'a>, signed: bool) -> V<'a> {
     let known = exponent.as_constant();
     let usual = known.is_none() && base.tier() == Tier::Ordinary && base.lane.size() >= 4;
     if usual {
-        (exponent >> USUAL_BITS).gt(0).is_hard();
+        (exponent >> USUAL_BITS).gt(0).leave_if_any();
     }
     let (mut power, mut square) = (base.splat(1), base);
     for bit in 0..if usual { USUAL_BITS } else { base.lane.bits() } {
@@ -137,11 +137,11 @@ fn shift<'a>(shift: Shift, value: V<'a>, count: V<'a>) -> V<'a> {
     if let Some(count) = count.as_constant() {
         return value.shift(shift, count.min(bits.into()) as u32);
     }
-    if shift == Shift::RightSigned && !(value.builder.avx2 && size <= 4) {
+    if shift == Shift::RightSigned && !(value.builder.features.shift_each && size <= 4) {
         let sign = value.is_negative();
         return self::shift(Shift::Right, value ^ sign, count) ^ sign;
     }
-    if value.builder.avx2 {
+    if value.builder.features.shift_each {
         return value
             .extend(4, shift == Shift::RightSigned)
             .binary(Prim::ShiftEach(shift), count.extend(4, false))

@@ -5,7 +5,10 @@
 
 use std::fmt;
 
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
+
+use super::{SlotId, SlotType};
 
 /// How many totals a fold carries at once. It fixes a float reduction's bits, so it never depends on the CPU.
 pub(crate) const FOLD_LANES: usize = 32;
@@ -53,6 +56,17 @@ impl Lane {
     }
 }
 
+/// The primitives that only some machines have. Each gives the same bits as the portable steps that it replaces.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Features {
+    /// [`Resize::Half`].
+    pub half_floats: bool,
+    /// [`Prim::ShiftEach`].
+    pub shift_each: bool,
+    /// Whether [`Prim::MulHalves`] is so much quicker than a 64-bit [`Prim::Mul`] that three of them should replace it.
+    pub quick_halves: bool,
+}
+
 /// A comparison. On integers there are only `Equal` and a signed `Less`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Test {
@@ -90,7 +104,7 @@ pub(crate) enum Resize {
     Float,
     /// Between `I32` and `F64`. A narrowed value is truncated, and must fit.
     Integer,
-    /// Between the bits of an f16 and `F32`. Only with AVX2.
+    /// Between the bits of an f16 and `F32`. Only with [`Features::half_floats`].
     Half,
 }
 
@@ -103,11 +117,24 @@ pub(crate) enum Helper {
     Fmod,
 }
 
+impl Helper {
+    pub const ALL: [Self; 4] = [Self::Sin, Self::Cos, Self::Tan, Self::Fmod];
+
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Sin => libm::sin(a),
+            Self::Cos => libm::cos(a),
+            Self::Tan => libm::tan(a),
+            Self::Fmod => libm::fmod(a, b),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Prim {
     Const(u64),
     /// The elements of the operand in this slot.
-    Load(usize),
+    Load(SlotId),
     /// The running value of this accumulator.
     Running(usize),
     /// Its value at the end of the fold.
@@ -145,7 +172,7 @@ pub(crate) enum Prim {
     Select,
     /// A shift by less than the width. There is no signed one for 8 or 64 bits.
     ShiftBy(Shift, u32),
-    /// A shift of 32 or 64 bits by each lane's count, which may pass the width. Only with AVX2.
+    /// A shift of 32 or 64 bits by each lane's count, which may pass the width. Only with [`Features::shift_each`].
     ShiftEach(Shift),
     /// `I32` to `F32`.
     ToFloat,
@@ -170,7 +197,10 @@ pub(crate) enum Phase {
     Finish(usize),
 }
 
-pub(crate) type Value = usize;
+/// A step, and the lanes that it gives.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Value(u32);
+entity_impl!(Value, "v");
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Step {
@@ -192,9 +222,10 @@ pub(crate) struct Accumulator {
 /// One loop as lane ops, with arguments before their users.
 #[derive(Debug, Default)]
 pub(crate) struct Lanes {
-    pub steps: Vec<Step>,
+    pub slots: PrimaryMap<SlotId, SlotType>,
+    pub steps: PrimaryMap<Value, Step>,
     /// Each result's slot and value. A fold along rows stores one element a row.
-    pub stores: Vec<(usize, Value)>,
+    pub stores: Vec<(SlotId, Value)>,
     /// Masks of the lanes that this tier can't compute.
     pub hard: Vec<Value>,
     pub accumulators: Vec<Accumulator>,
@@ -212,31 +243,31 @@ impl Lanes {
     }
 
     /// The slot, lane type and phase of each load, needed or not.
-    pub fn loads(&self) -> impl Iterator<Item = (usize, Lane, Phase)> {
-        self.steps.iter().filter_map(|step| match step.prim {
+    pub fn loads(&self) -> impl Iterator<Item = (SlotId, Lane, Phase)> {
+        self.steps.values().filter_map(|step| match step.prim {
             Prim::Load(slot) => Some((slot, step.lane, step.phase)),
             _ => None,
         })
     }
 
     /// The slot and lane type of each load that moves along the row.
-    pub fn block_loads(&self) -> impl Iterator<Item = (usize, Lane)> {
+    pub fn block_loads(&self) -> impl Iterator<Item = (SlotId, Lane)> {
         self.loads().filter(|&(.., phase)| phase == Phase::Block).map(|(slot, lane, _)| (slot, lane))
     }
 
     /// The slot and lane type of each store.
-    pub fn stored(&self) -> impl Iterator<Item = (usize, Lane)> {
+    pub fn stored(&self) -> impl Iterator<Item = (SlotId, Lane)> {
         self.stores.iter().map(|&(slot, value)| (slot, self.steps[value].lane))
     }
 
     /// Whether anything needs each step.
-    pub fn needed(&self) -> Vec<bool> {
-        let mut needed = vec![false; self.steps.len()];
+    pub fn needed(&self) -> SecondaryMap<Value, bool> {
+        let mut needed = SecondaryMap::with_capacity(self.steps.len());
         let carried =
             self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
         let stored = self.stores.iter().map(|&(_, value)| value);
         carried.chain(stored).chain(self.hard.iter().copied()).for_each(|value| needed[value] = true);
-        for (value, step) in self.steps.iter().enumerate().rev() {
+        for (value, step) in self.steps.iter().rev() {
             if needed[value] {
                 step.args.iter().for_each(|&arg| needed[arg] = true);
             }
@@ -248,7 +279,7 @@ impl Lanes {
 impl fmt::Display for Lanes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let needed = self.needed();
-        for (value, step) in self.steps.iter().enumerate().filter(|&(value, _)| needed[value]) {
+        for (value, step) in self.steps.iter().filter(|&(value, _)| needed[value]) {
             let what = match (step.prim, step.lane) {
                 (Prim::Const(bits), Lane::F32) => format!("{:?}", f32::from_bits(bits as u32)),
                 (Prim::Const(bits), Lane::F64) => format!("{:?}", f64::from_bits(bits)),
@@ -256,17 +287,18 @@ impl fmt::Display for Lanes {
                 (Prim::Fma { minus_product, minus_addend }, _) => {
                     format!("Fma({}{})", ['+', '-'][usize::from(minus_product)], ['+', '-'][usize::from(minus_addend)])
                 }
+                (Prim::Load(slot), _) => format!("Load({})", slot.as_u32()),
                 (prim, _) => format!("{prim:?}"),
             };
-            write!(f, "{:<10} v{value}: {:?} = {what}", format!("{:?}", step.phase), step.lane)?;
-            step.args.iter().try_for_each(|arg| write!(f, " v{arg}"))?;
+            write!(f, "{:<10} {value}: {:?} = {what}", format!("{:?}", step.phase), step.lane)?;
+            step.args.iter().try_for_each(|arg| write!(f, " {arg}"))?;
             writeln!(f)?;
         }
         for (index, Accumulator { start, resumed, next }) in self.accumulators.iter().enumerate() {
-            let resumed = resumed.map_or_else(String::new, |value| format!(", or resumes as v{value},"));
-            writeln!(f, "accumulator {index} starts as v{start}{resumed} and becomes v{next}")?;
+            let resumed = resumed.map_or_else(String::new, |value| format!(", or resumes as {value},"));
+            writeln!(f, "accumulator {index} starts as {start}{resumed} and becomes {next}")?;
         }
-        self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any v{mask}"))?;
-        self.stores.iter().try_for_each(|(slot, value)| writeln!(f, "store v{value} in slot {slot}"))
+        self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any {mask}"))?;
+        self.stores.iter().try_for_each(|(slot, value)| writeln!(f, "store {value} in {slot}"))
     }
 }

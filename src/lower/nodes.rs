@@ -4,11 +4,11 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, V};
-use super::{Lane, Phase, Prim, casts, floats, halves, integers};
+use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers};
 use crate::expr::{DType, Kind, Op, Scalar};
 use crate::graph::{Action, Body, BodyId, Node};
 
-pub(super) fn load(builder: &Builder, slot: usize, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
+pub(super) fn load(builder: &Builder, slot: SlotId, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
     let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
     let stored = builder.step(Prim::Load(slot), lane, &[], phase);
     if dtype == DType::Bool { !stored.extend(mask_size, false).eq(0) } else { halves::decode(stored, dtype) }

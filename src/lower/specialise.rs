@@ -2,41 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Mode, Variant};
+use super::{Exponents, Mode, Variant};
 use crate::expr::{DType, Op, Scalar};
 use crate::graph::{Action, Body, BodyId, Fold, Type};
 
 /// The most values that one lane may fold along a row, since a count may be kept in a byte.
 pub(crate) const DEEPEST_LANE: usize = 255;
-
-/// The values of a body's first [`exponents`], where they are known, in halves. 0 stands for any other value.
-///
-/// A power of 2 or of 0.5 is many times cheaper than the general one, and users pass those as arguments too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Exponents([i8; 2]);
-
-impl Exponents {
-    /// Keeps 0.5 and the small whole numbers. They are few, so a body's loops are too.
-    pub fn new(values: impl Iterator<Item = Option<f64>>) -> Self {
-        let mut known = Self::default();
-        for (halves, value) in known.0.iter_mut().zip(values) {
-            let is_kept = |&value: &f64| value == 0.5 || value.fract() == 0.0 && value.abs() <= 8.0;
-            *halves = value.filter(is_kept).map_or(0, |value| (2.0 * value) as i8);
-        }
-        known
-    }
-
-    fn values(self) -> impl Iterator<Item = Option<f64>> {
-        self.0.into_iter().map(|halves| (halves != 0).then(|| f64::from(halves) / 2.0))
-    }
-}
-
-impl std::fmt::Display for Exponents {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let spelled = |value: f64| value.to_string().replace('-', "m").replace('.', "z");
-        self.values().flatten().try_for_each(|value| write!(f, "_p{}", spelled(value)))
-    }
-}
 
 /// The first few nodes that are the exponent of a power and are an argument, or a cast of one, each with that argument.
 pub(crate) fn exponents(body: &Body) -> Vec<(BodyId, usize)> {
@@ -45,7 +16,7 @@ pub(crate) fn exponents(body: &Body) -> Vec<(BodyId, usize)> {
         let (id, exponent) = (power.operands[1], &body.nodes[power.operands[1]]);
         let source = if exponent.action == Action::Cast { &body.nodes[exponent.operands[0]] } else { exponent };
         if let Action::Input(argument) = source.action
-            && found.len() < Exponents::default().0.len()
+            && found.len() < Exponents::MOST
             && !found.contains(&(id, argument))
         {
             found.push((id, argument));

@@ -1,92 +1,103 @@
-//! A nest of loops over several operands, with its axes ordered and merged so that the innermost is long and dense.
+//! A nest of loops over several operands.
+//!
+//! Each axis has a length, and a stride in every operand, which is 0 where the operand is broadcast. Loops want a long
+//! innermost axis along which every operand is contiguous, so a nest is simplified first:
+//!
+//! ```text
+//! length    a     b    out          length    a     b    out
+//!    4      4     4      4             5     96     0     96
+//!    6    -16   -16    -16    ──►     24      4     4      4
+//!    5     96     0     96
+//! ```
+//!
+//! Axes are sorted by their strides, largest first. One that most operands walk backward is turned round. And two
+//! become one if, in every operand, the outer one's stride is the inner one's whole length.
 
 use smallvec::SmallVec;
-
-use super::raw::Raw;
 
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
     pub pointer: *mut u8,
+    /// The bytes in an element.
+    pub size: u8,
     pub swapped: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub length: usize,
     /// In bytes.
-    pub strides: PerOperand<isize>,
+    pub(super) strides: PerOperand<isize>,
 }
 
 #[derive(Clone)]
 pub(super) struct Nest {
     /// The arguments, then the results.
     pub operands: PerOperand<Operand>,
+    pub arguments: usize,
     /// Outermost first.
     pub axes: Vec<Axis>,
 }
 
-impl Axis {
-    pub fn single(operands: usize) -> Self {
-        Self { length: 1, strides: PerOperand::from_elem(0, operands) }
-    }
-
-    /// An axis whose one step is so many of this one's in the first `arguments` operands, and so many in the others.
-    pub fn scaled(&self, length: usize, arguments: usize, steps: [usize; 2]) -> Self {
-        let scale =
-            |(slot, stride): (usize, &isize)| stride.wrapping_mul(steps[usize::from(slot >= arguments)] as isize);
-        Self { length, strides: self.strides.iter().enumerate().map(scale).collect() }
-    }
+/// How many steps of one axis make a step of another.
+#[derive(Clone, Copy)]
+pub(super) struct Steps {
+    pub in_arguments: usize,
+    pub in_results: usize,
 }
 
 impl Nest {
-    /// The axes of `shape` that `order` names, with each operand broadcast to them.
-    pub fn new<'a>(shape: &[usize], order: &[usize], operands: impl Iterator<Item = &'a Raw> + Clone) -> Self {
-        let axis = |&back: &usize| Axis {
-            length: shape[shape.len() - 1 - back],
-            strides: operands.clone().map(|raw| raw.stride(back)).collect(),
-        };
-        let axes = order.iter().map(axis).collect();
-        Self { operands: operands.map(|raw| Operand { pointer: raw.pointer, swapped: raw.swapped }).collect(), axes }
+    /// An axis of length 1.
+    pub fn single_axis(&self) -> Axis {
+        Axis { length: 1, strides: PerOperand::from_elem(0, self.operands.len()) }
     }
 
-    /// Starts `steps` steps further along an axis with these strides.
-    pub fn advance(&mut self, strides: &[isize], steps: usize) {
-        for (operand, stride) in self.operands.iter_mut().zip(strides) {
+    /// An axis of this `length`, each of whose steps is several of `axis`.
+    pub fn scaled(&self, axis: &Axis, length: usize, steps: Steps) -> Axis {
+        let scale = |(operand, stride): (usize, &isize)| {
+            let steps = if operand < self.arguments { steps.in_arguments } else { steps.in_results };
+            stride.wrapping_mul(steps as isize)
+        };
+        Axis { length, strides: axis.strides.iter().enumerate().map(scale).collect() }
+    }
+
+    /// Starts `steps` steps further along `axis`.
+    pub fn advance(&mut self, axis: &Axis, steps: usize) {
+        for (operand, stride) in self.operands.iter_mut().zip(&axis.strides) {
             operand.pointer = operand.pointer.wrapping_offset(stride.wrapping_mul(steps as isize));
         }
     }
 
-    /// Reorders, turns and merges the axes. It is for nests whose elements may be visited in any order.
+    /// Sorts, turns and merges the axes. It is for nests whose elements may be visited in any order.
     pub fn simplify(&mut self) {
         /// Any step of a page or more is as bad as any other.
         const FAR: usize = 4096;
+        let distance = |axis: &Axis| axis.strides.iter().map(|stride| stride.unsigned_abs().min(FAR)).sum::<usize>();
         let mut axes = std::mem::take(&mut self.axes);
         axes.retain(|axis| axis.length != 1);
-        axes.sort_by_key(|axis| {
-            std::cmp::Reverse(axis.strides.iter().map(|stride| stride.unsigned_abs().min(FAR)).sum::<usize>())
-        });
-        for mut axis in axes {
+        axes.sort_by_key(|axis| std::cmp::Reverse(distance(axis)));
+        for axis in &mut axes {
             if axis.strides.iter().map(|stride| stride.signum()).sum::<isize>() < 0 {
-                self.advance(&axis.strides, axis.length - 1);
+                self.advance(axis, axis.length - 1);
                 axis.strides.iter_mut().for_each(|stride| *stride = -*stride);
             }
-            let continues = |outer: &Axis| {
-                outer
-                    .strides
-                    .iter()
-                    .zip(&axis.strides)
-                    .all(|(&outer, inner)| inner.checked_mul(axis.length as isize) == Some(outer))
-            };
-            if let Some(outer) = self.axes.pop_if(|outer| continues(outer)) {
-                axis.length *= outer.length;
-            }
-            self.axes.push(axis);
         }
+        axes.dedup_by(|inner, outer| {
+            let whole = |stride: &isize| stride.checked_mul(inner.length as isize);
+            let continues = inner.strides.iter().map(whole).eq(outer.strides.iter().copied().map(Some));
+            if continues {
+                outer.length *= inner.length;
+                outer.strides.copy_from_slice(&inner.strides);
+            }
+            continues
+        });
+        self.axes = axes;
     }
 
+    /// Takes the innermost axis.
     pub fn pop(&mut self) -> Axis {
-        self.axes.pop().unwrap_or_else(|| Axis::single(self.operands.len()))
+        self.axes.pop().unwrap_or_else(|| self.single_axis())
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::{Result, did_you_mean, error};
+use crate::error::{Error, Result, did_you_mean, error};
 use crate::expr::{Form, Program, Term};
 use crate::graph::InputType;
 use crate::limits;
@@ -62,7 +62,7 @@ impl<'a> Binding<'a> {
     }
 }
 
-fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> crate::Error {
+fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> Error {
     let names = || inputs.iter().filter_map(InputType::name);
     let help = match name {
         "e" => "for the constant, write `np.e`".into(),

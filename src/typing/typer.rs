@@ -127,6 +127,9 @@ impl Typer {
             None => self.ty(side) == Type::Weak(Kind::Int) && self.caution == Caution::Full,
         };
         let Some(weak) = sides.into_iter().position(may_misfit) else {
+            let is_unchecked =
+                |&side: &NodeId| self.ty(side) == Type::Weak(Kind::Int) && self.as_literal(side).is_none();
+            self.graph.assumes_weak_integers_fit |= self.caution == Caution::Usual && sides.iter().any(is_unchecked);
             let promoted = [promote(self, sides[0])?, promote(self, sides[1])?];
             return Ok(self.graph.op(op, &promoted));
         };

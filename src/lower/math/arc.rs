@@ -44,7 +44,7 @@ pub fn atan2<'a>(y: V<'a>, x: V<'a>) -> V<'a> {
     let (rise, run) = (y.abs(), x.abs());
     // In this order, a NaN on either side reaches the quotient.
     let mut ratio = run.min(rise) / rise.max(run);
-    if x.must_handle(ratio.is_nan()) {
+    if x.leave_or_handle(ratio.is_nan()) {
         ratio = ratio.unless(rise.eq(run), x.splat(1.0) & run.gt(0.0));
     }
     let is_steep = rise.gt(run);

@@ -67,7 +67,7 @@ pub fn exp2_near_zero(r: V<'_>) -> V<'_> {
 
 /// The argument, held where the result saturates if this tier must go that far, and whether it must.
 fn held(x: V<'_>, ordinary: [f64; 2], saturated: [f64; 2]) -> (V<'_>, bool) {
-    let far = x.must_handle(x.abs().gt(x.choose(ordinary)));
+    let far = x.leave_or_handle(x.abs().gt(x.choose(ordinary)));
     (if far { x.clamp(-x.choose(saturated), x.choose(saturated)) } else { x }, far)
 }
 
@@ -95,11 +95,11 @@ pub fn expm1(x: V<'_>) -> V<'_> {
     let (r, power) = (exact + small, n.power());
     let result = power.fma((r * r).fma(r.polynomial(EXPM1), small), power.fma(exact, power - 1.0)) | x.sign();
     let is_large = x.gt(x.choose(ORDINARY));
-    if x.must_handle(is_large) { result.unless(is_large, exp(x)) } else { result }
+    if x.leave_or_handle(is_large) { result.unless(is_large, exp(x)) } else { result }
 }
 
 pub fn sigmoid(x: V<'_>) -> V<'_> {
-    if !x.must_handle(x.abs().gt(x.choose(ORDINARY))) {
+    if !x.leave_or_handle(x.abs().gt(x.choose(ORDINARY))) {
         return 1.0 / (1.0 + exp(-x));
     }
     // Down here `e^-x` would overflow, and the result is `e^x` to the last bit.

@@ -29,7 +29,7 @@ fn by_addition(a: V<'_>, even: bool) -> V<'_> {
     let rest = own.fma(z * z.polynomial(COSH), other.fma((z * r).fma(z.polynomial(SINH), small), trail));
     let result = other.fma(exact, lead) + rest;
     let is_large = a.gt(a.choose(ORDINARY));
-    if !a.must_handle(is_large) {
+    if !a.leave_or_handle(is_large) {
         return result;
     }
     let (n, fraction, far) = exp::exp_parts(a);
@@ -57,7 +57,7 @@ fn log_of_root(a: V<'_>, shift: f64) -> V<'_> {
     let twice = root + root;
     let addend = twice.fma(lost, residual) / (twice * sum).max(1e-30);
     let is_large = a.abs().gt(1e18);
-    if a.must_handle(is_large) {
+    if a.leave_or_handle(is_large) {
         return log::log_plus(is_large.select(a, sum), addend.unless(is_large, LN_2));
     }
     log::log_plus(sum, addend)

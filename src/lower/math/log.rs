@@ -13,7 +13,7 @@ fn least_normal(x: V<'_>) -> f64 {
 
 /// `n` and `f`, for a positive finite `x`. The ordinary tier leaves all but normal numbers to the next.
 pub fn reduce(x: V<'_>) -> (V<'_>, V<'_>) {
-    if !x.must_handle(x.is_outside(least_normal(x))) {
+    if !x.leave_or_handle(x.is_outside(least_normal(x))) {
         return split(x);
     }
     let is_subnormal = x.lt(least_normal(x));

@@ -41,9 +41,9 @@ impl V<'_> {
     }
 
     /// In the ordinary tier, leaves the lanes of `mask` to the next. Returns whether they must be handled here instead.
-    fn must_handle(self, mask: Self) -> bool {
+    fn leave_or_handle(self, mask: Self) -> bool {
         if self.tier() == Tier::Ordinary {
-            mask.is_hard();
+            mask.leave_if_any();
         }
         self.tier() != Tier::Ordinary
     }

@@ -23,7 +23,7 @@ pub fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
         return op();
     }
     let general = power(x, y);
-    if y.known().is_some() || !x.must_handle(y.abs().eq(1.0) | y.eq(0.5)) {
+    if y.known().is_some() || !x.leave_or_handle(y.abs().eq(1.0) | y.eq(0.5)) {
         return general;
     }
     exact.iter().fold(general, |result, &(exponent, op)| result.unless(y.eq(exponent), op()))
@@ -42,7 +42,7 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let is_large = y.abs().gt(MODEST);
     let (high, low) = match known {
         Some(y) => half_log(n, f, y.abs() > MODEST),
-        None if x.must_handle(!y.abs().le(MODEST) | (is_whole & (y - 3.0).abs().le(1.0))) => {
+        None if x.leave_or_handle(!y.abs().le(MODEST) | (is_whole & (y - 3.0).abs().le(1.0))) => {
             let (quick, careful) = (half_log(n, f, false), half_log(n, f, true));
             (is_large.select(careful.0, quick.0), is_large.select(careful.1, quick.1))
         }
@@ -54,7 +54,7 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let twice = known.map_or(held + held, |known| y.splat(2.0 * known.clamp(-1e30, 1e30)));
     let small = twice * low;
     let rough = twice.fma(high, small);
-    let far = x.must_handle(!rough.abs().le(x.choose(ORDINARY)));
+    let far = x.leave_or_handle(!rough.abs().le(x.choose(ORDINARY)));
     let whole = Whole::nearest(rough, LOG2_E);
     let [ln2_high, ln2_low] = x.choose(LN_2_SHORT);
     let r = twice.fma(high, whole.value() * -ln2_high) + whole.value().fma(-ln2_low, small);

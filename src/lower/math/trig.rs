@@ -18,11 +18,11 @@ pub fn apply(function: Helper, x: V<'_>) -> V<'_> {
     };
     let is_far = a.gt(x.choose(REACH));
     match x.tier() {
-        Tier::Ordinary => is_far.is_hard(),
+        Tier::Ordinary => is_far.leave_if_any(),
         _ if x.lane == Lane::F32 => {
             return near.unless(is_far, of_any_single(function, x.to_float(Lane::F64)).to_float(x.lane));
         }
-        Tier::Special => (is_far & a.lt(f64::INFINITY)).is_hard(),
+        Tier::Special => (is_far & a.lt(f64::INFINITY)).leave_if_any(),
         Tier::Huge => return near.unless(is_far, x.binary(Prim::Call(function), x)),
     }
     near

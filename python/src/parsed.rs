@@ -1,0 +1,80 @@
+//! Parsed programs, in a cache by their text. `evaluate` meets the same text again and again.
+//!
+//! The cache is used only with the interpreter's lock, and calls no Python code, so `fork` never finds it locked.
+
+use std::sync::{Arc, LazyLock};
+
+use mapfuse::{Expr, compat};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use quick_cache::sync::Cache;
+use quick_cache::{OptionsBuilder, Weighter};
+
+/// What an entry weighs beside its text, in bytes of text.
+const ENTRY_WEIGHT: u64 = 1024;
+const ENTRIES: usize = 1024;
+
+pub struct Variable {
+    pub name: String,
+    pub key: Py<PyString>,
+    /// Whether it has a value of its own, as `pi` does.
+    pub is_optional: bool,
+}
+
+pub struct Parsed {
+    pub text: String,
+    pub expr: Expr,
+    pub variables: Vec<Variable>,
+}
+
+/// Whose reading of a text is meant.
+#[derive(Clone, Copy)]
+pub enum Dialect {
+    Own,
+    Numexpr,
+}
+
+#[derive(Clone)]
+struct ByLength;
+
+impl Weighter<String, Arc<Parsed>> for ByLength {
+    fn weight(&self, text: &String, _: &Arc<Parsed>) -> u64 {
+        ENTRY_WEIGHT + text.len() as u64
+    }
+}
+
+type Programs = Cache<String, Arc<Parsed>, ByLength>;
+
+fn new_cache() -> Programs {
+    let mut options = OptionsBuilder::new();
+    // With one shard, a long text fits.
+    options.shards(1).estimated_items_capacity(ENTRIES).weight_capacity(ENTRY_WEIGHT * ENTRIES as u64);
+    let options = options.build().unwrap_or_else(|_| unreachable!("both capacities are set"));
+    Cache::with_options(options, ByLength, Default::default(), Default::default())
+}
+
+impl Parsed {
+    pub fn new(py: Python<'_>, text: String, expr: Expr) -> Arc<Self> {
+        let variable = |mapfuse::Variable { name, is_optional, .. }| Variable {
+            key: PyString::intern(py, &name).unbind(),
+            name,
+            is_optional,
+        };
+        Arc::new(Self { text, variables: expr.variables().into_iter().map(variable).collect(), expr })
+    }
+
+    pub fn cached(py: Python<'_>, text: &str, dialect: Dialect) -> mapfuse::Result<Arc<Self>> {
+        static CACHES: [LazyLock<Programs>; 2] = [const { LazyLock::new(new_cache) }; 2];
+        let cache = &CACHES[dialect as usize];
+        if let Some(parsed) = cache.get(text) {
+            return Ok(parsed);
+        }
+        let expr = match dialect {
+            Dialect::Own => text.parse()?,
+            Dialect::Numexpr => compat::parse_numexpr(text)?,
+        };
+        let parsed = Self::new(py, text.into(), expr);
+        cache.insert(text.into(), parsed.clone());
+        Ok(parsed)
+    }
+}

@@ -1,0 +1,159 @@
+//! Copies between strided layouts, which is how operands get into buffers and out again.
+
+#![expect(unsafe_code, reason = "copies through raw pointers")]
+
+use std::hint::black_box;
+
+use super::raw::Raw;
+use crate::shape::Dims;
+
+/// An axis of a copy.
+#[derive(Clone, Copy)]
+pub(crate) struct CopyAxis {
+    pub length: usize,
+    pub from: isize,
+    pub to: isize,
+}
+
+/// Copies elements of `size` bytes, reversing the bytes of each if `swap`. It reorders `axes`.
+///
+/// # Safety
+///
+/// Every element that the axes reach must be valid to read from `from` and to write at `to`, and the two apart.
+#[inline]
+pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, axes: &mut [CopyAxis], size: usize, swap: bool) {
+    if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
+        && [from_stride, to_stride] == [size as isize; 2]
+        && !swap
+    {
+        // SAFETY: the axis reaches exactly these bytes on both sides.
+        return unsafe { to.copy_from_nonoverlapping(from, length * size) };
+    }
+    /// A shorter run costs more to start than it saves by being contiguous.
+    const WORTH_A_LOOP: usize = 8;
+    axes.sort_unstable_by_key(|axis| {
+        let distance = axis.from.unsigned_abs().max(axis.to.unsigned_abs());
+        if axis.length < WORTH_A_LOOP { (0, axis.length) } else { (1, usize::MAX - distance) }
+    });
+    // SAFETY: the axes reach the same elements in any order, and each type has the elements' size.
+    unsafe {
+        match (size, swap) {
+            (1, _) => walk::<u8>(from, to, axes, |value| value),
+            (2, false) => walk::<u16>(from, to, axes, |value| value),
+            (2, true) => walk(from, to, axes, u16::swap_bytes),
+            (4, false) => walk::<u32>(from, to, axes, |value| value),
+            (4, true) => walk(from, to, axes, u32::swap_bytes),
+            (8, false) => walk::<u64>(from, to, axes, |value| value),
+            (8, true) => walk(from, to, axes, u64::swap_bytes),
+            _ => unreachable!("no element has {size} bytes"),
+        }
+    }
+}
+
+/// Copies plane after plane, where a plane is the last two axes.
+///
+/// # Safety
+///
+/// As for [`copy`], with elements of type `T`.
+unsafe fn walk<T: Copy>(from: *const u8, to: *mut u8, axes: &[CopyAxis], change: impl Fn(T) -> T + Copy) {
+    const SINGLE: CopyAxis = CopyAxis { length: 1, from: 0, to: 0 };
+    let (outer, plane_axes) = match *axes {
+        [] => (&[][..], [SINGLE, SINGLE]),
+        [axis] => (&[][..], [SINGLE, axis]),
+        [ref outer @ .., rows, columns] => (outer, [rows, columns]),
+    };
+    for mut number in 0..outer.iter().map(|axis| axis.length).product() {
+        let (mut from, mut to) = (from, to);
+        for axis in outer.iter().rev() {
+            let index = (number % axis.length) as isize;
+            (from, to) = (from.wrapping_offset(index * axis.from), to.wrapping_offset(index * axis.to));
+            number /= axis.length;
+        }
+        // SAFETY: each index is below its axis's length, so this is one of the planes that the axes reach.
+        unsafe { plane(from, to, plane_axes, change) };
+    }
+}
+
+/// # Safety
+///
+/// As for [`walk`].
+unsafe fn plane<T: Copy>(from: *const u8, to: *mut u8, [outer, axis]: [CopyAxis; 2], change: impl Fn(T) -> T + Copy) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the CPU has the feature, and the axes are the caller's.
+        return unsafe { rows_with_avx2(from, to, [outer, axis], change) };
+    }
+    // SAFETY: the axes are the caller's.
+    unsafe { rows(from, to, [outer, axis], change) }
+}
+
+/// # Safety
+///
+/// As for [`walk`], on a CPU with AVX2.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn rows_with_avx2<T: Copy>(from: *const u8, to: *mut u8, axes: [CopyAxis; 2], change: impl Fn(T) -> T + Copy) {
+    // SAFETY: the axes are the caller's, and only the instruction set is added.
+    unsafe { rows(from, to, axes, change) }
+}
+
+/// # Safety
+///
+/// As for [`walk`].
+#[inline(always)]
+unsafe fn rows<T: Copy>(from: *const u8, to: *mut u8, [outer, axis]: [CopyAxis; 2], change: impl Fn(T) -> T + Copy) {
+    let size = size_of::<T>() as isize;
+    // A closure might not be inlined, and would then lose both the constants and the caller's instruction set.
+    macro_rules! run {
+        ($from_stride:expr, $to_stride:expr) => {
+            for row in 0..outer.length as isize {
+                // If LLVM sees through this it tests all rows for overlap at once, which fails when they go backward.
+                let (from, to) =
+                    black_box((from.wrapping_offset(row * outer.from), to.wrapping_offset(row * outer.to)));
+                for index in 0..axis.length as isize {
+                    // SAFETY: the axes reach both elements.
+                    unsafe {
+                        let value = from.offset(index * $from_stride).cast::<T>().read_unaligned();
+                        to.offset(index * $to_stride).cast::<T>().write_unaligned(change(value));
+                    }
+                }
+            }
+        };
+    }
+    // With the common strides as constants, the compiler vectorises each case. 2, 3 and 4 are an image's channels.
+    match (axis.to == size && axis.from % size == 0).then_some(axis.from / size) {
+        Some(-1) => run!(-size, size),
+        Some(0) => run!(0, size),
+        Some(1) => run!(size, size),
+        Some(2) => run!(2 * size, size),
+        Some(3) => run!(3 * size, size),
+        Some(4) => run!(4 * size, size),
+        Some(_) => run!(axis.from, size),
+        None => run!(axis.from, axis.to),
+    }
+}
+
+/// Copies `from`, broadcast, into `to`, which has its dtype.
+///
+/// # Safety
+///
+/// Both must be valid and apart, and the shape of `from` must broadcast to that of `to`.
+pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
+    if to.shape.contains(&0) {
+        return;
+    }
+    // Along an axis of stride 0, one write does for all.
+    let length = |back| if to.stride(back) == 0 { 1 } else { to.length(back) };
+    let axes =
+        (0..to.shape.len()).map(|back| CopyAxis { length: length(back), from: from.stride(back), to: to.stride(back) });
+    // SAFETY: the axes reach the elements of `to`, and for each the one that is broadcast to it.
+    unsafe {
+        copy(
+            from.pointer,
+            to.pointer,
+            &mut axes.filter(|axis| axis.length > 1).collect::<Dims<_>>(),
+            to.dtype.size(),
+            from.swapped != to.swapped,
+        )
+    };
+}

@@ -1,0 +1,19 @@
+//! Arrays in memory: views, owned arrays, copies and overlap. Nothing here knows of programs.
+
+mod buffer;
+mod copy;
+#[cfg(feature = "ndarray")]
+mod interop;
+mod overlap;
+mod owned;
+mod raw;
+mod suspects;
+mod view;
+
+pub(crate) use buffer::Buffer;
+pub(crate) use copy::{CopyAxis, copy, copy_array};
+pub(crate) use overlap::{coincide, overlap, overlaps_itself};
+pub use owned::Array;
+pub(crate) use raw::Raw;
+pub(crate) use suspects::for_each_suspect;
+pub use view::{View, ViewMut};

@@ -1,0 +1,114 @@
+//! Owned results.
+
+#![expect(unsafe_code, reason = "reads and fills its buffer")]
+
+use std::fmt;
+
+use super::buffer::Buffer;
+use super::raw::Raw;
+use super::{View, ViewMut};
+use crate::error::{Result, error};
+use crate::expr::{DType, Element, Scalar};
+use crate::shape::{Dims, Tuple, element_count};
+
+/// An array that owns its elements, in C order.
+pub struct Array {
+    /// Wholly written before the array leaves this crate.
+    buffer: Buffer,
+    dtype: DType,
+    shape: Dims,
+}
+
+impl Array {
+    /// An array of `values`, each cast to `dtype`.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the shape has another number of elements, or memory runs out.
+    pub fn from_scalars(dtype: DType, shape: &[usize], values: &[Scalar]) -> Result<Self> {
+        if element_count(shape) != Some(values.len()) {
+            return Err(error!(Shape, "{} values don't fill shape {}", values.len(), Tuple(shape)));
+        }
+        // SAFETY: the loop writes every element.
+        let array = unsafe { Self::unwritten(dtype, shape, &"an array")? };
+        let size = dtype.size();
+        for (index, value) in values.iter().enumerate() {
+            let bytes = value.cast(dtype).to_bits().to_le_bytes();
+            // SAFETY: the buffer has room for `values.len()` elements of `size` bytes, which is at most 8.
+            unsafe { array.buffer.pointer().add(index * size).copy_from_nonoverlapping(bytes.as_ptr(), size) };
+        }
+        Ok(array)
+    }
+
+    /// An array that the error calls `what`, if memory runs out.
+    ///
+    /// # Safety
+    ///
+    /// No element may be read until it has been written.
+    pub(crate) unsafe fn unwritten(dtype: DType, shape: &[usize], what: &dyn fmt::Display) -> Result<Self> {
+        Ok(Self { buffer: Buffer::new(dtype, shape, what)?, dtype, shape: Dims::from_slice(shape) })
+    }
+
+    pub(crate) fn raw(&self) -> Raw {
+        Raw::dense(self.buffer.pointer(), self.dtype, &self.shape)
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The elements' bytes, in this machine's order.
+    pub fn as_bytes(&self) -> &[u8] {
+        let bytes = element_count(&self.shape).unwrap_or(0) * self.dtype.size();
+        // SAFETY: the buffer has this size, is initialised, and is written only through `&mut self`.
+        unsafe { std::slice::from_raw_parts(self.buffer.pointer(), bytes) }
+    }
+
+    /// The elements.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `T` isn't the array's dtype.
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        if T::DTYPE != self.dtype {
+            return Err(error!(Type, "the array holds {}, not {}", self.dtype, T::DTYPE));
+        }
+        let bytes = self.as_bytes();
+        // SAFETY: the buffer is aligned to a cache line and holds values of `T`. Kernels store bools as 0 or 1.
+        Ok(unsafe { std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / size_of::<T>()) })
+    }
+
+    /// The elements, whatever their dtype.
+    pub fn scalars(&self) -> impl ExactSizeIterator<Item = Scalar> {
+        self.as_bytes().chunks_exact(self.dtype.size()).map(|bytes| Scalar::from_bytes(self.dtype, bytes))
+    }
+
+    /// The element at `index` in C order, if there is one.
+    pub fn get(&self, index: usize) -> Option<Scalar> {
+        self.as_bytes().chunks_exact(self.dtype.size()).nth(index).map(|bytes| Scalar::from_bytes(self.dtype, bytes))
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Array({}, {})", self.dtype, Tuple(&self.shape))
+    }
+}
+
+impl<'a> From<&'a Array> for View<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self::of(array.raw())
+    }
+}
+
+impl<'a> From<&'a mut Array> for ViewMut<'a> {
+    fn from(array: &'a mut Array) -> Self {
+        Self::of(array.raw())
+    }
+}

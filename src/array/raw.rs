@@ -1,0 +1,93 @@
+//! An array as a pointer, a shape and strides, with no claim on the memory.
+
+use std::ops::Range;
+
+use crate::expr::DType;
+use crate::shape::Dims;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Raw {
+    /// The element whose indexes are all 0.
+    pub pointer: *mut u8,
+    pub dtype: DType,
+    pub swapped: bool,
+    pub shape: Dims,
+    /// In bytes.
+    pub strides: Dims<isize>,
+}
+
+/// A copy that, for the usual few axes, calls nothing.
+#[inline]
+pub(crate) fn dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
+    let few = std::array::from_fn(|axis| values.get(axis).copied().unwrap_or_default());
+    if values.len() <= few.len() { Dims::from_buf_and_len(few, values.len()) } else { Dims::from_slice(values) }
+}
+
+impl Raw {
+    /// An array in C order.
+    #[inline]
+    pub fn dense(pointer: *mut u8, dtype: DType, shape: &[usize]) -> Self {
+        let (mut strides, mut stride) = (Dims::from_elem(0, shape.len()), dtype.size() as isize);
+        for (own, &length) in strides.iter_mut().zip(shape).rev() {
+            (*own, stride) = (stride, stride.wrapping_mul(length as isize));
+        }
+        Self { pointer, dtype, swapped: false, shape: dims(shape), strides }
+    }
+
+    /// A 0-d array over the low bytes of `bits`.
+    #[inline]
+    pub fn scalar(bits: &u64, dtype: DType) -> Self {
+        let pointer = std::ptr::from_ref(bits).cast_mut().cast();
+        Self { pointer, dtype, swapped: false, shape: Dims::new(), strides: Dims::new() }
+    }
+
+    /// Whether the array is in C order without gaps, and in this machine's byte order.
+    #[inline]
+    pub fn is_dense(&self) -> bool {
+        let mut expected = self.dtype.size() as isize;
+        let mut axes = self.shape.iter().zip(&self.strides).rev();
+        !self.swapped
+            && axes.all(|(&length, &stride)| {
+                let fits = length == 1 || stride == expected;
+                expected = expected.wrapping_mul(length as isize);
+                fits
+            })
+    }
+
+    /// The length of an axis, counted back from the last, as broadcasting sees it.
+    pub fn length(&self, back: usize) -> usize {
+        self.shape.len().checked_sub(back + 1).map_or(1, |axis| self.shape[axis])
+    }
+
+    /// The stride of such an axis, which is 0 if its length is 1.
+    pub fn stride(&self, back: usize) -> isize {
+        if self.length(back) == 1 { 0 } else { self.strides[self.shape.len() - 1 - back] }
+    }
+
+    /// The addresses from the first byte to the last, of an array that lies in memory. `None` if it has no element.
+    #[inline]
+    pub fn addresses(&self) -> Option<Range<usize>> {
+        let mut addresses = self.pointer.addr()..self.pointer.addr().wrapping_add(self.dtype.size());
+        for (&length, &stride) in self.shape.iter().zip(&self.strides) {
+            let span = stride.wrapping_mul(length.checked_sub(1)? as isize);
+            addresses.start = addresses.start.wrapping_add_signed(span.min(0));
+            addresses.end = addresses.end.wrapping_add_signed(span.max(0));
+        }
+        Some(addresses)
+    }
+
+    /// The same as offsets from the pointer, for any shape and strides, also those that no memory could hold.
+    pub fn reach(&self) -> Option<(i128, i128)> {
+        let spans =
+            self.shape.iter().zip(&self.strides).map(|(&length, &stride)| (length as i128 - 1) * stride as i128);
+        let widen =
+            |(low, high): (i128, i128), span: i128| (low.saturating_add(span.min(0)), high.saturating_add(span.max(0)));
+        (!self.shape.contains(&0)).then(|| spans.fold((0, self.dtype.size() as i128), widen))
+    }
+}
+
+impl AsRef<Self> for Raw {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,207 @@
+//! Borrowed arrays. Every safe way to make one checks that it stays inside the memory it came from.
+
+#![expect(unsafe_code, reason = "reads through a view, and takes hosts' pointers")]
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use super::raw::{Raw, dims};
+use crate::error::{Result, error};
+use crate::expr::{DType, Element, Scalar};
+use crate::shape::{Dims, Tuple, element_count};
+
+/// An array to read, of any shape, strides, alignment and byte order.
+///
+/// ```
+/// use mapfuse::View;
+///
+/// let pixels = [1_u8, 2, 3, 4, 5, 6];
+/// let image = View::from(&pixels).reshape(&[2, 3])?;
+/// let mirrored = View::from(&pixels).strided(2, &[2, 3], &[3, -1])?;
+/// let sum = mapfuse::map(&"a + b".parse()?, [image, mirrored])?;
+/// assert_eq!(sum.as_slice::<u8>()?, [4, 4, 4, 10, 10, 10]);
+/// # Ok::<(), mapfuse::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct View<'a> {
+    raw: Raw,
+    memory: PhantomData<&'a [u8]>,
+}
+
+/// An array to write. Make it from `&[Cell<T>]` if it is to overlap an input.
+#[derive(Debug)]
+pub struct ViewMut<'a> {
+    raw: Raw,
+    memory: PhantomData<&'a mut [u8]>,
+}
+
+macro_rules! views {
+    ($view:ident, $pointer:ty, $address:path, $($borrow:tt)+) => {
+        impl<'a> $view<'a> {
+            #[inline]
+            pub(super) fn of(raw: Raw) -> Self {
+                Self { raw, memory: PhantomData }
+            }
+
+            #[inline]
+            pub(crate) fn raw(&self) -> &Raw {
+                &self.raw
+            }
+
+            /// A flat view of `bytes` as elements of `dtype`. They need no alignment.
+            ///
+            /// # Errors
+            ///
+            /// Fails if the bytes aren't a whole number of elements.
+            pub fn from_bytes(bytes: $($borrow)+ [u8], dtype: DType) -> Result<Self> {
+                if !bytes.len().is_multiple_of(dtype.size()) {
+                    return Err(error!(Shape, "{} bytes aren't a whole number of {dtype}", bytes.len()));
+                }
+                let count = bytes.len() / dtype.size();
+                Ok(Self::of(Raw::dense($address(bytes) as *mut u8, dtype, &[count])))
+            }
+
+            /// A view of someone else's memory. `pointer` is the element whose indexes are all 0, and `strides` count
+            /// bytes. Unless there is one for each axis, all are 0.
+            ///
+            /// # Safety
+            ///
+            /// For all of `'a`, each element must lie in one live allocation and be initialised. For a [`ViewMut`] it
+            /// must be writable and needn't be initialised. While a kernel runs, nothing else may write it, or read
+            /// it if it is an output. Views may overlap each other.
+            #[inline]
+            pub unsafe fn from_raw_parts(pointer: $pointer, dtype: DType, shape: &[usize], strides: &[isize]) -> Self {
+                let strides = if strides.len() == shape.len() { dims(strides) } else { Dims::from_elem(0, shape.len()) };
+                Self::of(Raw { pointer: pointer as *mut u8, dtype, swapped: false, shape: dims(shape), strides })
+            }
+
+            /// The same elements in another shape, in C order.
+            ///
+            /// # Errors
+            ///
+            /// Fails if the view isn't contiguous, or has another number of elements.
+            pub fn reshape(self, shape: &[usize]) -> Result<Self> {
+                if element_count(shape) != Some(contiguous_count(&self.raw)?) {
+                    return Err(error!(Shape, "shape {} can't be seen as {}", Tuple(&self.raw.shape), Tuple(shape)));
+                }
+                Ok(Self::of(Raw { swapped: self.raw.swapped, ..Raw::dense(self.raw.pointer, self.raw.dtype, shape) }))
+            }
+
+            /// Some of a contiguous view's elements, from element `offset` on. The strides count elements, and may be
+            /// negative or 0.
+            ///
+            /// # Errors
+            ///
+            /// Fails if the view isn't contiguous, or an element would lie outside it.
+            pub fn strided(self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
+                strided(&self.raw, offset, shape, strides).map(Self::of)
+            }
+
+            /// The view with its axes in reverse order.
+            #[must_use]
+            pub fn transposed(mut self) -> Self {
+                self.raw.shape.reverse();
+                self.raw.strides.reverse();
+                self
+            }
+
+            /// The view with each element's bytes in the other order.
+            #[must_use]
+            #[inline]
+            pub fn byte_swapped(mut self) -> Self {
+                self.raw.swapped = !self.raw.swapped && self.raw.dtype.size() > 1;
+                self
+            }
+
+            /// The type of the elements.
+            #[inline]
+            pub fn dtype(&self) -> DType {
+                self.raw.dtype
+            }
+
+            /// The length of each axis.
+            #[inline]
+            pub fn shape(&self) -> &[usize] {
+                &self.raw.shape
+            }
+        }
+
+        impl<'a, T: Element> From<$($borrow)+ [T]> for $view<'a> {
+            #[inline]
+            fn from(slice: $($borrow)+ [T]) -> Self {
+                let count = slice.len();
+                Self::of(Raw::dense($address(slice) as *mut u8, T::DTYPE, &[count]))
+            }
+        }
+
+        impl<'a, T: Element, const N: usize> From<$($borrow)+ [T; N]> for $view<'a> {
+            fn from(array: $($borrow)+ [T; N]) -> Self {
+                Self::from(array as $($borrow)+ [T])
+            }
+        }
+
+        impl<'a, T: Element> From<$($borrow)+ Vec<T>> for $view<'a> {
+            #[inline]
+            fn from(vector: $($borrow)+ Vec<T>) -> Self {
+                Self::from(vector as $($borrow)+ [T])
+            }
+        }
+
+        impl<'a, T: Element> From<&'a [Cell<T>]> for $view<'a> {
+            #[inline]
+            fn from(cells: &'a [Cell<T>]) -> Self {
+                Self::of(Raw::dense(cells.as_ptr().cast_mut().cast(), T::DTYPE, &[cells.len()]))
+            }
+        }
+    };
+}
+views!(View, *const u8, std::ptr::from_ref, &'a);
+views!(ViewMut, *mut u8, std::ptr::from_mut, &'a mut);
+
+impl View<'_> {
+    /// The elements in C order, read one by one, which is all that the reference evaluator trusts.
+    pub(crate) fn scalars(&self) -> Vec<Scalar> {
+        let Raw { pointer, dtype, swapped, shape, strides } = &self.raw;
+        let element = |mut index: usize| {
+            let (mut address, mut bytes) = (*pointer, [0; 8]);
+            for (&length, &stride) in shape.iter().zip(strides).rev() {
+                (address, index) = (address.wrapping_offset((index % length) as isize * stride), index / length);
+            }
+            let bytes = &mut bytes[..dtype.size()];
+            // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
+            unsafe { address.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+            if *swapped {
+                bytes.reverse();
+            }
+            Scalar::from_bytes(*dtype, bytes)
+        };
+        (0..element_count(shape).unwrap_or(0)).map(element).collect()
+    }
+}
+
+fn contiguous_count(raw: &Raw) -> Result<usize> {
+    let is_contiguous = raw.shape.contains(&0) || Raw { swapped: false, ..raw.clone() }.is_dense();
+    element_count(&raw.shape)
+        .filter(|_| is_contiguous)
+        .ok_or_else(|| error!(Shape, "the view isn't contiguous in C order"))
+}
+
+fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Raw> {
+    let (count, size) = (contiguous_count(whole)?, whole.dtype.size());
+    if shape.len() != strides.len() {
+        return Err(error!(Shape, "shape {} needs {} strides, not {}", Tuple(shape), shape.len(), strides.len()));
+    }
+    // A stride that saturates is out of bounds wherever it is used.
+    let strides_in_bytes = strides.iter().map(|stride| stride.saturating_mul(size as isize)).collect();
+    let pointer = whole.pointer.wrapping_add(offset.wrapping_mul(size));
+    let part = Raw { pointer, shape: shape.into(), strides: strides_in_bytes, ..whole.clone() };
+    let start = offset as i128 * size as i128;
+    if part.reach().is_some_and(|(low, high)| low < -start || high > (count * size) as i128 - start) {
+        return Err(error!(
+            Shape,
+            "shape {} with strides {strides:?} from {offset} leaves the {count} elements",
+            Tuple(shape)
+        ));
+    }
+    Ok(part)
+}

@@ -1,0 +1,132 @@
+//! The back half of the compiler, pass by pass: one variant of one body becomes one loop.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cranelift::codegen::control::ControlPlane;
+use cranelift::codegen::ir::Function;
+use cranelift::codegen::isa::TargetIsa;
+use cranelift::codegen::{CompiledCode, Context};
+use cranelift::module::{FuncId, ModuleReloc};
+
+use super::abi::Abi;
+use super::schedule::Schedule;
+use super::x86::{self, Refusal, Substitute, Tagged};
+use super::{Target, Width, loops};
+use crate::error::{Result, error};
+use crate::graph::Body;
+use crate::lower::{Lanes, Tier, Variant, lower, verify_lanes};
+use crate::process::{DefaultFloatMode, Once, hold_off_forks};
+
+/// The first loop that the widening pass refused in this process. A refusal costs only speed, so tests must look for it.
+pub(crate) static FIRST_REFUSAL: Once<Refusal> = Once::new();
+
+/// One loop for one target, not yet installed.
+pub(crate) struct MachineCode {
+    pub bytes: Vec<u8>,
+    /// Where the instructions lie among the bytes. The rest are constants.
+    pub instructions: Range<usize>,
+    pub(super) relocations: Vec<ModuleReloc>,
+    pub facts: LoopFacts,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LoopFacts {
+    pub abi: Abi,
+    /// How many registers of the widest lane type a block is.
+    pub unroll: usize,
+    pub width: Width,
+    /// Why the widening pass refused a wider loop, if it did.
+    pub refusal: Option<Refusal>,
+    /// Whether the loop can leave at a hard block.
+    pub may_leave: bool,
+}
+
+/// What a loop was made from.
+pub(crate) struct Sources {
+    pub lanes: Lanes,
+    pub clif: Function,
+}
+
+/// Makes a loop whose block is at most `longest_block`, as wide as the target and the widening pass allow.
+pub(crate) fn generate(
+    body: &Body,
+    variant: Variant,
+    target: &Target,
+    longest_block: usize,
+) -> Result<(MachineCode, Sources)> {
+    let (_no_fork, _mode) = (hold_off_forks(), DefaultFloatMode::enter());
+    // The last tier makes calls, which can't be widened.
+    let widest = if variant.tier == Tier::Huge { Width::Bits128 } else { target.widest };
+    let mut refusal = None;
+    for width in Width::ALL.into_iter().filter(|&width| width <= widest) {
+        // Spell each op as lane ops.
+        let features = target.features(width);
+        let lanes = lower(body, variant, features);
+        if cfg!(debug_assertions) {
+            verify_lanes(&lanes, features)?;
+        }
+
+        // Write the loop around them, and have Cranelift compile it.
+        let schedule = Schedule::new(&lanes, width, target.registers(), longest_block);
+        let (function, substitutes) = loops::build(&lanes, &schedule, target, variant);
+        let (clif, compiled) = compile(function, target.isa(width))?;
+
+        // Widen what it made, or else try the next width down.
+        let narrow = compiled.code_buffer();
+        let (bytes, entry) = match width {
+            Width::Bits128 => (narrow.to_vec(), 0),
+            _ => match x86::widen(narrow, &tagged(&compiled, &substitutes), width) {
+                Ok(widened) => widened,
+                Err(reason) => {
+                    FIRST_REFUSAL.get_or_init(|| reason.clone());
+                    refusal.get_or_insert(reason);
+                    continue;
+                }
+            },
+        };
+
+        let slots = lanes.slots.values().copied().collect();
+        let abi = Abi { slots, block: schedule.block, streaming: variant.streaming };
+        let facts = LoopFacts { abi, unroll: schedule.unroll, width, refusal, may_leave: !lanes.hard.is_empty() };
+        let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, &clif, FuncId::from_u32(0));
+        let relocations = compiled.buffer.relocs().iter().map(relocate).collect();
+        let code = MachineCode { instructions: entry..bytes.len(), bytes, relocations, facts };
+        return Ok((code, Sources { lanes, clif }));
+    }
+    unreachable!("nothing refuses 128 bits")
+}
+
+fn compile(function: Function, isa: &dyn TargetIsa) -> Result<(Function, CompiledCode)> {
+    let mut context = Context::for_function(function);
+    let attempt = || match context.compile(isa, &mut ControlPlane::default()) {
+        Ok(_) => Ok(()),
+        Err(failure) => Err(format!("{:?}", failure.inner)),
+    };
+    // Cranelift panics on some of what it can't lower, and a host shouldn't go down for that.
+    let outcome = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err("it panicked".into()));
+    outcome.map_err(|cause| error!(Unsupported, "Cranelift can't compile this loop for {}: {cause}", isa.triple()))?;
+    let compiled = context.take_compiled_code().ok_or_else(|| error!(Unsupported, "Cranelift gave no code"))?;
+    Ok((context.func, compiled))
+}
+
+/// The code of each carrier, which its source location tags.
+fn tagged(compiled: &CompiledCode, substitutes: &[Substitute]) -> Vec<Tagged> {
+    let ranges = compiled.buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
+    let with_substitute = ranges.map(|range| {
+        let tag = range.loc.bits() as usize;
+        Tagged { bytes: range.start as usize..range.end as usize, tag, substitute: substitutes[tag] }
+    });
+    with_substitute.collect()
+}
+
+impl MachineCode {
+    /// The instructions in Intel's syntax, if they are x86's.
+    pub fn listing(&self, target: &Target) -> String {
+        let _no_fork = hold_off_forks();
+        match target.is_x86() {
+            true => x86::listing(&self.bytes, self.instructions.start),
+            false => self.bytes.chunks(4).map(|word| format!("{word:02x?}\n")).collect(),
+        }
+    }
+}

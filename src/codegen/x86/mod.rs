@@ -1,0 +1,16 @@
+//! What only x86-64 has: the pass that widens Cranelift's code, and the carriers that the emitter writes for it.
+
+mod assemble;
+mod carriers;
+mod decode;
+mod memory_operands;
+mod substitute;
+#[cfg(test)]
+mod tests;
+mod twins;
+mod widen;
+
+pub(super) use carriers::Carriers;
+pub(super) use decode::listing;
+pub(super) use substitute::{Substitute, Tagged};
+pub(super) use widen::{Refusal, widen};

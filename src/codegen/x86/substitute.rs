@@ -1,0 +1,31 @@
+//! What the emitter tells the widening pass: which instructions are carriers, and what is to replace each.
+
+use std::ops::Range;
+
+use iced_x86::Code;
+
+/// The shape of the instruction that stands in for a substitute until this pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    Load,
+    Store,
+    Unary,
+    Binary,
+    Ternary,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Substitute {
+    pub carrier: Carrier,
+    pub code: Code,
+    /// A bit for each operand that stays an xmm register.
+    pub narrow: u8,
+    pub immediate: Option<u8>,
+}
+
+/// The code that Cranelift made for one carrier. Moves and spills may lie in it too.
+pub(crate) struct Tagged {
+    pub bytes: Range<usize>,
+    pub tag: usize,
+    pub substitute: Substitute,
+}

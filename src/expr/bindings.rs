@@ -1,0 +1,43 @@
+//! What a binding to another language needs of a program: the values to look up, and casts to the caller's arrays.
+
+use rustc_hash::FxHashSet;
+
+use super::{Adaptation, DType, Expr, Form, Program};
+
+/// A name or a placeholder that a program reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// The name, or `_1`, `_2`, … for a placeholder. An input of that [name](crate::Input::named) binds to it.
+    pub name: String,
+    /// Whether it stands for a constant unless an input has its name, as `pi` does.
+    pub is_optional: bool,
+}
+
+impl Expr {
+    /// The names and placeholders that the program reads, in order of first appearance.
+    pub fn variables(&self) -> Vec<Variable> {
+        let (program, mut seen) = (self.hashed().program, FxHashSet::default());
+        let variables = program.terms.values().filter_map(|term| match &term.form {
+            Form::Name(name) => {
+                Some(Variable { name: name.to_string(), is_optional: Program::constant_named(name).is_some() })
+            }
+            Form::Placeholder(index) => Some(Variable { name: format!("_{}", *index as u128 + 1), is_optional: false }),
+            _ => None,
+        });
+        variables.filter(|variable| seen.insert(variable.name.clone())).collect()
+    }
+
+    /// The program with its first outputs cast to `dtypes`. Each gives what casting its array would.
+    #[must_use]
+    pub fn cast_outputs(&self, dtypes: &[DType]) -> Self {
+        let mut program = Program::clone(&self.hashed().program);
+        for (position, &dtype) in dtypes.iter().enumerate().take(program.outputs.len()) {
+            let output = program.outputs[position];
+            // A weak output takes its own dtype first, as it would in an array.
+            let strong = program.push(Form::Adapt(Adaptation::Strong), &[output], program.terms[output].span);
+            program.outputs[position] = program.push(Form::Cast(dtype), &[strong], program.terms[output].span);
+        }
+        Self::from_program(program)
+    }
+}

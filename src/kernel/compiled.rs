@@ -1,0 +1,74 @@
+//! A plan with the loops for its stages, and with what every call asks about it worked out once.
+
+use std::sync::Arc;
+
+use crate::codegen::Target;
+use crate::codelet::mangle;
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::fusion::Place;
+use crate::graph::{InputType, NodeId, Output, Shape, ShapeRule};
+use crate::options::Options;
+use crate::plan::{Plan, plan};
+use crate::runtime::LoopSet;
+use crate::shape::Axes;
+use crate::typing::Caution;
+
+pub(super) struct CompiledPlan {
+    pub plan: Plan,
+    /// One for each stage. Its loops are compiled when they are first needed.
+    pub loops: Vec<Arc<LoopSet>>,
+    /// The last stage that reads each input, if any does.
+    pub last_readers: Vec<Option<usize>>,
+    /// The stage that writes each output.
+    pub writers: Vec<usize>,
+    /// If the plan may be flat, its arguments and results, each with whether it has every element or only one.
+    pub flat_operands: Vec<((NodeId, Place), bool)>,
+}
+
+impl CompiledPlan {
+    pub fn new(expr: &Expr, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Self> {
+        let plan = plan(&expr.hashed().program, inputs, options, caution)?;
+        let target = Target::host(options.vector_bits)?;
+        let mut loops = Vec::new();
+        let mut last_readers = vec![None; inputs.len()];
+        let mut writers = vec![0; plan.graph.outputs.len()];
+        for (position, stage) in plan.stages.iter().enumerate() {
+            loops.push(LoopSet::shared(&stage.body, &target, || mangle(&plan, stage, false)));
+            for &(_, place) in &stage.arguments {
+                if let Place::Input(index) = place {
+                    last_readers[index] = Some(position);
+                }
+            }
+            for &(_, place) in &stage.results {
+                if let Place::Output(index) = place {
+                    writers[index] = position;
+                }
+            }
+        }
+        let mut flat_operands = Vec::new();
+        if may_be_flat(&plan) {
+            let varies = |id: NodeId| plan.graph.varies(id) != Axes::NONE;
+            flat_operands.extend(plan.stages[0].arguments.iter().map(|&argument| (argument, varies(argument.0))));
+            flat_operands.extend(plan.stages[0].results.iter().map(|&result| (result, true)));
+        }
+        Ok(Self { flat_operands, plan, loops, last_readers, writers })
+    }
+}
+
+/// Whether it is a single map, over inputs that each have one element or vary along all of its axes.
+fn may_be_flat(plan: &Plan) -> bool {
+    let ([stage], shapes) = (&plan.stages[..], &plan.graph.shapes) else { return false };
+    let domain = &shapes[stage.domains[0]];
+    let fills_domain = |output: &Output| {
+        let shape = &shapes[output.shape];
+        (shape.rank, shape.varying) == (domain.rank, domain.varying)
+    };
+    let is_whole_or_single = |shape: &Shape| {
+        !matches!(shape.rule, ShapeRule::Reduce { .. }) && [domain.varying, Axes::NONE].contains(&shape.varying)
+    };
+    stage.folding.is_none()
+        && !plan.weak.needs_sizes()
+        && plan.graph.outputs.iter().all(fills_domain)
+        && shapes.all.values().all(is_whole_or_single)
+}

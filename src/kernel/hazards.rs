@@ -1,0 +1,40 @@
+//! Whether writing a call's outputs could spoil another of its arrays.
+
+use super::Input;
+use super::compiled::CompiledPlan;
+use crate::array::{ViewMut, coincide, for_each_suspect, overlap};
+use crate::error::{Result, error};
+
+/// Sets `deferred` for each output that could change an input which is still to be read. Such an output must wait in a
+/// copy until all stages are done. It fails if two outputs overlap.
+#[inline]
+pub(super) fn find_hazards(
+    compiled: &CompiledPlan,
+    inputs: &[Input<'_>],
+    outputs: &[ViewMut<'_>],
+    deferred: &mut [bool],
+) -> Result<()> {
+    // The inputs are numbered after the outputs. A scalar lies in its `Input`, where no output can.
+    let read = (outputs.len()..).zip(inputs).zip(&compiled.last_readers);
+    let read = read.filter_map(|((index, input), reader)| Some((index, reader.and(input.view())?.raw())));
+    let arrays = outputs.iter().map(ViewMut::raw).enumerate().chain(read);
+
+    for_each_suspect(arrays, outputs.len(), |index, other| {
+        let output = outputs[index].raw();
+        let Some(input) = other.checked_sub(outputs.len()) else {
+            return match overlap(output, outputs[other].raw()) {
+                true => Err(error!(Overlap, "outputs {} and {} overlap", index + 1, other + 1).about_output()),
+                false => Ok(()),
+            };
+        };
+        let (writer, last_reader, input) = (compiled.writers[index], compiled.last_readers[input], inputs[input].raw());
+        if deferred[index] || last_reader < Some(writer) {
+            return Ok(());
+        }
+        // A map reads each block before it writes it.
+        let is_same_map = last_reader == Some(writer) && compiled.plan.stages[writer].folding.is_none();
+        let is_in_place = is_same_map && coincide(&input, output);
+        deferred[index] = !is_in_place && overlap(&input, output);
+        Ok(())
+    })
+}

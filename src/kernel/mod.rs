@@ -1,0 +1,21 @@
+//! The facade: [`Kernel`], its cache, and how one call's arrays are checked and bound to a plan's stages.
+
+mod axis_order;
+mod cache;
+mod call;
+mod compiled;
+mod facade;
+mod flat;
+mod hazards;
+mod input;
+mod library;
+mod map;
+mod outputs;
+mod places;
+mod plans;
+mod temporaries;
+
+pub use facade::{Kernel, OutputLayout};
+pub use input::Input;
+pub(crate) use input::Value as InputValue;
+pub use map::{map, map_in_place, map_into};

@@ -1,0 +1,42 @@
+//! What a loop expects in each of its slots. The lowering declares them, and every call is held to that.
+
+use cranelift_entity::entity_impl;
+
+/// A slot's place in the list that a loop is called with.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SlotId(u32);
+entity_impl!(SlotId, "slot ");
+
+/// What a loop does with each row of a slot. Arguments come first, then results, and then any lane mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It reads one element for each column.
+    Argument,
+    /// It reads a single element.
+    Uniform,
+    /// It writes one element for each column. A fold across rows also reads them.
+    Result,
+    /// It writes a single element, which is the row's fold.
+    Total,
+    /// It reads a byte for each lane of a fold along rows, which is zero if the lane is to be left out.
+    LaneMask,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SlotType {
+    pub role: Role,
+    /// The bytes in an element.
+    pub size: u8,
+}
+
+impl SlotType {
+    pub const LANE_MASK: Self = Self { role: Role::LaneMask, size: 1 };
+
+    /// How many bytes lie between one column and the next.
+    pub fn column_stride(self) -> usize {
+        match self.role {
+            Role::Argument | Role::Result => self.size.into(),
+            Role::Uniform | Role::Total | Role::LaneMask => 0,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The loops that one body can become.
+
+use crate::fusion::{MOST_ARGUMENTS, Stage};
+use crate::plan::Plan;
+
+/// The arguments that a loop can take. It leaves at a block that holds any other, for the next tier to run.
+///
+/// An element that two tiers can take gets the same bits from both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Tier {
+    Ordinary,
+    /// Also subnormals, infinities, poles and results that overflow, still in vector code.
+    Special,
+    /// Everything, with a scalar call for a huge angle or a long `fmod`.
+    Huge,
+}
+
+/// What a loop does with its body's outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Mode {
+    /// Stores them. None may be a reduction.
+    Map,
+    /// Folds each column into one element. Row 0 starts afresh, and a later first row from the results as they stand.
+    AcrossRows,
+    /// Folds each row into one element. A last slot holds a byte for each lane, zero if the lane is to be left out.
+    AlongRows,
+}
+
+/// One of the loops that a body can become.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub mode: Mode,
+    pub tier: Tier,
+    /// A bit for each argument that has one value a row.
+    pub uniform: u64,
+    pub exponents: Exponents,
+    /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
+    pub streaming: bool,
+}
+
+impl Variant {
+    /// `is_uniform` says of each argument whether it has one value a row.
+    #[inline]
+    pub fn new(mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> Self {
+        const { assert!(MOST_ARGUMENTS <= u64::BITS as usize) };
+        let uniform = is_uniform.rev().fold(0, |bits, is_uniform| bits << 1 | u64::from(is_uniform));
+        Self { mode, tier: Tier::Ordinary, uniform, exponents: Exponents::default(), streaming: false }
+    }
+
+    /// The loop that a stage most likely needs, which is the one for long axes in C order.
+    pub fn expected(plan: &Plan, stage: &Stage) -> Self {
+        let innermost = plan.graph.shapes[stage.domains[0]].varying.0.trailing_zeros() as usize;
+        let mode = match stage.folding {
+            None => Mode::Map,
+            Some(folding) if folding.axes.has(innermost) => Mode::AlongRows,
+            Some(_) => Mode::AcrossRows,
+        };
+        Self::new(mode, stage.arguments.iter().map(|&(id, _)| !plan.graph.varies(id).has(innermost)))
+    }
+
+    pub fn in_tier(self, tier: Tier) -> Self {
+        Self { tier, ..self }
+    }
+
+    pub fn is_uniform(self, argument: usize) -> bool {
+        self.uniform >> argument & 1 == 1
+    }
+}
+
+/// A few words, as they follow a codelet's name in a perf map.
+impl std::fmt::Display for Variant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
+        let tier = ["", "_special", "_huge"][self.tier as usize];
+        write!(
+            f,
+            "{mode}{tier}{}_u{:x}{}",
+            if self.streaming { "_streaming" } else { "" },
+            self.uniform,
+            self.exponents
+        )
+    }
+}
+
+/// The values of a body's first exponents, where they are known, in halves. 0 stands for any other value.
+///
+/// A power of 2 or of 0.5 is many times cheaper than the general one, and users pass those as arguments too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Exponents([i8; Exponents::MOST]);
+
+impl Exponents {
+    /// How many exponents a loop can be made for.
+    pub(super) const MOST: usize = 2;
+
+    /// Keeps 0.5 and the small whole numbers. They are few, so a body's loops are too.
+    #[inline]
+    pub fn new(values: impl Iterator<Item = Option<f64>>) -> Self {
+        let mut known = Self::default();
+        for (halves, value) in known.0.iter_mut().zip(values) {
+            let is_kept = |&value: &f64| value == 0.5 || value.fract() == 0.0 && value.abs() <= 8.0;
+            *halves = value.filter(is_kept).map_or(0, |value| (2.0 * value) as i8);
+        }
+        known
+    }
+
+    pub(super) fn values(self) -> impl Iterator<Item = Option<f64>> {
+        self.0.into_iter().map(|halves| (halves != 0).then(|| f64::from(halves) / 2.0))
+    }
+}
+
+impl std::fmt::Display for Exponents {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let spelled = |value: f64| value.to_string().replace('-', "m").replace('.', "z");
+        self.values().flatten().try_for_each(|value| write!(f, "_p{}", spelled(value)))
+    }
+}

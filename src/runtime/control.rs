@@ -1,0 +1,49 @@
+//! What governs one run: its threads, its sizes, whom it reports to, and what may stop it.
+
+use super::{Knobs, Progress};
+use crate::error::{Result, error};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Control<'a> {
+    /// The most threads to use, if not the process's default.
+    pub threads: Option<usize>,
+    pub knobs: &'a Knobs,
+    pub progress: Option<&'a Progress>,
+    /// Asked between chunks, on the calling thread alone.
+    pub should_stop: Option<&'a dyn Fn() -> bool>,
+    /// Whether elements count toward the progress. Those of partial results don't.
+    pub is_counted: bool,
+}
+
+impl<'a> Control<'a> {
+    #[inline]
+    pub fn new(threads: Option<usize>, knobs: &'a Knobs) -> Self {
+        Self { threads, knobs, progress: None, should_stop: None, is_counted: true }
+    }
+
+    /// Says how many elements all stages will pass over.
+    #[inline]
+    pub fn start(&self, total: u64) {
+        self.progress.inspect(|progress| progress.start(total));
+    }
+
+    /// Fails if the run has been cancelled.
+    #[inline]
+    pub fn go_on(&self) -> Result<()> {
+        if self.progress.is_some_and(Progress::is_cancelled) || self.should_stop.is_some_and(|ask| ask()) {
+            return Err(error!(Cancelled, "the run was cancelled"));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn advance(&self, elements: usize) {
+        self.progress.filter(|_| self.is_counted).inspect(|progress| progress.advance(elements));
+    }
+
+    /// Makes the control for another thread, which has all but the question for the calling one.
+    pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
+        let Self { threads, knobs, progress, is_counted, .. } = *self;
+        move || Self { threads, knobs, progress, should_stop: None, is_counted }
+    }
+}

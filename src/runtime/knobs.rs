@@ -1,0 +1,71 @@
+//! The sizes that a run goes by. Tests shrink them, so that small arrays take the paths of large ones.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::tree::Tree;
+use super::tuning::Tuning;
+
+/// The sizes that a run goes by.
+#[derive(Debug)]
+pub struct Knobs {
+    pub(super) tuning: Tuning,
+    pub(super) tree: Tree,
+    tally: Option<&'static Tally>,
+}
+
+impl Knobs {
+    pub(crate) const USUAL: Self = Self { tuning: Tuning::MEASURED, tree: Tree::RELEASED, tally: None };
+
+    /// The usual sizes, with a count of what the runs do.
+    pub const fn counting(tally: &'static Tally) -> Self {
+        Self { tally: Some(tally), ..Self::USUAL }
+    }
+
+    /// Tiny tiles and thresholds, which may change no bit.
+    #[must_use]
+    pub const fn with_tiny_tuning(self) -> Self {
+        Self { tuning: Tuning::TINY, ..self }
+    }
+
+    /// A tiny tree, which changes how float sums round.
+    #[must_use]
+    pub const fn with_tiny_tree(self) -> Self {
+        Self { tree: Tree::TINY, ..self }
+    }
+
+    #[inline]
+    pub(super) fn note(&self, event: Event) {
+        if let Some(tally) = self.tally {
+            tally.0[event as usize].fetch_add(1, Relaxed);
+        }
+    }
+}
+
+/// A path that a test may want to be sure it took.
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    /// Tiles were offered to other threads.
+    Threaded,
+    /// An operand went through buffers, in more than one tile.
+    BufferedTiles,
+    /// A reduction was taken in halves.
+    Halved,
+    /// Results were stored past the cache.
+    Streamed,
+}
+
+/// How often each [`Event`] has happened.
+#[derive(Debug, Default)]
+pub struct Tally([AtomicUsize; 4]);
+
+impl Tally {
+    /// All counts start at 0.
+    pub const fn new() -> Self {
+        Self([const { AtomicUsize::new(0) }; 4])
+    }
+
+    /// The count so far.
+    pub fn of(&self, event: Event) -> usize {
+        self.0[event as usize].load(Relaxed)
+    }
+}

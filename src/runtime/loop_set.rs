@@ -1,0 +1,135 @@
+//! A body with the loops that have been compiled for it so far.
+
+use std::sync::Arc;
+
+use crate::codegen::{Executable, LONGEST_BLOCK, Target, Width, generate, writes_perf_map};
+use crate::error::Result;
+use crate::expr::DType;
+use crate::graph::Body;
+use crate::lower::{Variant, exponents};
+use crate::process::{Cache, Once, Weigh};
+
+/// What one vector instruction takes for each byte of a lane, in picoseconds: two run a cycle on 32 bytes, at 3 GHz.
+const COMPUTING: usize = 5;
+/// What moving one byte from or to the cache takes.
+const MOVING: usize = 10;
+/// How many times slower main memory is, when all threads share it.
+const MEMORY_FACTOR: usize = 4;
+
+pub(crate) struct LoopSet {
+    pub body: Arc<Body>,
+    /// The dtype of each array that its loops write.
+    pub results: Vec<DType>,
+    /// The bytes of one element of every operand.
+    pub(super) bytes_per_element: usize,
+    /// A rough guess, which decides on threads.
+    pub(super) picoseconds_per_element: usize,
+    pub(super) is_bound_by_memory: bool,
+    /// The dtype of each exponent that a loop may be made for, and the argument that it is cast from.
+    pub(super) exponents: Vec<(DType, usize)>,
+    target: Target,
+    /// The name for the perf map, if one is written.
+    name: Option<String>,
+    /// A list that only grows, so that finding a loop takes no lock.
+    loops: Once<Box<Loop>>,
+    /// `None` if the set is its own.
+    merger: Once<Option<Arc<LoopSet>>>,
+}
+
+pub(crate) struct Loop {
+    pub variant: Variant,
+    pub code: Executable,
+    next: Once<Box<Loop>>,
+}
+
+impl Loop {
+    #[inline]
+    pub fn block(&self) -> usize {
+        self.code.facts.abi.block
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Key(Arc<Body>, Width);
+
+impl Weigh for Key {
+    fn nodes(&self) -> usize {
+        self.0.nodes.len()
+    }
+}
+
+impl LoopSet {
+    /// The set that all stages with this body share. Library kernels are simply the most shared ones.
+    pub fn shared(body: &Arc<Body>, target: &Target, name: impl FnOnce() -> String) -> Arc<Self> {
+        static CACHE: Cache<Key, Arc<LoopSet>> = Cache::new();
+        let key = Key(body.clone(), target.widest);
+        CACHE.get(&key).unwrap_or_else(|| {
+            let loops = Arc::new(Self::new(body, target, writes_perf_map().then(name)));
+            CACHE.insert(key, loops.clone());
+            loops
+        })
+    }
+
+    fn new(body: &Arc<Body>, target: &Target, name: Option<String>) -> Self {
+        let results = body.results();
+        let bytes_per_element = body.arguments.iter().chain(&results).map(|dtype| dtype.size()).sum();
+        let widest = body.nodes.values().map(|node| node.dtype().size()).max().unwrap_or(1);
+        let computing = COMPUTING * widest * body.cost();
+        let moving = MOVING * bytes_per_element;
+        Self {
+            body: body.clone(),
+            results,
+            bytes_per_element,
+            picoseconds_per_element: computing.max(moving),
+            is_bound_by_memory: computing <= MEMORY_FACTOR * moving,
+            exponents: exponents(body).into_iter().map(|(id, argument)| (body.nodes[id].dtype(), argument)).collect(),
+            target: target.clone(),
+            name,
+            loops: Once::new(),
+            merger: Once::new(),
+        }
+    }
+
+    /// The set that folds this one's partial results further.
+    pub(super) fn merger(&self) -> &Self {
+        let other = || {
+            let body = Some(self.body.merger()).filter(|body| *body != *self.body)?;
+            Some(Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
+        };
+        self.merger.get_or_init(other).as_deref().unwrap_or(self)
+    }
+
+    /// The loop for a variant, compiled on first need.
+    #[inline]
+    pub fn get(&self, variant: Variant) -> Result<&Loop> {
+        self.find(variant).map_or_else(|| self.compile(variant, LONGEST_BLOCK), Ok)
+    }
+
+    /// A variant that can take over any whole blocks of `first`, since its own block divides that one's.
+    pub(super) fn beside(&self, first: &Loop, variant: Variant) -> Result<&Loop> {
+        self.find(variant).map_or_else(|| self.compile(variant, first.block()), Ok)
+    }
+
+    #[inline]
+    fn find(&self, variant: Variant) -> Option<&Loop> {
+        let mut all = std::iter::successors(self.loops.get(), |known| known.next.get());
+        all.find(|known| known.variant == variant).map(|known| &**known)
+    }
+
+    #[cold]
+    fn compile(&self, variant: Variant, longest_block: usize) -> Result<&Loop> {
+        let (code, _) = generate(&self.body, variant, &self.target, longest_block)?;
+        let name = self.name.as_ref().map(|name| format!("{name}.{variant}_{}", code.facts.width.bits()));
+        let code = Executable::install(&code, &self.target, name)?;
+        let mut new = Some(Box::new(Loop { variant, code, next: Once::new() }));
+        let mut link = &self.loops;
+        loop {
+            // Another thread may have added this variant meanwhile. The first one stays.
+            let known = link.get_or_init(|| new.take().unwrap_or_else(|| unreachable!("the new loop matches")));
+            if known.variant == variant {
+                return Ok(known);
+            }
+            link = &known.next;
+        }
+    }
+}

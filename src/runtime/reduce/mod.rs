@@ -1,0 +1,10 @@
+//! A reduction as a tree of passes. Each pass folds part of one axis, and leaves partial results for the next.
+//!
+//! The tree depends on the lengths of the axes and on their order in memory, and on nothing else. So a float sum has
+//! the same bits whatever the gaps between elements, the threads, the vector width and the fusion.
+
+mod partials;
+mod pass;
+mod passes;
+
+pub(super) use passes::reduce;

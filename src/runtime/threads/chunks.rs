@@ -1,0 +1,120 @@
+//! Shares a pass's chunks among threads. Between chunks it reports progress, and stops if the run is cancelled.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::pool;
+use crate::error::{Error, Result, error};
+use crate::process::Once;
+use crate::runtime::{Control, Event};
+
+/// The chunks that one thread starts on. It has a cache line to itself.
+#[repr(align(64))]
+struct Share {
+    chunks: Range<usize>,
+    taken: AtomicUsize,
+}
+
+impl Share {
+    fn take(&self, backward: bool) -> Option<usize> {
+        let turn = self.taken.fetch_add(1, Relaxed);
+        if backward { self.chunks.clone().nth_back(turn) } else { self.chunks.clone().nth(turn) }
+    }
+}
+
+/// Runs `work` on each of `count` chunks, which touch so many `bytes` in all, with state of its own in each thread.
+/// It returns how many elements the chunk had.
+///
+/// Each thread starts on its own share, which is likely still in its cache, and then helps with the others'.
+pub(crate) fn for_each_chunk<S: Default>(
+    count: usize,
+    bytes: usize,
+    threads: usize,
+    control: &Control<'_>,
+    work: impl Fn(&mut S, usize) -> Result<usize> + Sync,
+) -> Result<()> {
+    let backward = count > 1 && control.knobs.tuning.worth_turning.contains(&bytes) && goes_backward();
+    let run_chunk = |(state, unchecked): &mut (S, usize), chunk: usize, control: &Control<'_>| {
+        let elements = work(state, chunk)?;
+        control.advance(elements);
+        // The host's question may cost as much as a small chunk.
+        *unchecked += elements;
+        if *unchecked >= control.knobs.tuning.direct_tile.start {
+            *unchecked = 0;
+            control.go_on()?;
+        }
+        Ok(())
+    };
+    let threads = threads.min(count);
+    if threads <= 1 {
+        let mut state = Default::default();
+        let chunk = |turn: usize| if backward { count - 1 - turn } else { turn };
+        return (0..count).try_for_each(|turn| run_chunk(&mut state, chunk(turn), control));
+    }
+
+    control.knobs.note(Event::Threaded);
+    let start = |share: usize| (count as u128 * share as u128 / threads as u128) as usize;
+    let share = |share: usize| Share { chunks: start(share)..start(share + 1), taken: AtomicUsize::new(0) };
+    let shares: Vec<_> = (0..threads).map(share).collect();
+    let failure = Once::<Error>::new();
+    let take_part = |own: usize, control: &Control<'_>| {
+        let outcome = catch_panics(|| {
+            let mut state = Default::default();
+            for share in shares[own..].iter().chain(&shares[..own]) {
+                while let (None, Some(chunk)) = (failure.get(), share.take(backward)) {
+                    run_chunk(&mut state, chunk, control)?;
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = outcome {
+            failure.get_or_init(|| error);
+        }
+    };
+    let for_helpers = control.for_helpers();
+    pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
+    failure.get().cloned().map_or(Ok(()), Err)
+}
+
+/// Passes take their chunks forward and backward by turns. One that works on what the last one touched, as a later stage
+/// or the next step of an iteration does, then starts on the part that is still in the core's own cache.
+fn goes_backward() -> bool {
+    thread_local!(static WENT_BACKWARD: Cell<bool> = const { Cell::new(false) });
+    !WENT_BACKWARD.replace(!WENT_BACKWARD.get())
+}
+
+/// Turns a panic into an error. It would be our bug, and the host shouldn't go down for it.
+#[inline]
+pub(crate) fn catch_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(error!(Internal, "a run panicked: {}", message.unwrap_or("no message")))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+    use crate::error::ErrorKind;
+    use crate::runtime::Knobs;
+
+    #[test]
+    fn a_panic_on_a_pool_thread_reaches_the_caller_as_an_error() {
+        let (control, caller) = (Control::new(None, &Knobs::USUAL), std::thread::current().id());
+        // The second round needs the pool's thread to have survived the first.
+        for _ in 0..2 {
+            let both_have_a_chunk = Barrier::new(2);
+            let work = |(): &mut (), _| {
+                both_have_a_chunk.wait();
+                assert!(std::thread::current().id() == caller, "forced");
+                Ok(1)
+            };
+            let error = for_each_chunk(2, 0, 2, &control, work).unwrap_err();
+            assert_eq!((error.kind(), error.to_string()), (ErrorKind::Internal, "a run panicked: forced".into()));
+        }
+    }
+}

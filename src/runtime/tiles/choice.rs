@@ -1,0 +1,66 @@
+//! Which of a body's loops a tiling gets.
+
+#![expect(unsafe_code, reason = "reads a uniform argument")]
+
+use super::tiling::{Access, TileOperand, Tiling};
+use crate::array::copy;
+use crate::codegen::STREAMING_ALIGNMENT;
+use crate::error::Result;
+use crate::expr::{DType, Scalar};
+use crate::lower::{Exponents, Mode, Variant};
+use crate::runtime::loop_set::{Loop, LoopSet};
+use crate::runtime::{Event, Knobs};
+
+/// The loop that can run any piece.
+///
+/// # Safety
+///
+/// The first element of each argument must be valid to read.
+#[inline]
+pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>) -> Result<&'a Loop> {
+    let arguments = &tiling.operands[..tiling.arguments];
+    let exponent = |&(dtype, index): &(DType, usize)| {
+        let TileOperand { pointer, size, swapped, access, .. } = arguments[index];
+        let is_single = access == Access::Uniform && tiling.strides_between_rows(index).all(|stride| stride == 0);
+        is_single.then(|| {
+            let mut bytes = [0; 8];
+            // SAFETY: the caller vouches for the element, and `copy` takes none that is larger than the bytes.
+            unsafe { copy(pointer, bytes.as_mut_ptr(), &mut [], size.into(), swapped) };
+            Scalar::from_bytes(loops.body.arguments[index], &bytes).cast(dtype).to_f64()
+        })
+    };
+    let mut variant = Variant::new(tiling.mode, arguments.iter().map(|argument| argument.access == Access::Uniform));
+    variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
+    loops.get(variant)
+}
+
+/// The loop for the middles of tiles, which start `head` steps into each row. It stores past the cache if that is best.
+pub(super) fn middle_loop<'a>(
+    loops: &'a LoopSet,
+    plain: &'a Loop,
+    tiling: &Tiling<'_>,
+    head: usize,
+    knobs: &Knobs,
+) -> Result<&'a Loop> {
+    let is_aligned = |index: usize| {
+        let TileOperand { pointer, size, row_stride, .. } = tiling.operands[index];
+        let size = usize::from(size);
+        let mut offsets = tiling.strides_between_rows(index).chain([row_stride]).map(isize::unsigned_abs);
+        // A result narrower than the alignment in each block would lose it from one tile to the next.
+        offsets.all(|offset| offset.is_multiple_of(STREAMING_ALIGNMENT))
+            && (pointer.addr() + head * size).is_multiple_of(STREAMING_ALIGNMENT)
+            && (plain.block() * size).is_multiple_of(STREAMING_ALIGNMENT)
+    };
+    // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
+    let streams = loops.is_bound_by_memory
+        && tiling.elements().saturating_mul(loops.bytes_per_element) >= knobs.tuning.beyond_the_cache
+        && tiling.mode == Mode::Map
+        && tiling.is_direct()
+        && !tiling.is_in_place()
+        && (tiling.arguments..tiling.operands.len()).all(is_aligned);
+    if !streams {
+        return Ok(plain);
+    }
+    knobs.note(Event::Streamed);
+    loops.beside(plain, Variant { streaming: true, ..plain.variant })
+}

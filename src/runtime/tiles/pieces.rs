@@ -1,0 +1,220 @@
+//! Runs each tile of a tiling, piece by piece.
+
+#![expect(unsafe_code, reason = "hands pointers to generated code")]
+
+use std::ops::Range;
+
+use super::buffers::{Buffer, Buffers, Transfer};
+use super::choice::{middle_loop, plain_loop};
+use super::cuts::{self, Cuts, Piece, steps_per_block};
+use super::tiling::{Access, Tiling};
+use crate::codegen::{Slot, Slots};
+use crate::error::Result;
+use crate::lower::{FOLD_LANES, Mode, SlotType};
+use crate::runtime::loop_set::{Loop, LoopSet};
+use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::tiers::Tiers;
+use crate::runtime::tuning::Tuning;
+use crate::runtime::{Control, Event};
+use crate::shape::Dims;
+
+/// Read from its `n`th byte on, this is a lane mask that leaves out the last `n` lanes.
+static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; FOLD_LANES], [0; FOLD_LANES]];
+
+struct Executor<'a> {
+    loops: &'a LoopSet,
+    tiling: &'a Tiling<'a>,
+    tuning: &'a Tuning,
+    plain: &'a Loop,
+    middle: &'a Loop,
+    /// The steps at the start of each row that come before the first middle.
+    head: usize,
+    is_direct: bool,
+}
+
+// SAFETY: threads follow the tiling's pointers only to tiles of their own, and to what no one writes.
+unsafe impl Sync for Executor<'_> {}
+
+/// Runs all of a tiling. On one thread, a single row of operands that need no buffers allocates nothing.
+///
+/// # Safety
+///
+/// Every element that the tiling reaches must be valid, and each operand's `access` must be true to its strides. No two
+/// places may reach the same result, except those that are folded together. A result must lie apart from the other
+/// operands, or in a map exactly on an argument.
+#[inline]
+pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<()> {
+    let (elements, is_direct, tuning) = (tiling.elements(), tiling.is_direct(), &control.knobs.tuning);
+    if elements == 0 {
+        return Ok(());
+    }
+    // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
+    let plain = unsafe { plain_loop(loops, tiling)? };
+    let head = cuts::head(tiling, plain.block(), tuning);
+    let mut executor = Executor { loops, tiling, tuning, plain, middle: plain, head, is_direct };
+    let copying = if is_direct { 1 } else { 2 };
+    let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
+
+    let one_tile = if is_direct { tuning.direct_tile.start } else { tuning.buffered_tile };
+    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() {
+        let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
+        // SAFETY: the tile is the whole tiling, and no other thread is at work.
+        return unsafe { executor.run_tile(&whole, &mut Buffers::new()) }.map(|elements| control.advance(elements));
+    }
+
+    executor.middle = middle_loop(loops, plain, tiling, head, control.knobs)?;
+    let cuts = Cuts::new(tiling, plain.block(), head, threads, tuning);
+    if !is_direct && cuts.tiles > 1 {
+        control.knobs.note(Event::BufferedTiles);
+    }
+    let executor = &executor;
+    let bytes = elements.saturating_mul(loops.bytes_per_element);
+    for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number| {
+        // SAFETY: the tiles partition the tiling, and each number is handed out once.
+        unsafe { executor.run_tile(&cuts.tile(executor.tiling, number, &mut Dims::new()), buffers) }
+    })
+}
+
+impl Executor<'_> {
+    /// Runs a tile's head, tail and middle. Returns how many elements it has.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run_tiles`]. The tile must be within the tiling, and no other thread's.
+    #[inline]
+    unsafe fn run_tile(&self, tile: &Piece<'_>, buffers: &mut Buffers) -> Result<usize> {
+        let Range { start, end } = tile.steps;
+        let unit = steps_per_block(self.tiling, self.plain.block());
+        let middle_start = start.max(self.head);
+        let middle = middle_start..end - ((end - middle_start) & (unit - 1));
+        let (head, tail) = (start..middle.start, middle.end..end);
+
+        let has_edges = middle.len() < end - start;
+        if self.is_direct
+            && self.tiling.period == 1
+            && (!has_edges || end - start >= unit && !self.tiling.is_in_place())
+        {
+            let mut slots = Slots::new();
+            self.push_slots(&mut slots, |index| self.in_situ(index, tile), 0);
+            let (rows, columns) = (tile.rows.len(), end - start);
+            // SAFETY: each range is within the tile, where every operand is uniform or dense. They overlap only if no
+            // result lies on an argument, and then both write the same values. A fold along rows has no edges.
+            unsafe {
+                if !head.is_empty() {
+                    self.call(self.plain, &slots, 0..unit, rows)?;
+                }
+                if !middle.is_empty() {
+                    self.call(self.middle, &slots, middle.start - start..middle.end - start, rows)?;
+                }
+                if !tail.is_empty() {
+                    self.call(self.plain, &slots, columns - unit..columns, rows)?;
+                }
+            }
+        } else {
+            for (entry, steps) in [(self.plain, head), (self.middle, middle), (self.plain, tail)] {
+                if !steps.is_empty() {
+                    // SAFETY: the pieces partition the tile. A fold along rows is whole blocks or less than one, so it
+                    // is never cut.
+                    unsafe { self.run_through_buffers(entry, &Piece { steps, ..tile.clone() }, buffers)? };
+                }
+            }
+        }
+        if self.middle.variant.streaming {
+            fence();
+        }
+        Ok(tile.rows.len() * (end - start) * self.tiling.period)
+    }
+
+    /// Calls a loop on a piece, with buffers for the operands that aren't contiguous or aren't whole blocks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run_tile`](Self::run_tile).
+    #[inline(never)]
+    unsafe fn run_through_buffers(&self, entry: &Loop, piece: &Piece<'_>, buffers: &mut Buffers) -> Result<()> {
+        let tiling = self.tiling;
+        let columns = piece.steps.len() * tiling.period;
+        let padded = (columns + entry.block() - 1) & !(entry.block() - 1);
+        let is_buffered = |index: usize| {
+            let operand = &tiling.operands[index];
+            operand.needs_buffer() || operand.access == Access::Dense && padded > columns
+        };
+        let transfer =
+            |index: usize| Transfer { tiling, piece, index, corner: self.in_situ(index, piece).pointer, padded };
+        while buffers.len() < tiling.operands.len() {
+            buffers.push(Buffer::new());
+        }
+
+        let slot = |index: usize| {
+            if !is_buffered(index) {
+                return self.in_situ(index, piece);
+            }
+            let (transfer, buffer) = (transfer(index), &mut buffers[index]);
+            let slot = transfer.slot(buffer);
+            if index < tiling.arguments {
+                // SAFETY: the piece is valid in every operand, and the slot was just made.
+                unsafe { transfer.fill(buffer, slot, entry.code.facts.may_leave) };
+            }
+            slot
+        };
+        let mut slots = Slots::new();
+        self.push_slots(&mut slots, slot, padded - columns);
+        // SAFETY: each slot is a buffer of `padded` columns, or uniform, or dense and without padding.
+        unsafe { self.call(entry, &slots, 0..padded, piece.rows.len())? };
+
+        for index in (tiling.arguments..tiling.operands.len()).filter(|&index| is_buffered(index)) {
+            // SAFETY: the piece is valid in every operand, and the slot is this transfer's.
+            unsafe { transfer(index).empty(slots.as_slice()[index]) };
+        }
+        Ok(())
+    }
+
+    /// Lists each operand's slot, and for a fold along rows a mask that leaves out the `padding`.
+    #[inline]
+    fn push_slots(&self, slots: &mut Slots, mut slot: impl FnMut(usize) -> Slot, padding: usize) {
+        for index in 0..self.tiling.operands.len() {
+            slots.push(slot(index), self.tiling.slot_type(index));
+        }
+        if self.tiling.mode == Mode::AlongRows {
+            let mask = &LANE_MASKS.as_flattened()[padding..][..FOLD_LANES];
+            slots.push(Slot { pointer: mask.as_ptr().cast_mut(), row_stride: 0 }, SlotType::LANE_MASK);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The slots must be valid for these columns of so many rows.
+    #[inline(always)]
+    unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
+        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning };
+        let band = if self.tiling.mode == Mode::AcrossRows { self.tuning.band } else { rows };
+        let mut first_row = 0;
+        while first_row < rows {
+            // SAFETY: the band is some of the caller's rows.
+            unsafe { tiers.run(entry, columns.clone(), first_row..rows.min(first_row + band))? };
+            first_row += band;
+        }
+        Ok(())
+    }
+
+    /// An operand's part of a piece, where it lies.
+    #[inline]
+    fn in_situ(&self, index: usize, piece: &Piece<'_>) -> Slot {
+        let operand = &self.tiling.operands[index];
+        let mut offset =
+            piece.rows.start as isize * operand.row_stride + piece.steps.start as isize * operand.step_stride;
+        for (axis, &position) in self.tiling.outer.iter().zip(piece.outer) {
+            offset += position as isize * axis.strides[index];
+        }
+        Slot { pointer: operand.pointer.wrapping_offset(offset), row_stride: operand.row_stride }
+    }
+}
+
+/// Makes this thread's streaming stores visible to others.
+fn fence() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}

@@ -1,0 +1,96 @@
+//! What the executor is given: operands over rows and columns.
+
+use crate::lower::{Mode, Role, SlotType};
+use crate::runtime::nest::Axis;
+
+/// How an operand lies along a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// It has one element.
+    Uniform,
+    /// Its elements are contiguous.
+    Dense,
+    Scattered,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TileOperand {
+    pub pointer: *mut u8,
+    /// The bytes from one row to the next.
+    pub row_stride: isize,
+    /// The bytes from one step along a row to the next.
+    pub step_stride: isize,
+    /// The bytes in an element.
+    pub size: u8,
+    pub swapped: bool,
+    pub access: Access,
+}
+
+impl TileOperand {
+    /// Whether a loop can't use it where it lies.
+    #[inline]
+    pub(super) fn needs_buffer(&self) -> bool {
+        self.swapped || self.access == Access::Scattered
+    }
+}
+
+/// A row is so many *steps* along one axis, and each step is all elements of the `short` axes inside that one. So
+/// `[H, W, 3] * [3]` has long rows: the image is read where it lies, and the three gains are repeated in a buffer, once.
+pub(crate) struct Tiling<'a> {
+    pub(super) mode: Mode,
+    /// The arguments, then the results.
+    pub(super) operands: &'a [TileOperand],
+    pub(super) arguments: usize,
+    /// The axes along which whole rectangles are stacked.
+    pub(super) outer: &'a [Axis],
+    pub(super) rows: usize,
+    pub(super) steps: usize,
+    pub(super) short: &'a [Axis],
+    /// The columns in a step.
+    pub(super) period: usize,
+}
+
+impl<'a> Tiling<'a> {
+    /// A map over a single row of `columns` elements.
+    #[inline]
+    pub fn one_row(operands: &'a [TileOperand], arguments: usize, columns: usize) -> Self {
+        Self { mode: Mode::Map, operands, arguments, outer: &[], rows: 1, steps: columns, short: &[], period: 1 }
+    }
+
+    #[inline]
+    pub(super) fn elements(&self) -> usize {
+        self.outer.iter().map(|axis| axis.length).fold(self.rows * self.steps * self.period, usize::saturating_mul)
+    }
+
+    /// Whether a loop can use every operand where it lies.
+    #[inline]
+    pub(super) fn is_direct(&self) -> bool {
+        !self.operands.iter().any(TileOperand::needs_buffer)
+    }
+
+    /// Whether a result lies on an argument.
+    #[inline]
+    pub(super) fn is_in_place(&self) -> bool {
+        let (arguments, results) = self.operands.split_at(self.arguments);
+        results.iter().any(|result| arguments.iter().any(|argument| argument.pointer == result.pointer))
+    }
+
+    /// The strides that lead from one row of an operand to any other.
+    pub(super) fn strides_between_rows(&self, index: usize) -> impl Iterator<Item = isize> {
+        let down = (self.rows > 1).then_some(self.operands[index].row_stride);
+        self.outer.iter().map(move |axis| axis.strides[index]).chain(down)
+    }
+
+    /// What an operand can stand for in a call, once any buffer is in its place.
+    #[inline]
+    pub(super) fn slot_type(&self, index: usize) -> SlotType {
+        let TileOperand { size, access, .. } = self.operands[index];
+        let role = match (index < self.arguments, access == Access::Uniform) {
+            (true, true) => Role::Uniform,
+            (true, false) => Role::Argument,
+            (false, true) => Role::Total,
+            (false, false) => Role::Result,
+        };
+        SlotType { role, size }
+    }
+}

@@ -1,0 +1,48 @@
+//! The numbers that shape a reduction's tree. They aren't for tuning: changing one changes the bits of released sums.
+//!
+//! [`FOLD_LANES`](crate::lower::FOLD_LANES) is one more.
+
+use crate::lower::DEEPEST_LANE;
+
+#[derive(Clone, Debug)]
+pub(super) struct Tree {
+    /// How many values are folded one after another in the first pass.
+    pub first_depth: usize,
+    /// The same in later passes.
+    pub later_depth: usize,
+    /// A row this long is preferred to a longer axis further out.
+    pub long_row: usize,
+    /// How many partial results a pass across rows tries to have side by side.
+    pub wide_row: usize,
+    /// Up to this many rows are one slab.
+    pub few_rows: usize,
+    /// A nest whose next pass would leave more partial results is taken in halves, which bounds the memory.
+    pub most_partials: usize,
+    /// The most results that a nest may have to be halved along a folded axis. Each level of halving holds them twice.
+    pub most_merged: usize,
+}
+
+impl Tree {
+    pub const RELEASED: Self = Self {
+        first_depth: 32,
+        later_depth: 8,
+        long_row: 256,
+        wide_row: 1024,
+        few_rows: 16,
+        most_partials: 1 << 19,
+        most_merged: 1 << 13,
+    };
+
+    /// For tests: an array of a few hundred elements takes several passes, and is halved.
+    pub const TINY: Self = Self {
+        first_depth: 4,
+        later_depth: 2,
+        long_row: 32,
+        wide_row: 8,
+        few_rows: 5,
+        most_partials: 24,
+        most_merged: 4,
+    };
+}
+
+const _: () = assert!(Tree::RELEASED.first_depth <= DEEPEST_LANE && Tree::RELEASED.later_depth <= DEEPEST_LANE);

@@ -1,0 +1,59 @@
+//! The sizes that trade one cost against another. None of them changes a bit of any result; `tree.rs` has those that do.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub(super) struct Tuning {
+    /// The least work, in picoseconds, that repays waking a thread.
+    pub worth_a_thread: usize,
+    /// The fewest and the most elements in a tile that needs no buffers. The most bounds the wait for a cancelled run.
+    pub direct_tile: Range<usize>,
+    /// The fewest again, when threads share the tiles and so need several each.
+    pub shared_tile: usize,
+    /// The elements in a tile that goes through buffers, which should stay in the first-level cache.
+    pub buffered_tile: usize,
+    /// The rows of a tile whose operand is denser down its columns than along its rows.
+    pub transposed_rows: usize,
+    /// The rows that one call folds across. Rows that are whole pages apart share a set of the first-level cache, and
+    /// with more of them than it has ways, a line that two blocks share is fetched twice.
+    pub band: usize,
+    /// From this many columns on, aligning them to cache lines repays an extra block. Streaming stores need it most.
+    pub worth_aligning: usize,
+    /// A run that touches this many bytes leaves none of its results in the cache anyway.
+    pub beyond_the_cache: usize,
+    /// The bytes for which passes go forward and backward by turns. Below them all stays cached. Above them the gain
+    /// is lost, and a mapped file is better read forward.
+    pub worth_turning: Range<usize>,
+    /// The elements that the second tier takes at a time. Hard arguments come in crowds, and a vector tier is little
+    /// slower than handing over again.
+    pub special_stretch: usize,
+}
+
+impl Tuning {
+    pub const MEASURED: Self = Self {
+        worth_a_thread: 50_000_000,
+        direct_tile: 16 << 10..64 << 10,
+        shared_tile: 1024,
+        buffered_tile: 2048,
+        transposed_rows: 32,
+        band: 8,
+        worth_aligning: 1024,
+        beyond_the_cache: 48 << 20,
+        worth_turning: 256 << 10..32 << 20,
+        special_stretch: 512,
+    };
+
+    /// For tests: an array of a few hundred elements meets all that a huge one does.
+    pub const TINY: Self = Self {
+        worth_a_thread: 5000,
+        direct_tile: 64..128,
+        shared_tile: 32,
+        buffered_tile: 48,
+        transposed_rows: 3,
+        band: 3,
+        worth_aligning: 40,
+        beyond_the_cache: 512,
+        worth_turning: 0..usize::MAX,
+        special_stretch: 64,
+    };
+}
