@@ -10,5 +10,7 @@ pub(super) const MOST_FOLDS: usize = 8;
 pub(super) const MOST_COST: usize = 1200;
 /// A value that more groups than this would compute again is stored, which keeps the plan's size linear.
 pub(super) const MOST_RECOMPUTATIONS: usize = 4;
+/// Work that batches of reductions share is stored if it costs more than this, and is otherwise done in each.
+pub(super) const MOST_REPEATED_COST: usize = 256;
 /// Uniform work that is cheaper than this is redone in the loop, where it hides behind the loads.
 pub(super) const WORTH_A_STAGE: usize = 4;

@@ -1,5 +1,6 @@
 //! Whether a program is fused, and the stages that it runs in.
 
+mod batches;
 mod bounds;
 mod decision;
 mod split;

@@ -11,6 +11,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::batches::{batches, store_dear_shared_work};
 use super::bounds::{MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
 use super::stage::{Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
 use crate::eval::WeakProgram;
@@ -68,8 +69,18 @@ pub(crate) fn split(
         splitter.store_widely_shared(&groups, &computed);
         groups = splitter.groups(&computed);
     }
+    let is_crowded = |key: &GroupKey, roots: &[Root]| key.folding.is_some() && roots.len() > MOST_FOLDS;
+    let crowded: Vec<_> =
+        groups.iter().filter(|(key, roots)| is_crowded(key, roots)).flat_map(|(_, roots)| roots).collect();
+    let has_crowds = !crowded.is_empty();
+    if has_crowds {
+        store_dear_shared_work(graph, &computed, crowded.iter().map(|root| root.node), &mut splitter.stored);
+        groups = splitter.groups(&computed);
+    }
     for (key, roots) in &groups {
-        splitter.cut(roots, key.folding);
+        let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && splitter.pieces(&splitter.members(batch)).len() == 1;
+        let batches = if has_crowds && key.folding.is_some() { batches(roots, fits) } else { vec![&roots[..]] };
+        batches.into_iter().for_each(|batch| splitter.cut(batch, key.folding));
     }
     (splitter.stages, splitter.temporaries)
 }
@@ -155,16 +166,16 @@ impl Splitter<'_> {
                 stack.extend(self.graph[id].operands.iter().rev().filter(|&&id| is_inline(id)).map(|&id| (id, false)));
             }
         }
+        // A loop either folds or maps, so the folds wait for the last piece.
+        members.sort_by_key(|&id| matches!(self.graph[id].action, Action::Reduce(_)));
         members
     }
 
     /// Makes a group's stages: one, unless it is too big.
     fn cut(&mut self, roots: &[Root], folding: Option<Folding>) {
         let graph = self.graph;
-        let mut members = self.members(roots);
+        let members = self.members(roots);
         let is_fold = |id: &NodeId| matches!(graph[*id].action, Action::Reduce(_));
-        // A loop either folds or maps, so the folds wait for the last piece.
-        members.sort_by_key(is_fold);
         let pieces = self.pieces(&members);
         let piece_of: FxHashMap<_, _> =
             pieces.iter().enumerate().flat_map(|(piece, members)| members.iter().map(move |&id| (id, piece))).collect();
@@ -205,19 +216,16 @@ impl Splitter<'_> {
     /// Cuts `members` into runs that each fit one loop. There is always one, though it may be empty.
     fn pieces<'m>(&self, members: &'m [NodeId]) -> Vec<&'m [NodeId]> {
         let (mut pieces, mut start) = (Vec::new(), 0);
-        let (mut cost, mut arguments, mut folds, mut known) = (0, 0, 0, FxHashSet::default());
+        let (mut cost, mut arguments, mut known) = (0, 0, FxHashSet::default());
         for (position, &id) in members.iter().enumerate() {
             let node = &self.graph[id];
-            if position > start
-                && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS || folds == MOST_FOLDS)
-            {
+            if position > start && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS) {
                 pieces.push(&members[start..position]);
-                (start, cost, arguments, folds) = (position, 0, 0, 0);
+                (start, cost, arguments) = (position, 0, 0);
                 known.clear();
             }
             let is_argument = |&&operand: &&NodeId| self.graph.as_constant(operand).is_none() && known.insert(operand);
             arguments += node.operands.iter().filter(is_argument).count();
-            folds += usize::from(matches!(node.action, Action::Reduce(_)));
             cost += node.cost();
             known.insert(id);
         }
