@@ -4,6 +4,7 @@ mod mapping;
 mod npy;
 mod npz;
 mod output;
+mod unfinished;
 
 use std::io::Read;
 

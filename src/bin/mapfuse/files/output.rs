@@ -6,6 +6,7 @@ use mapfuse::{DType, ViewMut};
 use memmap2::MmapMut;
 use tempfile::NamedTempFile;
 
+use super::unfinished::Unfinished;
 use super::{mapping, npy};
 use crate::failure::{Outcome, bad};
 
@@ -35,7 +36,10 @@ impl Output {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let mut unfinished = Unfinished::lock()?;
         let file = builder.prefix(".mapfuse-").suffix(".part").tempfile_in(path.parent().unwrap_or(folder))?;
+        unfinished.add(file.path().into());
+        drop(unfinished);
         let mut map = mapping::reserve_and_map(file.as_file(), size as u64)
             .map_err(|error| bad!("no room for {size} bytes: {error}"))?;
         old.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
@@ -52,6 +56,7 @@ impl Output {
         for output in &outputs {
             output.map.flush().map_err(|error| bad!("can't write `{}`: {error}", output.path.display()))?;
         }
+        let _all_or_none = Unfinished::lock()?;
         for Self { path, file, .. } in outputs {
             file.persist(&path).map_err(|error| bad!("can't write `{}`: {}", path.display(), error.error))?;
         }
