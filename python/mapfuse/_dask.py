@@ -1,13 +1,12 @@
 """Programs over Dask arrays: one fused task for each block, and final reductions through Dask's tree."""
 
 import math
+import sys
 from functools import partial
 from operator import getitem
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
-from dask.array.core import broadcast_shapes
 
 from ._core import Program
 from ._errors import Error
@@ -36,6 +35,11 @@ FOLDS = {
 EXTREMES = {"min": "minimum", "max": "maximum", "nanmin": "fmin", "nanmax": "fmax"}
 
 
+def _dask_array() -> Any:
+    """The module `dask.array`. Whoever passes its arrays has loaded it, and no one else should pay for that."""
+    return sys.modules["dask.array"]
+
+
 def call(program: Program, values: dict[str, Any]) -> list[Any]:
     parts = [Part(*fields) for fields in program._split()]
     dtypes = _dtypes(program, values)
@@ -58,7 +62,7 @@ def _dtypes(program: Program, values: dict[str, Any]) -> list[Any]:
 def _shape(program: Program, values: dict[str, Any]) -> tuple[Any, ...]:
     shapes = {name: getattr(values[name], "shape", ()) for name in program.names if name in values}
     try:
-        return tuple(broadcast_shapes((), *shapes.values()))
+        return tuple(_dask_array().core.broadcast_shapes((), *shapes.values()))
     except ValueError as cause:
         raise Error("these shapes don't broadcast: " + ", ".join(f"`{n}` {s}" for n, s in shapes.items())) from cause
 
@@ -70,15 +74,15 @@ def _run_block(program: Program, numbers: dict[str, Any], names: list[str], *blo
 def _map(program: Program, values: dict[str, Any]) -> list[Any]:
     """A lazy array for each output of a program without reductions."""
     values = program._look_up(values, None)
-    arrays = {name: da.asarray(value) for name, value in values.items() if hasattr(value, "dtype")}
+    arrays = {name: _dask_array().asarray(value) for name, value in values.items() if hasattr(value, "dtype")}
     if not arrays:
-        return [da.asarray(result) for result in _listed(program(values))]
+        return [_dask_array().asarray(result) for result in _listed(program(values))]
     numbers = {name: value for name, value in values.items() if name not in arrays}
     axes = tuple(range(len(_shape(program, values))))
     metas = [np.empty((0,) * len(axes), dtype) for dtype in _dtypes(program, values)]
     pairs = [item for array in arrays.values() for item in (array, axes[len(axes) - array.ndim :])]
     task = partial(_run_block, program, numbers, list(arrays))
-    fused = da.blockwise(task, axes, *pairs, meta=metas[0], token="mapfuse")
+    fused = _dask_array().blockwise(task, axes, *pairs, meta=metas[0], token="mapfuse")
     if len(metas) == 1:
         return [fused]
     return [fused.map_blocks(getitem, position, meta=meta) for position, meta in enumerate(metas)]
@@ -98,7 +102,7 @@ def _fold(name: str, x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool) -
         x = _apply(f"where(mask, x, {x.dtype}({FOLDS[name][1]}))", x=x, mask=mask)
     block = partial(_fold_block, name)
     meta = np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), x.dtype)
-    return da.reduction(x, block, block, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name)
+    return _dask_array().reduction(x, block, block, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name)
 
 
 def _count(x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
@@ -124,7 +128,7 @@ def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
             x = _apply(f"i = {dtype}(i); {EXTREMES[name]}(i, where(keep, x, i))", x=x, i=initial, keep=keep)
         if any(x.shape[axis] == 0 for axis in axes):
             return _fold_nothing(name, x, initial, axes, keepdims)
-        return getattr(da, name)(x, axis=axes, keepdims=keepdims)
+        return getattr(_dask_array(), name)(x, axis=axes, keepdims=keepdims)
     if name in ("nansum", "nanmean"):
         name, mask = name[3:], _apply("(x == x) & keep", x=x, keep=True if mask is None else mask)
     if name == "count_nonzero":
@@ -147,4 +151,4 @@ def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
 def _fold_nothing(name: str, x: Any, initial: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
     if initial is None:
         raise Error(f"`{name}` has nothing to fold, and no identity; give it `initial=`")
-    return _apply(f"{x.dtype}(where(all_, i, i))", all_=da.all(x, axis=axes, keepdims=keepdims), i=initial)
+    return _apply(f"{x.dtype}(where(all_, i, i))", all_=_dask_array().all(x, axis=axes, keepdims=keepdims), i=initial)

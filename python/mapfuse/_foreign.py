@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _dask
 from ._core import Program
 from ._errors import DTypeError, Error
 from ._typing import Casting, Order
@@ -70,8 +71,6 @@ def call(program: Program, values: dict[str, Any], out: Any, order: Order, casti
     index = common_index(values)
     values = {name: plain(name, value) for name, value in values.items()}
     if any(map(is_lazy, values.values())):
-        from . import _dask
-
         if out is not None:
             raise Error("`out` can't be used with Dask arrays, whose result is lazy; use `dask.array.store`")
         results = _dask.call(program, values)

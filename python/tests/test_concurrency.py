@@ -1,6 +1,7 @@
 """Threads, the interpreter's lock, and child processes."""
 
 import multiprocessing
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -27,11 +28,10 @@ def test_children_work_after_the_pool_has_run(method):
         assert pool.map_async(program, [values] * 2).get(timeout=60) == [expected] * 2
 
 
-def test_another_thread_runs_during_a_long_call():
-    program, x = (
-        mapfuse.compile("sum(sin(x)**cos(x))", threads=1),
-        np.broadcast_to(np.linspace(0.1, 1, 10_000), (3000, 10_000)),
-    )
+@pytest.mark.parametrize("shapes", [[(3000, 10_000), (), ()], [(300, 1, 1), (300, 1), (300,)]])
+def test_another_thread_runs_during_a_long_call(shapes):
+    program = mapfuse.compile("x = a*b*c; sum(sin(x)**cos(x))", threads=1)
+    a, b, c = (np.broadcast_to(0.5, shape) for shape in shapes)
     started, seen, calling = threading.Event(), [], [False]
     watcher = threading.Thread(target=lambda: (started.wait(), seen.append(calling[0])))
     watcher.start()
@@ -41,9 +41,33 @@ def test_another_thread_runs_during_a_long_call():
     try:
         calling[0] = True
         started.set()
-        program(x=x)
+        program(a=a, b=b, c=c)
         calling[0] = False
     finally:
         sys.setswitchinterval(interval)
     watcher.join()
     assert seen == [True]
+
+
+@pytest.fixture
+def interrupt_soon():
+    old = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    yield lambda: signal.setitimer(signal.ITIMER_REAL, 0.02)
+    signal.signal(signal.SIGALRM, old)
+
+
+def test_ctrl_c_stops_a_call_that_has_no_out(interrupt_soon):
+    program, an_hours_work = mapfuse.compile("sum(sin(x))"), np.broadcast_to(np.ones(4096), (2**29, 4096))
+    with pytest.raises(KeyboardInterrupt):
+        interrupt_soon()
+        program(x=an_hours_work)
+    assert program(x=np.zeros(5000)) == 0
+
+
+def test_ctrl_c_lets_a_call_with_out_finish(interrupt_soon):
+    program, out = mapfuse.compile("sum(cos(x), axis=1)", threads=1), np.zeros(2**17)
+    with pytest.raises(KeyboardInterrupt):
+        interrupt_soon()
+        program(x=np.broadcast_to(np.zeros(4096), (len(out), 4096)), out=out)
+        threading.Event().wait(60)
+    assert_array_equal(out, 4096)
