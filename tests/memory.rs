@@ -59,6 +59,40 @@ fn a_contiguous_call_allocates_nothing() {
 }
 
 #[test]
+fn a_contiguous_call_of_many_operands_in_place_allocates_nothing() {
+    let _turn = TURN.lock();
+    let text = (1..=28).map(|number| format!("-_{number}")).collect::<Vec<_>>().join(", ");
+    let options = Options::default().threads(1);
+    let kernel = Kernel::compile(&text.parse().unwrap(), &Signature::new([DType::I8; 28]), &options).unwrap();
+    let columns = vec![vec![Cell::new(3_i8); 1001]; 28];
+    let inputs: Vec<_> = columns.iter().map(|column| Input::from(&column[..])).collect();
+    let mut outputs: Vec<_> = columns.iter().map(|column| ViewMut::from(&column[..])).collect();
+    let before = CALLS.get();
+    kernel.run(&inputs, &mut outputs).unwrap();
+    assert_eq!(CALLS.get() - before, 0);
+    assert!(columns.iter().flatten().all(|cell| cell.get() == -3));
+}
+
+#[test]
+fn two_hundred_reductions_of_one_array_need_little_memory() {
+    let _turn = TURN.lock();
+    let (x, count) = (vec![2.0_f64; 31 << 17], f64::from(31 << 17));
+    let plain = (1..=200).map(|step| format!("sum(x*{step})"));
+    let sharing = (1..=200).map(|step| format!("sum((x*x - x)*{step})"));
+    for folds in [plain.collect::<Vec<_>>(), sharing.collect()] {
+        let extra = extra_bytes(|| {
+            let expr = folds.join(", ").parse().unwrap();
+            let kernel = Kernel::compile(&expr, &Signature::new([DType::F64]), &Options::default()).unwrap();
+            for (step, sum) in (1..).zip(kernel.map(&[(&x).into()]).unwrap()) {
+                assert_eq!(sum.as_slice::<f64>().unwrap(), [2.0 * count * f64::from(step)]);
+            }
+        });
+        println!("{} KiB", extra >> 10);
+        assert!(extra < 8 << 20, "{extra} bytes");
+    }
+}
+
+#[test]
 fn no_operand_is_copied_whole() {
     let _turn = TURN.lock();
     let (values, mut out) = (vec![2.0_f32; 100_000_000], vec![0.0_f32; 25_000_000]);

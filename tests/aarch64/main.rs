@@ -17,7 +17,7 @@ use std::process::Command;
 use mapfuse::internal::generate_for;
 use mapfuse::{Array, DType, Input, Scalar, Signature, View};
 
-use agreement::{compile, random_array, ways};
+use agreement::{compile, random_array, unless_refused, ways};
 
 /// As the loader numbers them.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +65,7 @@ fn helper_answers(text: &str, angles: &Array) -> Vec<u8> {
 /// Appends a job in the loader's format, if the program types and is one loop.
 fn job(text: &str, arrays: &[Array], mode: Mode, stream: &mut Vec<u8>) -> Option<Job> {
     let (expr, inputs) = (text.parse().unwrap(), arrays.iter().map(Input::from).collect::<Vec<_>>());
-    let expected = compile(&expr, &inputs, &ways()[0]).ok()?.map(&inputs).unwrap().remove(0);
+    let expected = unless_refused(compile(&expr, &inputs, &ways()[0]))?.map(&inputs).unwrap().remove(0);
     let signature = Signature::new(inputs.iter().map(Input::input_type));
     let [tiers] = <[_; 1]>::try_from(generate_for(&expr, &signature, &ways()[0], "aarch64").unwrap()).ok()?;
     let mut operands: Vec<&[u8]> = tiers[0].arguments.iter().map(|input| arrays[input.unwrap()].as_bytes()).collect();

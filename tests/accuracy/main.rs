@@ -186,7 +186,7 @@ fn a_sample_is_within_the_bounds() {
 }
 
 #[test]
-#[ignore = "takes about half an hour"]
+#[ignore = "takes about 20 minutes"]
 fn every_input_is_within_the_bounds() {
     sweep(10_000_000, true);
 }

@@ -28,8 +28,11 @@ fn a_kernel_takes_any_length_and_is_shared_among_threads() {
             let kernel = &kernel;
             scope.spawn(move || {
                 let a: Vec<i64> = (0..length).collect();
-                let found = kernel.map(&[(&a).into(), (&[3_i64]).into(), length.into()]).unwrap();
-                assert!(found[0].as_slice::<i64>().unwrap().iter().copied().eq(a.iter().map(|a| a * 3 + length)));
+                // The second has another axis of length 1 than the signature, and so runs another plan.
+                for b in [vec![3_i64; a.len()], vec![3]] {
+                    let found = kernel.map(&[(&a).into(), (&b).into(), length.into()]).unwrap();
+                    assert!(found[0].as_slice::<i64>().unwrap().iter().copied().eq(a.iter().map(|a| a * 3 + length)));
+                }
             });
         }
     });
@@ -150,6 +153,60 @@ fn progress_reaches_its_total() {
             .unwrap();
         assert_eq!(progress.get(), (stages * 100_003, stages * 100_003));
     }
+}
+
+/// A sum of 2⁴¹ elements, which would take an hour.
+fn with_an_endless_sum(test: impl FnOnce(&Kernel, &[Input<'_>], &mut [ViewMut<'_>])) {
+    let (row, mut total) = ([0.5; 4096], [7.0]);
+    let inputs = [Input::from(View::from(&row).strided(0, &[1 << 29, 4096], &[0, 1]).unwrap())];
+    let kernel = compile(&"sum(sin(x))".parse().unwrap(), &inputs, &Options::default().threads(2)).unwrap();
+    test(&kernel, &inputs, &mut [ViewMut::from(&mut total).reshape(&[]).unwrap()]);
+    assert_eq!(total, [7.0]);
+}
+
+#[test]
+fn another_thread_can_cancel_a_run() {
+    with_an_endless_sum(|kernel, inputs, outputs| {
+        let progress = Progress::default();
+        let (error, seen) = std::thread::scope(|scope| {
+            let canceller = scope.spawn(|| {
+                while progress.get().0 == 0 {
+                    std::thread::yield_now();
+                }
+                progress.cancel();
+                progress.get().0
+            });
+            (kernel.run_with_progress(inputs, outputs, &progress).unwrap_err(), canceller.join().unwrap())
+        });
+        assert_eq!(error.kind(), ErrorKind::Cancelled);
+        assert!(progress.get().0 - seen <= 2 * (80 << 10), "each of two threads may finish one chunk");
+    });
+}
+
+#[test]
+fn the_calling_thread_can_stop_its_own_run() {
+    with_an_endless_sum(|kernel, inputs, outputs| {
+        let asked = Cell::new(0);
+        let error = kernel.run_until(inputs, outputs, &|| asked.replace(asked.get() + 1) == 20).unwrap_err();
+        assert_eq!((error.kind(), asked.get()), (ErrorKind::Cancelled, 21));
+    });
+}
+
+#[test]
+fn an_output_may_have_as_many_axes_as_in_numpy() {
+    let fill = |rank: usize| {
+        let mut out = [0; 2];
+        let target = ViewMut::from(&mut out).reshape(&[vec![1; rank - 1], vec![2]].concat()).unwrap();
+        mapfuse::map_into(&(_1 + 1), [Scalar::from(4)], target).map(|()| out).map_err(|error| error.kind())
+    };
+    assert_eq!([64, 65, 1_000_001].map(fill), [Ok([5, 5]), Err(ErrorKind::Limit), Err(ErrorKind::Limit)]);
+}
+
+#[test]
+fn verify_fails_on_a_kernel_that_refuses_what_it_should_take() {
+    let kernel = Kernel::compile(&(_1 + 1), &Signature::new([DType::F32]), &Options::default()).unwrap();
+    let refuses_tails = |inputs: &[Input<'_>]| kernel.map(if inputs[0].shape()[0] < 10 { &[] } else { inputs });
+    assert_eq!(kernel.verify_with(&refuses_tails).unwrap_err().kind(), ErrorKind::Type);
 }
 
 #[test]

@@ -338,3 +338,35 @@ fn a_system_that_refuses_executable_memory_gets_an_error() {
         Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EINVAL)),
     }
 }
+
+#[cfg(unix)]
+#[test]
+#[expect(unsafe_code, reason = "sends signals")]
+fn a_signal_removes_the_unfinished_files() {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+
+    let folder = Folder::new();
+    folder.write("old.npy", "kept");
+    // A column and a row of a million elements make a sum that would take an hour.
+    for (name, shape) in [("column.npy", "(1000000, 1)"), ("row.npy", "(1000000,)")] {
+        let header = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': {shape}}}\n");
+        folder.write(
+            name,
+            [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), &[1; 1_000_000]].concat(),
+        );
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        let mut command =
+            folder.command(&["run", "sum(sin(a*b)), b", "column.npy", "row.npy", "-o", "old.npy", "-o", "new.npy"]);
+        // SAFETY: `signal` may be called between fork and exec. Whoever started the tests may have had it ignored.
+        unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_DFL))) };
+        let mut child = command.spawn().unwrap();
+        while folder.files() < 5 {
+            assert_eq!(child.try_wait().unwrap(), None);
+        }
+        // SAFETY: the process is our child, and hasn't been waited for.
+        unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!((folder.files(), folder.read("old.npy")), (3, b"kept".into()));
+    }
+}

@@ -2,6 +2,7 @@
 
 use mapfuse::{DType, Fusion, InputType, Options, Signature};
 
+use crate::agreement::unless_refused;
 use crate::programs::Programs;
 use crate::random::Random;
 
@@ -96,7 +97,7 @@ fn random_names_come_back_the_same() {
         let inputs = shapes.map(|shape| (random.pick(DType::ALL), shape));
         let options = Options::default().fusion(Fusion::Always).simplify(seed % 5 != 0).fast_math(seed % 7 == 0);
         let Ok([name]) = <[String; 1]>::try_from(
-            plan(&text, &inputs, options).map(|plan| plan.codelets(in_place)).unwrap_or_default(),
+            unless_refused(plan(&text, &inputs, options)).map(|plan| plan.codelets(in_place)).unwrap_or_default(),
         ) else {
             continue;
         };

@@ -4,7 +4,7 @@ use mapfuse::internal::generate_for;
 use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, View, special_inputs};
 use rayon::prelude::*;
 
-use crate::agreement::{all_ways_agree, assert_same, random_array, ways};
+use crate::agreement::{all_ways_agree, assert_same, random_array, unless_refused, ways};
 use crate::random::Random;
 use crate::{array, evaluate, shown};
 
@@ -21,7 +21,7 @@ fn calls() -> Vec<(String, usize)> {
 /// Whether the program takes these types. If so, it must agree with the reference, widen, and compile for other CPUs.
 fn conforms(text: &str, types: &[InputType]) -> bool {
     let (expr, signature): (Expr, _) = (text.parse().unwrap(), Signature::new(types.iter().cloned()));
-    if mapfuse::explain(&expr, &signature, &Options::default()).is_err() {
+    if unless_refused(mapfuse::explain(&expr, &signature, &Options::default())).is_none() {
         return false;
     }
     let context = (text, types.iter().map(ToString::to_string).collect::<Vec<_>>());
@@ -72,9 +72,11 @@ fn every_binary_op_with_a_uniform_operand() {
 #[test]
 fn old_cpus_touch_arrays_only_by_moves() {
     for ((text, arity), &dtype) in calls().iter().flat_map(|call| DType::ALL.iter().map(move |dtype| (call, dtype))) {
-        let Ok(plan) =
-            mapfuse::explain(&text.parse().unwrap(), &Signature::new(vec![dtype; *arity]), &Options::default())
-        else {
+        let Some(plan) = unless_refused(mapfuse::explain(
+            &text.parse().unwrap(),
+            &Signature::new(vec![dtype; *arity]),
+            &Options::default(),
+        )) else {
             continue;
         };
         let listing = mapfuse::internal::for_target(plan, "x86-64-v2").unwrap().emit(mapfuse::Emit::Asm).unwrap();
@@ -210,7 +212,7 @@ fn a_hard_neighbour_changes_no_bits() {
                 };
                 let mut arrays: Vec<_> = tame.iter().map(|values| array(dtype, &[600], values.clone())).collect();
                 arrays[0] = spoil(&tame[0]);
-                let result = evaluate(&text, &arrays).ok()?;
+                let result = unless_refused(evaluate(&text, &arrays))?;
                 Some(array(
                     result.dtype(),
                     &[400],

@@ -2,11 +2,12 @@
 
 #![expect(unsafe_code, reason = "protects pages")]
 
+use mapfuse::internal::{Event, Knobs, Tally, with_knobs};
 use mapfuse::{DType, Input, View, ViewMut};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use crate::agreement::{compile, ways};
+use crate::agreement::{compile, tiny_knobs, ways};
 use crate::layouts::Layout;
 use crate::random::Random;
 
@@ -39,6 +40,8 @@ fn dense(shape: &[usize]) -> Layout {
 
 #[test]
 fn no_operand_is_touched_outside_its_elements() {
+    static TALLY: Tally = Tally::new();
+    static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
     DType::ALL.par_iter().for_each(|&dtype| {
         let ([mut a, mut b, mut out], mut random) = ([0; 3].map(|_| Fenced::new()), Random::new(9));
         let mut layouts: Vec<_> =
@@ -69,6 +72,7 @@ fn no_operand_is_touched_outside_its_elements() {
                 let expected = kernel.map(&inputs).unwrap().remove(0);
                 for layout in [dense(expected.shape()), Layout::random(&mut random, expected.shape())] {
                     let bytes = out.against(at_end, layout.span * expected.dtype().size());
+                    let kernel = random.pick(&[None, Some(&TINY[0])]).into_iter().fold(kernel.clone(), with_knobs);
                     kernel
                         .run(&inputs, &mut [layout.view_mut(ViewMut::from_bytes(bytes, expected.dtype()).unwrap())])
                         .unwrap();
@@ -83,6 +87,7 @@ fn no_operand_is_touched_outside_its_elements() {
             }
         }
     });
+    assert!(TALLY.of(Event::Streamed) > 100);
 }
 
 #[cfg(target_os = "linux")]

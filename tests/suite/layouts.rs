@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 
+use mapfuse::internal::{Event, Knobs, Tally, with_knobs};
 use mapfuse::{Array, DType, ErrorKind, Input, Options, Scalar, View, ViewMut};
-use rayon::prelude::*;
 
-use crate::agreement::{assert_same, compile, random_array, ways};
+use crate::agreement::{assert_same, compile, random_array, tiny_knobs, unless_refused, ways};
 use crate::random::Random;
+use crate::shrinking::count_that_run;
 use crate::{array, evaluate};
 
 /// Where an array lies in a flat one: its axes in any order, some stepped or reversed.
@@ -22,14 +23,14 @@ pub struct Layout {
 impl Layout {
     pub fn random(random: &mut Random, shape: &[usize]) -> Self {
         let mut order: Vec<_> = (0..shape.len()).rev().collect();
-        if random.below(3) == 0 {
-            order.sort_by_cached_key(|_| random.bits());
+        if random.below(3) == 2 {
+            order.sort_by_cached_key(|_| random.below(256));
         }
         let (mut layout, mut stride) =
             (Self { shape: shape.into(), strides: vec![0; shape.len()], offset: 0, span: 1 }, 1);
         for axis in order {
             stride = stride * random.pick(&[1, 1, 1, 1, 1, 2]) + random.pick(&[0, 0, 0, 0, 0, 3]);
-            let (reach, is_reversed) = (stride * shape[axis].saturating_sub(1), random.below(6) == 0);
+            let (reach, is_reversed) = (stride * shape[axis].saturating_sub(1), random.below(6) == 5);
             layout.strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
             layout.offset += if is_reversed { reach } else { 0 };
             layout.span += reach;
@@ -79,26 +80,27 @@ const PROGRAMS: [&str; 8] = [
 
 #[test]
 fn random_layouts_agree_with_the_reference() {
-    let agrees = |&seed: &u64| {
-        let mut random = Random::new(seed);
-        let (shape, text) = (random_shape(&mut random), random.pick(&PROGRAMS));
+    static TALLY: Tally = Tally::new();
+    static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
+    let agrees = |random: &mut Random| {
+        let (shape, text) = (random_shape(random), random.pick(&PROGRAMS));
         let mut smaller = shape[random.below(shape.len() + 1) * random.below(2)..].to_vec();
-        smaller.iter_mut().filter(|_| random.below(4) == 0).for_each(|length| *length = 1);
+        smaller.iter_mut().filter(|_| random.below(4) == 3).for_each(|length| *length = 1);
         let operands = [shape, smaller].map(|shape| {
-            let (mut layout, dtype) = (Layout::random(&mut random, &shape), random.pick(DType::ALL));
+            let (mut layout, dtype) = (Layout::random(random, &shape), random.pick(DType::ALL));
             layout
                 .strides
                 .iter_mut()
-                .filter(|stride| **stride > 0 && random.below(12) == 0)
+                .filter(|stride| **stride > 0 && random.below(12) == 11)
                 .for_each(|stride| *stride = 0);
             // One byte in front misaligns every element.
             let skew = random.below(2);
             (
-                [&[0][..skew], random_array(&mut random, dtype, &[layout.span]).as_bytes()].concat(),
+                [&[0][..skew], random_array(&mut random.for_data(), dtype, &[layout.span]).as_bytes()].concat(),
                 skew,
                 dtype,
                 layout,
-                random.below(5) == 0,
+                random.below(5) == 4,
             )
         });
         let inputs = operands.each_ref().map(|(bytes, skew, dtype, layout, is_swapped)| {
@@ -106,13 +108,14 @@ fn random_layouts_agree_with_the_reference() {
             Input::from(if *is_swapped { view.byte_swapped() } else { view })
         });
         let options = random.pick(&ways()).threads(1 + random.below(3));
-        let Ok(kernel) = compile(&text.parse().unwrap(), &inputs, &options) else { return false };
+        let Some(kernel) = unless_refused(compile(&text.parse().unwrap(), &inputs, &options)) else { return false };
         let expected = mapfuse::internal::reference_on_library_kernels(&kernel, &inputs).unwrap();
 
         let (dtype, layout, is_swapped) =
-            (expected[0].dtype(), Layout::random(&mut random, expected[0].shape()), random.below(5) == 0);
+            (expected[0].dtype(), Layout::random(random, expected[0].shape()), random.below(5) == 4);
         let mut bytes = vec![0xA5; layout.span * dtype.size()];
         let target = layout.view_mut(ViewMut::from_bytes(&mut bytes, dtype).unwrap());
+        let kernel = random.pick(&[None, Some(&TINY[0]), Some(&TINY[1])]).into_iter().fold(kernel, with_knobs);
         kernel.run(&inputs, &mut [if is_swapped { target.byte_swapped() } else { target }]).unwrap();
         let take = |place: usize| {
             let element = &mut bytes[place * dtype.size()..][..dtype.size()];
@@ -127,16 +130,21 @@ fn random_layouts_agree_with_the_reference() {
         assert_same(
             &[array(dtype, &layout.shape, layout.places().into_iter().map(take))],
             &expected,
-            &(seed, text, &inputs, &layout),
+            &(text, &inputs, &layout),
         );
-        assert!(bytes.iter().all(|&byte| byte == 0xA5), "seed {seed} wrote between the output's elements");
+        assert!(bytes.iter().all(|&byte| byte == 0xA5), "{text} wrote between the output's elements");
         true
     };
-    assert!((0..2500).into_par_iter().filter(agrees).count() > 2000);
+    assert!(count_that_run(4000, agrees) > 3200);
+    for event in [Event::Threaded, Event::BufferedTiles, Event::Halved, Event::Streamed] {
+        assert!(TALLY.of(event) > 5, "{event:?} happened {} times", TALLY.of(event));
+    }
 }
 
 #[test]
 fn outputs_read_old_values_under_any_overlap() {
+    static TALLY: Tally = Tally::new();
+    static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
     let (mut ran, mut refused) = (0, 0);
     for seed in 0..1500 {
         let mut random = Random::new(seed);
@@ -151,7 +159,8 @@ fn outputs_read_old_values_under_any_overlap() {
         let text = random.pick(&["a + b, a - b", "b, a", "a - sum(a, dtype=i32), b*2", "a*3 + 1, b - max(a, axis=0)"]);
         let (inputs, mut memory) =
             ([0, 1].map(|position| Input::from(layouts[position].view(&before))), before.clone());
-        let kernel = compile(&text.parse().unwrap(), &inputs, &random.pick(&ways())).unwrap();
+        let kernel = compile(&text.parse().unwrap(), &inputs, &random.pick(&ways()).threads(3)).unwrap();
+        let kernel = if seed % 2 == 0 { kernel } else { with_knobs(kernel, &TINY[0]) };
 
         let cells = Cell::from_mut(&mut memory[..]).as_slice_of_cells();
         let outcome = kernel.run(
@@ -184,6 +193,8 @@ fn in_place_work_resumes_after_hard_blocks() {
 
 #[test]
 fn results_too_large_for_the_cache_are_whole() {
+    static TALLY: Tally = Tally::new();
+    static COUNTING: Knobs = Knobs::counting(&TALLY);
     let (rows, row) = (40_000, array(DType::F32, &[256], 0..256));
     let x = evaluate("a + b", [&array(DType::F32, &[rows, 1], 0..rows as i32), &row]).unwrap();
     for (text, inputs) in [("x * 2 + 1", vec![&x]), ("x + row", vec![&x, &row])] {
@@ -193,6 +204,7 @@ fn results_too_large_for_the_cache_are_whole() {
             &Options::default(),
         )
         .unwrap();
+        let kernel = with_knobs(kernel, &COUNTING);
         let expected = |index: usize| {
             if inputs.len() == 1 { (index / 256 + index % 256) * 2 + 1 } else { index / 256 + 2 * (index % 256) }
         };
@@ -203,6 +215,8 @@ fn results_too_large_for_the_cache_are_whole() {
             assert!(out[skew..].iter().enumerate().all(|(index, &value)| value == expected(index) as f32), "{text}");
         }
     }
+    // Only rows that start 4 bytes off can't be streamed.
+    assert_eq!(TALLY.of(Event::Streamed), 5);
 }
 
 #[test]
@@ -214,4 +228,21 @@ fn results_of_different_shapes_share_a_program() {
         .map(&inputs)
         .unwrap();
     assert_eq!(results.iter().map(crate::shown).collect::<Vec<_>>(), ["i32 2 4 6", "i32 2 3 4 5 6", "i64 6", "i64 15"]);
+}
+
+#[test]
+fn the_columns_of_one_table_can_all_be_inputs_and_outputs() {
+    const COLUMNS: usize = 600;
+    let before: Vec<i32> = (0..3 * COLUMNS as i32).collect();
+    let mut table = before.clone();
+    let cells = Cell::from_mut(&mut table[..]).as_slice_of_cells();
+    let column = |offset| Layout { shape: vec![3], strides: vec![COLUMNS as isize], offset, span: 3 * COLUMNS };
+    let inputs: Vec<_> = (0..COLUMNS).map(|offset| Input::from(column(offset).view(cells))).collect();
+    let mut outputs: Vec<_> = (0..COLUMNS).map(|offset| column(offset).view_mut(cells)).collect();
+    let mirrored = (1..=COLUMNS).rev().map(|number| format!("-_{number}")).collect::<Vec<_>>().join(", ");
+    let kernel = compile(&mirrored.parse().unwrap(), &inputs, &Options::default()).unwrap();
+    kernel.run(&inputs, &mut outputs).unwrap();
+    outputs[7] = column(500).view_mut(cells);
+    assert_eq!(kernel.run(&inputs, &mut outputs).unwrap_err().to_string(), "outputs 8 and 501 overlap");
+    assert!(table.into_iter().eq(before.chunks(COLUMNS).flat_map(|row| row.iter().rev().map(|value| -value))));
 }

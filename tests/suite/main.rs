@@ -20,6 +20,7 @@ mod limits;
 mod properties;
 mod reductions;
 mod released;
+mod shrinking;
 mod simplifier;
 mod snapshots;
 

@@ -1,46 +1,48 @@
-//! Random typed programs: the reference evaluator, the unfused path and the fused loop agree at both widths.
+//! Random typed programs: the reference evaluator, the unfused path and the fused loop agree at every width.
 
+use mapfuse::internal::Event;
 use mapfuse::{DType, Expr, Input, Options};
-use rayon::prelude::*;
 
-use crate::agreement::{a_random_program_agrees, assert_same, compile, random_array};
+use crate::agreement::{TALLY, a_random_program_agrees, assert_same, compile, random_array, unless_refused};
 use crate::programs::Programs;
 use crate::random::Random;
-
-fn count_agreeing(seeds: u64, programs: &Programs, shape: impl Fn(&mut Random) -> Vec<usize> + Sync) -> usize {
-    let agrees = |&seed: &u64| {
-        let random = &mut Random::new(seed);
-        a_random_program_agrees(programs, &shape(random), random)
-    };
-    (0..seeds).into_par_iter().filter(agrees).count()
-}
+use crate::shrinking::count_that_run;
 
 #[test]
 fn maps_of_every_length_up_to_200() {
-    assert!(count_agreeing(3000, &Programs::new(4, false), |random| vec![random.below(201)]) > 1000);
+    let programs = Programs::new(4, false);
+    assert!(count_that_run(3000, |random| a_random_program_agrees(&programs, &[random.below(201)], random)) > 1000);
 }
 
 #[test]
 fn programs_with_broadcasting_and_reductions() {
-    let shape = |random: &mut Random| {
-        (0..1 + random.below(3)).map(|_| random.pick(&[0, 1, 2, 2, 3, 3, 5, 7, 16, 17, 35])).collect()
+    let programs = Programs::new(4, true);
+    let agrees = |random: &mut Random| {
+        let shape: Vec<_> =
+            (0..1 + random.below(3)).map(|_| random.pick(&[2, 2, 1, 0, 3, 3, 5, 7, 16, 17, 35])).collect();
+        a_random_program_agrees(&programs, &shape, random)
     };
-    assert!(count_agreeing(4000, &Programs::new(4, true), shape) > 700);
+    assert!(count_that_run(4000, agrees) > 700);
+    for event in [Event::Threaded, Event::BufferedTiles, Event::Halved, Event::Streamed] {
+        assert!(TALLY.of(event) > 100, "{event:?} happened {} times", TALLY.of(event));
+    }
 }
 
 #[test]
 fn printed_programs_parse_back_and_mean_the_same() {
-    let (programs, mut ran) = (Programs::new(2, true), 0);
-    for seed in 0..1500 {
-        let mut random = Random::new(seed);
-        let Ok(expr) = programs.text(&mut random).parse::<Expr>() else { continue };
+    let programs = Programs::new(2, true);
+    let ran = count_that_run(1500, |random| {
+        let Some(expr) = unless_refused(programs.text(random).parse::<Expr>()) else { return false };
         let printed = expr.to_string();
         assert_eq!(printed.parse::<Expr>().unwrap().to_string(), printed);
 
-        let arrays = [0, 1].map(|_| random.pick(DType::ALL)).map(|dtype| random_array(&mut random, dtype, &[3, 4]));
+        let arrays =
+            [0, 1].map(|_| random.pick(DType::ALL)).map(|dtype| random_array(&mut random.for_data(), dtype, &[3, 4]));
         let (inputs, options) = (arrays.each_ref().map(Input::from), Options::default());
-        let Ok(expected) = compile(&expr, &inputs, &options).and_then(|kernel| kernel.reference(&inputs)) else {
-            continue;
+        let Some(expected) =
+            unless_refused(compile(&expr, &inputs, &options).and_then(|kernel| kernel.reference(&inputs)))
+        else {
+            return false;
         };
         let plan =
             mapfuse::explain(&expr, &mapfuse::Signature::new(inputs.iter().map(Input::input_type)), &options).unwrap();
@@ -52,7 +54,20 @@ fn printed_programs_parse_back_and_mean_the_same() {
             assert_same(&found.reference(&inputs).unwrap(), &expected, &(printed, typed));
         }
         plan.simplified().to_string().parse::<Expr>().unwrap();
-        ran += 1;
-    }
+        true
+    });
     assert!(ran > 300, "{ran}");
+}
+
+#[test]
+fn adapted_programs_print_as_text_that_means_the_same() {
+    let (narrow, single) = ([200_u8], [0.5_f32]);
+    let inputs = [Input::from(&narrow), Input::from(&single)];
+    let adapted = mapfuse::compat::parse_numexpr("a + a, sqrt(a), a*b, 300").unwrap();
+    let expr = adapted.cast_outputs(&[DType::I32, DType::F64, DType::F32, DType::U8]);
+    for expr in [&expr, &expr.to_string().parse().unwrap()] {
+        let results = compile(expr, &inputs, &Options::default()).unwrap().map(&inputs).unwrap();
+        let shown: Vec<_> = results.iter().map(crate::shown).collect();
+        assert_eq!(shown, ["i32 400", "f64 14.142135623730951", "f32 100.0", "u8 44"]);
+    }
 }

@@ -3,7 +3,7 @@
 use mapfuse::{DType, ErrorKind, Input, Options, View};
 use rayon::prelude::*;
 
-use crate::agreement::{assert_same, compile, ways};
+use crate::agreement::{all_ways_agree, assert_same, compile, unless_refused, ways};
 use crate::layouts::{Layout, random_shape};
 use crate::random::Random;
 use crate::{array, evaluate, shown};
@@ -50,7 +50,9 @@ fn every_reduction_on_every_rank_with_where_and_initial() {
                 );
                 let (text, inputs) =
                     (format!("{call}, axis={axis})"), [Input::from(&x).named("x"), Input::from(&mask).named("mask")]);
-                for kernel in ways().iter().filter_map(|options| compile(&text.parse().unwrap(), &inputs, options).ok())
+                for kernel in ways()
+                    .iter()
+                    .filter_map(|options| unless_refused(compile(&text.parse().unwrap(), &inputs, options)))
                 {
                     ran += 1;
                     match (kernel.map(&inputs), kernel.reference(&inputs)) {
@@ -205,4 +207,33 @@ fn variance_survives_a_large_mean_and_halves_sum_in_f32() {
         "f64 30.0"
     );
     assert_eq!(shown(&evaluate("sum(x)", [&array(DType::F16, &[10_000], [1.0; 10_000])]).unwrap()), "f16 10000.0");
+}
+
+#[test]
+fn a_combiners_result_may_be_repeated_and_feed_other_outputs() {
+    let x = array(DType::F64, &[2, 64], [1.0; 128]);
+    for (outputs, expected) in [("r, r", &[2.0, 2.0][..]), ("r, r, r > 0", &[2.0, 2.0, 1.0])] {
+        let expr = format!("r = reduce(x, lambda a, b: a + b, axis=0); {outputs}").parse().unwrap();
+        for options in ways() {
+            let results = compile(&expr, &[(&x).into()], &options).unwrap().map(&[(&x).into()]).unwrap();
+            for (result, &expected) in results.iter().zip(expected) {
+                assert_same(std::slice::from_ref(result), &[array(result.dtype(), &[64], [expected; 64])], &outputs);
+            }
+        }
+    }
+}
+
+#[test]
+fn many_reductions_run_in_batches_that_share_dear_work() {
+    let x = array(DType::F32, &[5, 40], (0..200).map(|index| f64::from(index) / 50.0));
+    let dear = format!("y = x; {}", "y = sin(y) + x; ".repeat(60));
+    for (start, count, is_stored) in [("y = x*2; ", 9, false), ("y = x*2; ", 40, false), (&dear, 40, true)] {
+        let folds: Vec<_> = (0..count).map(|step| format!("sum(y + {step}.5, axis=1)")).collect();
+        let text = format!("{start}{}", folds.join(", "));
+        assert!(all_ways_agree(&text, &[(&x).into()]));
+        let signature = mapfuse::Signature::new([Input::from(&x).input_type()]);
+        let plan = mapfuse::explain(&text.parse().unwrap(), &signature, &Options::default()).unwrap();
+        let folding = plan.codelets(false).iter().filter(|name| name.contains("SUM")).count();
+        assert_eq!((folding, plan.codelets(false).len() > folding), (usize::div_ceil(count, 8), is_stored), "{start}");
+    }
 }

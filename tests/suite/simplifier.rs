@@ -46,6 +46,24 @@ fn every_rule_fires_on_its_examples_and_is_sound() {
     }
 }
 
+/// The strict reference knows nothing of the rules. On these values no example cancels, so roundings stay small.
+#[test]
+fn fast_maths_stays_within_a_few_ulps_of_the_strict_result() {
+    for (name, _, examples) in mapfuse::internal::rules().filter(|&(_, is_fast, _)| is_fast) {
+        for &(dtype, before, _) in examples {
+            let mut random = Random::new(12);
+            let x =
+                crate::array(dtype, &[2000], (0..2000).map(|_| random.between(2.0, 4.0) * random.pick(&[1.0, -1.0])));
+            let y = crate::array(dtype, &[2000], (0..2000).map(|_| random.between(0.25, 0.5)));
+            let inputs = [Input::from(&x).named("x"), Input::from(&y).named("y")];
+            let kernel = compile(&before.parse().unwrap(), &inputs, &Options::default().fast_math(true)).unwrap();
+            let (fast, strict) = (kernel.map(&inputs).unwrap(), kernel.reference(&inputs).unwrap());
+            let worst = fast[0].scalars().zip(strict[0].scalars()).map(|(fast, strict)| fast.ulps_from(strict)).max();
+            assert!(worst <= Some(4), "{name} is {worst:?} ULPs off on {before}");
+        }
+    }
+}
+
 #[test]
 fn rewrites_that_would_change_bits_are_not_made() {
     let tempting = [

@@ -1,6 +1,7 @@
 //! Runs one program in every way, beside the reference evaluator.
 
-use mapfuse::{Array, DType, Expr, Fusion, Input, Kernel, Options, Scalar, Signature, special_values};
+use mapfuse::internal::{Knobs, Tally, first_refusal, reference_on_library_kernels, with_knobs};
+use mapfuse::{Array, DType, ErrorKind, Expr, Fusion, Input, Kernel, Options, Scalar, Signature, special_values};
 
 use super::programs::Programs;
 use super::random::Random;
@@ -14,6 +15,25 @@ pub fn ways() -> [Options; 4] {
 pub fn compile(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {
     Kernel::compile(expr, &Signature::new(inputs.iter().map(Input::input_type)), options)
 }
+
+/// The value, or `None` if the user is to blame. Any other error is the compiler's, and fails the test.
+#[track_caller]
+pub fn unless_refused<T>(outcome: mapfuse::Result<T>) -> Option<T> {
+    use ErrorKind::{Name, Shape, Syntax, Type, Value};
+    match outcome {
+        Err(error) if ![Syntax, Name, Type, Value, Shape].contains(&error.kind()) => panic!("{error:?}"),
+        outcome => outcome.ok(),
+    }
+}
+
+/// Sizes under which small arrays meet threads, tiles and streaming, and with the second also halving.
+pub const fn tiny_knobs(tally: &'static Tally) -> [Knobs; 2] {
+    [Knobs::counting(tally).with_tiny_tuning(), Knobs::counting(tally).with_tiny_tuning().with_tiny_tree()]
+}
+
+/// What [`all_ways_agree`] has met so far.
+pub static TALLY: Tally = Tally::new();
+static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
 
 /// Small numbers, special values and any bits at all.
 pub fn random_array(random: &mut Random, dtype: DType, shape: &[usize]) -> Array {
@@ -44,34 +64,42 @@ pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::
 /// Whether the program runs. If so all ways give the reference's bits, and if not all refuse it.
 #[track_caller]
 pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
-    let Ok(expr) = text.parse() else { return false };
-    let Ok(kernel) = compile(&expr, inputs, &Options::default()) else { return false };
-    let expected = mapfuse::internal::reference_on_library_kernels(&kernel, inputs);
+    let Some(expr) = unless_refused(text.parse()) else { return false };
+    let Some(kernel) = unless_refused(compile(&expr, inputs, &Options::default())) else { return false };
+    let expected = reference_on_library_kernels(&kernel, inputs);
+    let in_tiny_tree = reference_on_library_kernels(&with_knobs(kernel, &TINY[1]), inputs);
+    let types: Vec<_> = inputs.iter().map(|input| (input.input_type().dtype(), input.shape())).collect();
     for options in ways() {
-        let context =
-            (text, options, inputs.iter().map(|input| (input.input_type().dtype(), input.shape())).collect::<Vec<_>>());
-        match (compile(&expr, inputs, &options).and_then(|kernel| kernel.map(inputs)), &expected) {
-            (Ok(found), Ok(expected)) => assert_same(&found, expected, &context),
-            (Err(_), Err(_)) => {}
-            // A rewrite may drop a reduction that has nothing to fold.
-            (Ok(_), Err(error)) if error.to_string().contains("nothing to fold") => {}
-            (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),
+        let kernel = compile(&expr, inputs, &options.threads(3)).unwrap();
+        let [tiny, tiny_tree] = TINY.each_ref().map(|knobs| with_knobs(kernel.clone(), knobs));
+        for (sizes, kernel, expected) in
+            [("usual", kernel, &expected), ("tiny", tiny, &expected), ("tiny tree", tiny_tree, &in_tiny_tree)]
+        {
+            let context = (text, options, sizes, &types);
+            match (kernel.map(inputs), expected) {
+                (Ok(found), Ok(expected)) => assert_same(&found, expected, &context),
+                (Err(found), Err(expected)) if found.kind() == expected.kind() => {}
+                // A rewrite may drop a reduction that has nothing to fold.
+                (Ok(_), Err(error)) if error.to_string().contains("nothing to fold") => {}
+                (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),
+            }
         }
     }
-    expected.is_ok()
+    assert_eq!(first_refusal(), None, "a loop wasn't widened, perhaps in {text}");
+    unless_refused(expected).is_some()
 }
 
 /// Draws a program, and inputs that broadcast to `shape`, of which the last may be weak. Returns whether it ran.
 #[track_caller]
 pub fn a_random_program_agrees(programs: &Programs, shape: &[usize], random: &mut Random) -> bool {
-    let text = programs.text(random);
-    let weak = random.pick(&[Some(Input::from(3)), Some((-2).into()), Some(300.into()), Some(0.25.into()), None]);
+    let weak = random.pick(&[None, Some(Input::from(3)), Some((-2).into()), Some(300.into()), Some(0.25.into())]);
     let draw = |_| {
         let mut own = shape[random.pick(&[0, 0, 0, 1])..].to_vec();
-        own.iter_mut().filter(|_| random.below(6) == 0).for_each(|length| *length = 1);
+        own.iter_mut().filter(|_| random.below(6) == 5).for_each(|length| *length = 1);
         (random.pick(DType::ALL), own)
     };
     let types: Vec<_> = (usize::from(weak.is_some())..programs.inputs).map(draw).collect();
-    let arrays: Vec<_> = types.iter().map(|(dtype, shape)| random_array(random, *dtype, shape)).collect();
+    let (data, text) = (&mut random.for_data(), programs.text(random));
+    let arrays: Vec<_> = types.iter().map(|(dtype, shape)| random_array(data, *dtype, shape)).collect();
     all_ways_agree(&text, &arrays.iter().map(Input::from).chain(weak).collect::<Vec<_>>())
 }

@@ -1,4 +1,4 @@
-//! Random programs, as text. Many don't type, and the caller tries again.
+//! Random programs, as text. Many don't type, which is a case too.
 
 use mapfuse::{DType, Function};
 
@@ -24,37 +24,66 @@ impl Programs {
     /// A few statements, which share values, and one to three outputs.
     pub fn text(&self, random: &mut Random) -> String {
         let statements = random.below(3);
-        let lines: String =
-            (0..statements).map(|known| format!("t{known} = {}\n", self.expression(random, 2, known))).collect();
-        lines
-            + &(0..random.pick(&[1, 1, 2, 3]))
-                .map(|_| self.expression(random, 3, statements))
-                .collect::<Vec<_>>()
-                .join(", ")
+        let mut text = String::new();
+        for known in 0..statements {
+            let is_reduction = self.with_reductions && random.below(3) == 2;
+            let value = if is_reduction { self.reduction(random, 2, known) } else { self.expression(random, 2, known) };
+            text += &format!("t{known} = {value}\n");
+        }
+        // A statement's value may be an output itself, more than once, and beside work that it feeds.
+        let count = random.pick(&[1, 1, 2, 3]);
+        let output = |_| match random.below(3) {
+            2 if statements > 0 => format!("t{}", random.below(statements)),
+            _ => self.expression(random, 3, statements),
+        };
+        text + &(0..count).map(output).collect::<Vec<_>>().join(", ")
     }
 
     pub fn expression(&self, random: &mut Random, depth: usize, known: usize) -> String {
         let choice = random.below(12);
         if depth == 0 || choice == 0 {
             return match random.below(6) {
-                0 => random.pick(&LITERALS).into(),
-                1 | 2 if known > 0 => format!("t{}", random.below(known)),
+                5 => random.pick(&LITERALS).into(),
+                3 | 4 if known > 0 => format!("t{}", random.below(known)),
                 _ => format!("_{}", 1 + random.below(self.inputs)),
             };
         }
-        let [a, b, c] = [1, 1 + random.below(2), 1 + random.below(3)]
-            .map(|less| self.expression(random, depth.saturating_sub(less), known));
-        let is_reduction = self.with_reductions && choice < 4;
-        let function = random
-            .pick(&self.functions.iter().filter(|function| function.is_reduction == is_reduction).collect::<Vec<_>>());
-        match (choice, function.names[0]) {
-            _ if is_reduction => reduction(random, function, &a, &b),
-            (4, _) => format!("{}({a})", random.pick(DType::ALL)),
-            (5..=7, _) => format!("({a} {} {b})", random.pick(&["+", "-", "*", "/", "<", "==", "//", "%"])),
-            (8, _) => format!("where({c} > 0, {a}, {b})"),
-            (_, "round") => format!("round({a}, {})", random.below(3)),
-            _ => format!("{}({})", random.pick(&function.names), [a, b, c][..function.parameters.len()].join(", ")),
+        let operand = |random: &mut Random, position: usize| {
+            let depth = depth.saturating_sub(1 + random.below(1 + position));
+            self.expression(random, depth, known)
+        };
+        match choice {
+            1..=3 => {
+                let (left, right) = (operand(random, 0), operand(random, 1));
+                format!("({left} {} {right})", random.pick(&["+", "-", "*", "/", "<", "==", "//", "%"]))
+            }
+            4 => format!("{}({})", random.pick(DType::ALL), operand(random, 0)),
+            5 => format!("where({} > 0, {}, {})", operand(random, 2), operand(random, 0), operand(random, 1)),
+            9.. if self.with_reductions => self.reduction(random, depth, known),
+            _ => match self.function(random, false) {
+                function if function.names[0] == "round" => {
+                    format!("round({}, {})", operand(random, 0), random.below(3))
+                }
+                function => {
+                    let operands: Vec<_> =
+                        (0..function.parameters.len()).map(|position| operand(random, position)).collect();
+                    format!("{}({})", random.pick(&function.names), operands.join(", "))
+                }
+            },
         }
+    }
+
+    fn function(&self, random: &mut Random, is_reduction: bool) -> &Function {
+        random.pick(&self.functions.iter().filter(|function| function.is_reduction == is_reduction).collect::<Vec<_>>())
+    }
+
+    fn reduction(&self, random: &mut Random, depth: usize, known: usize) -> String {
+        // A combiner's fold has loops and slots of its own kind, so it is drawn more often than its share.
+        let custom = self.functions.iter().find(|function| function.names[0] == "reduce");
+        let function = custom.filter(|_| random.below(6) == 5).unwrap_or_else(|| self.function(random, true));
+        let values = self.expression(random, depth - 1, known);
+        let mask = self.expression(random, depth.saturating_sub(2), known);
+        reduction(random, function, &values, &mask)
     }
 }
 
@@ -73,7 +102,7 @@ fn reduction(random: &mut Random, function: &Function, values: &str, mask: &str)
         ("where", format!("where={mask} > 0"), 4),
         ("initial", "initial=1".into(), 3),
     ] {
-        arguments.extend((function.parameters.contains(&name) && random.below(odds) == 0).then_some(text));
+        arguments.extend((function.parameters.contains(&name) && random.below(odds) == odds - 1).then_some(text));
     }
     format!("{}({})", function.names[0], arguments.join(", "))
 }
