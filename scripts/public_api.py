@@ -44,7 +44,7 @@ def declarations(markup: str, kind: str) -> list[str]:
 
 
 def current() -> set[str]:
-    lines = set()
+    lines: set[str] = set()
     for page in PAGES.rglob("*.*.html"):
         kind, name = page.stem.split(".")
         path = "::".join([*page.relative_to(PAGES).parts[:-1], name])
