@@ -45,7 +45,7 @@ pub struct Options {
     pub simplify: bool,
     /// Whether to apply the rewrites that change roundings. Off by default.
     pub fast_math: bool,
-    /// The widest vectors to use, 128 or 256. `None` takes the widest that the CPU has.
+    /// The widest vectors to use, 128 or 256. `None` takes the widest of those that the CPU has.
     pub vector_bits: Option<u32>,
     /// The most threads to use. `None` takes [`num_threads`](crate::num_threads) at each run.
     pub threads: Option<usize>,

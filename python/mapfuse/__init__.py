@@ -1,4 +1,4 @@
-"""Compiles array expressions into fused native loops, with NumPy's dtypes, shapes and bits."""
+"""Compiles array expressions into fused native loops, with NumPy's rules for types and shapes."""
 
 import sys
 from typing import Any

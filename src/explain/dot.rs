@@ -20,7 +20,7 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
             _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),
             _ if let Action::Input(index) = graph[node.operands[0]].action => (graph.labels[index].clone(), "box"),
-            _ => ("from the host".into(), "box"),
+            _ => ("from plain numbers".into(), "box"),
         };
         let style = if hoisted.contains(&id) { ", style=filled" } else { "" };
         // Graphviz gives meaning to quotes, backslashes and HTML's entities, and a name from the API may hold any.

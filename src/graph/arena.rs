@@ -105,7 +105,7 @@ impl Graph {
         if let Action::Const(value) = self[id].action { Some(value) } else { None }
     }
 
-    /// Whether the node is a weak value that has been given a dtype, which the host does.
+    /// Whether the node is a weak value that has been given a dtype.
     pub fn is_adopted(&self, id: NodeId) -> bool {
         self[id].action == Action::Cast && self[self[id].operands[0]].ty.is_weak()
     }

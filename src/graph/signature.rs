@@ -9,7 +9,7 @@ use crate::shape::Axes;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Type {
     Strong(DType),
-    /// A number that the host computes before any kernel runs.
+    /// A number that is computed before any kernel runs.
     Weak(Kind),
 }
 
