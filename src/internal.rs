@@ -2,7 +2,7 @@
 
 use crate::array::Array;
 use crate::check::Inexact;
-use crate::codegen::{FIRST_REFUSAL, LONGEST_BLOCK, Target, generate};
+use crate::codegen::{FIRST_REFUSAL, Target, generate};
 use crate::error::Result;
 use crate::explain::Explanation;
 use crate::expr::{DType, Expr};
@@ -32,7 +32,7 @@ pub fn reference_on_library_kernels(kernel: &Kernel, inputs: &[Input<'_>]) -> Re
     kernel.evaluate(inputs, Inexact::Library)
 }
 
-/// The explanation for `x86-64-v2`, `x86-64-v3` or `aarch64`.
+/// The explanation for `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`.
 pub fn for_target(mut explanation: Explanation, target: &str) -> Result<Explanation> {
     explanation.target = Target::named(target)?;
     Ok(explanation)
@@ -53,10 +53,10 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
     let (plan, target) =
         (plan(&expr.hashed().program, signature.inputs(), options, Caution::Usual)?, Target::named(target)?);
     let tiers = |stage: &Stage| {
-        let mut codes = Vec::<Code>::new();
+        let (mut codes, mut last) = (Vec::new(), None);
         for tier in [Tier::Ordinary, Tier::Special, Tier::Huge] {
-            let longest = codes.last().map_or(LONGEST_BLOCK, |code| code.block);
-            let (code, _) = generate(&stage.body, Variant::expected(&plan, stage).in_tier(tier), &target, longest)?;
+            let (code, _) =
+                generate(&stage.body, Variant::expected(&plan, stage).in_tier(tier), &target, last.as_ref())?;
             let input = |&(_, place): &(NodeId, Place)| {
                 if let Place::Input(index) = place { Some(index) } else { None }
             };
@@ -71,6 +71,7 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
             if !facts.may_leave {
                 break;
             }
+            last = Some(facts);
         }
         Ok(codes)
     };

@@ -45,7 +45,8 @@ pub struct Options {
     pub simplify: bool,
     /// Whether to apply the rewrites that change roundings. Off by default.
     pub fast_math: bool,
-    /// The widest vectors to use, 128 or 256. `None` takes the widest of those that the CPU has.
+    /// The widest vectors to use, 128, 256 or 512. A CPU that lacks them gets its widest. `None` takes the width that
+    /// is fastest for each loop on this CPU.
     pub vector_bits: Option<u32>,
     /// The most threads to use. `None` takes [`num_threads`](crate::num_threads) at each run.
     pub threads: Option<usize>,
@@ -95,8 +96,8 @@ impl Options {
     /// Fails if a value is out of range, as compiling with them would.
     pub fn validate(&self) -> Result<()> {
         match (self.vector_bits, self.threads) {
-            (Some(bits), _) if bits != 128 && bits != 256 => {
-                Err(error!(Value, "`vector_bits` must be 128 or 256, not {bits}"))
+            (Some(bits), _) if ![128, 256, 512].contains(&bits) => {
+                Err(error!(Value, "`vector_bits` must be 128, 256 or 512, not {bits}"))
             }
             (_, Some(0)) => Err(error!(Value, "`threads` must be at least 1")),
             _ => Ok(()),

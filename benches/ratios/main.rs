@@ -38,17 +38,24 @@ fn one_thread() -> Options {
 fn loops() {
     const ELEMENTS: usize = 16 << 10;
     println!("\nns per element on 16 Ki elements and one thread\n");
-    println!("| Program | Fused | 128 bits | Unfused | Rust | Fused / Rust |\n|---|---|---|---|---|---|");
+    println!(
+        "| Program | Fused | 512 bits | 256 bits | 128 bits | Unfused | Rust | Fused / Rust |\n|---|---|---|---|---|---|---|---|"
+    );
     for workload in workloads() {
         let data = workload.data(ELEMENTS);
-        let options = [one_thread(), one_thread().vector_bits(128), one_thread().fusion(Fusion::Never)];
-        let ([fused, narrow, unfused], rust) =
+        let at = |bits| one_thread().vector_bits(bits);
+        let options = [one_thread(), at(512), at(256), at(128), one_thread().fusion(Fusion::Never)];
+        let ([fused, widest, wide, narrow, unfused], rust) =
             (options.map(|options| data.runner(options)), handwritten(&workload.name, &data));
         let has_rust = rust.is_some();
-        let [fused, narrow, unfused, rust] =
-            race([fused, narrow, unfused, rust.unwrap_or(Box::new(|| ()))]).map(|time| time / ELEMENTS as f64);
+        let [fused, widest, wide, narrow, unfused, rust] =
+            race([fused, widest, wide, narrow, unfused, rust.unwrap_or(Box::new(|| ()))])
+                .map(|time| time / ELEMENTS as f64);
         let beside = if has_rust { format!("{rust:.3} | {:.2}", fused / rust) } else { " | ".into() };
-        println!("| {} | {fused:.3} | {narrow:.3} | {unfused:.3} | {beside} |", workload.name);
+        println!(
+            "| {} | {fused:.3} | {widest:.3} | {wide:.3} | {narrow:.3} | {unfused:.3} | {beside} |",
+            workload.name
+        );
     }
 }
 

@@ -130,7 +130,7 @@ def test_text_is_never_run_as_python():
 
 
 def test_bad_options_and_huge_results():
-    for options in ({"fusion": "maybe"}, {"vector_bits": 512}, {"threads": -1}):
+    for options in ({"fusion": "maybe"}, {"vector_bits": 1024}, {"threads": -1}):
         with pytest.raises(mapfuse.Error, match=next(iter(options))):
             mapfuse.compile("a", **options)
     with pytest.raises(mapfuse.Error, match="output 1 is too large"):

@@ -1,12 +1,14 @@
 //! The values that kernels get wrong, and seeded random ones.
 
 use crate::array::Array;
-use crate::codegen::LONGEST_BLOCK;
 use crate::error::Result;
 use crate::expr::{DType, Kind, Scalar};
 
 /// The most combinations that are tried, which is all of them for four floats.
 const MOST_COMBINATIONS: usize = 13 * 13 * 13 * 13;
+
+/// The combinations repeat as often as so many bytes have elements. It fixes the length of [`special_inputs`].
+const TURN_BYTES: usize = 128;
 
 /// For a float: ±0, ±1, ±∞, NaN, and ± the least subnormal, the least normal and the largest finite value. For an
 /// integer: 0, ±1 and the extremes.
@@ -25,14 +27,14 @@ pub fn special_values(dtype: DType) -> Vec<Scalar> {
 
 /// One array for each dtype. Together they hold every combination of [`special_values`], or past four floats a sample.
 ///
-/// The combinations repeat with an odd period, so that each comes to every lane of a block. To bring them to a loop's
+/// The combinations repeat with an odd period, so that each comes to every lane of a vector. To bring them to a loop's
 /// tail as well, run it on short slices of the arrays.
 ///
 /// # Errors
 ///
 /// Fails if memory runs out.
 pub fn special_inputs(dtypes: &[DType]) -> Result<Vec<Array>> {
-    let turns = LONGEST_BLOCK / dtypes.iter().map(|dtype| dtype.size()).max().unwrap_or(1);
+    let turns = TURN_BYTES / dtypes.iter().map(|dtype| dtype.size()).max().unwrap_or(1);
     let rotated =
         |(column, &dtype): (Vec<Scalar>, _)| Array::from_scalars(dtype, &[column.len() * turns], &column.repeat(turns));
     combinations(dtypes).into_iter().zip(dtypes).map(rotated).collect()

@@ -105,7 +105,7 @@ pub(super) trait Forms {
     fn fma(&self, clif: &mut Clif<'_>, operands: [Value; 3], negated: [bool; 2], spare: usize) -> Value;
 
     /// A primitive that only widened loops have, as their [`Features`](crate::lower::Features) say.
-    fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value]) -> Value;
+    fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value;
 
     /// Asks for the cache line at an address, which need not be valid. `any` is a register that is in use anyway.
     fn prefetch(&self, _: &mut Clif<'_>, _: Address, _any: Value) {}

@@ -10,7 +10,7 @@ use cranelift::codegen::{CompiledCode, Context};
 use cranelift::module::{FuncId, ModuleReloc};
 
 use super::abi::Abi;
-use super::schedule::Schedule;
+use super::schedule::{LONGEST_BLOCK, Schedule, is_light};
 use super::x86::{self, Refusal, Substitute, Tagged};
 use super::{Target, Width, loops};
 use crate::error::{Result, error};
@@ -48,16 +48,22 @@ pub(crate) struct Sources {
     pub clif: Function,
 }
 
-/// Makes a loop whose block is at most `longest_block`, as wide as the target and the widening pass allow.
+/// Makes a loop that is as wide as the target and the widening pass allow.
+///
+/// One that is to work `beside` another is no wider, and its block divides that one's.
 pub(crate) fn generate(
     body: &Body,
     variant: Variant,
     target: &Target,
-    longest_block: usize,
+    beside: Option<&LoopFacts>,
 ) -> Result<(MachineCode, Sources)> {
     let (_no_fork, _mode) = (hold_off_forks(), DefaultFloatMode::enter());
-    // The last tier makes calls, which can't be widened.
-    let widest = if variant.tier == Tier::Huge { Width::Bits128 } else { target.widest };
+    let (widest, longest_block) = match beside {
+        // The last tier makes calls, which can't be widened.
+        Some(first) if variant.tier == Tier::Huge => (Width::Bits128, first.abi.block),
+        Some(first) => (first.width, first.abi.block),
+        None => (target.widths.widest, LONGEST_BLOCK),
+    };
     let mut refusal = None;
     for width in Width::ALL.into_iter().filter(|&width| width <= widest) {
         // Spell each op as lane ops.
@@ -65,6 +71,10 @@ pub(crate) fn generate(
         let lanes = lower(body, variant, features);
         if cfg!(debug_assertions) {
             verify_lanes(&lanes, features)?;
+        }
+
+        if width > target.widths.light && beside.is_none() && is_light(&lanes) {
+            continue;
         }
 
         // Write the loop around them, and have Cranelift compile it.

@@ -47,7 +47,8 @@ pub(super) fn build(
     clif.cursor.insert_block(entry);
     let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
     let (bounds, streaming) = (Bounds { slots, first, end, first_row, end_row }, variant.streaming);
-    let forms: &dyn Forms = if schedule.width > Width::Bits128 { &Carriers { streaming } } else { &Portable };
+    let forms: &dyn Forms =
+        if schedule.width > Width::Bits128 { &Carriers { width: schedule.width, streaming } } else { &Portable };
     let values = SecondaryMap::with_capacity(lanes.steps.len());
     let mut emitter =
         Emitter { clif, forms, lanes, schedule, values, pointers: PrimaryMap::new(), position: 0, hard: None, helper };

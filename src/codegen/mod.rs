@@ -21,5 +21,5 @@ pub(crate) use abi::{ALL_DONE, PerSlot, STREAMING_ALIGNMENT, Slot, Slots};
 pub(crate) use generate::{FIRST_REFUSAL, LoopFacts, MachineCode, Sources, generate};
 pub(crate) use memory::{Executable, writes_perf_map};
 pub(crate) use schedule::LONGEST_BLOCK;
-pub(crate) use target::Target;
-pub(crate) use width::Width;
+pub(crate) use target::{Target, Widths};
+use width::Width;

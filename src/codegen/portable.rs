@@ -88,7 +88,7 @@ impl Forms for Portable {
         clif.cursor.ins().imul(a, b)
     }
 
-    fn optional(&self, _: &mut Clif<'_>, prim: Prim, _: Lane, _: &[Value]) -> Value {
+    fn optional(&self, _: &mut Clif<'_>, prim: Prim, _: Lane, _: &[Value], _: usize) -> Value {
         unreachable!("portable loops have no {prim:?}")
     }
 

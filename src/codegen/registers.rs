@@ -5,6 +5,7 @@ use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
+use super::Width;
 use super::clif::{Clif, Forms, vector_type};
 use super::schedule::{LastUse, Schedule};
 use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
@@ -134,6 +135,9 @@ impl Emitter<'_> {
 
     fn lanewise(&mut self, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
         let (clif, int) = (&mut self.clif, Lane::int(lane.size()));
+        if prim.is_optional(lane) && self.schedule.width > Width::Bits128 {
+            return self.forms.optional(clif, prim, lane, args, spare);
+        }
         let ty = match prim {
             Prim::And | Prim::Or | Prim::Xor | Prim::AndNot => clif.type_of(args[0]),
             Prim::Select if clif.is_x86 && lane == Lane::I16 => types::I8X16,
@@ -194,7 +198,12 @@ impl Emitter<'_> {
                 clif.keep(shifted, lane, if shift == Shift::Left { 0xFF << count } else { 0xFF >> count })
             }
             Prim::ShiftBy(shift, count) => clif.shift(shift, a, lane, count),
-            Prim::ShiftEach(_) => self.forms.optional(clif, prim, lane, &args),
+            Prim::ShiftEach(_)
+            | Prim::UnsignedToFloat
+            | Prim::ToUnsigned
+            | Prim::LeadingZeros
+            | Prim::Scale
+            | Prim::Bitwise(_) => unreachable!("portable loops have no {prim:?}"),
             Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
             Prim::ToInt => ins.fcvt_to_sint_sat(types::I32X4, a),

@@ -6,10 +6,10 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Width;
-use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Value};
+use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Step, Value};
 
 /// The registers that a value of the widest lane type takes.
-const INTERLEAVED: usize = 4;
+pub(super) const INTERLEAVED: usize = 4;
 /// The most elements in a block, which is also the most bytes that a map's block takes of one operand.
 pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * Width::ALL[0].bytes();
 /// A longer body is interleaved half as much, to stay in the processor's cache of decoded instructions.
@@ -118,4 +118,16 @@ impl Schedule {
         }
         most + usize::from(!lanes.hard.is_empty())
     }
+}
+
+/// Whether a loop does so little for each byte that it moves that it waits for the cache at any width.
+pub(super) fn is_light(lanes: &Lanes) -> bool {
+    /// The operations for each vector that is loaded or stored, from which 512 bits were quicker on Ice Lake.
+    const BUSY: f64 = 2.5;
+    let needed = lanes.needed();
+    let is_work =
+        |&(value, step): &(Value, &Step)| needed[value] && step.phase == Phase::Block && !step.args.is_empty();
+    let worked: usize = lanes.steps.iter().filter(is_work).map(|(_, step)| step.lane.size()).sum();
+    let moved: usize = lanes.slots.values().map(|slot| slot.column_stride()).sum();
+    (worked as f64) < BUSY * moved as f64
 }

@@ -4,13 +4,14 @@ use cranelift::codegen::isa::{self, OwnedTargetIsa, TargetIsa};
 use cranelift::codegen::settings::{self, Configurable};
 
 use super::Width;
+use super::schedule::INTERLEAVED;
 use crate::error::{Result, error};
 use crate::lower::Features;
 use crate::process::{Once, hold_off_forks};
 
 /// What `x86-64-v2` needs. Below it, Cranelift would call a helper that doesn't exist.
 const X86_V2: [&str; 4] = ["has_sse3", "has_ssse3", "has_sse41", "has_sse42"];
-/// AVX-512 is left out, since the widening pass doesn't read its encodings.
+/// Cranelift is never told of AVX-512. The widening pass reads only these encodings, and writes the others itself.
 const X86_V3: [&str; 3] = ["has_avx", "has_avx2", "has_fma"];
 
 #[derive(Clone)]
@@ -19,7 +20,15 @@ pub(crate) struct Target {
     pub(super) finished: OwnedTargetIsa,
     /// For loops that are to be widened. That pass grows the frame, so it adds the stack probes too.
     unprobed: OwnedTargetIsa,
+    pub widths: Widths,
+}
+
+/// The widest vectors that each kind of loop gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Widths {
     pub widest: Width,
+    /// For a loop that does little but load and store.
+    pub light: Width,
 }
 
 impl Target {
@@ -29,15 +38,18 @@ impl Target {
         let host = HOST.get_or_init(|| host_name().and_then(Self::named)).clone()?;
         // Windows saves half of ten vector registers across calls, which the widening pass doesn't know.
         let most_bits = if cfg!(unix) { vector_bits.unwrap_or(u32::MAX) } else { 128 };
-        let is_allowed = |width: &Width| *width <= host.widest && width.bits() <= most_bits;
-        Ok(Self { widest: Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128), ..host })
+        let is_allowed = |width: &Width| *width <= host.widths.widest && width.bits() <= most_bits;
+        let widest = Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128);
+        let light =
+            if vector_bits.is_none() && !streams_best_at_512_bits() { widest.min(Width::Bits256) } else { widest };
+        Ok(Self { widths: Widths { widest, light }, ..host })
     }
 
-    /// `x86-64-v2`, `x86-64-v3` or `aarch64`.
+    /// `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`.
     pub fn named(name: &str) -> Result<Self> {
         let (architecture, features) = match name {
             "x86-64-v2" => ("x86_64", X86_V2.to_vec()),
-            "x86-64-v3" => ("x86_64", [&X86_V2[..], &X86_V3].concat()),
+            "x86-64-v3" | "x86-64-v4" => ("x86_64", [&X86_V2[..], &X86_V3].concat()),
             _ => (name, Vec::new()),
         };
         let system = match std::env::consts::OS {
@@ -58,8 +70,12 @@ impl Target {
         };
         let isa =
             |probes| build(probes).map_err(|cause| error!(Unsupported, "no code can be made for {name}: {cause}"));
-        let widest = if name == "x86-64-v3" { Width::Bits256 } else { Width::Bits128 };
-        Ok(Self { finished: isa("true")?, unprobed: isa("false")?, widest })
+        let widest = match name {
+            "x86-64-v4" => Width::Bits512,
+            "x86-64-v3" => Width::Bits256,
+            _ => Width::Bits128,
+        };
+        Ok(Self { finished: isa("true")?, unprobed: isa("false")?, widths: Widths { widest, light: widest } })
     }
 
     pub(super) fn isa(&self, width: Width) -> &dyn TargetIsa {
@@ -69,7 +85,17 @@ impl Target {
     /// The optional primitives all travel as carriers, so only widened loops have them.
     pub(super) fn features(&self, width: Width) -> Features {
         let is_widened = width > Width::Bits128;
-        Features { half_floats: is_widened, shift_each: is_widened, quick_halves: is_widened }
+        Features {
+            half_floats: is_widened,
+            shift_each: is_widened,
+            quick_halves: width == Width::Bits256,
+            avx512: width == Width::Bits512,
+        }
+    }
+
+    /// The most bytes that a map's block takes of one operand.
+    pub fn block_bytes(&self) -> usize {
+        INTERLEAVED * self.widths.widest.bytes()
     }
 
     pub(super) fn is_x86(&self) -> bool {
@@ -85,11 +111,25 @@ impl Target {
 #[cfg(target_arch = "x86_64")]
 fn host_name() -> Result<&'static str> {
     use std::arch::is_x86_feature_detected as has;
+    let has_v4 = has!("avx512f") && has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl");
     match (has!("sse4.2"), has!("avx2") && has!("fma") && has!("f16c")) {
         (false, _) => Err(error!(Unsupported, "this CPU has no SSE4.2, which mapfuse needs")),
         (true, false) => Ok("x86-64-v2"),
+        (true, true) if has_v4 => Ok("x86-64-v4"),
         (true, true) => Ok("x86-64-v3"),
     }
+}
+
+/// On Intel's CPUs a loop that waits for the cache gains nothing from 512 bits, and may lower the clock. AMD's gain.
+fn streams_best_at_512_bits() -> bool {
+    // The question traps to the hypervisor, which takes microseconds.
+    static IS_AMD: Once<bool> = Once::new();
+    *IS_AMD.get_or_init(|| {
+        cfg_select! {
+            target_arch = "x86_64" => std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth",
+            _ => false,
+        }
+    })
 }
 
 #[cfg(not(target_arch = "x86_64"))]

@@ -5,16 +5,18 @@
 pub(crate) enum Width {
     Bits128,
     Bits256,
+    Bits512,
 }
 
 impl Width {
     /// Widest first.
-    pub const ALL: [Self; 2] = [Self::Bits256, Self::Bits128];
+    pub const ALL: [Self; 3] = [Self::Bits512, Self::Bits256, Self::Bits128];
 
     pub const fn bytes(self) -> usize {
         match self {
             Self::Bits128 => 16,
             Self::Bits256 => 32,
+            Self::Bits512 => 64,
         }
     }
 

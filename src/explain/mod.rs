@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 pub use functions::{Function, functions};
 
-use crate::codegen::{LONGEST_BLOCK, LoopFacts, MachineCode, Sources, Target, generate};
+use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate};
 use crate::codelet::mangle;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr};
@@ -167,7 +167,7 @@ impl Explanation {
     }
 
     fn generate(&self, stage: &Stage) -> Result<(MachineCode, Sources)> {
-        generate(&stage.body, Variant::expected(&self.plan, stage), &self.target, LONGEST_BLOCK)
+        generate(&stage.body, Variant::expected(&self.plan, stage), &self.target, None)
     }
 
     fn loops(&self) -> Result<Vec<LoopFacts>> {

@@ -1,5 +1,6 @@
 //! A whole body as lane ops: its slots, its loads, its nodes, its folds and its stores.
 
+use super::bitwise::join_bitwise_pairs;
 use super::builder::Builder;
 use super::folds::{Fields, across_rows, along_row};
 use super::nodes::{load, nodes};
@@ -48,5 +49,9 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
         false => halves::encode(value, dtype).id,
     });
     let stores = result_slots.into_iter().zip(stored).collect();
-    Lanes { stores, ..builder.lanes.into_inner() }
+    let mut lanes = Lanes { stores, ..builder.lanes.into_inner() };
+    if features.avx512 {
+        join_bitwise_pairs(&mut lanes);
+    }
+    lanes
 }

@@ -137,6 +137,10 @@ impl<'a> V<'a> {
         1 << (self.lane.bits() - 1)
     }
 
+    pub fn has_avx512(self) -> bool {
+        self.builder.features.avx512
+    }
+
     pub fn tier(self) -> Tier {
         self.builder.tier
     }
@@ -177,13 +181,21 @@ impl<'a> V<'a> {
     /// The lesser, or `other` if either is NaN.
     pub fn min(self, other: impl Arg<'a>) -> Self {
         let other = other.beside(self);
-        if self.lane == Lane::I64 { self.lt(other).select(self, other) } else { self.binary(Prim::Min, other) }
+        if self.lane == Lane::I64 && !self.has_avx512() {
+            self.lt(other).select(self, other)
+        } else {
+            self.binary(Prim::Min, other)
+        }
     }
 
     /// The greater, or `other` if either is NaN.
     pub fn max(self, other: impl Arg<'a>) -> Self {
         let other = other.beside(self);
-        if self.lane == Lane::I64 { self.gt(other).select(self, other) } else { self.binary(Prim::Max, other) }
+        if self.lane == Lane::I64 && !self.has_avx512() {
+            self.gt(other).select(self, other)
+        } else {
+            self.binary(Prim::Max, other)
+        }
     }
 
     /// Holds the value between two numbers. A NaN stays.
@@ -262,7 +274,7 @@ impl<'a> V<'a> {
             _ if count == 0 => value,
             Shift::RightSigned if count >= bits - 1 => value.is_negative(),
             _ if count >= bits => value.splat(0),
-            Shift::RightSigned if bits == 8 || bits == 64 => {
+            Shift::RightSigned if bits == 8 || bits == 64 && !self.has_avx512() => {
                 let sign = 1 << (bits - 1 - count);
                 ((value >> count) ^ sign) - sign
             }

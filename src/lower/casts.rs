@@ -70,7 +70,7 @@ impl V<'_> {
 
     /// An `I64` below 2⁵² as an `F64`.
     pub fn small_to_double(self) -> Self {
-        (self.as_float() | TWO_52) - TWO_52
+        if self.has_avx512() { self.apply(Prim::ToFloat, Lane::F64, &[]) } else { (self.as_float() | TWO_52) - TWO_52 }
     }
 
     /// Clears the low `count` bits, and sets the next one if any of them was set. A later rounding then rounds once.
@@ -108,6 +108,7 @@ fn int_to_float(value: V<'_>, from: DType, to: DType) -> V<'_> {
             let too_long = if signed { !(value + (1 << 52)).below(1 << 53) } else { !value.below(1 << 53) };
             to_double(value.unless(too_long, value.sticky(12)), signed)
         }
+        (4, DType::F32) if !signed && value.has_avx512() => value.apply(Prim::UnsignedToFloat, Lane::F32, &[]),
         (4, DType::F32) if !signed => {
             let [high, low] = [value >> 16, value & 0xFFFF].map(|part| part.apply(Prim::ToFloat, Lane::F32, &[]));
             high * 65536.0 + low
@@ -123,30 +124,37 @@ fn int_to_float(value: V<'_>, from: DType, to: DType) -> V<'_> {
 
 /// Each half becomes a float exactly, by being set under an exponent. Only their sum rounds.
 pub(super) fn to_double(value: V<'_>, signed: bool) -> V<'_> {
+    if value.has_avx512() {
+        return value.apply(if signed { Prim::ToFloat } else { Prim::UnsignedToFloat }, Lane::F64, &[]);
+    }
     let offset = TWO_52 * TWO_32 + if signed { TWO_32 * TWO_32 / 2.0 } else { 0.0 };
     let high = (value >> 32).as_float() ^ offset;
     let low = (value & 0xFFFF_FFFF).as_float() | TWO_52;
     (high - (offset + TWO_52)) + low
 }
 
-/// A whole `F64` as an `I64`, modulo 2⁶⁴.
-pub(super) fn from_double(whole: V<'_>) -> V<'_> {
+/// An `F64` as a 64-bit integer, truncated. It must fit.
+pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
+    if value.has_avx512() {
+        return value.apply(if signed { Prim::ToInt } else { Prim::ToUnsigned }, Lane::I64, &[]);
+    }
+    let whole = value.round(Rounding::TowardZero);
     let high = (whole * TWO_32.recip()).round(Rounding::Down);
     let low = whole - high * TWO_32;
     ((high + 1.5 * TWO_52) << 32) | ((low + TWO_52) ^ TWO_52)
 }
 
 fn float_to_int(value: V<'_>, to: DType) -> V<'_> {
-    let value = if to.size() == 8 || to == DType::U32 { value.to_float(Lane::F64) } else { value };
+    let value =
+        if to.size() == 8 || to == DType::U32 && !value.has_avx512() { value.to_float(Lane::F64) } else { value };
     let (least, greatest) = to.int_range();
     // `max` turns a NaN into the least value, which is the right one if that is 0.
     let number = if least == 0 { value } else { value & value.eq(value) };
     let held = number.max(least as f64).min(greatest as f64);
     let too_large = || value.ge(greatest as f64);
     match (to, value.lane) {
-        (DType::I64 | DType::U64, _) => {
-            from_double(held.round(Rounding::TowardZero)).unless(too_large(), greatest as i64)
-        }
+        (DType::I64 | DType::U64, _) => from_double(held, to.is_signed()).unless(too_large(), greatest as i64),
+        (DType::U32, Lane::F32) => held.apply(Prim::ToUnsigned, Lane::I32, &[]).unless(too_large(), greatest as i64),
         (DType::U32, _) => (held.round(Rounding::TowardZero) + TWO_52).as_int().wrap(4),
         (_, Lane::F64) => held.apply(Prim::Narrow(Resize::Integer), Lane::I32, &[]).shrink(to.size(), to.is_signed()),
         (DType::I32, _) => held.apply(Prim::ToInt, Lane::I32, &[]).unless(too_large(), greatest as i64),

@@ -74,7 +74,10 @@ fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
     // The half keeps the exact quotient further from a whole number than two roundings can move it.
     let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);
-    let whole = |value: V<'a>| ((value.round(Rounding::TowardZero) + TWO_52) ^ TWO_52).as_int();
+    let whole = |value: V<'a>| match value.has_avx512() {
+        true => from_double(value, true),
+        false => ((value.round(Rounding::TowardZero) + TWO_52) ^ TWO_52).as_int(),
+    };
     let size = a.lane.size();
     if size <= 2 {
         let [a, b] = [a, b].map(|value| value.extend(4, false).apply(Prim::ToFloat, Lane::F32, &[]));
@@ -89,7 +92,7 @@ fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     }
     // Each estimate falls short, by under 2⁻⁴⁹ of itself. After two, the remainder holds the divisor at most once.
     let reciprocal = over(1.0 - 4.0 * f64::EPSILON, to_double(b, false));
-    let first = from_double((to_double(a, false) * reciprocal).round(Rounding::TowardZero));
+    let first = from_double(to_double(a, false) * reciprocal, false);
     let quotient = first + whole(to_double(a - first * b, false) * reciprocal);
     quotient - (!(a - quotient * b).below(b) & !b.eq(0))
 }

@@ -85,7 +85,7 @@ fn less<'a>((a, a_signed): (V<'a>, bool), (b, b_signed): (V<'a>, bool)) -> V<'a>
 }
 
 fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
-    match (signed, a.lane == Lane::I64) {
+    match (signed, a.lane == Lane::I64 && !a.has_avx512()) {
         (true, _) => a.min(b),
         (false, true) => a.below(b).select(a, b),
         (false, false) => a.binary(Prim::MinUnsigned, b),
@@ -93,7 +93,7 @@ fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
 }
 
 fn greater<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
-    match (signed, a.lane == Lane::I64) {
+    match (signed, a.lane == Lane::I64 && !a.has_avx512()) {
         (true, _) => a.max(b),
         (false, true) => a.below(b).select(b, a),
         (false, false) => a.binary(Prim::MaxUnsigned, b),
@@ -137,6 +137,12 @@ fn shift<'a>(shift: Shift, value: V<'a>, count: V<'a>) -> V<'a> {
     if let Some(count) = count.as_constant() {
         return value.shift(shift, count.min(bits.into()) as u32);
     }
+    if value.has_avx512() {
+        return value
+            .extend(2, shift == Shift::RightSigned)
+            .binary(Prim::ShiftEach(shift), count.extend(2, false))
+            .wrap(size);
+    }
     if shift == Shift::RightSigned && !(value.builder.features.shift_each && size <= 4) {
         let sign = value.is_negative();
         return self::shift(Shift::Right, value ^ sign, count) ^ sign;
@@ -163,6 +169,11 @@ fn ones(value: V<'_>) -> V<'_> {
 /// Reads the answer from the exponent of the value plus a half, as a float.
 fn leading_zeros(value: V<'_>) -> V<'_> {
     let bits = i64::from(value.lane.bits());
+    if value.has_avx512() {
+        let word = value.extend(4, false);
+        let zeros = word.apply(Prim::LeadingZeros, word.lane, &[]);
+        return if bits < 32 { (zeros - (32 - bits)).shrink(value.lane.size(), false) } else { zeros };
+    }
     if value.lane == Lane::I64 {
         let [high, low] = [value >> 32, value & 0xFFFF_FFFF].map(V::small_to_double);
         return value.splat(1022 + bits) - ((high * 4_294_967_296.0).max(low + 0.5) >> 52);

@@ -65,6 +65,8 @@ pub(crate) struct Features {
     pub shift_each: bool,
     /// Whether [`Prim::MulHalves`] is so much quicker than a 64-bit [`Prim::Mul`] that three of them should replace it.
     pub quick_halves: bool,
+    /// All other primitives that are [optional](Prim::is_optional).
+    pub avx512: bool,
 }
 
 /// A comparison. On integers there are only `Equal` and a signed `Less`.
@@ -151,7 +153,7 @@ pub(crate) enum Prim {
         minus_product: bool,
         minus_addend: bool,
     },
-    /// `if a < b { a } else { b }`, for floats and for signed integers of up to 32 bits.
+    /// `if a < b { a } else { b }`, for floats and signed integers.
     Min,
     /// `if a > b { a } else { b }`, likewise.
     Max,
@@ -170,19 +172,64 @@ pub(crate) enum Prim {
     AndNot,
     /// `b` where the mask `a`, else `c`.
     Select,
-    /// A shift by less than the width. There is no signed one for 8 or 64 bits.
+    /// A shift by less than the width. There is no signed one for 8 bits.
     ShiftBy(Shift, u32),
-    /// A shift of 32 or 64 bits by each lane's count, which may pass the width. Only with [`Features::shift_each`].
+    /// A shift of 16 bits or more by each lane's count, which may pass the width.
     ShiftEach(Shift),
-    /// `I32` to `F32`.
+    /// From the signed integer of the same size.
     ToFloat,
-    /// `F32` to `I32`, truncated. The value must fit.
+    UnsignedToFloat,
+    /// To the signed integer of the same size, truncated. The value must fit.
     ToInt,
+    ToUnsigned,
+    LeadingZeros,
+    /// `a * 2^b` for a whole `b`, rounded once.
+    Scale,
+    /// Any function of three bits.
+    Bitwise(TruthTable),
     /// To twice the size, or to any wider integer straight from a load.
     Widen(Resize),
     /// To half the size.
     Narrow(Resize),
     Call(Helper),
+}
+
+impl Prim {
+    /// Whether only some machines have it as one instruction. [`Features`] says which.
+    pub fn is_optional(self, lane: Lane) -> bool {
+        match self {
+            Self::ShiftEach(_)
+            | Self::UnsignedToFloat
+            | Self::ToUnsigned
+            | Self::LeadingZeros
+            | Self::Scale
+            | Self::Bitwise(_) => true,
+            Self::Mul
+            | Self::Min
+            | Self::Max
+            | Self::MinUnsigned
+            | Self::MaxUnsigned
+            | Self::ShiftBy(Shift::RightSigned, _)
+            | Self::ToInt => lane == Lane::I64,
+            Self::ToFloat => lane == Lane::F64,
+            _ => false,
+        }
+    }
+}
+
+/// A function of three bits `a`, `b` and `c`, whose result is bit `4*a + 2*b + c` of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TruthTable(pub u8);
+
+impl TruthTable {
+    /// The tables of `a`, `b` and `c` themselves. Any bitwise formula on these gives its own table.
+    pub const ARGUMENTS: [u8; 3] = [0xF0, 0xCC, 0xAA];
+
+    /// The same function, for arguments that are passed in this order.
+    pub fn reordered(self, order: [usize; 3]) -> Self {
+        let old_row = |row: usize| (0..3).map(|place| (row >> (2 - place) & 1) << (2 - order[place])).sum::<usize>();
+        Self((0..8).map(|row| (self.0 >> old_row(row) & 1) << row).sum())
+    }
 }
 
 /// When a step runs.
@@ -260,13 +307,17 @@ impl Lanes {
         self.stores.iter().map(|&(slot, value)| (slot, self.steps[value].lane))
     }
 
+    /// The values that the loop itself reads.
+    pub fn roots(&self) -> impl Iterator<Item = Value> {
+        let carried =
+            self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
+        carried.chain(self.stores.iter().map(|&(_, value)| value)).chain(self.hard.iter().copied())
+    }
+
     /// Whether anything needs each step.
     pub fn needed(&self) -> SecondaryMap<Value, bool> {
         let mut needed = SecondaryMap::with_capacity(self.steps.len());
-        let carried =
-            self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
-        let stored = self.stores.iter().map(|&(_, value)| value);
-        carried.chain(stored).chain(self.hard.iter().copied()).for_each(|value| needed[value] = true);
+        self.roots().for_each(|value| needed[value] = true);
         for (value, step) in self.steps.iter().rev() {
             if needed[value] {
                 step.args.iter().for_each(|&arg| needed[arg] = true);

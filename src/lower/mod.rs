@@ -2,6 +2,7 @@
 //!
 //! In lanes, a bool is a mask of whichever width suits its users, and f16 and bf16 are held as `F32`.
 
+mod bitwise;
 mod body;
 mod builder;
 mod casts;

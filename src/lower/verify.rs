@@ -48,22 +48,31 @@ fn can_see(user: Phase, argument: Phase) -> bool {
 
 fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
     let is_int = !lane.is_float();
+    let is_had = match (prim, lane) {
+        (Prim::ShiftEach(_), Lane::I32) | (Prim::ShiftEach(Shift::Left | Shift::Right), Lane::I64) => {
+            features.shift_each
+        }
+        // Cranelift has a sequence for it.
+        (Prim::Mul, _) => !features.quick_halves || lane != Lane::I64,
+        _ => features.avx512 || !prim.is_optional(lane),
+    };
+    if !is_had {
+        return false;
+    }
     match prim {
         Prim::Const(bits) => bits <= lane.ones(),
         Prim::Load(_) | Prim::Running(_) | Prim::Total(_) | Prim::UpperHalf => true,
         Prim::Add | Prim::Sub | Prim::Mul | Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::Select => true,
         Prim::Div | Prim::Sqrt | Prim::Fma { .. } | Prim::Round(_) => lane.is_float(),
-        Prim::Min | Prim::Max => lane != Lane::I64,
-        Prim::MinUnsigned | Prim::MaxUnsigned => is_int && lane != Lane::I64,
+        Prim::Min | Prim::Max | Prim::Bitwise(_) => true,
+        Prim::MinUnsigned | Prim::MaxUnsigned => is_int,
         Prim::Compare(test) => lane.is_float() || matches!(test, Test::Equal | Test::Less),
         Prim::MulHigh => matches!(lane, Lane::I16 | Lane::I32),
         Prim::MulHalves => lane == Lane::I64,
-        Prim::ShiftBy(Shift::RightSigned, count) => matches!(lane, Lane::I16 | Lane::I32) && count < lane.bits(),
-        Prim::ShiftBy(_, count) => is_int && count < lane.bits(),
-        Prim::ShiftEach(Shift::RightSigned) => features.shift_each && lane == Lane::I32,
-        Prim::ShiftEach(_) => features.shift_each && matches!(lane, Lane::I32 | Lane::I64),
-        Prim::ToFloat => lane == Lane::F32,
-        Prim::ToInt => lane == Lane::I32,
+        Prim::ShiftBy(shift, count) => is_int && count < lane.bits() && (shift, lane) != (Shift::RightSigned, Lane::I8),
+        Prim::ShiftEach(_) => is_int && lane != Lane::I8,
+        Prim::ToFloat | Prim::UnsignedToFloat | Prim::Scale => lane.is_float(),
+        Prim::ToInt | Prim::ToUnsigned | Prim::LeadingZeros => matches!(lane, Lane::I32 | Lane::I64),
         Prim::Widen(Resize::Signed | Resize::Unsigned) | Prim::Narrow(Resize::Signed | Resize::Unsigned) => is_int,
         Prim::Widen(Resize::Float | Resize::Integer) | Prim::Call(_) => lane == Lane::F64,
         Prim::Widen(Resize::Half) => features.half_floats && lane == Lane::F32,
@@ -81,11 +90,12 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
     match step.prim {
         Prim::Const(_) | Prim::Load(_) => step.args.is_empty(),
         Prim::Running(index) | Prim::Total(index) => step.args.is_empty() && index < lanes.accumulators.len(),
-        Prim::UpperHalf | Prim::Sqrt | Prim::Round(_) | Prim::ShiftBy(..) | Prim::ToFloat | Prim::ToInt => are(1, own),
+        Prim::UpperHalf | Prim::Sqrt | Prim::Round(_) | Prim::ShiftBy(..) | Prim::LeadingZeros => are(1, own),
+        Prim::ToFloat | Prim::UnsignedToFloat | Prim::ToInt | Prim::ToUnsigned => are(1, own),
         Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::MulHigh | Prim::MulHalves | Prim::Call(_) => are(2, own),
         Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned | Prim::Compare(_) => are(2, own),
-        Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::ShiftEach(_) => are(2, own),
-        Prim::Fma { .. } | Prim::Select => are(3, own),
+        Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::ShiftEach(_) | Prim::Scale => are(2, own),
+        Prim::Fma { .. } | Prim::Select | Prim::Bitwise(_) => are(3, own),
         Prim::Narrow(_) => are(1, 2 * own),
         Prim::Widen(_) => {
             let is_from_load = step.args.iter().all(|&arg| matches!(lanes.steps[arg].prim, Prim::Load(_)));

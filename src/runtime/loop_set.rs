@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::codegen::{Executable, LONGEST_BLOCK, Target, Width, generate, writes_perf_map};
+use crate::codegen::{Executable, LoopFacts, Target, Widths, generate, writes_perf_map};
 use crate::error::Result;
 use crate::expr::DType;
 use crate::graph::Body;
@@ -50,7 +50,7 @@ impl Loop {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Key(Arc<Body>, Width);
+struct Key(Arc<Body>, Widths);
 
 impl Weigh for Key {
     fn nodes(&self) -> usize {
@@ -62,7 +62,7 @@ impl LoopSet {
     /// The set that all stages with this body share. Library kernels are simply the most shared ones.
     pub fn shared(body: &Arc<Body>, target: &Target, name: impl FnOnce() -> String) -> Arc<Self> {
         static CACHE: Cache<Key, Arc<LoopSet>> = Cache::new();
-        let key = Key(body.clone(), target.widest);
+        let key = Key(body.clone(), target.widths);
         CACHE.get(&key).unwrap_or_else(|| {
             let loops = Arc::new(Self::new(body, target, writes_perf_map().then(name)));
             CACHE.insert(key, loops.clone());
@@ -90,6 +90,11 @@ impl LoopSet {
         }
     }
 
+    /// The bytes in a block of the widest operand, which is a guess until a loop is compiled.
+    pub(super) fn likely_block_bytes(&self) -> usize {
+        self.target.block_bytes()
+    }
+
     /// The set that folds this one's partial results further.
     pub(super) fn merger(&self) -> &Self {
         let other = || {
@@ -102,12 +107,12 @@ impl LoopSet {
     /// The loop for a variant, compiled on first need.
     #[inline]
     pub fn get(&self, variant: Variant) -> Result<&Loop> {
-        self.find(variant).map_or_else(|| self.compile(variant, LONGEST_BLOCK), Ok)
+        self.find(variant).map_or_else(|| self.compile(variant, None), Ok)
     }
 
     /// A variant that can take over any whole blocks of `first`, since its own block divides that one's.
     pub(super) fn beside(&self, first: &Loop, variant: Variant) -> Result<&Loop> {
-        self.find(variant).map_or_else(|| self.compile(variant, first.block()), Ok)
+        self.find(variant).map_or_else(|| self.compile(variant, Some(&first.code.facts)), Ok)
     }
 
     #[inline]
@@ -117,8 +122,8 @@ impl LoopSet {
     }
 
     #[cold]
-    fn compile(&self, variant: Variant, longest_block: usize) -> Result<&Loop> {
-        let (code, _) = generate(&self.body, variant, &self.target, longest_block)?;
+    fn compile(&self, variant: Variant, beside: Option<&LoopFacts>) -> Result<&Loop> {
+        let (code, _) = generate(&self.body, variant, &self.target, beside)?;
         let name = self.name.as_ref().map(|name| format!("{name}.{variant}_{}", code.facts.width.bits()));
         let code = Executable::install(&code, &self.target, name)?;
         let mut new = Some(Box::new(Loop { variant, code, next: Once::new() }));

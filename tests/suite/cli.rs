@@ -172,7 +172,7 @@ fn bad_input_is_named_and_leaves_nothing() {
         (&["a, a", "1", "-o", "./out.npy"], "two outputs"),
         (&["bf16(a)", "1,2"], "cast the result"),
         (&["min(a, axis=3)", "1,2"], "axis 3"),
-        (&["a", "1", "--vector-bits", "512"], "128 or 256"),
+        (&["a", "1", "--vector-bits", "1024"], "128, 256 or 512"),
     ];
     for (args, words) in calls {
         folder.refuses(&[&["run"], args, &["-o", "out.npy"]].concat(), words);
@@ -229,7 +229,7 @@ fn check_tells_a_wrong_expectation_from_a_malformed_file() {
         (good.replace("[1, 2]", "[1]"), "don't fill"),
         (good.replace("dtype: f32, tensor: [1, 2]", "width: 8, tensor: [1, 256]"), "`256` isn't a value of u8"),
         (good.replace("dtype: f32", "width: 65"), "`width`"),
-        (good.replace("description", "options: {vector_bits: 64}\ndescription"), "128 or 256"),
+        (good.replace("description", "options: {vector_bits: 64}\ndescription"), "128, 256 or 512"),
         ("program: x\ntests: []".into(), "no test"),
         ("# nothing".into(), "no test"),
         (bomb, "cases.yaml"),

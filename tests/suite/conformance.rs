@@ -1,6 +1,6 @@
 //! Every op of the table on every dtype that it takes, in every way, on special and on random values.
 
-use mapfuse::internal::generate_for;
+use mapfuse::internal::{first_refusal, generate_for};
 use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, View, special_inputs};
 use rayon::prelude::*;
 
@@ -34,16 +34,14 @@ fn conforms(text: &str, types: &[InputType]) -> bool {
     };
     let verification = kernels[0].verify_with(&in_every_way).unwrap();
     assert!(verification.passed() && verification.compared > 0, "{context:?}: {verification:?}");
-    for target in ["x86-64-v2", "x86-64-v3", "aarch64"] {
+    assert_eq!(first_refusal(), None, "{context:?}");
+    for (target, width) in [("x86-64-v2", 128), ("x86-64-v3", 256), ("x86-64-v4", 512), ("aarch64", 128)] {
         for tiers in
             generate_for(&expr, &signature, &ways()[0], target).unwrap_or_else(|error| panic!("{context:?}: {error}"))
         {
             // Only the third tier, which calls scalar helpers, stays at 128 bits.
             let widths: Vec<_> = tiers.iter().take(2).map(|code| code.vector_bits).collect();
-            assert!(
-                widths.iter().all(|&bits| bits == if target == "x86-64-v3" { 256 } else { 128 }),
-                "{context:?} on {target}: {widths:?}"
-            );
+            assert!(widths.iter().all(|&bits| bits == width), "{context:?} on {target}: {widths:?}");
         }
     }
     true
@@ -89,6 +87,30 @@ fn old_cpus_touch_arrays_only_by_moves() {
             "{text} on {dtype}:\n{listing}"
         );
     }
+}
+
+#[cfg(all(unix, target_arch = "x86_64"))]
+#[test]
+fn each_width_is_used_wherever_the_cpu_has_it() {
+    use std::arch::is_x86_feature_detected as has;
+    let widest = if has!("avx512bw") {
+        512
+    } else if has!("avx2") {
+        256
+    } else {
+        128
+    };
+    let plan = |text: &str, options| {
+        mapfuse::explain(&text.parse().unwrap(), &Signature::new([DType::F32; 2]), &options).unwrap()
+    };
+    for (bits, text) in
+        [128, 256, 512].into_iter().flat_map(|bits| ["a + b", "tanh(a)*b", "sum(a)"].map(|text| (bits, text)))
+    {
+        let plan = plan(text, Options::default().vector_bits(bits));
+        assert_eq!(plan.vector_bits().unwrap(), bits.min(widest));
+        assert_eq!(plan.emit(mapfuse::Emit::Asm).unwrap().contains("zmm"), bits.min(widest) == 512);
+    }
+    assert_eq!(plan("tanh(a)*b", Options::default()).vector_bits().unwrap(), widest);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn no_operand_is_touched_outside_its_elements() {
     DType::ALL.par_iter().for_each(|&dtype| {
         let ([mut a, mut b, mut out], mut random) = ([0; 3].map(|_| Fenced::new()), Random::new(9));
         let mut layouts: Vec<_> =
-            (0..=260).chain(1024..1060).map(|length| [dense(&[length]), dense(&[length])]).collect();
+            (0..=260).chain(505..520).chain(1024..1060).map(|length| [dense(&[length]), dense(&[length])]).collect();
         for columns in (1..70).chain([255, 256, 257, 530]) {
             layouts.extend([&[columns][..], &[5, 1], &[]].map(|other| [dense(&[5, columns]), dense(other)]));
             layouts.push([0; 2].map(|_| Layout::random(&mut random, &[5, columns])));
@@ -60,7 +60,8 @@ fn no_operand_is_touched_outside_its_elements() {
         ] {
             let expr = text.parse().unwrap();
             for ([left, right], options, at_end) in layouts.iter().flat_map(|pair| {
-                [(0, false), (0, true), (1, false), (1, true)].map(|(way, end)| (pair, ways()[way], end))
+                [(0, false), (0, true), (1, false), (1, true), (2, false), (2, true)]
+                    .map(|(way, end)| (pair, ways()[way], end))
             }) {
                 let inputs = [(&mut a, left), (&mut b, right)].map(|(memory, layout)| {
                     Input::from(

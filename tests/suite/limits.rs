@@ -12,7 +12,7 @@ fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
 /// Runs, prints, explains and drops a program over the integers 1, 2 and 3.
 fn survives(expr: &Expr, expected: &str) {
     let inputs = [Input::from(&[1_i64, 2, 3])];
-    for options in [Options::default(), ways()[2]] {
+    for options in [Options::default(), ways()[3]] {
         assert_eq!(shown(&compile(expr, &inputs, &options).unwrap().map(&inputs).unwrap().pop().unwrap()), expected);
     }
     assert_eq!(

@@ -51,14 +51,19 @@ fn the_codegen_examples_are_current() {
         let (dtypes, shapes): (Vec<DType>, Vec<Vec<usize>>) = inputs.split(' ').map(parse).unzip();
         let signature =
             Signature::new(dtypes.iter().zip(&shapes).map(|(&dtype, shape)| InputType::array(dtype, shape)));
-        let plan =
-            mapfuse::explain(&program.parse().unwrap(), &signature, &Options::default().fast_math(fast_math)).unwrap();
-        let plan = mapfuse::internal::for_target(plan.with_shapes(&shapes).unwrap(), "x86-64-v3").unwrap();
+        let options = Options::default().fast_math(fast_math);
+        let [plan, widest] = ["x86-64-v3", "x86-64-v4"].map(|target| {
+            let plan = mapfuse::explain(&program.parse().unwrap(), &signature, &options).unwrap();
+            mapfuse::internal::for_target(plan.with_shapes(&shapes).unwrap(), target).unwrap()
+        });
         let mut text =
             format!("$ mapfuse explain '{program}' {inputs}{}\n", if fast_math { " --fast-math" } else { "" });
-        for (heading, form) in
-            [("", Emit::Report), ("\n$ … --emit asm\n", Emit::Asm), ("\n$ … --emit clif\n", Emit::Clif)]
-        {
+        for (heading, plan, form) in [
+            ("", &plan, Emit::Report),
+            ("\n$ … --emit asm --vector-bits 256\n", &plan, Emit::Asm),
+            ("\n$ … --emit asm --vector-bits 512\n", &widest, Emit::Asm),
+            ("\n$ … --emit clif --vector-bits 256\n", &plan, Emit::Clif),
+        ] {
             text += heading;
             text.extend(
                 plan.emit(form)

@@ -6,10 +6,12 @@ use mapfuse::{Array, DType, ErrorKind, Expr, Fusion, Input, Kernel, Options, Sca
 use super::programs::Programs;
 use super::random::Random;
 
-/// Fused and unfused, at both widths.
-pub fn ways() -> [Options; 4] {
-    [(Fusion::Always, 256), (Fusion::Always, 128), (Fusion::Never, 256), (Fusion::Never, 128)]
-        .map(|(fusion, bits)| Options::default().fusion(fusion).vector_bits(bits))
+/// Fused at each width, and then unfused. A CPU that lacks a width runs the next one down twice.
+pub fn ways() -> [Options; 6] {
+    let way = |index: usize| {
+        Options::default().fusion([Fusion::Always, Fusion::Never][index / 3]).vector_bits([512, 256, 128][index % 3])
+    };
+    std::array::from_fn(way)
 }
 
 pub fn compile(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {

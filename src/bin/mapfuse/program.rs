@@ -31,8 +31,8 @@ pub struct Flags {
     /// Allow rewrites that change roundings, such as fused multiply-adds
     #[arg(long)]
     fast_math: bool,
-    /// The widest vectors to use [default: the widest that the CPU has]
-    #[arg(long, value_name = "128|256")]
+    /// The widest vectors to use [default: the fastest for each loop]
+    #[arg(long, value_name = "128|256|512")]
     vector_bits: Option<u32>,
     /// The most threads to use [default: MAPFUSE_NUM_THREADS, or all CPUs]
     #[arg(long, value_name = "N")]

@@ -1,187 +1,321 @@
-//! The forms for 256 bits, where CLIF has no word for the instruction that is wanted.
+//! The forms for widened loops, where CLIF has no word for the instruction that is wanted.
 //!
 //! Each is written as a *carrier*: a CLIF instruction with the same operands, which Cranelift is known to turn into
 //! one machine instruction. Its source location tags it, and the widening pass puts the real one in its place, with
 //! the registers that Cranelift chose. Such CLIF means nothing until it is widened.
+//!
+//! At 512 bits every substitute has AVX-512's encoding, since only that can name the upper sixteen registers.
 
 use cranelift::codegen::cursor::Cursor;
 use cranelift::codegen::ir::{InstBuilder, SourceLoc, Value, types};
-use iced_x86::Code;
+use iced_x86::Code::{self, *};
 
+use super::operands::{ByWidth, for_width};
+use super::substitute::Part::{self, Half, Low, Whole};
 use super::substitute::{Carrier, Substitute};
+use super::twins::{LOAD, STORE};
+use crate::codegen::Width;
+use crate::codegen::abi::STREAMING_ALIGNMENT;
 use crate::codegen::clif::{Address, Clif, Forms, memory, multiply_high_in_halves};
 use crate::lower::{Lane, Prim, Resize, Shift};
 
 pub(crate) struct Carriers {
+    pub width: Width,
     pub streaming: bool,
 }
 
-/// Which operands stay 128 bits wide, a bit for each.
-const ALL_WIDE: u8 = 0;
-const FIRST: u8 = 1;
-const SECOND: u8 = 2;
-const THIRD: u8 = 4;
-
-fn tagged<T>(clif: &mut Clif<'_>, substitute: Substitute, emit: impl FnOnce(&mut Clif<'_>) -> T) -> T {
-    clif.cursor.set_srcloc(SourceLoc::new(clif.substitutes.len() as u32));
-    clif.substitutes.push(substitute);
-    let result = emit(clif);
-    clif.cursor.set_srcloc(SourceLoc::default());
-    result
+/// The instruction that is wanted.
+#[derive(Clone, Copy)]
+struct Wanted {
+    code: Code,
+    parts: [Part; 3],
+    immediate: Option<u8>,
 }
 
-fn unary(clif: &mut Clif<'_>, code: Code, narrow: u8, immediate: Option<u8>, value: Value) -> Value {
-    let value = clif.view(value, Lane::I32);
-    tagged(clif, Substitute { carrier: Carrier::Unary, code, narrow, immediate }, |clif| clif.cursor.ins().iabs(value))
+impl Wanted {
+    fn new(code: Code) -> Self {
+        Self { code, parts: [Whole; 3], immediate: None }
+    }
+
+    /// Says that an operand is only part of its register.
+    fn part(mut self, operand: usize, part: Part) -> Self {
+        self.parts[operand] = part;
+        self
+    }
+
+    fn immediate(self, immediate: u8) -> Self {
+        Self { immediate: Some(immediate), ..self }
+    }
+
+    fn tagged<T>(self, clif: &mut Clif<'_>, carrier: Carrier, emit: impl FnOnce(&mut Clif<'_>) -> T) -> T {
+        clif.cursor.set_srcloc(SourceLoc::new(clif.substitutes.len() as u32));
+        clif.substitutes.push(Substitute { carrier, code: self.code, parts: self.parts, immediate: self.immediate });
+        let result = emit(clif);
+        clif.cursor.set_srcloc(SourceLoc::default());
+        result
+    }
+
+    fn unary(self, clif: &mut Clif<'_>, value: Value) -> Value {
+        let value = clif.view(value, Lane::I32);
+        self.tagged(clif, Carrier::Unary, |clif| clif.cursor.ins().iabs(value))
+    }
+
+    fn binary(self, clif: &mut Clif<'_>, pair: [Value; 2]) -> Value {
+        let [a, b] = pair.map(|value| clif.view(value, Lane::I32));
+        self.tagged(clif, Carrier::Binary, |clif| clif.cursor.ins().isub(a, b))
+    }
+
+    /// The instruction overwrites its first operand. All three must be floats of one type.
+    fn ternary(self, clif: &mut Clif<'_>, [a, b, c]: [Value; 3]) -> Value {
+        self.tagged(clif, Carrier::Ternary, |clif| clif.cursor.ins().fma(a, b, c))
+    }
+
+    fn load(self, clif: &mut Clif<'_>, address: Address, lane: Lane) -> Value {
+        self.tagged(clif, Carrier::Load, |clif| clif.separate_load(address, lane))
+    }
+
+    fn store(self, clif: &mut Clif<'_>, (pointer, offset): Address, value: Value) {
+        self.tagged(clif, Carrier::Store, |clif| clif.cursor.ins().store(memory(), value, pointer, offset));
+    }
 }
 
-fn binary(clif: &mut Clif<'_>, code: Code, narrow: u8, immediate: Option<u8>, pair: [Value; 2]) -> Value {
-    let [a, b] = pair.map(|value| clif.view(value, Lane::I32));
-    tagged(clif, Substitute { carrier: Carrier::Binary, code, narrow, immediate }, |clif| clif.cursor.ins().isub(a, b))
-}
+impl Carriers {
+    fn pick(&self, codes: ByWidth) -> Wanted {
+        Wanted::new(for_width(codes, self.width))
+    }
 
-fn load(clif: &mut Clif<'_>, code: Code, narrow: u8, address: Address, lane: Lane) -> Value {
-    tagged(clif, Substitute { carrier: Carrier::Load, code, narrow, immediate: None }, |clif| {
-        clif.separate_load(address, lane)
-    })
+    /// Moves one of a register's runs of 128 bits to its low end.
+    fn extract(&self, clif: &mut Clif<'_>, value: Value, run: usize) -> Value {
+        let wanted = self.pick([VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti32x4_xmmm128_k1z_zmm_imm8]);
+        wanted.part(0, Low).immediate(run as u8).unary(clif, value)
+    }
 }
 
 impl Forms for Carriers {
     fn load(&self, clif: &mut Clif<'_>, address: Address, lane: Lane, bytes: usize) -> Value {
-        let (code, narrow) = match bytes {
-            4 => (Code::VEX_Vmovd_xmm_rm32, FIRST),
-            8 => (Code::VEX_Vmovq_xmm_xmmm64, FIRST),
-            16 => (Code::VEX_Vmovdqu_xmm_xmmm128, FIRST),
-            _ => (Code::VEX_Vmovups_ymm_ymmm256, ALL_WIDE),
+        let wanted = match bytes {
+            _ if bytes == self.width.bytes() => self.pick(LOAD),
+            32 => Wanted::new(EVEX_Vmovups_ymm_k1z_ymmm256).part(0, Half),
+            16 => self.pick([VEX_Vmovdqu_xmm_xmmm128, EVEX_Vmovups_xmm_k1z_xmmm128]).part(0, Low),
+            8 => self.pick([VEX_Vmovq_xmm_xmmm64, EVEX_Vmovq_xmm_xmmm64]).part(0, Low),
+            4 => self.pick([VEX_Vmovd_xmm_rm32, EVEX_Vmovd_xmm_rm32]).part(0, Low),
+            _ => unreachable!("no wide loop loads {bytes} bytes"),
         };
-        load(clif, code, narrow, address, lane)
+        wanted.load(clif, address, lane)
     }
 
     fn broadcast(&self, clif: &mut Clif<'_>, address: Address, lane: Lane) -> Value {
-        let code = match lane.size() {
-            1 => Code::VEX_Vpbroadcastb_ymm_xmmm8,
-            2 => Code::VEX_Vpbroadcastw_ymm_xmmm16,
-            4 => Code::VEX_Vpbroadcastd_ymm_xmmm32,
-            _ => Code::VEX_Vpbroadcastq_ymm_xmmm64,
+        let codes = match lane {
+            Lane::I8 => [VEX_Vpbroadcastb_ymm_xmmm8, EVEX_Vpbroadcastb_zmm_k1z_xmmm8],
+            Lane::I16 => [VEX_Vpbroadcastw_ymm_xmmm16, EVEX_Vpbroadcastw_zmm_k1z_xmmm16],
+            Lane::I32 | Lane::F32 => [VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32],
+            Lane::I64 | Lane::F64 => [VEX_Vpbroadcastq_ymm_xmmm64, EVEX_Vpbroadcastq_zmm_k1z_xmmm64],
         };
-        load(clif, code, ALL_WIDE, address, lane)
+        self.pick(codes).load(clif, address, lane)
     }
 
     fn store(&self, clif: &mut Clif<'_>, (pointer, offset): Address, value: Value, bytes: usize) {
-        if self.streaming && bytes == 32 {
+        if self.streaming && bytes >= STREAMING_ALIGNMENT {
             // Allocators align large arrays to 16 bytes only.
-            let upper = self.down(clif, value, 16);
-            self.store(clif, (pointer, offset), value, 16);
-            return self.store(clif, (pointer, offset + 16), upper, 16);
+            for run in 0..bytes / STREAMING_ALIGNMENT {
+                let part = if run == 0 { value } else { self.extract(clif, value, run) };
+                let address = (pointer, offset + (run * STREAMING_ALIGNMENT) as i32);
+                self.pick([VEX_Vmovntdq_m128_xmm, EVEX_Vmovntdq_m128_xmm]).part(1, Low).store(clif, address, part);
+            }
+            return;
         }
-        let (code, narrow, immediate) = match (bytes, self.streaming) {
-            (1, _) => (Code::VEX_Vpextrb_r32m8_xmm_imm8, SECOND, Some(0)),
-            (2, _) => (Code::VEX_Vpextrw_r32m16_xmm_imm8, SECOND, Some(0)),
-            (4, _) => (Code::VEX_Vmovd_rm32_xmm, SECOND, None),
-            (8, _) => (Code::VEX_Vmovq_xmmm64_xmm, SECOND, None),
-            (16, false) => (Code::VEX_Vmovdqu_xmmm128_xmm, SECOND, None),
-            (16, true) => (Code::VEX_Vmovntdq_m128_xmm, SECOND, None),
-            _ => (Code::VEX_Vmovups_ymmm256_ymm, ALL_WIDE, None),
+        let low = |codes| self.pick(codes).part(1, Low);
+        let wanted = match bytes {
+            _ if bytes == self.width.bytes() => self.pick(STORE),
+            32 => Wanted::new(EVEX_Vmovups_ymmm256_k1z_ymm).part(1, Half),
+            16 => low([VEX_Vmovdqu_xmmm128_xmm, EVEX_Vmovups_xmmm128_k1z_xmm]),
+            8 => low([VEX_Vmovq_xmmm64_xmm, EVEX_Vmovq_xmmm64_xmm]),
+            4 => low([VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm]),
+            2 => low([VEX_Vpextrw_r32m16_xmm_imm8, EVEX_Vpextrw_r32m16_xmm_imm8]).immediate(0),
+            1 => low([VEX_Vpextrb_r32m8_xmm_imm8, EVEX_Vpextrb_r32m8_xmm_imm8]).immediate(0),
+            _ => unreachable!("no wide loop stores {bytes} bytes"),
         };
-        let substitute = Substitute { carrier: Carrier::Store, code, narrow, immediate };
-        tagged(clif, substitute, |clif| clif.cursor.ins().store(memory(), value, pointer, offset));
+        wanted.store(clif, (pointer, offset), value);
     }
 
-    fn prefetch(&self, clif: &mut Clif<'_>, (pointer, offset): Address, any: Value) {
-        let substitute =
-            Substitute { carrier: Carrier::Store, code: Code::Prefetcht0_m8, narrow: FIRST | SECOND, immediate: None };
-        tagged(clif, substitute, |clif| clif.cursor.ins().store(memory(), any, pointer, offset));
+    fn prefetch(&self, clif: &mut Clif<'_>, address: Address, any: Value) {
+        Wanted::new(Prefetcht0_m8).store(clif, address, any);
     }
 
     fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value {
         match bytes {
-            16 => unary(clif, Code::VEX_Vextracti128_xmmm128_ymm_imm8, FIRST, Some(1), value),
-            _ => unary(clif, Code::VEX_Vpsrldq_ymm_ymm_imm8, ALL_WIDE, Some(bytes as u8), value),
+            32 => Wanted::new(EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8).part(0, Half).immediate(1).unary(clif, value),
+            16 => self.extract(clif, value, 1),
+            _ => self
+                .pick([VEX_Vpsrldq_ymm_ymm_imm8, EVEX_Vpsrldq_zmm_zmmm512_imm8])
+                .immediate(bytes as u8)
+                .unary(clif, value),
         }
     }
 
     fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value {
-        let either = |signed, unsigned| if resize == Resize::Signed { signed } else { unsigned };
-        let code = match (resize, from.size(), to.size()) {
-            (Resize::Float, ..) => Code::VEX_Vcvtps2pd_ymm_xmmm128,
-            (Resize::Integer, ..) => Code::VEX_Vcvtdq2pd_ymm_xmmm128,
-            (Resize::Half, ..) => Code::VEX_Vcvtph2ps_ymm_xmmm128,
-            (_, 1, 2) => either(Code::VEX_Vpmovsxbw_ymm_xmmm128, Code::VEX_Vpmovzxbw_ymm_xmmm128),
-            (_, 1, 4) => either(Code::VEX_Vpmovsxbd_ymm_xmmm64, Code::VEX_Vpmovzxbd_ymm_xmmm64),
-            (_, 1, _) => either(Code::VEX_Vpmovsxbq_ymm_xmmm32, Code::VEX_Vpmovzxbq_ymm_xmmm32),
-            (_, 2, 4) => either(Code::VEX_Vpmovsxwd_ymm_xmmm128, Code::VEX_Vpmovzxwd_ymm_xmmm128),
-            (_, 2, _) => either(Code::VEX_Vpmovsxwq_ymm_xmmm64, Code::VEX_Vpmovzxwq_ymm_xmmm64),
-            _ => either(Code::VEX_Vpmovsxdq_ymm_xmmm128, Code::VEX_Vpmovzxdq_ymm_xmmm128),
+        let codes = match (resize, from.size(), to.size()) {
+            (Resize::Float, ..) => [VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae],
+            (Resize::Integer, ..) => [VEX_Vcvtdq2pd_ymm_xmmm128, EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er],
+            (Resize::Half, ..) => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
+            (Resize::Signed, 1, 2) => [VEX_Vpmovsxbw_ymm_xmmm128, EVEX_Vpmovsxbw_zmm_k1z_ymmm256],
+            (Resize::Signed, 1, 4) => [VEX_Vpmovsxbd_ymm_xmmm64, EVEX_Vpmovsxbd_zmm_k1z_xmmm128],
+            (Resize::Signed, 1, 8) => [VEX_Vpmovsxbq_ymm_xmmm32, EVEX_Vpmovsxbq_zmm_k1z_xmmm64],
+            (Resize::Signed, 2, 4) => [VEX_Vpmovsxwd_ymm_xmmm128, EVEX_Vpmovsxwd_zmm_k1z_ymmm256],
+            (Resize::Signed, 2, 8) => [VEX_Vpmovsxwq_ymm_xmmm64, EVEX_Vpmovsxwq_zmm_k1z_xmmm128],
+            (Resize::Signed, 4, 8) => [VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256],
+            (Resize::Unsigned, 1, 2) => [VEX_Vpmovzxbw_ymm_xmmm128, EVEX_Vpmovzxbw_zmm_k1z_ymmm256],
+            (Resize::Unsigned, 1, 4) => [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128],
+            (Resize::Unsigned, 1, 8) => [VEX_Vpmovzxbq_ymm_xmmm32, EVEX_Vpmovzxbq_zmm_k1z_xmmm64],
+            (Resize::Unsigned, 2, 4) => [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256],
+            (Resize::Unsigned, 2, 8) => [VEX_Vpmovzxwq_ymm_xmmm64, EVEX_Vpmovzxwq_zmm_k1z_xmmm128],
+            (Resize::Unsigned, 4, 8) => [VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256],
+            _ => unreachable!("{from:?} can't be widened to {to:?}"),
         };
-        unary(clif, code, SECOND, None, value)
+        self.pick(codes).part(1, if to.size() == 2 * from.size() { Half } else { Low }).unary(clif, value)
     }
 
     fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value {
-        let (code, immediate) = match (resize, to.size()) {
-            (Resize::Float, _) => (Code::VEX_Vcvtpd2ps_xmm_ymmm256, None),
-            (Resize::Integer, _) => (Code::VEX_Vcvttpd2dq_xmm_ymmm256, None),
-            (Resize::Half, _) => (Code::VEX_Vcvtps2ph_xmmm128_ymm_imm8, Some(0)),
-            (_, 4) => (Code::VEX_Vshufps_ymm_ymm_ymmm256_imm8, Some(0x88)),
-            (Resize::Signed, 2) => (Code::VEX_Vpackssdw_ymm_ymm_ymmm256, None),
-            (Resize::Signed, _) => (Code::VEX_Vpacksswb_ymm_ymm_ymmm256, None),
-            (Resize::Unsigned, 2) => (Code::VEX_Vpackusdw_ymm_ymm_ymmm256, None),
-            (Resize::Unsigned, _) => (Code::VEX_Vpackuswb_ymm_ymm_ymmm256, None),
+        let wanted = match (resize, to.size()) {
+            (Resize::Float, _) => self.pick([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er]),
+            (Resize::Integer, _) => self.pick([VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae]),
+            (Resize::Half, _) => {
+                self.pick([VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae]).immediate(0)
+            }
+            (_, 4) => {
+                self.pick([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8]).immediate(0x88)
+            }
+            (Resize::Signed, 2) => self.pick([VEX_Vpackssdw_ymm_ymm_ymmm256, EVEX_Vpackssdw_zmm_k1z_zmm_zmmm512b32]),
+            (Resize::Signed, _) => self.pick([VEX_Vpacksswb_ymm_ymm_ymmm256, EVEX_Vpacksswb_zmm_k1z_zmm_zmmm512]),
+            (Resize::Unsigned, 2) => self.pick([VEX_Vpackusdw_ymm_ymm_ymmm256, EVEX_Vpackusdw_zmm_k1z_zmm_zmmm512b32]),
+            (Resize::Unsigned, _) => self.pick([VEX_Vpackuswb_ymm_ymm_ymmm256, EVEX_Vpackuswb_zmm_k1z_zmm_zmmm512]),
         };
         if matches!(resize, Resize::Signed | Resize::Unsigned) {
-            // These work within each 128-bit half, which leaves the middle quarters crossed.
-            let crossed = binary(clif, code, ALL_WIDE, immediate, pair);
-            return unary(clif, Code::VEX_Vpermq_ymm_ymmm256_imm8, ALL_WIDE, Some(0xD8), crossed);
+            // These work within each 128 bits, which leaves the two sources' parts shuffled together.
+            let crossed = wanted.binary(clif, pair);
+            return match self.width {
+                // The pass adds the operand with the indexes.
+                Width::Bits512 => Wanted::new(EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64).unary(clif, crossed),
+                _ => Wanted::new(VEX_Vpermq_ymm_ymmm256_imm8).immediate(0xD8).unary(clif, crossed),
+            };
         }
-        let low = unary(clif, code, FIRST, immediate, pair[0]);
-        let high = if pair[1] == pair[0] { low } else { unary(clif, code, FIRST, immediate, pair[1]) };
-        binary(clif, Code::VEX_Vinserti128_ymm_ymm_xmmm128_imm8, THIRD, Some(1), [low, high])
+        let low = wanted.part(0, Half).unary(clif, pair[0]);
+        let high = if pair[1] == pair[0] { low } else { wanted.part(0, Half).unary(clif, pair[1]) };
+        let insert = self.pick([VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8]);
+        insert.part(2, Half).immediate(1).binary(clif, [low, high])
     }
 
-    fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value]) -> Value {
-        let code = match (prim, lane.size()) {
-            (Prim::ShiftEach(Shift::Left), 4) => Code::VEX_Vpsllvd_ymm_ymm_ymmm256,
-            (Prim::ShiftEach(Shift::Left), 8) => Code::VEX_Vpsllvq_ymm_ymm_ymmm256,
-            (Prim::ShiftEach(Shift::Right), 4) => Code::VEX_Vpsrlvd_ymm_ymm_ymmm256,
-            (Prim::ShiftEach(Shift::Right), 8) => Code::VEX_Vpsrlvq_ymm_ymm_ymmm256,
-            (Prim::ShiftEach(Shift::RightSigned), 4) => Code::VEX_Vpsravd_ymm_ymm_ymmm256,
+    fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
+        let wanted = match (prim, lane) {
+            (Prim::ShiftEach(Shift::Left), Lane::I32) => {
+                self.pick([VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32])
+            }
+            (Prim::ShiftEach(Shift::Left), Lane::I64) => {
+                self.pick([VEX_Vpsllvq_ymm_ymm_ymmm256, EVEX_Vpsllvq_zmm_k1z_zmm_zmmm512b64])
+            }
+            (Prim::ShiftEach(Shift::Right), Lane::I32) => {
+                self.pick([VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32])
+            }
+            (Prim::ShiftEach(Shift::Right), Lane::I64) => {
+                self.pick([VEX_Vpsrlvq_ymm_ymm_ymmm256, EVEX_Vpsrlvq_zmm_k1z_zmm_zmmm512b64])
+            }
+            (Prim::ShiftEach(Shift::RightSigned), Lane::I32) => {
+                self.pick([VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32])
+            }
+            (Prim::ShiftEach(Shift::RightSigned), Lane::I64) => Wanted::new(EVEX_Vpsravq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::ShiftEach(Shift::Left), Lane::I16) => Wanted::new(EVEX_Vpsllvw_zmm_k1z_zmm_zmmm512),
+            (Prim::ShiftEach(Shift::Right), Lane::I16) => Wanted::new(EVEX_Vpsrlvw_zmm_k1z_zmm_zmmm512),
+            (Prim::ShiftEach(Shift::RightSigned), Lane::I16) => Wanted::new(EVEX_Vpsravw_zmm_k1z_zmm_zmmm512),
+            (Prim::ShiftBy(Shift::RightSigned, count), Lane::I64) => {
+                Wanted::new(EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8).immediate(count as u8)
+            }
+            (Prim::Mul, Lane::I64) => Wanted::new(EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::Min, Lane::I64) => Wanted::new(EVEX_Vpminsq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::Max, Lane::I64) => Wanted::new(EVEX_Vpmaxsq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::MinUnsigned, Lane::I64) => Wanted::new(EVEX_Vpminuq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::MaxUnsigned, Lane::I64) => Wanted::new(EVEX_Vpmaxuq_zmm_k1z_zmm_zmmm512b64),
+            (Prim::LeadingZeros, Lane::I32) => Wanted::new(EVEX_Vplzcntd_zmm_k1z_zmmm512b32),
+            (Prim::LeadingZeros, Lane::I64) => Wanted::new(EVEX_Vplzcntq_zmm_k1z_zmmm512b64),
+            (Prim::ToFloat, Lane::F64) => Wanted::new(EVEX_Vcvtqq2pd_zmm_k1z_zmmm512b64_er),
+            (Prim::UnsignedToFloat, Lane::F32) => Wanted::new(EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er),
+            (Prim::UnsignedToFloat, Lane::F64) => Wanted::new(EVEX_Vcvtuqq2pd_zmm_k1z_zmmm512b64_er),
+            (Prim::ToInt, Lane::I64) => Wanted::new(EVEX_Vcvttpd2qq_zmm_k1z_zmmm512b64_sae),
+            (Prim::ToUnsigned, Lane::I32) => Wanted::new(EVEX_Vcvttps2udq_zmm_k1z_zmmm512b32_sae),
+            (Prim::ToUnsigned, Lane::I64) => Wanted::new(EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
+            (Prim::Scale, Lane::F32) => Wanted::new(EVEX_Vscalefps_zmm_k1z_zmm_zmmm512b32_er),
+            (Prim::Scale, Lane::F64) => Wanted::new(EVEX_Vscalefpd_zmm_k1z_zmm_zmmm512b64_er),
+            (Prim::Bitwise(table), _) => {
+                let order = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][spare];
+                let operands = order.map(|position| clif.view(args[position], Lane::F32));
+                let wanted =
+                    Wanted::new(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8).immediate(table.reordered(order).0);
+                return wanted.ternary(clif, operands);
+            }
             _ => unreachable!("no instruction is {prim:?} on {lane:?}"),
         };
-        binary(clif, code, ALL_WIDE, None, [args[0], args[1]])
+        match *args {
+            [a, b] => wanted.binary(clif, [a, b]),
+            _ => wanted.unary(clif, args[0]),
+        }
     }
 
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], _: Lane) -> Value {
-        binary(clif, Code::VEX_Vpmuludq_ymm_ymm_ymmm256, ALL_WIDE, None, pair)
+        self.pick([VEX_Vpmuludq_ymm_ymm_ymmm256, EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64]).binary(clif, pair)
     }
 
     fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
         match lane {
-            Lane::I16 => binary(clif, Code::VEX_Vpmulhuw_ymm_ymm_ymmm256, ALL_WIDE, None, pair),
+            Lane::I16 => {
+                self.pick([VEX_Vpmulhuw_ymm_ymm_ymmm256, EVEX_Vpmulhuw_zmm_k1z_zmm_zmmm512]).binary(clif, pair)
+            }
             _ => multiply_high_in_halves(self, clif, pair, lane),
         }
     }
 
-    /// The instruction overwrites its first operand. Cranelift only knows the form where that is a factor.
+    /// Cranelift only knows the form that overwrites a factor.
     fn fma(&self, clif: &mut Clif<'_>, [a, b, c]: [Value; 3], negated: [bool; 2], spare: usize) -> Value {
-        use Code::*;
-        #[rustfmt::skip]
-        const CODES: [[[Code; 2]; 4]; 2] = [
-            [
-                [VEX_Vfmadd213ps_ymm_ymm_ymmm256, VEX_Vfmadd213pd_ymm_ymm_ymmm256],
-                [VEX_Vfmsub213ps_ymm_ymm_ymmm256, VEX_Vfmsub213pd_ymm_ymm_ymmm256],
-                [VEX_Vfnmadd213ps_ymm_ymm_ymmm256, VEX_Vfnmadd213pd_ymm_ymm_ymmm256],
-                [VEX_Vfnmsub213ps_ymm_ymm_ymmm256, VEX_Vfnmsub213pd_ymm_ymm_ymmm256],
-            ],
-            [
-                [VEX_Vfmadd231ps_ymm_ymm_ymmm256, VEX_Vfmadd231pd_ymm_ymm_ymmm256],
-                [VEX_Vfmsub231ps_ymm_ymm_ymmm256, VEX_Vfmsub231pd_ymm_ymm_ymmm256],
-                [VEX_Vfnmadd231ps_ymm_ymm_ymmm256, VEX_Vfnmadd231pd_ymm_ymm_ymmm256],
-                [VEX_Vfnmsub231ps_ymm_ymm_ymmm256, VEX_Vfnmsub231pd_ymm_ymm_ymmm256],
-            ],
-        ];
         let signs = 2 * usize::from(negated[0]) + usize::from(negated[1]);
-        let code = CODES[spare / 2][signs][usize::from(clif.type_of(a) == types::F64X2)];
-        let [first, second, third] = [[a, b, c], [b, a, c], [c, a, b]][spare];
-        let substitute = Substitute { carrier: Carrier::Ternary, code, narrow: ALL_WIDE, immediate: None };
-        tagged(clif, substitute, |clif| clif.cursor.ins().fma(first, second, third))
+        let codes = FMA[spare / 2][signs][usize::from(clif.type_of(a) == types::F64X2)];
+        self.pick(codes).ternary(clif, [[a, b, c], [b, a, c], [c, a, b]][spare])
     }
 }
+
+/// By whether the addend is overwritten, by the signs of the product and the addend, and by the lane type.
+const FMA: [[[ByWidth; 2]; 4]; 2] = [
+    [
+        [
+            [VEX_Vfmadd213ps_ymm_ymm_ymmm256, EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfmadd213pd_ymm_ymm_ymmm256, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfmsub213ps_ymm_ymm_ymmm256, EVEX_Vfmsub213ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfmsub213pd_ymm_ymm_ymmm256, EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfnmadd213ps_ymm_ymm_ymmm256, EVEX_Vfnmadd213ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfnmadd213pd_ymm_ymm_ymmm256, EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfnmsub213ps_ymm_ymm_ymmm256, EVEX_Vfnmsub213ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfnmsub213pd_ymm_ymm_ymmm256, EVEX_Vfnmsub213pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+    ],
+    [
+        [
+            [VEX_Vfmadd231ps_ymm_ymm_ymmm256, EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfmsub231ps_ymm_ymm_ymmm256, EVEX_Vfmsub231ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfmsub231pd_ymm_ymm_ymmm256, EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfnmadd231ps_ymm_ymm_ymmm256, EVEX_Vfnmadd231ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfnmadd231pd_ymm_ymm_ymmm256, EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+        [
+            [VEX_Vfnmsub231ps_ymm_ymm_ymmm256, EVEX_Vfnmsub231ps_zmm_k1z_zmm_zmmm512b32_er],
+            [VEX_Vfnmsub231pd_ymm_ymm_ymmm256, EVEX_Vfnmsub231pd_zmm_k1z_zmm_zmmm512b64_er],
+        ],
+    ],
+];

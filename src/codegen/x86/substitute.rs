@@ -15,11 +15,20 @@ pub(crate) enum Carrier {
 }
 
 #[derive(Clone, Copy, Debug)]
+pub(crate) enum Part {
+    Whole,
+    /// The lower half.
+    Half,
+    /// The lowest 128 bits.
+    Low,
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Substitute {
     pub carrier: Carrier,
     pub code: Code,
-    /// A bit for each operand that stays an xmm register.
-    pub narrow: u8,
+    /// How much of its register each operand is.
+    pub parts: [Part; 3],
     pub immediate: Option<u8>,
 }
 

@@ -1,8 +1,10 @@
 //! The widening pass, from bytes to bytes.
 
-use iced_x86::Code;
+use iced_x86::{Code, CpuidFeature};
 
-use super::substitute::{Carrier, Substitute, Tagged};
+use super::operands::for_width;
+use super::substitute::{Carrier, Part, Substitute, Tagged};
+use super::twins::{self, LISTED};
 use super::{Refusal, listing, widen};
 use crate::codegen::Width;
 
@@ -11,6 +13,8 @@ const RET: &str = "c3";
 const LOAD: &str = "c5 fa 6f 0f";
 /// `vaddps xmm0, xmm0, xmm1`
 const ADD: &str = "c5 f8 58 c1";
+/// `vmovdqu [rdi], xmm0`
+const STORE: &str = "c5 fa 7f 07";
 
 fn bytes(instructions: &[&str]) -> Vec<u8> {
     instructions.iter().flat_map(|hex| hex.split(' ')).map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect()
@@ -19,18 +23,87 @@ fn bytes(instructions: &[&str]) -> Vec<u8> {
 /// The widened instructions, as text.
 fn widened(instructions: &[&str], tagged: &[Tagged], width: Width) -> Result<Vec<String>, Refusal> {
     let (bytes, entry) = widen(&bytes(instructions), tagged, width)?;
-    Ok(listing(&bytes, entry).lines().map(|line| line.trim_start().split_once("  ").unwrap().1.to_owned()).collect())
+    Ok(lines(&bytes, entry))
+}
+
+fn lines(bytes: &[u8], entry: usize) -> Vec<String> {
+    listing(bytes, entry).lines().map(|line| line.trim_start().split_once("  ").unwrap().1.to_owned()).collect()
 }
 
 fn tagged_load(bytes: std::ops::Range<usize>) -> Tagged {
     let code = Code::VEX_Vmovups_ymm_ymmm256;
-    Tagged { bytes, tag: 0, substitute: Substitute { carrier: Carrier::Load, code, narrow: 0, immediate: None } }
+    Tagged {
+        bytes,
+        tag: 0,
+        substitute: Substitute { carrier: Carrier::Load, code, parts: [Part::Whole; 3], immediate: None },
+    }
+}
+
+/// Widens the instructions, with a store of their result after them.
+fn widened_and_stored(instructions: &[&str], width: Width) -> (Vec<u8>, usize) {
+    let (start, code) = (bytes(instructions).len(), for_width(twins::STORE, width));
+    let substitute = Substitute { carrier: Carrier::Store, code, parts: [Part::Whole; 3], immediate: None };
+    let store = Tagged { bytes: start..start + 4, tag: 0, substitute };
+    widen(&bytes(&[instructions, &[STORE, RET]].concat()), &[store], width).unwrap()
+}
+
+fn at_512_bits(instructions: &[&str]) -> Vec<String> {
+    let (bytes, entry) = widened_and_stored(instructions, Width::Bits512);
+    let lines = lines(&bytes, entry);
+    lines[..lines.len() - ["store", "vzeroupper", "ret"].len()].to_vec()
 }
 
 #[test]
 fn a_listed_instruction_becomes_its_twin() {
-    let (found, entry) = widen(&bytes(&[ADD, RET]), &[], Width::Bits256).unwrap();
-    assert_eq!(found[entry..], bytes(&["c5 fc 58 c1", "c5 f8 77", RET]));
+    let forms = [
+        (Width::Bits256, ["c5 fc 58 c1", "c5 fc 11 07"]),
+        (Width::Bits512, ["62 f1 7c 48 58 c1", "62 f1 7c 48 11 07"]),
+    ];
+    for (width, [add, store]) in forms {
+        let (found, entry) = widened_and_stored(&[ADD], width);
+        assert_eq!(found[entry..], bytes(&[add, store, "c5 f8 77", RET]));
+    }
+}
+
+#[test]
+fn twins_are_the_same_op_at_their_own_widths() {
+    // AVX-512 spells these with a lane size, a mask register or a scale.
+    let renamed = ["Vpand", "Vpandn", "Vpor", "Vpxor", "Vptest", "Vroundps", "Vroundpd"];
+    for &narrow in LISTED {
+        let mut instruction = iced_x86::Instruction::default();
+        instruction.set_code(narrow);
+        let [double, quadruple] = twins::twins(&instruction).unwrap();
+        assert_eq!(format!("{double:?}"), format!("{narrow:?}").replace("xmm", "ymm").replace("128", "256"));
+        let name = format!("{:?}", narrow.mnemonic());
+        let is_renamed = renamed.contains(&&*name) || name.contains("lendv");
+        assert_eq!(quadruple.mnemonic() != narrow.mnemonic(), is_renamed, "{quadruple:?}");
+        assert!(format!("{quadruple:?}").contains("zmm"), "{quadruple:?}");
+        let v4 = [CpuidFeature::AVX512F, CpuidFeature::AVX512BW, CpuidFeature::AVX512DQ];
+        assert!(quadruple.cpuid_features().iter().all(|feature| v4.contains(feature)), "{quadruple:?}");
+    }
+}
+
+#[test]
+fn a_mask_stays_in_its_register_unless_a_vector_needs_it() {
+    // `vcmpltps xmm2, xmm0, xmm1` and `vblendvps xmm0, xmm0, xmm1, xmm2`
+    let (compare, select) = ("c5 f8 c2 d1 01", "c4 e3 79 4a c1 20");
+    assert_eq!(at_512_bits(&[compare, select]), ["vcmpltps k1, zmm0, zmm1", "vblendmps zmm0{k1}, zmm0, zmm1"]);
+    // `vpaddd xmm2, xmm2, xmm1` makes another value of the mask.
+    let expected = [
+        "vcmpltps k1, zmm0, zmm1",
+        "vpmovm2d zmm2, k1",
+        "vpaddd zmm2, zmm2, zmm1",
+        "vpmovd2m k2, zmm2",
+        "vblendmps zmm0{k2}, zmm0, zmm1",
+    ];
+    assert_eq!(at_512_bits(&[compare, "c5 e9 fe d1", select]), expected);
+}
+
+#[test]
+fn a_spill_goes_to_an_upper_register() {
+    // `vmovdqu [rsp], xmm0`, then the addition, and `vmulps xmm0, xmm0, [rsp]`
+    let found = at_512_bits(&["c5 fa 7f 04 24", ADD, "c5 f8 59 04 24"]);
+    assert_eq!(found, ["vmovups zmm16, zmm0", "vaddps zmm0, zmm0, zmm1", "vmulps zmm0, zmm0, zmm16"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use super::V;
 use super::coefficients::{EXP, EXP2, EXPM1, LN_2};
+use crate::lower::Prim;
 
 /// The largest argument whose exponential, and that of its negative, are normal numbers with room to spare.
 pub(super) const ORDINARY: [f64; 2] = [87.0, 708.0];
@@ -40,6 +41,9 @@ impl<'a> Whole<'a> {
 
     /// `value * 2^n`. If `far`, the power may be out of range, and is applied in two halves; only the last rounds.
     pub fn scale(self, value: V<'a>, far: bool) -> V<'a> {
+        if value.has_avx512() {
+            return value.binary(Prim::Scale, self.value());
+        }
         if !far {
             return value * self.power();
         }

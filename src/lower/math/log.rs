@@ -23,10 +23,11 @@ pub fn reduce(x: V<'_>) -> (V<'_>, V<'_>) {
 
 fn split(x: V<'_>) -> (V<'_>, V<'_>) {
     let [root, one] = [FRAC_1_SQRT_2, 1.0].map(|value| x.splat(value).as_constant().unwrap_or(0) as i64);
-    let moved = x.as_int() + x.pick(-root, one - root);
-    let n = match x.lane {
-        Lane::F32 => moved.shift(Shift::RightSigned, 23).apply(Prim::ToFloat, x.lane, &[]),
-        _ => ((moved >> 52).as_float() | TWO_52) - (TWO_52 + 1023.0),
+    let converts = x.lane == Lane::F32 || x.has_avx512();
+    let moved = x.as_int() + if converts { -root } else { one - root };
+    let n = match converts {
+        true => moved.shift(Shift::RightSigned, x.fraction_bits()).apply(Prim::ToFloat, x.lane, &[]),
+        false => ((moved >> 52).as_float() | TWO_52) - (TWO_52 + 1023.0),
     };
     (n, ((moved & ((1 << x.fraction_bits()) - 1)) + root).as_float() - 1.0)
 }

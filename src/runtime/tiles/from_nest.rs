@@ -4,7 +4,6 @@
 
 use super::pieces::run_tiles;
 use super::tiling::{Access, TileOperand, Tiling};
-use crate::codegen::LONGEST_BLOCK;
 use crate::error::Result;
 use crate::lower::{FOLD_LANES, Mode};
 use crate::runtime::nest::{Axis, Nest, PerOperand};
@@ -40,7 +39,7 @@ pub(in crate::runtime) unsafe fn run_nest(
     let (mode, (long, short)) = match task {
         Task::Map => {
             let widest = nest.operands.iter().map(|operand| usize::from(operand.size)).max().unwrap_or(1);
-            (Mode::Map, take_columns(&mut nest, LONGEST_BLOCK / widest))
+            (Mode::Map, take_columns(&mut nest, loops.likely_block_bytes() / widest))
         }
         Task::FoldAcross(_) => (Mode::AcrossRows, take_columns(&mut nest, FOLD_LANES)),
         Task::FoldAlong(axis) => (Mode::AlongRows, (axis.clone(), Vec::new())),

@@ -39,7 +39,7 @@ impl Case {
     /// Judges the program fused and unfused, at each width.
     fn in_every_way(&self, judge: impl Fn(&Options) -> Verdict) -> Verdict {
         for (fusion, word) in [(Fusion::Always, "fused"), (Fusion::Never, "unfused")] {
-            for bits in self.options.vector_bits.map_or(vec![256, 128], |bits| vec![bits]) {
+            for bits in self.options.vector_bits.map_or(vec![512, 256, 128], |bits| vec![bits]) {
                 judge(&self.options.fusion(fusion).vector_bits(bits))
                     .map_err(|difference| format!("{difference} ({word}, {bits} bits)"))?;
             }
