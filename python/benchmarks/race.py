@@ -26,12 +26,27 @@ from workloads import Workload
 
 # Elements, and threads.
 SETTINGS = [(256 << 10, 1), (16 << 20, 2)]
+# More than any core's L2 cache.
+OTHER_BYTES = 4 << 20
 Times = dict[str, float]
 
 
-def best_times(runners: dict[str, peers.Runner], rounds: int, pause: float = 0) -> Times:
-    """Each runner's least time for one call, in seconds."""
+def best_times(runners: dict[str, peers.Runner], rounds: int) -> Times:
+    """Each runner's least time for one of many calls in a row, in seconds."""
     best = dict.fromkeys(runners, float("inf"))
+    for _ in range(rounds):
+        for name, run in runners.items():
+            for _ in range(2):
+                calls, start = max(1, int(0.002 / best[name])), time.perf_counter()
+                for _ in range(calls):
+                    run()
+                best[name] = min(best[name], (time.perf_counter() - start) / calls)
+    return best
+
+
+def cold_times(runners: dict[str, peers.Runner], rounds: int, pause: float) -> Times:
+    """Each runner's least time for a call that finds none of its arrays in the core's own caches, in seconds."""
+    best, other_data = dict.fromkeys(runners, float("inf")), np.zeros(OTHER_BYTES, "u1")
     for round_ in range(rounds):
         for name, run in runners.items():
             # One that is far behind can't catch up, and would only make the rounds long.
@@ -39,11 +54,11 @@ def best_times(runners: dict[str, peers.Runner], rounds: int, pause: float = 0) 
                 continue
             # The last tool's threads may still be spinning.
             time.sleep(pause)
-            for _ in range(2):
-                calls, start = max(1, int(0.002 / best[name])), time.perf_counter()
-                for _ in range(calls):
-                    run()
-                best[name] = min(best[name], (time.perf_counter() - start) / calls)
+            for _ in range(3):
+                other_data += 1
+                start = time.perf_counter()
+                run()
+                best[name] = min(best[name], time.perf_counter() - start)
     return best
 
 
@@ -84,7 +99,7 @@ def race(workload: Workload, tools: list[str], elements: int, threads: int) -> T
     moved = sum(array.nbytes for array in [*peers.arrays_of(values).values(), *expected])
     source, target = np.ones(moved // 2, "u1"), np.ones(moved // 2, "u1")
     runners = {tool: run for tool, (run, _) in prepared.items()} | {"copy": lambda: np.copyto(target, source)}
-    times = best_times(runners, rounds=40 if threads == 1 else 7, pause=0 if threads == 1 else 0.02)
+    times = cold_times(runners, rounds=40 if threads == 1 else 7, pause=0 if threads == 1 else 0.02)
     return {tool: seconds * 1e9 / elements for tool, seconds in times.items()}
 
 
