@@ -9,6 +9,7 @@ mod control;
 mod generate;
 mod loops;
 mod memory;
+mod order;
 mod portable;
 mod prefetch;
 mod registers;

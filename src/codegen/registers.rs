@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::Width;
 use super::clif::{Clif, Forms, vector_type};
+use super::order::{self, Piece};
 use super::schedule::{LastUse, Schedule};
 use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
 
@@ -41,25 +42,38 @@ impl Emitter<'_> {
     /// Emits the steps of a phase, with `carried` standing for the accumulators.
     pub fn phase(&mut self, is_due: impl Fn(Phase) -> bool, carried: &[Registers]) {
         let (lanes, schedule) = (self.lanes, self.schedule);
+        let (mut steps, mut divides) = (Vec::new(), false);
         for (value, step) in lanes.steps.iter().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase)) {
             let count = schedule.registers(step.lane, self.lane_count(step.phase));
             match step.prim {
                 Prim::Const(_) => {}
-                _ if lanes.is_fetched(value) => self.values[value].clear(),
                 Prim::Running(index) | Prim::Total(index) => {
                     let first = self.position * step.lane.size() / schedule.width.bytes();
                     self.values[value] = carried[index][first..first + count].into();
                 }
-                _ => {
-                    self.values[value] = (0..count).map(|index| self.step(value, step, index)).collect();
-                    step.args.iter().for_each(|&arg| self.forget_constant(arg));
-                }
+                _ => self.values[value].clear(),
             }
-            if lanes.hard.contains(&value) && !matches!(step.prim, Prim::Const(0)) {
-                for mask in self.all(value, count) {
-                    self.hard = Some(self.hard.map_or(mask, |hard| self.clif.or(hard, mask)));
-                }
-            }
+            divides |= step.phase == Phase::Block && matches!(step.prim, Prim::Div | Prim::Sqrt);
+            steps.push((value, count));
+        }
+        let is_staggered = divides && schedule.width > Width::Bits128;
+        let pieces = if is_staggered { order::staggered(lanes, &steps) } else { order::abreast(&steps) };
+        for run in pieces.chunk_by(|a, b| a.0 == b.0) {
+            run.iter().for_each(|&piece| self.piece(piece));
+            lanes.steps[run[0].0].args.iter().for_each(|&arg| self.forget_constant(arg));
+        }
+    }
+
+    fn piece(&mut self, (value, index): Piece) {
+        let step = &self.lanes.steps[value];
+        if !self.lanes.is_fetched(value) && !matches!(step.prim, Prim::Running(_) | Prim::Total(_)) {
+            let register = self.step(value, step, index);
+            self.values[value].push(register);
+        }
+        if self.lanes.hard.contains(&value) {
+            let mask = self.register(value, index);
+            self.forget_constant(value);
+            self.hard = Some(self.hard.map_or(mask, |hard| self.clif.or(hard, mask)));
         }
     }
 
