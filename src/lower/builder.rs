@@ -3,13 +3,17 @@
 use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::ranges::Range;
 use super::{Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, Test, Tier, Value};
 
 pub(super) struct Builder {
     pub lanes: RefCell<Lanes>,
     index: RefCell<FxHashMap<Step, Value>>,
+    /// What is known of each value, seen as a float.
+    ranges: RefCell<SecondaryMap<Value, Range>>,
     pub tier: Tier,
     pub features: Features,
 }
@@ -51,7 +55,7 @@ impl<'a> Arg<'a> for i64 {
 
 impl Builder {
     pub fn new(tier: Tier, features: Features) -> Self {
-        Self { lanes: RefCell::default(), index: RefCell::default(), tier, features }
+        Self { lanes: RefCell::default(), index: RefCell::default(), ranges: RefCell::default(), tier, features }
     }
 
     pub fn step(&self, prim: Prim, lane: Lane, args: &[Value], phase: Phase) -> V<'_> {
@@ -85,7 +89,32 @@ impl<'a> V<'a> {
                 (Phase::Row, later) | (later, _) => later,
             };
         }
-        self.builder.step(prim, lane, &args[..=others.len()], phase)
+        let result = self.builder.step(prim, lane, &args[..=others.len()], phase);
+        if !lane.is_float() {
+            return result;
+        }
+        let ranges = [Some(&self), others.first(), others.get(1)].map(|arg| arg.map_or(Range::ANY, |arg| arg.range()));
+        result.known_to_be(Range::of(prim, lane, ranges, args[0] == args[1]))
+    }
+
+    /// The values that this can have as a float.
+    pub fn range(self) -> Range {
+        match self.lane.is_float() {
+            true => self.known().map_or_else(|| self.builder.ranges.borrow()[self.id], Range::exactly),
+            false => Range::ANY,
+        }
+    }
+
+    /// Adds to what is known of this float.
+    pub fn known_to_be(self, range: Range) -> Self {
+        let mut ranges = self.builder.ranges.borrow_mut();
+        ranges[self.id] = ranges[self.id].intersection(range);
+        self
+    }
+
+    /// The value of a constant float.
+    pub fn known(self) -> Option<f64> {
+        self.as_constant().map(|bits| self.pick(f32::from_bits(bits as u32).into(), f64::from_bits(bits)))
     }
 
     pub fn binary(self, prim: Prim, other: impl Arg<'a>) -> Self {
@@ -147,8 +176,9 @@ impl<'a> V<'a> {
 
     /// Hands the block to the next tier if any lane of this mask is set.
     pub fn leave_if_any(self) {
+        let is_never = self.as_constant() == Some(0);
         let hard = &mut self.builder.lanes.borrow_mut().hard;
-        if !hard.contains(&self.id) {
+        if !is_never && !hard.contains(&self.id) {
             hard.push(self.id);
         }
     }
@@ -183,6 +213,8 @@ impl<'a> V<'a> {
         let other = other.beside(self);
         if self.lane == Lane::I64 && !self.has_avx512() {
             self.lt(other).select(self, other)
+        } else if self.range().least > other.range().greatest {
+            other
         } else {
             self.binary(Prim::Min, other)
         }
@@ -193,6 +225,8 @@ impl<'a> V<'a> {
         let other = other.beside(self);
         if self.lane == Lane::I64 && !self.has_avx512() {
             self.gt(other).select(self, other)
+        } else if self.range().greatest < other.range().least {
+            other
         } else {
             self.binary(Prim::Max, other)
         }
@@ -203,17 +237,12 @@ impl<'a> V<'a> {
         self.splat(greatest).min(self.splat(least).max(self))
     }
 
-    pub fn abs(self) -> Self {
-        if self.lane.is_float() { self.unsigned().0 & !self.top_bit() } else { self.max(-self) }
-    }
-
-    /// Only the sign bit.
-    pub fn sign(self) -> Self {
-        self & self.top_bit()
-    }
-
     fn compare(self, test: Test, other: impl Arg<'a>) -> Self {
-        self.binary(Prim::Compare(test), other).as_int()
+        let other = other.beside(self).view(self.lane);
+        match self.range().compared(test, other.range()) {
+            Some(answer) => self.as_int().splat(-i64::from(answer)),
+            None => self.binary(Prim::Compare(test), other).as_int(),
+        }
     }
 
     pub fn eq(self, other: impl Arg<'a>) -> Self {
@@ -242,7 +271,7 @@ impl<'a> V<'a> {
     }
 
     pub fn is_nan(self) -> Self {
-        !self.eq(self)
+        if self.range().may_be_nan { !self.eq(self) } else { self.as_int().splat(0) }
     }
 
     /// A mask of the lanes whose top bit is set.
@@ -301,6 +330,11 @@ impl<'a> V<'a> {
 
     fn multiply(self, _: Prim, other: Self) -> Self {
         match (self.as_constant(), other.as_constant()) {
+            _ if self.lane.is_float() && self.id == other.id => {
+                let root = self.up_to_sign();
+                let square = Range::of(Prim::Mul, self.lane, [self.range(); 3], true);
+                root.binary(Prim::Mul, root).known_to_be(square)
+            }
             _ if self.lane.is_float() => self.binary(Prim::Mul, other),
             (Some(_), None) => other * self,
             (_, Some(factor)) if factor.is_power_of_two() => self << factor.ilog2(),
@@ -341,7 +375,10 @@ operators!(Add add Add binary, Sub sub Sub binary, Mul mul Mul multiply, Div div
 impl Neg for V<'_> {
     type Output = Self;
     fn neg(self) -> Self {
-        if self.lane.is_float() { self ^ self.top_bit() } else { self.splat(0) - self }
+        match self.lane.is_float() {
+            true => (self ^ self.top_bit()).known_to_be(self.range().negated()),
+            false => self.splat(0) - self,
+        }
     }
 }
 

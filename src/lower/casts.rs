@@ -1,6 +1,7 @@
 //! Conversions between lane sizes and between dtypes. Each rounds once, and none traps.
 
 use super::builder::V;
+use super::ranges::Range;
 use super::{Lane, Phase, Prim, Resize, Rounding, halves};
 use crate::expr::{DType, Kind};
 
@@ -119,7 +120,10 @@ fn int_to_float(value: V<'_>, from: DType, to: DType) -> V<'_> {
         }
         _ => value.extend(4, signed).apply(Prim::ToFloat, Lane::F32, &[]),
     };
-    round_to(float, to)
+    // Powers of two, which rounding can't pass.
+    let reach = (1_u128 << (8 * from.size() - usize::from(signed))) as f64;
+    let range = Range { least: if signed { -reach } else { 0.0 }, greatest: reach, may_be_nan: false };
+    round_to(float.known_to_be(range), to)
 }
 
 /// Each half becomes a float exactly, by being set under an exponent. Only their sum rounds.

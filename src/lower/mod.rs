@@ -14,6 +14,8 @@ mod integers;
 mod lanes;
 mod math;
 mod nodes;
+mod ranges;
+mod signs;
 mod slots;
 mod specialise;
 mod variant;

@@ -18,6 +18,7 @@ mod language;
 mod layouts;
 mod limits;
 mod properties;
+mod ranges;
 mod reductions;
 mod released;
 mod shrinking;

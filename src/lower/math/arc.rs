@@ -19,29 +19,29 @@ fn folded(a: V<'_>) -> (V<'_>, V<'_>, V<'_>) {
 }
 
 pub fn asin(x: V<'_>) -> V<'_> {
-    let a = x.abs();
+    let a = x.magnitude();
     let (is_large, z, chord) = folded(a);
     // With π/2 split so, the first sum is exact wherever the result is below 1.
     let [high, low] = [1.5, (FRAC_PI_2 - 1.5) + PI[1][1] / 2.0].map(|part| x.splat(part) & is_large);
     let s = is_large.select(-chord, a);
-    ((high + s) + (s * z).fma(z.polynomial(ASIN), low)) | x.sign()
+    ((high + s) + (s * z).fma(z.polynomial(ASIN), low)) | x.sign_of_number()
 }
 
 pub fn acos(x: V<'_>) -> V<'_> {
-    let (is_large, z, chord) = folded(x.abs());
+    let (is_large, z, chord) = folded(x.magnitude());
     let angle = is_large.select(x.splat(2.0 * FRAC_PI_2) & x.lt(0.0), FRAC_PI_2);
-    series(angle, is_large.select(chord | x.sign(), -x), z, ASIN)
+    series(angle, is_large.select(chord | x.sign_of_number(), -x), z, ASIN)
 }
 
 pub fn atan(x: V<'_>) -> V<'_> {
-    let a = x.abs();
+    let a = x.magnitude();
     let is_steep = a.gt(1.0);
     let ratio = is_steep.select(-1.0 / a, a);
-    series(x.splat(FRAC_PI_2) & is_steep, ratio, ratio * ratio, ATAN) | x.sign()
+    series(x.splat(FRAC_PI_2) & is_steep, ratio, ratio * ratio, ATAN) | x.sign_of_number()
 }
 
 pub fn atan2<'a>(y: V<'a>, x: V<'a>) -> V<'a> {
-    let (rise, run) = (y.abs(), x.abs());
+    let (rise, run) = (y.abs(), x.magnitude());
     // In this order, a NaN on either side reaches the quotient.
     let mut ratio = run.min(rise) / rise.max(run);
     if x.leave_or_handle(ratio.is_nan()) {

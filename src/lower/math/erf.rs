@@ -8,18 +8,19 @@ use super::{V, two_product};
 
 /// `1 - e^-w`, with `w = a + a*Q(a)`. One formula serves the whole range, since `1 - e^-w` is computed as `expm1` is.
 pub fn erf(x: V<'_>) -> V<'_> {
-    let a = x.splat(x.pick(4.0, 6.0)).min(x.abs());
+    let a = x.splat(x.pick(4.0, 6.0)).min(x.magnitude());
     let excess = a.polynomial(ERF);
     let n = Whole::nearest(a.fma(excess, a), -LOG2_E);
     let r = a.fma(excess, n.value().fma(LN_2, a));
     let power = n.power();
-    power.fma((r * r).fma(r.polynomial(ERF_EXPM1), r), 1.0 - power) | x.sign()
+    let magnitude = power.fma((r * r).fma(r.polynomial(ERF_EXPM1), r), 1.0 - power);
+    (magnitude | x.sign_of_number()).between(-1.0, 1.0)
 }
 
 /// Shepherd and Laframboise's form: `(1 + 2a) * e^(a*a) * erfc(a)` is nearly constant, and smooth in `(a - k)/(a + k)`.
 /// Each quotient is corrected by its residual.
 pub fn erfc(x: V<'_>) -> V<'_> {
-    let (a, k) = (x.splat(x.pick(10.25, 27.5)).min(x.abs()), x.pick(2.0, 4.0));
+    let (a, k) = (x.splat(x.pick(10.25, 27.5)).min(x.magnitude()), x.pick(2.0, 4.0));
     let inverse = 1.0 / (a + k);
     let t = (a - k) * inverse;
     let t = inverse.fma((-t).fma(a, (t + 1.0).fma(-k, a)), t);
@@ -38,5 +39,5 @@ pub fn erfc(x: V<'_>) -> V<'_> {
 pub fn gelu(x: V<'_>) -> V<'_> {
     // Far down the result is zero, which -∞ wouldn't give.
     let half = x.splat(-40.0).max(x) * 0.5;
-    half.fma(erf(x * FRAC_1_SQRT_2), half) | x.sign()
+    half.fma(erf(x * FRAC_1_SQRT_2), half) | x.sign_of_number()
 }

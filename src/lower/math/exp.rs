@@ -5,6 +5,7 @@ use std::f64::consts::LOG2_E;
 use super::V;
 use super::coefficients::{EXP, EXP2, EXPM1, LN_2};
 use crate::lower::Prim;
+use crate::lower::ranges::Range;
 
 /// The largest argument whose exponential, and that of its negative, are normal numbers with room to spare.
 pub(super) const ORDINARY: [f64; 2] = [87.0, 708.0];
@@ -65,13 +66,13 @@ pub fn exp_near_zero(r: V<'_>) -> V<'_> {
 }
 
 /// `2^r`, for `|r| <= 1/2`.
-pub fn exp2_near_zero(r: V<'_>) -> V<'_> {
+fn exp2_near_zero(r: V<'_>) -> V<'_> {
     r.polynomial(EXP2).fma(r, 1.0)
 }
 
 /// The argument, held where the result saturates if this tier must go that far, and whether it must.
 fn held(x: V<'_>, ordinary: [f64; 2], saturated: [f64; 2]) -> (V<'_>, bool) {
-    let far = x.leave_or_handle(x.abs().gt(x.choose(ordinary)));
+    let far = x.leave_or_handle(x.magnitude().gt(x.choose(ordinary)));
     (if far { x.clamp(-x.choose(saturated), x.choose(saturated)) } else { x }, far)
 }
 
@@ -84,26 +85,36 @@ pub fn exp_parts(x: V<'_>) -> (Whole<'_>, V<'_>, bool) {
 
 pub fn exp(x: V<'_>) -> V<'_> {
     let (n, fraction, far) = exp_parts(x);
-    n.scale(fraction, far)
+    with_range(n.scale(fraction, far), x.range(), far, LOG2_E)
+}
+
+/// States the range of a `result` that is `2^(x * factor)`, with a factor of 2 to spare for its error.
+fn with_range(result: V<'_>, x: Range, far: bool, factor: f64) -> V<'_> {
+    let reach = result.pick(126.0, 1022.0);
+    let [low, high] = [(x.least * factor).floor() - 1.0, (x.greatest * factor).ceil() + 1.0];
+    let power = |exponent: f64| libm::scalbn(1.0, exponent.clamp(-reach, reach) as i32);
+    let least = if far && low < -reach { 0.0 } else { power(low) };
+    let greatest = if far && high > reach { f64::INFINITY } else { power(high) };
+    result.known_to_be(Range { least, greatest, ..x })
 }
 
 pub fn exp2(x: V<'_>) -> V<'_> {
-    let (x, far) = held(x, [125.0, 1021.0], [152.0, 1077.0]);
-    let n = Whole::nearest(x, 1.0);
-    n.scale(exp2_near_zero(x - n.value()), far)
+    let (near, far) = held(x, [125.0, 1021.0], [152.0, 1077.0]);
+    let n = Whole::nearest(near, 1.0);
+    with_range(n.scale(exp2_near_zero(near - n.value()), far), x.range(), far, 1.0)
 }
 
 /// `(2^n - 1) + 2^n * r + 2^n * (e^r - 1 - r)`, in which the terms that cancel are exact.
 pub fn expm1(x: V<'_>) -> V<'_> {
     let (n, exact, small) = reduce(x.splat(x.pick(-20.0, -40.0)).max(x));
     let (r, power) = (exact + small, n.power());
-    let result = power.fma((r * r).fma(r.polynomial(EXPM1), small), power.fma(exact, power - 1.0)) | x.sign();
+    let result = power.fma((r * r).fma(r.polynomial(EXPM1), small), power.fma(exact, power - 1.0)) | x.sign_of_number();
     let is_large = x.gt(x.choose(ORDINARY));
     if x.leave_or_handle(is_large) { result.unless(is_large, exp(x)) } else { result }
 }
 
 pub fn sigmoid(x: V<'_>) -> V<'_> {
-    if !x.leave_or_handle(x.abs().gt(x.choose(ORDINARY))) {
+    if !x.leave_or_handle(x.magnitude().gt(x.choose(ORDINARY))) {
         return 1.0 / (1.0 + exp(-x));
     }
     // Down here `e^-x` would overflow, and the result is `e^x` to the last bit.

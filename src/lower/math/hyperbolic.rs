@@ -2,16 +2,17 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::coefficients::{COSH, SINH, TANH};
+use super::coefficients::{self, COSH, SINH, TANH, WIDE_ATANH};
 use super::exp::{self, ORDINARY, Whole};
 use super::{V, fast_two_sum, log};
+use crate::lower::Lane;
 
 pub fn sinh(x: V<'_>) -> V<'_> {
-    by_addition(x.abs(), false) | x.sign()
+    by_addition(x.magnitude(), false) | x.sign_of_number()
 }
 
 pub fn cosh(x: V<'_>) -> V<'_> {
-    by_addition(x.abs(), true)
+    by_addition(x.magnitude(), true)
 }
 
 /// The addition theorem on `n*ln(2) + r`, whose first part has a sinh and cosh that are sums of two powers of 2.
@@ -36,14 +37,21 @@ fn by_addition(a: V<'_>, even: bool) -> V<'_> {
     result.unless(is_large, n.minus_one().scale(fraction, far))
 }
 
-/// An odd polynomial near zero, where `1 - 2/(e^2a + 1)` would cancel.
+/// `(1 - e^-2a) / (1 + e^-2a)`, with `e^-2a = 2^n * (1 + 2p)`. The terms that cancel are exact, as in `expm1`.
+///
+/// The roundings add up to 1.98 ULP at worst, near 0.1256 and 0.52, so the `F64` polynomial may add next to nothing.
 pub fn tanh(x: V<'_>) -> V<'_> {
-    let a = x.splat(x.pick(10.0, 20.0)).min(x.abs());
-    let n = Whole::nearest(a, 2.0 * LOG2_E);
-    let fraction = exp::exp2_near_zero(a.fma(2.0 * LOG2_E, -n.value()));
-    let far = 1.0 - 2.0 / fraction.fma(n.power(), 1.0);
-    let z = a * a;
-    a.lt(0.625).select((z * a).fma(z.polynomial(TANH), a), far) | x.sign()
+    let a = x.splat(x.pick(10.0, 20.0)).min(x.magnitude());
+    let n = Whole::nearest(a, -2.0 * LOG2_E);
+    let [high, low] = x.choose(coefficients::LN_2).map(|part| -part / 2.0);
+    let h = n.value().fma(high, -a);
+    let bend = h * h.polynomial(TANH);
+    // ln(2) happens to lie so near an f32 that it needs no second part.
+    let p = if x.lane == Lane::F32 { bend.fma(h, h) } else { bend.fma(h, n.value() * low) + h };
+    let power = n.power();
+    let (above, below) = ((-power).fma(p, power.fma(-0.5, 0.5)), power.fma(p, power.fma(0.5, 0.5)));
+    let magnitude = (above / below).between(0.0, 1.0);
+    (magnitude | x.sign_of_number()).between(-1.0, 1.0)
 }
 
 /// `log(a + sqrt(a*a + shift))` for a shift of ±1. The errors of the root and of the sum enter through the slope.
@@ -64,18 +72,32 @@ fn log_of_root(a: V<'_>, shift: f64) -> V<'_> {
 }
 
 pub fn asinh(x: V<'_>) -> V<'_> {
-    log_of_root(x.abs(), 1.0) | x.sign()
+    log_of_root(x.magnitude(), 1.0) | x.sign_of_number()
 }
 
 pub fn acosh(x: V<'_>) -> V<'_> {
     log_of_root(x | x.lt(1.0), -1.0)
 }
 
-/// `log((1 + a)/(1 - a)) / 2`, with the errors of all three steps put back.
+/// `n*ln(2)/2 + atanh(s)`, where `(1 + s)/(1 - s)` is `(1 + a)/(1 - a)` over `2^n`. That takes one division.
 pub fn atanh(x: V<'_>) -> V<'_> {
-    let a = x.abs();
-    let ((above, above_low), (below, below_low)) = (fast_two_sum(x.splat(1.0), a), fast_two_sum(x.splat(1.0), -a));
-    let ratio = above / below;
-    let residual = (-ratio).fma(below, above) + (-ratio).fma(below_low, above_low);
-    (log::log_plus(ratio, residual / above) * 0.5).unless(a.lt(x.pick(2e-4, 1e-8)), a) | x.sign()
+    let a = x.magnitude();
+    // A float's bits are roughly its logarithm. The offset keeps `n` at 0 until a negative `s` can cancel little.
+    let offset = (0.19 * (1_u64 << x.fraction_bits()) as f64) as i64;
+    let (n, power) = log::whole_part((1.0 + a).as_int() - (1.0 - a).as_int(), offset);
+    let (plus, minus) = (1.0 + power, 1.0 - power);
+    let mut s = plus.fma(a, minus) / minus.fma(a, plus);
+
+    // For the last two floats below 1, `plus` rounds. Their `s` is too small to count.
+    let is_last = a.ge(1.0 - x.pick(f32::EPSILON.into(), f64::EPSILON));
+    let is_special = x.leave_or_handle(is_last);
+    if is_special {
+        s = s.unless(is_last, 0.0);
+    }
+    let z = s * s;
+    let mut result = n.fma(LN_2 / 2.0, (z * s).fma(z.polynomial(WIDE_ATANH), s));
+    if is_special {
+        result = result.unless(a.eq(1.0), f64::INFINITY).unless(a.gt(1.0), f64::NAN);
+    }
+    result | x.sign_of_number()
 }

@@ -22,14 +22,25 @@ pub fn reduce(x: V<'_>) -> (V<'_>, V<'_>) {
 }
 
 fn split(x: V<'_>) -> (V<'_>, V<'_>) {
-    let [root, one] = [FRAC_1_SQRT_2, 1.0].map(|value| x.splat(value).as_constant().unwrap_or(0) as i64);
-    let converts = x.lane == Lane::F32 || x.has_avx512();
-    let moved = x.as_int() + if converts { -root } else { one - root };
-    let n = match converts {
-        true => moved.shift(Shift::RightSigned, x.fraction_bits()).apply(Prim::ToFloat, x.lane, &[]),
-        false => ((moved >> 52).as_float() | TWO_52) - (TWO_52 + 1023.0),
-    };
+    let root = x.splat(FRAC_1_SQRT_2).as_constant().unwrap_or(0) as i64;
+    let (n, moved) = exponent(x.as_int(), -root);
     (n, ((moved & ((1 << x.fraction_bits()) - 1)) + root).as_float() - 1.0)
+}
+
+/// `n` and `2^n`, where `n` is the whole part of `logarithm + offset`, both with the point where a float's exponent ends.
+pub fn whole_part(logarithm: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
+    let one = logarithm.pick(127 << 23, 1023 << 52);
+    (exponent(logarithm, offset).0, (logarithm + (offset + one)).as_float() & f64::INFINITY)
+}
+
+/// The exponent that `bits + offset` has as a float without a bias, and that sum up to the bias.
+fn exponent(bits: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
+    if bits.lane == Lane::I32 || bits.has_avx512() {
+        let (moved, lane) = (bits + offset, bits.as_float().lane);
+        return (moved.shift(Shift::RightSigned, bits.fraction_bits()).apply(Prim::ToFloat, lane, &[]), moved);
+    }
+    let moved = bits + (offset + (1023 << 52));
+    (((moved >> 52).as_float() | TWO_52) - (TWO_52 + 1023.0), moved)
 }
 
 /// Puts in the logarithm of a zero, negative, infinite or NaN `x`, in the tiers that meet one.
@@ -45,6 +56,13 @@ fn curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
     if f.lane == Lane::F32 {
         return (f * f).fma(f.polynomial(LOG1P), addend);
     }
+    let s = f / (f + 2.0);
+    let z = s * s;
+    (-s).fma((-z).fma(z.polynomial(ATANH), f), addend)
+}
+
+/// The same for `F64`, with `f*f/2` taken out, so that the quotient's error hardly counts. A bound of 1 ULP needs it.
+fn careful_curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
     let (s, half) = (f / (f + 2.0), f * 0.5);
     let z = s * s;
     (-half).fma(f, s.fma(z.fma(z.polynomial(ATANH), half * f), addend))
@@ -52,18 +70,19 @@ fn curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
 
 /// `log(x) + addend`, for an addend that is small beside the result.
 pub fn log_plus<'a>(x: V<'a>, addend: V<'a>) -> V<'a> {
-    let (n, f) = reduce(x);
-    let [high, low] = x.choose(LN_2);
-    with_special_values(x, n.fma(high, f + curvature(f, n.fma(low, addend))))
+    with_special_values(x, assemble(reduce(x), addend))
+}
+
+fn assemble<'a>((n, f): (V<'a>, V<'a>), addend: V<'a>) -> V<'a> {
+    let [high, low] = f.choose(LN_2);
+    n.fma(high, f + curvature(f, n.fma(low, addend)))
 }
 
 pub fn log(x: V<'_>) -> V<'_> {
-    if x.lane == Lane::F64 {
-        return log_plus(x, x.splat(0.0));
-    }
+    let ((n, f), [high, low]) = (reduce(x), x.choose(LN_2));
     // ln(2) happens to lie so near an f32 that it needs no second part.
-    let (n, f) = reduce(x);
-    with_special_values(x, n.fma(x.choose(LN_2)[0], curvature(f, f)))
+    let rest = if x.lane == Lane::F32 { curvature(f, f) } else { f + careful_curvature(f, n * low) };
+    with_special_values(x, n.fma(high, rest))
 }
 
 /// `log(1 + f) * factor + addend`.
@@ -85,7 +104,19 @@ pub fn log10(x: V<'_>) -> V<'_> {
 /// The logarithm of the rounded `1 + x`, plus what the rounding lost times the slope there.
 pub fn log1p(x: V<'_>) -> V<'_> {
     let sum = x + 1.0;
-    log_plus(sum, (x - (sum - 1.0)) / sum) | x.sign()
+    let correction = (x - (sum - 1.0)) * rough_reciprocal(sum);
+    // A NaN reaches the result through the correction, so it needs no check of its own.
+    let is_safe = sum.is_number_from(least_normal(x));
+    let result = if is_safe { assemble(split(sum), correction) } else { log_plus(sum, correction) };
+    result | x.sign_of_number()
+}
+
+/// A float's bits are roughly its logarithm. This is exact at 1, where the correction is all of a `log1p`, and
+/// elsewhere is off by less than the logarithm. It is zero for the few huge values whose bits would pass zero.
+fn rough_reciprocal(x: V<'_>) -> V<'_> {
+    let twice_one = x.pick(254 << 23, 2046 << 52);
+    let reciprocal = (x.as_int().splat(twice_one) - x.as_int()).as_float();
+    if x.range().greatest <= x.pick(1e38, 8e307) { reciprocal } else { reciprocal.max(0.0) }
 }
 
 pub fn logaddexp<'a>(a: V<'a>, b: V<'a>) -> V<'a> {

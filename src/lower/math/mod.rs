@@ -16,14 +16,15 @@ pub(super) mod trig;
 
 use super::Tier;
 use super::builder::V;
+use super::ranges::Range;
 
 /// A polynomial's coefficients for `F32` and for `F64`, constant term first.
 type Polynomial = [&'static [f64]; 2];
 
 impl V<'_> {
-    /// The value of a constant float.
-    pub fn known(self) -> Option<f64> {
-        self.as_constant().map(|bits| self.pick(f32::from_bits(bits as u32).into(), f64::from_bits(bits)))
+    /// States that a function's result lies between two numbers, or else is NaN.
+    fn between(self, least: f64, greatest: f64) -> Self {
+        self.known_to_be(Range { least, greatest, may_be_nan: true })
     }
 
     fn fraction_bits(self) -> u32 {
@@ -48,8 +49,16 @@ impl V<'_> {
         self.tier() != Tier::Ordinary
     }
 
+    /// Whether every value but NaN is known to be at least `least`, and finite.
+    fn is_number_from(self, least: f64) -> bool {
+        self.range().is_within(least, self.pick(f32::MAX.into(), f64::MAX))
+    }
+
     /// Where a value isn't at least `least` and finite, by one comparison of its bits.
     fn is_outside(self, least: f64) -> Self {
+        if self.is_number_from(least) {
+            return self.is_nan();
+        }
         let [least, infinity] = [least, f64::INFINITY].map(|bound| self.splat(bound).as_constant().unwrap_or(0) as i64);
         let offset = self.top_bit().wrapping_sub(least);
         (self.as_int() + offset).gt(infinity.wrapping_add(offset) - 1)

@@ -16,6 +16,12 @@ fn products(x: V<'_>) -> [(f64, V<'_>); 3] {
     [(2.0, square), (3.0, square * x), (4.0, square * square)]
 }
 
+/// Where the exponent is one of theirs. Only -1, 0 and 1 are their own cubes.
+fn has_product(y: V<'_>) -> V<'_> {
+    let offset = y - 3.0;
+    (offset.fma(offset, -1.0) * offset).eq(0.0)
+}
+
 /// A power whose exponent is a run-time scalar, for which 1, 2, -1 and 0.5 mean exact ops.
 pub fn scalar_power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let exact: [(f64, &dyn Fn() -> V<'a>); 3] = [(1.0, &|| x), (-1.0, &|| 1.0 / x), (0.5, &|| x.sqrt())];
@@ -37,12 +43,12 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     }
     let is_whole = y.eq(y.round(Rounding::Nearest));
     let ignores_sign = x.tier() != Tier::Ordinary || known.is_some_and(|y| y.fract() == 0.0);
-    let base = if ignores_sign { x.abs() } else { x };
+    let base = if ignores_sign { x.magnitude() } else { x };
     let (n, f) = log::reduce(base);
     let is_large = y.abs().gt(MODEST);
     let (high, low) = match known {
         Some(y) => half_log(n, f, y.abs() > MODEST),
-        None if x.leave_or_handle(!y.abs().le(MODEST) | (is_whole & (y - 3.0).abs().le(1.0))) => {
+        None if x.leave_or_handle(!y.abs().le(MODEST) | has_product(y)) => {
             let (quick, careful) = (half_log(n, f, false), half_log(n, f, true));
             (is_large.select(careful.0, quick.0), is_large.select(careful.1, quick.1))
         }
@@ -50,7 +56,7 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     };
 
     // Beyond the bound every base but 1 saturates, and within it doubling can't overflow.
-    let held = y.clamp(-1e30, 1e30);
+    let held = if x.tier() == Tier::Ordinary { y } else { y.clamp(-1e30, 1e30) };
     let twice = known.map_or(held + held, |known| y.splat(2.0 * known.clamp(-1e30, 1e30)));
     let small = twice * low;
     let rough = twice.fma(high, small);

@@ -5,7 +5,7 @@ use crate::lower::{Lane, Prim};
 
 /// Refines a guess at `a^(-1/3)`, which needs no division, and ends with a step of Newton's on the root itself.
 pub fn cbrt(x: V<'_>) -> V<'_> {
-    let magnitude = x.abs();
+    let magnitude = x.magnitude();
     // Below this the last residual would be subnormal.
     let least = x.pick(1e-28, 1e-280);
     let (special, is_tiny) = (x.leave_or_handle(magnitude.is_outside(least)), magnitude.lt(least));
@@ -29,9 +29,9 @@ pub fn cbrt(x: V<'_>) -> V<'_> {
     let guess = a * square;
     let root = (-(guess * guess)).fma(guess, a).fma(square * (1.0 / 3.0), guess);
     if !special {
-        return root | x.sign();
+        return root | x.sign_of_number();
     }
-    root.unless(is_tiny, root * step.recip()).unless(a.eq(0.0) | a.eq(f64::INFINITY), a) | x.sign()
+    root.unless(is_tiny, root * step.recip()).unless(a.eq(0.0) | a.eq(f64::INFINITY), a) | x.sign_of_number()
 }
 
 pub fn hypot<'a>(a: V<'a>, b: V<'a>) -> V<'a> {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, FRAC_PI_2};
 
-use super::coefficients::{PI, SIN, TAN, TWO_OVER_PI};
+use super::coefficients::{COT, PI, SIN, TWO_OVER_PI};
 use super::{V, fast_two_sum, two_product};
 use crate::lower::{Helper, Lane, Prim, Rounding, Tier};
 
@@ -10,11 +10,16 @@ use crate::lower::{Helper, Lane, Prim, Rounding, Tier};
 const REACH: [f64; 2] = [32768.0, 68_719_476_736.0];
 
 pub fn apply(function: Helper, x: V<'_>) -> V<'_> {
-    let a = x.abs();
+    let result = at_any_distance(function, x);
+    if function == Helper::Tan { result } else { result.between(-1.0, 1.0) }
+}
+
+fn at_any_distance(function: Helper, x: V<'_>) -> V<'_> {
+    let a = x.magnitude();
     let near = match function {
-        Helper::Sin => sine(a, false) ^ x.sign(),
+        Helper::Sin => sine(a, false) ^ x.sign_of_number(),
         Helper::Cos => sine(a, true),
-        _ => tangent(a) ^ x.sign(),
+        _ => tangent(a) ^ x.sign_of_number(),
     };
     let is_far = a.gt(x.choose(REACH));
     match x.tier() {
@@ -56,7 +61,8 @@ fn sine(a: V<'_>, cosine: bool) -> V<'_> {
     (z * r).fma(z.polynomial(SIN), r).clamp(-1.0, 1.0) ^ (held << (a.lane.bits() - 1))
 }
 
-/// `tan(r)` in two words, for `|r| <= π/4`, and its negated reciprocal in every other quadrant.
+/// With `cot(r) = 1/r - gap`, the result is `r / (1 - r*gap)` or, in every other quadrant, `gap - 1/r`. The cotangent's
+/// series is much the shorter, and one reciprocal serves both.
 fn tangent(a: V<'_>) -> V<'_> {
     let held = a.fma(FRAC_2_PI, a.rounder());
     let n = held - a.rounder();
@@ -66,8 +72,11 @@ fn tangent(a: V<'_>) -> V<'_> {
     let (r, lost) = fast_two_sum(n.fma(first, a), step);
     let r_low = lost + n.fma(third, step_low);
     let z = r * r;
-    let (tan, tan_low) = fast_two_sum(r, (z * r).fma(z.polynomial(TAN), r_low.fma(z, r_low)));
-    let inverse = -1.0 / tan;
-    let refined = inverse.fma(inverse.fma(tan_low, inverse.fma(tan, 1.0)), inverse);
-    tan.unless((held << (a.lane.bits() - 1)).is_negative(), refined)
+    let gap = r * z.polynomial(COT);
+    let is_odd = (held << (a.lane.bits() - 1)).is_negative();
+    let inverse = 1.0 / is_odd.select(r, (-gap).fma(r, 1.0));
+    let tan = (gap + r_low).fma(z, r_low).fma(inverse, r);
+    // By this share of itself, `inverse` exceeds `1/(r + r_low)`.
+    let excess = inverse.fma(r_low, inverse.fma(r, -1.0));
+    is_odd.select(excess.fma(inverse, gap) - inverse, tan)
 }
