@@ -40,8 +40,7 @@ impl Target {
         let most_bits = if cfg!(unix) { vector_bits.unwrap_or(u32::MAX) } else { 128 };
         let is_allowed = |width: &Width| *width <= host.widths.widest && width.bits() <= most_bits;
         let widest = Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128);
-        let light =
-            if vector_bits.is_none() && !streams_best_at_512_bits() { widest.min(Width::Bits256) } else { widest };
+        let light = if vector_bits.is_none() { widest.min(Width::Bits256) } else { widest };
         Ok(Self { widths: Widths { widest, light }, ..host })
     }
 
@@ -118,18 +117,6 @@ fn host_name() -> Result<&'static str> {
         (true, true) if has_v4 => Ok("x86-64-v4"),
         (true, true) => Ok("x86-64-v3"),
     }
-}
-
-/// On Intel's CPUs a loop that waits for the cache gains nothing from 512 bits, and may lower the clock. AMD's gain.
-fn streams_best_at_512_bits() -> bool {
-    // The question traps to the hypervisor, which takes microseconds.
-    static IS_AMD: Once<bool> = Once::new();
-    *IS_AMD.get_or_init(|| {
-        cfg_select! {
-            target_arch = "x86_64" => std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth",
-            _ => false,
-        }
-    })
 }
 
 #[cfg(not(target_arch = "x86_64"))]

@@ -90,9 +90,9 @@ impl LoopSet {
         }
     }
 
-    /// The bytes in a block of the widest operand, which is a guess until a loop is compiled.
-    pub(super) fn likely_block_bytes(&self) -> usize {
-        self.target.block_bytes()
+    /// The elements in a map's block. Until a loop is compiled, that is a guess from the size of the `widest` operand.
+    pub(super) fn likely_block(&self, widest: usize) -> usize {
+        self.loops.get().map_or_else(|| self.target.block_bytes() / widest, |first| first.block())
     }
 
     /// The set that folds this one's partial results further.

@@ -95,7 +95,7 @@ impl Jobs {
     /// Adds a job, if the program types and is one loop.
     fn add(&mut self, text: &str, arrays: Vec<Array>, mode: Mode) {
         let (expr, inputs) = (text.parse().unwrap(), arrays.iter().map(Input::from).collect::<Vec<_>>());
-        let options = ways()[0].clone().vector_bits(128);
+        let options = ways()[0].vector_bits(128);
         let Some(kernel) = unless_refused(compile(&expr, &inputs, &options)) else { return };
         let signature = Signature::new(inputs.iter().map(Input::input_type));
         let [tiers] = &generate_for(&expr, &signature, &options, self.target).unwrap()[..] else { return };

@@ -111,6 +111,7 @@ fn each_width_is_used_wherever_the_cpu_has_it() {
         assert_eq!(plan.emit(mapfuse::Emit::Asm).unwrap().contains("zmm"), bits.min(widest) == 512);
     }
     assert_eq!(plan("tanh(a)*b", Options::default()).vector_bits().unwrap(), widest);
+    assert_eq!(plan("a + b", Options::default()).vector_bits().unwrap(), widest.min(256));
 }
 
 #[test]

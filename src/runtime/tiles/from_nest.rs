@@ -39,7 +39,7 @@ pub(in crate::runtime) unsafe fn run_nest(
     let (mode, (long, short)) = match task {
         Task::Map => {
             let widest = nest.operands.iter().map(|operand| usize::from(operand.size)).max().unwrap_or(1);
-            (Mode::Map, take_columns(&mut nest, loops.likely_block_bytes() / widest))
+            (Mode::Map, take_columns(&mut nest, loops.likely_block(widest)))
         }
         Task::FoldAcross(_) => (Mode::AcrossRows, take_columns(&mut nest, FOLD_LANES)),
         Task::FoldAlong(axis) => (Mode::AlongRows, (axis.clone(), Vec::new())),
