@@ -79,7 +79,10 @@ fn layouts() {
         let contender =
             |text: &str, x, y| runner(&text.parse().unwrap(), vec![Input::from(x), Input::from(y)], one_thread());
         let [shaped, flat] = race([contender(text, &x, &y), contender(flat_text, &flat_x, &flat_y)]);
-        println!("| `{text}` | {x_shape:?} {y_shape:?} | {:.3} | {:.2} |", shaped / count as f64, shaped / flat);
+        let spelled = |shape: &[usize]| shape.iter().map(ToString::to_string).collect::<Vec<_>>().join("×");
+        let shapes = [x_shape, y_shape].into_iter().filter(|shape| !shape.is_empty()).map(spelled);
+        let shapes = shapes.collect::<Vec<_>>().join(" and ");
+        println!("| `{text}` | {shapes} | {:.3} | {:.2} |", shaped / count as f64, shaped / flat);
     }
 }
 

@@ -59,7 +59,7 @@ fn in_c<T: Copy>(function: *mut c_void, arguments: &[Array]) -> Contender<'_> {
 
 pub fn table() {
     println!(
-        "\nns per element on 4 Ki arguments\n\n| Function | Ranges | mapfuse | libmvec | libm | Over libmvec |\n|---|---|---|---|---|---|"
+        "\nns per element on 4 Ki arguments\n\n| Function | Ranges | mapfuse | At 256 bits | libmvec | libm | 256 bits / libmvec |\n|---|---|---|---|---|---|---|"
     );
     let mut log_ratios = Vec::new();
     for (dtype, lanes, suffix) in [(DType::F32, 8, "f"), (DType::F64, 4, "")] {
@@ -70,18 +70,20 @@ pub fn table() {
             let expr = format!("{name}({})", ["a", "a, b"][ranges.len() - 1]).parse().unwrap();
             let vector = symbol(c"libmvec.so.1", format!("_ZGVdN{lanes}{}_{c_name}{suffix}", "v".repeat(ranges.len())));
             let scalar = symbol(c"libm.so.6", format!("{c_name}{suffix}"));
-            let [ours, vector, scalar] = race([
+            let [widest, ours, vector, scalar] = race([
                 runner(&expr, arguments.iter().map(Into::into).collect(), one_thread()),
+                runner(&expr, arguments.iter().map(Into::into).collect(), one_thread().vector_bits(256)),
                 in_c::<__m256>(vector, &arguments),
                 if dtype == DType::F32 { in_c::<f32>(scalar, &arguments) } else { in_c::<f64>(scalar, &arguments) },
             ])
             .map(|time| time / ELEMENTS as f64);
             log_ratios.push((ours / vector).ln());
+            let ranges = ranges.iter().map(|(low, high)| format!("{low} to {high}")).collect::<Vec<_>>().join("; ");
             println!(
-                "| `{name}` {dtype} | {ranges:?} | {ours:.2} | {vector:.2} | {scalar:.1} | {:.2} |",
+                "| `{name}` {dtype} | {ranges} | {widest:.2} | {ours:.2} | {vector:.2} | {scalar:.1} | {:.2} |",
                 ours / vector
             );
         }
     }
-    println!("| geometric mean | | | | | {:.2} |", (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp());
+    println!("| geometric mean | | | | | | {:.2} |", (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp());
 }
