@@ -25,7 +25,8 @@ def plain(markup: str) -> str:
 
 def members(declaration: str, kind: str) -> list[str]:
     """An enum, struct or trait as its head and a line for each member. A variant has its place, which `as` shows."""
-    head, _, body = declaration.partition("{")
+    # Whether private fields have names is no part of the API.
+    head, _, body = declaration.replace("(/* private fields */);", "").partition("{")
     parts = re.split(r"[,;]\s*\n", re.sub(r"/\*.*?\*/|//.*", "", body.rpartition("}")[0]) + "\n")
     parts = [part for part in map(str.strip, parts) if part]
     if kind == "enum":
