@@ -1,8 +1,8 @@
-//! Integer division, which no vector unit has: by multiplication for a constant, else through floats.
+//! Integer division, which no vector unit has: by multiplication for a constant or a uniform divisor, else through floats.
 
 use super::builder::V;
 use super::casts::{TWO_52, from_double, to_double};
-use super::{Lane, Prim, Rounding, Tier};
+use super::{Lane, Phase, Prim, Rounding, Tier};
 use crate::expr::Op;
 
 /// A zero divisor gives 0, and the least value over -1 wraps.
@@ -22,6 +22,11 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
         Some(bits) if floors && b_negative.as_constant() == Some(0) => {
             by_constant(a ^ a.is_negative(), bits) ^ a.is_negative()
         }
+        // The same after negating both, if the divisor is negative. With a zero divisor no dividend counts as negative.
+        None if floors => {
+            let is_negative = (a ^ b_negative).lt(b_negative | (b.eq(0) & a.top_bit()));
+            by_variable(negate(a, b_negative) ^ is_negative, b.abs()) ^ is_negative
+        }
         _ => {
             let magnitude = match known {
                 Some(bits) if b_negative.as_constant() == Some(0) => by_constant(a.abs(), bits),
@@ -30,7 +35,7 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
             };
             let differ = a.is_negative() ^ b_negative;
             let truncated = negate(magnitude, differ);
-            if floors { truncated + (differ & !(truncated * b).eq(a) & !b.eq(0)) } else { truncated }
+            if floors { truncated + (differ & !(truncated * b).eq(a)) } else { truncated }
         }
     };
     match op {
@@ -69,8 +74,23 @@ fn multiply_high(a: V<'_>, factor: u64) -> V<'_> {
     product(32, 32) + (middle >> 32) + (other >> 32)
 }
 
-/// Unsigned division. It multiplies by the reciprocal, so that a uniform divisor is inverted outside the loop.
+/// Unsigned division. A uniform divisor of 8 or 16 bits becomes a whole-number reciprocal, before the row.
 fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+    if b.phase() != Phase::Row || a.lane.size() > 2 {
+        return through_floats(a, b);
+    }
+    let wide = b.extend(2, false);
+    // Rounded down, it leaves a product short by under 1, or for a byte by under 1/256.
+    let reciprocal = through_floats(wide.splat(0xFFFF), wide);
+    if a.lane == Lane::I8 {
+        return (a.extend(2, false) + 1).binary(Prim::MulHigh, reciprocal).shrink(1, false);
+    }
+    let estimate = a.binary(Prim::MulHigh, reciprocal);
+    estimate - (b - 1).below(a - estimate * b)
+}
+
+/// It multiplies by the reciprocal, so that a uniform divisor is inverted outside the loop.
+fn through_floats<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
     // The half keeps the exact quotient further from a whole number than two roundings can move it.
     let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);

@@ -164,6 +164,21 @@ fn integer_constants_buy_cheaper_loops_with_the_same_values() {
 }
 
 #[test]
+fn a_uniform_divisor_of_8_or_16_bits_divides_exactly() {
+    [DType::I8, DType::U8, DType::I16, DType::U16].into_par_iter().for_each(|dtype| {
+        // Every byte, and for 16 bits the values around each end and the middle as well.
+        let around = |middle: i64, reach: i64| middle - reach..middle + reach;
+        let values: Vec<_> = around(0, 128).chain(around(1 << 15, 8)).chain((0..48).map(|step| step * 1361)).collect();
+        let wrapped = |shape: &[usize]| {
+            let wide = array(DType::I64, shape, values.iter().copied());
+            mapfuse::map(&format!("{dtype}(x)").parse().unwrap(), [&wide]).unwrap()
+        };
+        let (dividends, divisors) = (wrapped(&[values.len()]), wrapped(&[values.len(), 1]));
+        assert!(all_ways_agree("a // b, a % b, Divide(a, b), Rem(a, b)", &[(&dividends).into(), (&divisors).into()]));
+    });
+}
+
+#[test]
 fn a_constant_exponent_gives_the_bits_of_a_run_time_one() {
     for dtype in [DType::F16, DType::F32, DType::F64] {
         for x in [special_inputs(&[dtype]).unwrap().remove(0), random_array(&mut Random::new(4), dtype, &[999])] {
