@@ -46,7 +46,7 @@ pub struct Options {
     /// Whether to apply the rewrites that change roundings. Off by default.
     pub fast_math: bool,
     /// The widest vectors to use, 128, 256 or 512. A CPU that lacks them gets its widest. `None` takes the CPU's
-    /// widest too, but at most 256 for a loop that does little except load and store.
+    /// widest too, but mostly 256 for a loop that does little except load and store.
     pub vector_bits: Option<u32>,
     /// The most threads to use. `None` takes [`num_threads`](crate::num_threads) at each run.
     pub threads: Option<usize>,

@@ -36,6 +36,8 @@ pub(crate) struct LoopFacts {
     /// How many registers of the widest lane type a block is.
     pub unroll: usize,
     pub width: Width,
+    /// Whether the [cached](Variant::cached) variant differs from this one.
+    pub is_wider_if_cached: bool,
     /// Why the widening pass refused a wider loop, if it did.
     pub refusal: Option<Refusal>,
     /// Whether the loop can leave at a hard block.
@@ -64,7 +66,8 @@ pub(crate) fn generate(
         Some(first) => (first.width, first.abi.block),
         None => (target.widths.widest, LONGEST_BLOCK),
     };
-    let mut refusal = None;
+    let widest_light = if variant.cached { target.widths.cached } else { target.widths.light };
+    let (mut refusal, mut is_wider_if_cached) = (None, false);
     for width in Width::ALL.into_iter().filter(|&width| width <= widest) {
         // Spell each op as lane ops.
         let features = target.features(width);
@@ -73,7 +76,8 @@ pub(crate) fn generate(
             verify_lanes(&lanes, features)?;
         }
 
-        if width > target.widths.light && beside.is_none() && is_light(&lanes) {
+        if width > widest_light && beside.is_none() && is_light(&lanes) {
+            is_wider_if_cached = width <= target.widths.cached;
             continue;
         }
 
@@ -98,7 +102,8 @@ pub(crate) fn generate(
 
         let slots = lanes.slots.values().copied().collect();
         let abi = Abi { slots, block: schedule.block, streaming: variant.streaming };
-        let facts = LoopFacts { abi, unroll: schedule.unroll, width, refusal, may_leave: !lanes.hard.is_empty() };
+        let may_leave = !lanes.hard.is_empty();
+        let facts = LoopFacts { abi, unroll: schedule.unroll, width, is_wider_if_cached, refusal, may_leave };
         let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, &clif, FuncId::from_u32(0));
         let relocations = compiled.buffer.relocs().iter().map(relocate).collect();
         let code = MachineCode { instructions: entry..bytes.len(), bytes, relocations, facts };

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Width;
-use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Step, Value};
+use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Resize, Step, Value};
 
 /// The registers that a value of the widest lane type takes.
 pub(super) const INTERLEAVED: usize = 4;
@@ -124,17 +124,20 @@ impl Schedule {
 /// L2, such loops measured 5 to 25% slower at 512 bits than at 256, on Ice Lake and on Zen 5 alike.
 pub(super) fn is_light(lanes: &Lanes) -> bool {
     /// The operations for each vector that is loaded or stored, from which 512 bits are quicker.
-    const BUSY_MAP: usize = 3;
+    const BUSY_MAP: f64 = 3.5;
     /// A fold's tree fixes where its blocks start, so its 512-bit loads mostly straddle two cache lines.
-    const BUSY_FOLD: usize = 4;
+    const BUSY_FOLD: f64 = 4.0;
     const DIVISION: usize = 8;
     let needed = lanes.needed();
     let work = |(value, step): (Value, &Step)| match step.prim {
         _ if !needed[value] || step.phase != Phase::Block || step.args.is_empty() => 0,
         Prim::Div | Prim::Sqrt => DIVISION * step.lane.size(),
+        // Two conversions and a join, or else a pack and a permutation.
+        Prim::Narrow(Resize::Float | Resize::Integer | Resize::Half) => 3 * step.lane.size(),
+        Prim::Narrow(_) => 2 * step.lane.size(),
         _ => step.lane.size(),
     };
     let worked: usize = lanes.steps.iter().map(work).sum();
     let moved: usize = lanes.slots.values().map(|slot| slot.column_stride()).sum();
-    worked < moved * if lanes.accumulators.is_empty() { BUSY_MAP } else { BUSY_FOLD }
+    (worked as f64) < moved as f64 * if lanes.accumulators.is_empty() { BUSY_MAP } else { BUSY_FOLD }
 }

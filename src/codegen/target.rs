@@ -29,6 +29,8 @@ pub(crate) struct Widths {
     pub widest: Width,
     /// For a loop that does little but load and store.
     pub light: Width,
+    /// For such a loop on arrays that fit a core's own cache.
+    pub cached: Width,
 }
 
 impl Target {
@@ -41,7 +43,9 @@ impl Target {
         let is_allowed = |width: &Width| *width <= host.widths.widest && width.bits() <= most_bits;
         let widest = Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128);
         let light = if vector_bits.is_none() { widest.min(Width::Bits256) } else { widest };
-        Ok(Self { widths: Widths { widest, light }, ..host })
+        // Zen 5 is then up to 1.5 times as quick at 512 bits, and Ice Lake up to a fifth slower.
+        let cached = if is_amd() { widest } else { light };
+        Ok(Self { widths: Widths { widest, light, cached }, ..host })
     }
 
     /// `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`.
@@ -74,7 +78,11 @@ impl Target {
             "x86-64-v3" => Width::Bits256,
             _ => Width::Bits128,
         };
-        Ok(Self { finished: isa("true")?, unprobed: isa("false")?, widths: Widths { widest, light: widest } })
+        Ok(Self {
+            finished: isa("true")?,
+            unprobed: isa("false")?,
+            widths: Widths { widest, light: widest, cached: widest },
+        })
     }
 
     pub(super) fn isa(&self, width: Width) -> &dyn TargetIsa {
@@ -117,6 +125,17 @@ fn host_name() -> Result<&'static str> {
         (true, true) if has_v4 => Ok("x86-64-v4"),
         (true, true) => Ok("x86-64-v3"),
     }
+}
+
+fn is_amd() -> bool {
+    // The question traps to the hypervisor, which takes microseconds.
+    static IS_AMD: Once<bool> = Once::new();
+    *IS_AMD.get_or_init(|| {
+        cfg_select! {
+            target_arch = "x86_64" => std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth",
+            _ => false,
+        }
+    })
 }
 
 #[cfg(not(target_arch = "x86_64"))]

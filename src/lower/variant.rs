@@ -36,6 +36,8 @@ pub(crate) struct Variant {
     pub exponents: Exponents,
     /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
     pub streaming: bool,
+    /// Whether the arrays fit a core's own cache, where some CPUs run a light loop quicker with their widest vectors.
+    pub cached: bool,
 }
 
 impl Variant {
@@ -44,7 +46,7 @@ impl Variant {
     pub fn new(mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> Self {
         const { assert!(MOST_ARGUMENTS <= u64::BITS as usize) };
         let uniform = is_uniform.rev().fold(0, |bits, is_uniform| bits << 1 | u64::from(is_uniform));
-        Self { mode, tier: Tier::Ordinary, uniform, exponents: Exponents::default(), streaming: false }
+        Self { mode, tier: Tier::Ordinary, uniform, exponents: Exponents::default(), streaming: false, cached: false }
     }
 
     /// The loop that a stage most likely needs, which is the one for long axes in C order.

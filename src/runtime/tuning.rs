@@ -19,6 +19,8 @@ pub(super) struct Tuning {
     pub band: usize,
     /// From this many columns on, aligning them to cache lines repays an extra block. Streaming stores need it most.
     pub worth_aligning: usize,
+    /// The bytes of a run that fits a core's own cache, and is long enough to be worth a loop of its own for that.
+    pub within_the_cache: Range<usize>,
     /// A run that touches this many bytes leaves none of its results in the cache anyway.
     pub beyond_the_cache: usize,
     /// The bytes for which passes go forward and backward by turns. Below them all stays cached. Above them the gain
@@ -38,6 +40,7 @@ impl Tuning {
         transposed_rows: 32,
         band: 8,
         worth_aligning: 1024,
+        within_the_cache: 32 << 10..1 << 20,
         beyond_the_cache: 48 << 20,
         worth_turning: 256 << 10..32 << 20,
         special_stretch: 512,
@@ -52,6 +55,7 @@ impl Tuning {
         transposed_rows: 3,
         band: 3,
         worth_aligning: 40,
+        within_the_cache: 128..1024,
         beyond_the_cache: 512,
         worth_turning: 0..usize::MAX,
         special_stretch: 64,

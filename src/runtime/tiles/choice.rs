@@ -17,7 +17,7 @@ use crate::runtime::{Event, Knobs};
 ///
 /// The first element of each argument must be valid to read.
 #[inline]
-pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>) -> Result<&'a Loop> {
+pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<&'a Loop> {
     let arguments = &tiling.operands[..tiling.arguments];
     let exponent = |&(dtype, index): &(DType, usize)| {
         let TileOperand { pointer, size, swapped, access, .. } = arguments[index];
@@ -31,7 +31,13 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>) -> 
     };
     let mut variant = Variant::new(tiling.mode, arguments.iter().map(|argument| argument.access == Access::Uniform));
     variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
-    loops.get(variant)
+    let plain = loops.get(variant)?;
+    // Short rows were cut to fit the usual loop's block.
+    variant.cached = plain.code.facts.is_wider_if_cached
+        && tiling.mode == Mode::Map
+        && tiling.steps == tiling.elements()
+        && knobs.tuning.within_the_cache.contains(&tiling.steps.saturating_mul(loops.bytes_per_element));
+    if variant.cached { loops.get(variant) } else { Ok(plain) }
 }
 
 /// The loop for the middles of tiles, which start `head` steps into each row. It stores past the cache if that is best.

@@ -49,7 +49,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
         return Ok(());
     }
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
-    let plain = unsafe { plain_loop(loops, tiling)? };
+    let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
     let mut executor = Executor { loops, tiling, tuning, plain, middle: plain, head, is_direct };
     let copying = if is_direct { 1 } else { 2 };
