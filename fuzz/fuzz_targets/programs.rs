@@ -1,4 +1,4 @@
-//! Random typed programs agree with the reference evaluator, fused and unfused, at both widths.
+//! Random typed programs agree with the reference evaluator, fused and unfused, at every width.
 
 #![no_main]
 #![allow(dead_code, reason = "the tests use the rest of their helpers")]
