@@ -15,7 +15,7 @@ use super::x86::{self, Refusal, Substitute, Tagged};
 use super::{Target, Width, loops};
 use crate::error::{Result, error};
 use crate::graph::Body;
-use crate::lower::{Lanes, Tier, Variant, lower, verify_lanes};
+use crate::lower::{Lanes, Mode, Tier, Variant, lower, verify_lanes};
 use crate::process::{DefaultFloatMode, Once, hold_off_forks};
 
 /// The first loop that the widening pass refused in this process. A refusal costs only speed, so tests must look for it.
@@ -77,7 +77,7 @@ pub(crate) fn generate(
         }
 
         if width > widest_light && beside.is_none() && is_light(&lanes) {
-            is_wider_if_cached = width <= target.widths.cached;
+            is_wider_if_cached = variant.mode == Mode::Map && width <= target.widths.cached;
             continue;
         }
 

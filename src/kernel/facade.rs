@@ -65,7 +65,7 @@ impl Kernel {
     pub fn compile(expr: &Expr, signature: &Signature, options: &Options) -> Result<Self> {
         let plans = Plans::new(expr, signature.inputs(), options)?;
         for (stage, loops) in plans.usual.plan.stages.iter().zip(&plans.usual.loops) {
-            loops.get(Variant::expected(&plans.usual.plan, stage))?;
+            loops.prepare(Variant::expected(&plans.usual.plan, stage))?;
         }
         Ok(Self { plans: Arc::new(plans), knobs: &Knobs::USUAL })
     }

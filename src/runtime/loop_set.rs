@@ -110,6 +110,14 @@ impl LoopSet {
         self.find(variant).map_or_else(|| self.compile(variant, None), Ok)
     }
 
+    /// Compiles whichever loops a variant needs at any length, so that a run on contiguous arrays needn't.
+    pub fn prepare(&self, variant: Variant) -> Result<()> {
+        if self.get(variant)?.code.facts.is_wider_if_cached {
+            self.get(Variant { cached: true, ..variant })?;
+        }
+        Ok(())
+    }
+
     /// A variant that can take over any whole blocks of `first`, since its own block divides that one's.
     pub(super) fn beside(&self, first: &Loop, variant: Variant) -> Result<&Loop> {
         self.find(variant).map_or_else(|| self.compile(variant, Some(&first.code.facts)), Ok)

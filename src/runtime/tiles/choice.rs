@@ -34,7 +34,6 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
     let plain = loops.get(variant)?;
     // Short rows were cut to fit the usual loop's block.
     variant.cached = plain.code.facts.is_wider_if_cached
-        && tiling.mode == Mode::Map
         && tiling.steps == tiling.elements()
         && knobs.tuning.within_the_cache.contains(&tiling.steps.saturating_mul(loops.bytes_per_element));
     if variant.cached { loops.get(variant) } else { Ok(plain) }
