@@ -27,13 +27,14 @@ fn split(x: V<'_>) -> (V<'_>, V<'_>) {
     (n, ((moved & ((1 << x.fraction_bits()) - 1)) + root).as_float() - 1.0)
 }
 
-/// `n` and `2^n`, where `n` is the whole part of `logarithm + offset`, both with the point where a float's exponent ends.
+/// `n` and `2^n`, where `n` is the whole part of `logarithm + offset`. Those are fixed-point numbers, with as many
+/// fraction bits as a float has.
 pub fn whole_part(logarithm: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
     let one = logarithm.pick(127 << 23, 1023 << 52);
     (exponent(logarithm, offset).0, (logarithm + (offset + one)).as_float() & f64::INFINITY)
 }
 
-/// The exponent that `bits + offset` has as a float without a bias, and that sum up to the bias.
+/// The whole part of such a fixed-point sum as a float, and bits whose fraction is that of the sum.
 fn exponent(bits: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
     if bits.lane == Lane::I32 || bits.has_avx512() {
         let (moved, lane) = (bits + offset, bits.as_float().lane);
