@@ -38,8 +38,8 @@ pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
         Op::Relu => a.max(0.0),
         Op::FMax => ignoring_nan(a.max(b), a, b),
         Op::FMin => ignoring_nan(a.min(b), a, b),
-        Op::Maximum => b.max(a) | nan_mask(b),
-        Op::Minimum => b.min(a) | nan_mask(b),
+        Op::Maximum => b.max(a) | b.is_nan(),
+        Op::Minimum => b.min(a) | b.is_nan(),
         Op::Clamp => {
             let capped = ignoring_nan(a.min(c), a, c);
             ignoring_nan(b.max(capped), b, capped)
@@ -105,13 +105,8 @@ fn signum(a: V<'_>) -> V<'_> {
     (a.sign() | 1.0) & a.abs().gt(0.0)
 }
 
-/// Where the value is NaN. It costs nothing for a constant.
-fn nan_mask(value: V<'_>) -> V<'_> {
-    value.known().map_or_else(|| value.is_nan(), |number| value.as_int().splat(-i64::from(number.is_nan())))
-}
-
 fn ignoring_nan<'a>(extreme: V<'a>, a: V<'a>, b: V<'a>) -> V<'a> {
-    extreme.unless(nan_mask(b), a)
+    extreme.unless(b.is_nan(), a)
 }
 
 fn next_after<'a>(from: V<'a>, toward: V<'a>, dtype: DType) -> V<'a> {
