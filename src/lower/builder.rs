@@ -94,7 +94,7 @@ impl<'a> V<'a> {
             return result;
         }
         let ranges = [Some(&self), others.first(), others.get(1)].map(|arg| arg.map_or(Range::ANY, |arg| arg.range()));
-        result.known_to_be(Range::of(prim, lane, ranges, args[0] == args[1]))
+        result.known_to_be(Range::of(prim, lane, ranges))
     }
 
     /// The values that this can have as a float.
@@ -270,6 +270,7 @@ impl<'a> V<'a> {
         (self.as_int() ^ self.top_bit()).lt(other.beside(self) ^ self.top_bit())
     }
 
+    /// It costs nothing for a value that can't be one.
     pub fn is_nan(self) -> Self {
         if self.range().may_be_nan { !self.eq(self) } else { self.as_int().splat(0) }
     }
@@ -332,8 +333,7 @@ impl<'a> V<'a> {
         match (self.as_constant(), other.as_constant()) {
             _ if self.lane.is_float() && self.id == other.id => {
                 let root = self.up_to_sign();
-                let square = Range::of(Prim::Mul, self.lane, [self.range(); 3], true);
-                root.binary(Prim::Mul, root).known_to_be(square)
+                root.binary(Prim::Mul, root).known_to_be(self.range().squared(self.lane))
             }
             _ if self.lane.is_float() => self.binary(Prim::Mul, other),
             (Some(_), None) => other * self,

@@ -30,12 +30,11 @@ impl Range {
     }
 
     /// The range of a step that gives a float of type `lane`, if all its arguments are floats.
-    pub fn of(prim: Prim, lane: Lane, [a, b, c]: [Self; 3], is_square: bool) -> Self {
-        let rounded = |value: f64| if lane == Lane::F32 { f64::from(value as f32) } else { value };
+    pub fn of(prim: Prim, lane: Lane, [a, b, c]: [Self; 3]) -> Self {
+        let rounded = |value: f64| rounded(value, lane);
         match prim {
             Prim::Add => a.at_corners(b, |a, b| rounded(a + b)),
             Prim::Sub => a.at_corners(b, |a, b| rounded(a - b)),
-            Prim::Mul if is_square => a.magnitude().rising(|a| rounded(a * a)),
             Prim::Mul => a.at_corners(b, |a, b| rounded(a * b)),
             Prim::Div if b.least > 0.0 || b.greatest < 0.0 => a.at_corners(b, |a, b| rounded(a / b)),
             Prim::Sqrt if a.least >= 0.0 => a.rising(|a| rounded(a.sqrt())),
@@ -78,6 +77,10 @@ impl Range {
         Self { least, greatest: self.least.abs().max(self.greatest.abs()), ..self }
     }
 
+    pub fn squared(self, lane: Lane) -> Self {
+        self.magnitude().rising(|value| rounded(value * value, lane))
+    }
+
     pub fn intersection(self, other: Self) -> Self {
         Self {
             least: std::cmp::max_by(self.least, other.least, f64::total_cmp),
@@ -118,6 +121,10 @@ impl Range {
     }
 }
 
+fn rounded(value: f64, lane: Lane) -> f64 {
+    if lane == Lane::F32 { f64::from(value as f32) } else { value }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -151,17 +158,17 @@ mod tests {
     fn a_range_holds_every_result_and_a_known_comparison_is_right() {
         for (left, lefts) in ranges() {
             for (right, rights) in ranges() {
-                let of = |prim, is_square| Range::of(prim, Lane::F64, [left, right, right], is_square);
+                let of = |prim| Range::of(prim, Lane::F64, [left, right, right]);
                 for (a, b) in lefts.iter().flat_map(|&a| rights.iter().map(move |&b| (a, b))) {
                     let results = [
-                        (of(Prim::Add, false), a + b),
-                        (of(Prim::Sub, false), a - b),
-                        (of(Prim::Mul, false), a * b),
-                        (of(Prim::Mul, true), a * a),
-                        (of(Prim::Div, false), a / b),
-                        (of(Prim::Sqrt, false), a.sqrt()),
-                        (of(Prim::Max, false), if a > b { a } else { b }),
-                        (of(Prim::Min, false), if a < b { a } else { b }),
+                        (of(Prim::Add), a + b),
+                        (of(Prim::Sub), a - b),
+                        (of(Prim::Mul), a * b),
+                        (left.squared(Lane::F64), a * a),
+                        (of(Prim::Div), a / b),
+                        (of(Prim::Sqrt), a.sqrt()),
+                        (of(Prim::Max), if a > b { a } else { b }),
+                        (of(Prim::Min), if a < b { a } else { b }),
                         (left.magnitude(), a.abs()),
                     ];
                     for (index, (range, result)) in results.into_iter().enumerate() {
