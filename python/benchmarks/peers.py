@@ -4,6 +4,7 @@ import ast
 import ctypes
 import math
 import sys
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -122,11 +123,25 @@ class Typed(ast.NodeTransformer):
         return node if "float" in self.type_name else self.cast(node)
 
 
+def numba_loop(workload: Workload, values: Values, out: Any, threads: int) -> Runner:
+    """The workload's own loop. It holds sums, so it may reassociate."""
+    import numba
+
+    source = f"def run({', '.join(values)}, out):\n" + textwrap.indent(workload.loop, " ")
+    scope = {**vars(np), "prange": numba.prange, "max": max}
+    exec(source, scope)
+    run = numba.njit(scope["run"], error_model="numpy", parallel=threads > 1, fastmath={"reassoc", "nsz"})
+    arguments = (*values.values(), out)
+    return lambda: (run(*arguments), out)[1]
+
+
 def with_numba(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
     """An explicit typed loop. Only a reduction may reassociate, which Numba needs to vectorise one."""
     import numba
 
     numba.set_num_threads(threads)
+    if workload.loop:
+        return numba_loop(workload, values, outputs(workload, values, expected)[0], threads)
     kinds = [result.dtype for result in [*expected, *arrays_of(values).values()]]
     work = next((dtype for dtype in kinds if dtype.kind == "f"), kinds[0])
     *statements, last = (
@@ -215,7 +230,8 @@ def with_torch(workload: Workload, values: Values, expected: list[Any], threads:
     torch._dynamo.config.cache_size_limit = 1000
     torch.set_num_threads(threads)
     names = {**vars(torch), "float32": lambda x: x.float(), "uint8": lambda x: x.byte(), "where": torch.where}
-    formula = function(workload, names | {"maximum": torch.clamp_min})
+    names |= {"maximum": torch.clamp_min, "max": torch.amax}
+    formula = function(workload, names)
     scope = values | {name: torch.from_numpy(array) for name, array in arrays_of(values).items()}
     if workload.reduction:
         reduce = torch.compile(formula, dynamic=False, fullgraph=True)

@@ -22,44 +22,13 @@ from typing import Any
 import numpy as np
 import peers
 import workloads
+from timing import Times, best_times, cold_times
 from workloads import Workload
 
 # Elements, and threads.
-SETTINGS = [(256 << 10, 1), (16 << 20, 2)]
-# More than any core's L2 cache.
-OTHER_BYTES = 4 << 20
-Times = dict[str, float]
-
-
-def best_times(runners: dict[str, peers.Runner], rounds: int) -> Times:
-    """Each runner's least time for one of many calls in a row, in seconds."""
-    best = dict.fromkeys(runners, float("inf"))
-    for _ in range(rounds):
-        for name, run in runners.items():
-            for _ in range(2):
-                calls, start = max(1, int(0.002 / best[name])), time.perf_counter()
-                for _ in range(calls):
-                    run()
-                best[name] = min(best[name], (time.perf_counter() - start) / calls)
-    return best
-
-
-def cold_times(runners: dict[str, peers.Runner], rounds: int, pause: float) -> Times:
-    """Each runner's least time for a call that finds none of its arrays in the core's own caches, in seconds."""
-    best, other_data = dict.fromkeys(runners, float("inf")), np.zeros(OTHER_BYTES, "u1")
-    for round_ in range(rounds):
-        for name, run in runners.items():
-            # One that is far behind can't catch up, and would only make the rounds long.
-            if round_ >= 3 and best[name] > 8 * best["mapfuse"]:
-                continue
-            # The last tool's threads may still be spinning.
-            time.sleep(pause)
-            for _ in range(3):
-                other_data += 1
-                start = time.perf_counter()
-                run()
-                best[name] = min(best[name], time.perf_counter() - start)
-    return best
+SETTINGS = {"256k": (256 << 10, 1), "16m": (16 << 20, 2), "8k": (8 << 10, 1), "odd": (391 * 256, 1)}
+# Up to here a call is raced warm, beside the tools whose own call is cheap.
+SMALL, QUICK_TO_CALL = 8 << 10, ("mapfuse", "numpy", "numba")
 
 
 def prepare(
@@ -99,13 +68,16 @@ def race(workload: Workload, tools: list[str], elements: int, threads: int) -> T
     moved = sum(array.nbytes for array in [*peers.arrays_of(values).values(), *expected])
     source, target = np.ones(moved // 2, "u1"), np.ones(moved // 2, "u1")
     runners = {tool: run for tool, (run, _) in prepared.items()} | {"copy": lambda: np.copyto(target, source)}
-    times = cold_times(runners, rounds=40 if threads == 1 else 7, pause=0 if threads == 1 else 0.02)
+    if elements <= SMALL:
+        times = best_times(runners, rounds=15)
+    else:
+        times = cold_times(runners, rounds=40 if threads == 1 else 7, pause=0 if threads == 1 else 0.02)
     return {tool: seconds * 1e9 / elements for tool, seconds in times.items()}
 
 
 def race_all(chosen: list[Workload], tools: list[str], elements: int, threads: int) -> dict[str, Times]:
     # The first use of each tool pays for its imports, which no workload should.
-    race(Workload("warm-up", "arithmetic", "x*x + 2.5", {"x": "f64 0 1"}, [], True), tools, 1024, threads)
+    race(Workload("warm-up", "arithmetic", "x*x + 2.5", {"x": "f64 0 1"}, []), tools, 1024, threads)
     return {workload.name: race(workload, tools, elements, threads) for workload in chosen}
 
 
@@ -149,19 +121,19 @@ def table(title: str, chosen: list[Workload], results: dict[str, Times], columns
     for workload in chosen:
         times = results[workload.name]
         cells = (f"{times[column]:.3g}" if column in times else "–" for column in columns)
-        print(f"| {workload.name}{' *' * workload.is_extra} | {' | '.join(cells)} | {lead(times):.2f} |")
-    for kind, is_extra in dict.fromkeys((workload.kind, workload.is_extra) for workload in chosen):
-        leads = [lead(results[w.name]) for w in chosen if (w.kind, w.is_extra) == (kind, is_extra)]
-        print(f"| **{kind}**{' *' * is_extra} |{' |' * len(columns)} **{geometric_mean(leads):.2f}** |", flush=True)
+        print(f"| {workload.name} | {' | '.join(cells)} | {lead(times):.2f} |")
+    for kind in dict.fromkeys(workload.kind for workload in chosen):
+        leads = [lead(results[workload.name]) for workload in chosen if workload.kind == kind]
+        print(f"| **{kind}** |{' |' * len(columns)} **{geometric_mean(leads):.2f}** |", flush=True)
 
 
 def chart(path: Path, chosen: list[Workload], results: dict[str, dict[str, Times]]) -> None:
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "mapfuse", "font.family": "sans-serif"})
-    names = [workload.name for workload in chosen if not workload.is_extra]
+    names = [workload.name for workload in chosen]
     figure, panels = plt.subplots(
-        1, len(results), figsize=(9, 4), sharex=True, sharey=True, squeeze=False, layout="constrained"
+        1, len(results), figsize=(9, 6), sharex=True, sharey=True, squeeze=False, layout="constrained"
     )
     for panel, (title, times) in zip(panels[0], results.items(), strict=True):
         leads = [lead(times[name]) for name in names]
@@ -178,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="WORKLOAD")
     parser.add_argument("--tools", default=",".join(peers.TOOLS))
-    parser.add_argument("--tables", default="1,2,first,call", help="thread counts, the first result, and a small call")
+    parser.add_argument("--tables", default="256k,16m,8k,odd,first,call", help="sizes, the first result, and a small call")
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     chosen = [workload for workload in workloads.load() if not args.names or workload.name in args.names]
@@ -186,10 +158,11 @@ def main() -> None:
     for tool in args.tools.split(","):
         print(f"{tool} {importlib.metadata.version(tool) if tool in tools else 'is not installed, and is skipped'}")
     tables, results = args.tables.split(","), {}
-    for elements, threads in (setting for setting in SETTINGS if str(setting[1]) in tables):
+    for elements, threads in (setting for name, setting in SETTINGS.items() if name in tables):
         title = f"{elements:,} elements, {threads} thread{'s' * (threads > 1)}"
-        results[title] = pinned(threads, race_all, chosen, tools, elements, threads)
-        table(f"ns per element on {title}", chosen, results[title], [*tools, "copy"])
+        racing = [tool for tool in tools if elements > SMALL or tool in QUICK_TO_CALL]
+        results[title] = pinned(threads, race_all, chosen, racing, elements, threads)
+        table(f"ns per element on {title}", chosen, results[title], [*racing, "copy"])
     compilers = [tool for tool in tools if tool in ("mapfuse", "numba", "jax")]
     if "first" in tables and len(compilers) > 1:
         table(

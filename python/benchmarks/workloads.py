@@ -17,7 +17,7 @@ class Workload:
     program: str
     inputs: dict[str, str | float]
     in_place: list[str]
-    is_extra: bool
+    loop: str = ""
 
     @property
     def reduction(self) -> str:
@@ -39,6 +39,6 @@ class Workload:
 def load() -> list[Workload]:
     table = tomllib.loads((Path(__file__).parents[2] / "benches/workloads.toml").read_text())
     return [
-        Workload(name, e["class"], e["program"], e["inputs"], e.get("in_place", []), e.get("extra", False))
+        Workload(name, e["class"], e["program"], e["inputs"], e.get("in_place", []), e.get("loop", ""))
         for name, e in table.items()
     ]
