@@ -5,7 +5,7 @@
 use std::alloc::{Layout, alloc, dealloc};
 use std::ptr::NonNull;
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::expr::DType;
 use crate::process::CACHE_LINE;
 use crate::shape::{Tuple, element_count};
@@ -22,15 +22,20 @@ unsafe impl Send for Buffer {}
 // SAFETY: as above.
 unsafe impl Sync for Buffer {}
 
+/// The error for an array that gets no memory, which it calls `what`.
+pub(crate) fn too_large(dtype: DType, shape: &[usize], what: &dyn std::fmt::Display) -> Error {
+    error!(Memory, "{what}, of {dtype} and shape {}, is too large for memory", Tuple(shape))
+}
+
 impl Buffer {
     /// Room for an array, which the error calls `what`.
     pub fn new(dtype: DType, shape: &[usize], what: &dyn std::fmt::Display) -> Result<Self> {
         let bytes = element_count(shape).and_then(|count| count.checked_mul(dtype.size()));
         let buffer = bytes.and_then(Self::of_size);
-        buffer.ok_or_else(|| error!(Memory, "{what}, of {dtype} and shape {}, is too large for memory", Tuple(shape)))
+        buffer.ok_or_else(|| too_large(dtype, shape, what))
     }
 
-    fn of_size(bytes: usize) -> Option<Self> {
+    pub(super) fn of_size(bytes: usize) -> Option<Self> {
         let is_large = bytes >= 2 * HUGE_PAGE;
         let layout = Layout::from_size_align(bytes.max(1), if is_large { HUGE_PAGE } else { CACHE_LINE }).ok()?;
         // SAFETY: the size isn't zero.

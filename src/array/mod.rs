@@ -1,5 +1,6 @@
 //! Arrays in memory: views, owned arrays, copies and overlap. Nothing here knows of programs.
 
+mod arena;
 mod buffer;
 mod copy;
 #[cfg(feature = "ndarray")]
@@ -10,7 +11,8 @@ mod raw;
 mod suspects;
 mod view;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use arena::Arena;
+pub(crate) use buffer::too_large;
 pub(crate) use copy::{CopyAxis, copy, copy_array};
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};
 pub use owned::Array;

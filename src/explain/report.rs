@@ -83,7 +83,7 @@ fn bytes_moved(explanation: &Explanation, extents: &Extents) -> [u128; 2] {
         Some(_) => 0,
         None => element_count(&extents[graph.shape(id)]).unwrap_or(0) as u128 * graph[id].dtype().size() as u128,
     };
-    let operands = explanation.plan.stages.iter().flat_map(|stage| stage.arguments.iter().chain(&stage.results));
+    let operands = explanation.plan.stages.iter().flat_map(|stage| stage.operands());
     let planned = operands.map(|&(id, _)| bytes(id)).sum();
     let op_by_op = graph.live().into_iter().filter(|&id| graph.is_computed(id)).map(|id| {
         let operands = &graph[id].operands;

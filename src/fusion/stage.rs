@@ -54,3 +54,11 @@ pub(crate) struct Stage {
     pub domains: Vec<ShapeId>,
     pub folding: Option<Folding>,
 }
+
+impl Stage {
+    /// The arguments, then the results.
+    #[inline]
+    pub fn operands(&self) -> impl Iterator<Item = &(NodeId, Place)> {
+        self.arguments.iter().chain(&self.results)
+    }
+}

@@ -22,8 +22,16 @@ pub(super) struct CompiledPlan {
     pub last_readers: Vec<Option<usize>>,
     /// The stage that writes each output.
     pub writers: Vec<usize>,
-    /// If the plan may be flat, its arguments and results, each with whether it has every element or only one.
-    pub flat_operands: Vec<((NodeId, Place), bool)>,
+    /// If the plan may be flat, its arguments and results.
+    pub flat_operands: Vec<FlatOperand>,
+}
+
+pub(super) struct FlatOperand {
+    pub place: Place,
+    /// The bytes in an element.
+    pub size: u8,
+    /// Whether it has every element, or only one.
+    pub varies: bool,
 }
 
 impl CompiledPlan {
@@ -48,9 +56,13 @@ impl CompiledPlan {
         }
         let mut flat_operands = Vec::new();
         if may_be_flat(&plan) {
-            let varies = |id: NodeId| plan.graph.varies(id) != Axes::NONE;
-            flat_operands.extend(plan.stages[0].arguments.iter().map(|&argument| (argument, varies(argument.0))));
-            flat_operands.extend(plan.stages[0].results.iter().map(|&result| (result, true)));
+            let (graph, stage) = (&plan.graph, &plan.stages[0]);
+            let operand = |&(id, place): &(NodeId, Place)| FlatOperand {
+                place,
+                size: graph[id].dtype().size() as u8,
+                varies: matches!(place, Place::Output(_)) || graph.varies(id) != Axes::NONE,
+            };
+            flat_operands.extend(stage.operands().map(operand));
         }
         Ok(Self { flat_operands, plan, loops, last_readers, writers })
     }

@@ -8,21 +8,19 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Input;
-use super::axis_order::{Orders, laid_out};
 use super::cache::cached_plans;
-use super::call::{Call, Fit};
 use super::flat::{flat_shape, run_flat};
 use super::plans::Plans;
+use super::recent::Remembered;
 use crate::array::{Array, ViewMut};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, Expr};
-use crate::graph::{Extents, Signature};
+use crate::graph::Signature;
 use crate::lower::Variant;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::process::DefaultFloatMode;
 use crate::runtime::{Control, Knobs, Progress, catch_panics};
-use crate::shape::Axes;
 
 /// A program compiled for one [`Signature`]. Clones share the code, and any number of threads may run it at once.
 ///
@@ -179,15 +177,25 @@ impl Kernel {
         if let Some(shape) = flat_shape(&self.plans.usual, inputs) {
             return self.output_dtypes().try_for_each(|dtype| visit(OutputLayout { dtype, shape, strides: None }));
         }
-        let other = self.plans_for_other_shapes(inputs)?;
-        let graph = &other.as_ref().unwrap_or(&self.plans).usual.plan.graph;
-        let (extents, orders) = (Extents::new(graph, |index| inputs[index].shape())?, Orders::new(graph, inputs));
-        for output in &graph.outputs {
-            let (dtype, shape) = (graph[output.node].dtype(), &extents[output.shape]);
-            let raw = laid_out(std::ptr::null_mut(), dtype, shape, &orders.of(graph, output.shape));
-            visit(OutputLayout { dtype, shape, strides: (!raw.is_dense()).then_some(&raw.strides) })?;
+        self.visit_outputs(inputs, &mut visit)
+    }
+
+    fn visit_outputs<E: From<Error>>(
+        &self,
+        inputs: &[Input<'_>],
+        visit: &mut impl FnMut(OutputLayout<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let graph = &self.plan().graph;
+        let visit_all = |Remembered { shapes, .. }: &mut Remembered| {
+            graph.outputs.iter().zip(&shapes.output_strides).try_for_each(|(output, strides)| {
+                let (dtype, shape) = (graph[output.node].dtype(), &shapes.extents[output.shape]);
+                visit(OutputLayout { dtype, shape, strides: strides.as_deref() })
+            })
+        };
+        match self.plans.recent.with(graph, inputs, visit_all)? {
+            Some(outcome) => outcome,
+            None => self.for_other_shapes(inputs)?.visit_outputs(inputs, visit),
         }
-        Ok(())
     }
 
     pub(crate) fn expr(&self) -> &Expr {
@@ -220,15 +228,10 @@ impl Kernel {
 
     #[inline(never)]
     fn run_general(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
-        if let Some(plans) = self.plans_for_other_shapes(inputs)? {
-            return Self { plans, knobs: self.knobs }.run_under(inputs, outputs, control);
-        }
-        if let Fit::Runs(call) = &Call::fit(&self.plans.usual, inputs)? {
-            return call.run(outputs, control);
-        }
-        match &Call::fit(self.plans.cautious()?, inputs)? {
-            Fit::Runs(call) => call.run(outputs, control),
-            Fit::NeedsCautiousPlan => Err(error!(Internal, "a bug in mapfuse: the cautious plan doesn't fit")),
+        let run = |known: &mut Remembered| self.plans.run(known, inputs, outputs, control);
+        match self.plans.recent.with(&self.plan().graph, inputs, run)? {
+            Some(outcome) => outcome,
+            None => self.for_other_shapes(inputs)?.run_under(inputs, outputs, control),
         }
     }
 
@@ -259,14 +262,11 @@ impl Kernel {
         Ok(())
     }
 
-    /// The plans for these inputs, if other axes of theirs have length 1 than the signature said.
-    fn plans_for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Option<Arc<Plans>>> {
-        let pairs = || inputs.iter().zip(&self.plan().graph.inputs);
-        if pairs().all(|(input, expected)| Axes::varying(input.shape()) == expected.varying) {
-            return Ok(None);
-        }
-        let named: Vec<_> = pairs().map(|(input, expected)| Input { name: expected.name(), ..input.clone() }).collect();
-        cached_plans(self.expr(), &named, self.options()).map(Some)
+    /// The kernel for inputs in which other axes have length 1 than the signature said.
+    fn for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Self> {
+        let pairs = inputs.iter().zip(&self.plan().graph.inputs);
+        let named: Vec<_> = pairs.map(|(input, expected)| Input { name: expected.name(), ..input.clone() }).collect();
+        Ok(Self { plans: cached_plans(self.expr(), &named, self.options())?, knobs: self.knobs })
     }
 }
 

@@ -6,14 +6,14 @@
 #![expect(unsafe_code, reason = "starts the executor on checked arrays")]
 
 use super::Input;
-use super::compiled::CompiledPlan;
+use super::compiled::{CompiledPlan, FlatOperand};
 use super::hazards::find_hazards;
 use super::places::Places;
 use crate::array::ViewMut;
 use crate::codegen::PerSlot;
 use crate::error::Result;
 use crate::eval::WeakValues;
-use crate::fusion::MOST_OPERANDS;
+use crate::fusion::{MOST_OPERANDS, Place};
 use crate::graph::Output;
 use crate::runtime::{Access, Control, TileOperand, Tiling, run_tiles};
 use crate::shape::{Axes, element_count};
@@ -63,20 +63,14 @@ pub(super) fn run_flat(
     let mut weak = WeakValues::default();
     compiled.plan.weak.run(|index| inputs[index].weak(), |_, _| 0, &mut weak).ok()?;
 
-    let places = Places { graph, inputs, outputs, weak: &weak, own: None };
+    let places = Places { inputs, outputs, weak: &weak, own: None };
     let mut operands = PerSlot::new();
-    for (place, varies) in &compiled.flat_operands {
-        let raw = places.locate(place);
-        let size = raw.dtype.size() as u8;
-        let (access, step_stride) = if *varies { (Access::Dense, size.into()) } else { (Access::Uniform, 0) };
-        operands.push(TileOperand {
-            pointer: raw.pointer,
-            row_stride: 0,
-            step_stride,
-            size,
-            swapped: raw.swapped,
-            access,
-        });
+    for FlatOperand { place, size, varies } in &compiled.flat_operands {
+        let (access, step_stride) = if *varies { (Access::Dense, isize::from(*size)) } else { (Access::Uniform, 0) };
+        let swapped =
+            matches!(*place, Place::Input(index) if inputs[index].view().is_some_and(|view| view.raw().swapped));
+        let pointer = places.pointer(place);
+        operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, swapped, access });
     }
     let tiling = Tiling::one_row(&operands, stage.arguments.len(), count);
     control.start(count as u64);

@@ -77,6 +77,15 @@ impl<'a> Input<'a> {
         if let Value::View(view) = &self.value { Some(view) } else { None }
     }
 
+    /// Where the first element lies, for as long as `self` is borrowed.
+    #[inline]
+    pub(super) fn pointer(&self) -> *mut u8 {
+        match &self.value {
+            Value::View(view) => view.raw().pointer,
+            _ => self.raw().pointer,
+        }
+    }
+
     /// Where the elements lie, for as long as `self` is borrowed. No kernel reads a weak input itself.
     #[inline]
     pub(super) fn raw(&self) -> Cow<'_, Raw> {

@@ -11,7 +11,7 @@ use crate::codegen::Target;
 use crate::error::{Result, ensure};
 use crate::fusion::Folding;
 use crate::graph::Body;
-use crate::runtime::{Control, LoopSet, run_stage};
+use crate::runtime::{Control, LoopSet, StageNest};
 use crate::shape::Axes;
 
 impl Kernel {
@@ -34,8 +34,9 @@ impl Kernel {
         let mut results = loops.results.iter().map(result).collect::<Result<Vec<_>>>()?;
         let operands: Vec<_> = arguments.iter().chain(&results).map(Array::raw).collect();
         let (order, control) = (c_order(Axes::varying(domain)), Control::new(Some(1), self.knobs));
+        let stage = StageNest::new(&loops, &operands, domain, &order, folding).prepare(self.knobs);
         // SAFETY: the arguments were just checked, and the results are new.
-        unsafe { run_stage(&loops, &operands, domain, &order, folding, &control)? };
+        unsafe { stage.run(&mut operands.iter().map(|raw| raw.as_ref().pointer).collect(), &control)? };
         Ok(results.swap_remove(0))
     }
 }

@@ -13,6 +13,8 @@ mod map;
 mod outputs;
 mod places;
 mod plans;
+mod recent;
+mod shapes;
 mod temporaries;
 
 pub use facade::{Kernel, OutputLayout};

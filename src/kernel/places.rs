@@ -1,50 +1,56 @@
 //! Binds a plan's places to one call's memory.
 
 use std::borrow::Cow;
-
-use cranelift_entity::SecondaryMap;
+use std::ptr::from_ref;
 
 use super::Input;
+use super::temporaries::{OwnArray, OwnArrays};
 use crate::array::{Raw, ViewMut};
 use crate::eval::WeakValues;
-use crate::fusion::{Place, TemporaryId};
+use crate::fusion::Place;
 use crate::graph::{Graph, NodeId};
 
-/// The arrays that a call makes for itself.
-#[derive(Default)]
-pub(super) struct OwnArrays {
-    pub temporaries: SecondaryMap<TemporaryId, Option<Raw>>,
-    /// The copy that stages write in place of each deferred output. It is empty if there is none.
-    pub stand_ins: Vec<Option<Raw>>,
-}
-
 pub(super) struct Places<'a> {
-    pub graph: &'a Graph,
     pub inputs: &'a [Input<'a>],
     pub outputs: &'a [ViewMut<'a>],
     pub weak: &'a WeakValues,
-    /// A flat call has none.
-    pub own: Option<&'a OwnArrays>,
+    /// The call's own arrays, and where their arena starts. A flat call has none.
+    pub own: Option<(&'a OwnArrays, *mut u8)>,
 }
 
 impl<'a> Places<'a> {
-    /// Where one of a stage's operands lies.
+    /// Where a place's first element lies, for as long as it is borrowed.
     #[inline(always)]
-    pub fn locate(&self, (id, place): &'a (NodeId, Place)) -> Cow<'a, Raw> {
+    pub fn pointer(&self, place: &'a Place) -> *mut u8 {
+        if let Some((array, arena)) = self.own_array(*place) {
+            return arena.wrapping_add(array.offset);
+        }
         match place {
-            Place::Input(index) => self.inputs[*index].raw(),
-            Place::Output(index) => match self.own.and_then(|own| own.stand_ins.get(*index)) {
-                Some(Some(stand_in)) => Cow::Borrowed(stand_in),
-                _ => Cow::Borrowed(self.outputs[*index].raw()),
-            },
-            Place::Temporary(temporary) => Cow::Borrowed(self.temporary(*temporary)),
-            Place::Weak(step) => Cow::Owned(Raw::scalar(&self.weak[*step], self.graph[*id].dtype())),
-            Place::Constant(bits) => Cow::Owned(Raw::scalar(bits, self.graph[*id].dtype())),
+            Place::Input(index) => self.inputs[*index].pointer(),
+            Place::Output(index) => self.outputs[*index].raw().pointer,
+            Place::Weak(step) => from_ref(&self.weak[*step]).cast_mut().cast(),
+            Place::Constant(bits) => from_ref(bits).cast_mut().cast(),
+            Place::Temporary(id) => unreachable!("{id:?} has no memory"),
         }
     }
 
-    pub fn temporary(&self, temporary: TemporaryId) -> &'a Raw {
-        let raw = self.own.and_then(|own| own.temporaries[temporary].as_ref());
-        raw.unwrap_or_else(|| unreachable!("{temporary:?} has no memory"))
+    /// The shape and strides of one of a stage's operands.
+    pub fn layout(&self, graph: &Graph, &(id, place): &(NodeId, Place)) -> Cow<'a, Raw> {
+        match (self.own_array(place), place) {
+            (Some((array, arena)), _) => Cow::Owned(array.raw(arena)),
+            (None, Place::Input(index)) => self.inputs[index].raw(),
+            (None, Place::Output(index)) => Cow::Borrowed(self.outputs[index].raw()),
+            (None, _) => Cow::Owned(Raw::scalar(&0, graph[id].dtype())),
+        }
+    }
+
+    #[inline(always)]
+    fn own_array(&self, place: Place) -> Option<(&'a OwnArray, *mut u8)> {
+        let (own, arena) = self.own?;
+        match place {
+            Place::Output(index) => own.stand_ins[index].as_ref().map(|stand_in| (stand_in, arena)),
+            Place::Temporary(id) => Some((own.temporary(id), arena)),
+            Place::Input(_) | Place::Weak(_) | Place::Constant(_) => None,
+        }
     }
 }

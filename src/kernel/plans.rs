@@ -1,28 +1,79 @@
-//! A program's plans for one signature: the usual one, and a cautious one for the rare call that needs it.
+//! A program's plans for one signature, and which of them a call runs.
 
+#![expect(unsafe_code, reason = "runs a call that was prepared for these arguments")]
+
+use super::Input;
+use super::call::{Arguments, Call};
 use super::compiled::CompiledPlan;
-use crate::error::Result;
+use super::recent::{LastCall, Recent, Remembered};
+use super::shapes::CallShapes;
+use crate::array::ViewMut;
+use crate::error::{Result, ensure};
+use crate::eval::WeakValues;
 use crate::expr::Expr;
 use crate::graph::InputType;
 use crate::options::Options;
 use crate::process::Once;
+use crate::runtime::Control;
 use crate::typing::Caution;
 
 pub(super) struct Plans {
     pub expr: Expr,
     pub options: Options,
     pub usual: CompiledPlan,
+    /// For the rare call that breaks something which the usual plan takes for granted.
     cautious: Once<Result<CompiledPlan>>,
+    pub recent: Recent,
 }
 
 impl Plans {
     pub fn new(expr: &Expr, inputs: &[InputType], options: &Options) -> Result<Self> {
         let usual = CompiledPlan::new(expr, inputs, options, Caution::Usual)?;
-        Ok(Self { expr: expr.clone(), options: *options, usual, cautious: Once::new() })
+        Ok(Self { expr: expr.clone(), options: *options, usual, cautious: Once::new(), recent: Recent::default() })
     }
 
-    pub fn cautious(&self) -> Result<&CompiledPlan> {
+    /// Runs the last call again if it fits, or else a new one. `known` must be what `recent` has for these inputs.
+    #[inline]
+    pub fn run(
+        &self,
+        known: &mut Remembered,
+        inputs: &[Input<'_>],
+        outputs: &[ViewMut<'_>],
+        control: &Control<'_>,
+    ) -> Result<()> {
+        let (compiled, mut weak) = (&self.usual, WeakValues::default());
+        if known.last.is_none() && !known.shapes.suit(&compiled.plan) {
+            return self.run_cautiously(inputs, outputs, control);
+        }
+        match known.shapes.weak_values(compiled, inputs, &mut weak) {
+            Err(_) if compiled.plan.graph.assumes_weak_integers_fit => {
+                return self.run_cautiously(inputs, outputs, control);
+            }
+            outcome => outcome?,
+        }
+        let arguments = Arguments { inputs, outputs, weak: &weak };
+        let fits =
+            |last: &LastCall| last.is_for(outputs, control.knobs) && last.call.has_the_hazards_of(compiled, arguments);
+        let last = match &mut known.last {
+            Some(last) if fits(last) => last,
+            other => {
+                let call = Call::new(compiled, &known.shapes, arguments, control.knobs)?;
+                other.insert(LastCall::new(call, outputs, control.knobs))
+            }
+        };
+        // SAFETY: it was made for these arguments, or for ones that were just found to lie in the same way.
+        unsafe { last.call.run(compiled, arguments, control) }
+    }
+
+    #[cold]
+    fn run_cautiously(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
         let make = || CompiledPlan::new(&self.expr, &self.usual.plan.graph.inputs, &self.options, Caution::Full);
-        self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)
+        let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
+        let (shapes, mut weak) = (CallShapes::new(&compiled.plan.graph, inputs)?, WeakValues::default());
+        ensure!(shapes.suit(&compiled.plan), "the cautious plan doesn't fit");
+        shapes.weak_values(compiled, inputs, &mut weak)?;
+        let arguments = Arguments { inputs, outputs, weak: &weak };
+        // SAFETY: it is made for these arguments.
+        unsafe { Call::new(compiled, &shapes, arguments, control.knobs)?.run(compiled, arguments, control) }
     }
 }

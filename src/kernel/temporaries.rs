@@ -1,4 +1,4 @@
-//! Memory for a call's own arrays. It is all allocated before any stage runs.
+//! Where a call's own arrays lie. They share one arena, which is allocated before any stage runs.
 
 use std::fmt;
 
@@ -6,64 +6,106 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::axis_order::{Orders, laid_out};
-use super::places::OwnArrays;
-use crate::array::{Buffer, Raw};
-use crate::error::Result;
+use crate::array::{Arena, Raw, too_large};
+use crate::error::Error;
 use crate::fusion::{Place, Temporary, TemporaryId};
 use crate::graph::{Extents, NodeId};
 use crate::plan::Plan;
-use crate::shape::element_count;
+use crate::shape::{Dims, element_count};
 
-/// The arrays, and the buffers that they point into. An output gets a stand-in if it is `deferred`.
-pub(super) fn allocate(
-    plan: &Plan,
-    extents: &Extents,
-    orders: &Orders,
-    deferred: &[bool],
-) -> Result<(OwnArrays, Vec<Buffer>)> {
-    let graph = &plan.graph;
-    let mut buffers = Vec::new();
-    let mut new_memory = |Temporary { dtype, shape }, what: &dyn fmt::Display| -> Result<*mut u8> {
-        Ok(buffers.push_mut(Buffer::new(dtype, &extents[shape], what)?).pointer())
-    };
-    let lay_out = |pointer, Temporary { dtype, shape }| -> Raw {
-        laid_out(pointer, dtype, &extents[shape], &orders.of(graph, shape))
-    };
+#[derive(Clone)]
+pub(super) struct OwnArray {
+    /// The node whose value it holds.
+    node: NodeId,
+    temporary: Temporary,
+    shape: Dims,
+    strides: Dims<isize>,
+    /// Where it starts in the arena.
+    pub offset: usize,
+}
 
-    let mut own = OwnArrays::default();
-    for (index, output) in graph.outputs.iter().enumerate().filter(|&(index, _)| deferred[index]) {
-        let stand_in = Temporary { dtype: graph[output.node].dtype(), shape: output.shape };
-        let pointer = new_memory(stand_in, &format_args!("a copy of output {}", index + 1))?;
-        own.stand_ins.resize(index, None);
-        own.stand_ins.push(Some(lay_out(pointer, stand_in)));
+impl OwnArray {
+    fn bytes(&self) -> usize {
+        element_count(&self.shape).unwrap_or(usize::MAX).saturating_mul(self.temporary.dtype.size())
     }
 
-    let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
-    for (position, stage) in plan.stages.iter().enumerate() {
-        temporaries(&stage.arguments).chain(temporaries(&stage.results)).for_each(|(_, id)| last_users[id] = position);
+    pub fn raw(&self, arena: *mut u8) -> Raw {
+        let (dtype, shape, strides) = (self.temporary.dtype, self.shape.clone(), self.strides.clone());
+        Raw { pointer: arena.wrapping_add(self.offset), dtype, swapped: false, shape, strides }
     }
-    // After its last stage, a temporary leaves its memory to the next one of its size.
-    let mut spare = FxHashMap::<_, Vec<*mut u8>>::default();
-    let size = |Temporary { dtype, shape }| (dtype.size(), element_count(&extents[shape]));
-    for (position, stage) in plan.stages.iter().enumerate() {
-        for (node, id) in temporaries(&stage.results) {
-            let temporary = plan.temporaries[id];
-            let what = fmt::from_fn(|f| write!(f, "the value of `{}`", graph.quoted(node)));
-            let reused = spare.get_mut(&size(temporary)).and_then(Vec::pop);
-            let pointer = reused.map_or_else(|| new_memory(temporary, &what), Ok)?;
-            own.temporaries[id] = Some(lay_out(pointer, temporary));
+}
+
+/// The arrays that a call makes for itself.
+#[derive(Default)]
+pub(super) struct OwnArrays {
+    temporaries: SecondaryMap<TemporaryId, Option<OwnArray>>,
+    /// The copy that stages write in place of each deferred output.
+    pub stand_ins: Vec<Option<OwnArray>>,
+    pub arena: Arena,
+}
+
+impl OwnArrays {
+    /// Gives each array its strides, but no room yet. An output gets a stand-in if it is `deferred`.
+    pub fn new(plan: &Plan, extents: &Extents, orders: &Orders, deferred: &[bool]) -> Self {
+        let graph = &plan.graph;
+        let lay_out = |node, temporary @ Temporary { dtype, shape }| {
+            let raw = laid_out(std::ptr::null_mut(), dtype, &extents[shape], &orders.of(graph, shape));
+            OwnArray { node, temporary, shape: raw.shape, strides: raw.strides, offset: 0 }
+        };
+        let mut own = Self::default();
+        for (output, &is_deferred) in graph.outputs.iter().zip(deferred) {
+            let stand_in = Temporary { dtype: graph[output.node].dtype(), shape: output.shape };
+            own.stand_ins.push(is_deferred.then(|| lay_out(output.node, stand_in)));
         }
-        if position + 1 < plan.stages.len() {
+        for (node, id) in plan.stages.iter().flat_map(|stage| temporaries(&stage.results)) {
+            own.temporaries[id] = Some(lay_out(node, plan.temporaries[id]));
+        }
+        own
+    }
+
+    /// Finds room for each. After its last stage, a temporary leaves its room to the next one of its size.
+    pub fn find_room(&mut self, plan: &Plan) {
+        for stand_in in self.stand_ins.iter_mut().flatten() {
+            stand_in.offset = self.arena.reserve(stand_in.bytes());
+        }
+        let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
+        for (position, stage) in plan.stages.iter().enumerate() {
+            temporaries(&stage.arguments)
+                .chain(temporaries(&stage.results))
+                .for_each(|(_, id)| last_users[id] = position);
+        }
+        let mut spare = FxHashMap::<usize, Vec<usize>>::default();
+        for (position, stage) in plan.stages.iter().enumerate() {
+            for (_, id) in temporaries(&stage.results) {
+                let Some(array) = &mut self.temporaries[id] else { continue };
+                let reused = spare.get_mut(&array.bytes()).and_then(Vec::pop);
+                array.offset = reused.unwrap_or_else(|| self.arena.reserve(array.bytes()));
+            }
             let used = temporaries(&stage.arguments).chain(temporaries(&stage.results));
             for (_, id) in used.filter(|&(_, id)| last_users[id] == position) {
-                spare
-                    .entry(size(plan.temporaries[id]))
-                    .or_default()
-                    .extend(own.temporaries[id].as_ref().map(|raw| raw.pointer));
+                spare.entry(self.temporary(id).bytes()).or_default().push(self.temporary(id).offset);
             }
         }
     }
-    Ok((own, buffers))
+
+    #[inline]
+    pub fn temporary(&self, id: TemporaryId) -> &OwnArray {
+        self.temporaries[id].as_ref().unwrap_or_else(|| unreachable!("no stage writes {id:?}"))
+    }
+
+    /// The error for an arena that the system refuses. It blames the largest array.
+    pub fn refusal(&self, plan: &Plan) -> Error {
+        let stand_ins = (1..).zip(&self.stand_ins).map(|(number, array)| (Some(number), array));
+        let arrays = stand_ins.chain(self.temporaries.values().map(|array| (None, array)));
+        let arrays = arrays.filter_map(|(output, array)| Some((output, array.as_ref()?)));
+        let (output, largest) =
+            arrays.max_by_key(|(_, array)| array.bytes()).unwrap_or_else(|| unreachable!("the arena is empty"));
+        let what = fmt::from_fn(|f| match output {
+            Some(number) => write!(f, "a copy of output {number}"),
+            None => write!(f, "the value of `{}`", plan.graph.quoted(largest.node)),
+        });
+        too_large(largest.temporary.dtype, &largest.shape, &what)
+    }
 }
 
 fn temporaries(places: &[(NodeId, Place)]) -> impl Iterator<Item = (NodeId, TemporaryId)> {

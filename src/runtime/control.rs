@@ -7,7 +7,7 @@ use crate::error::{Result, error};
 pub(crate) struct Control<'a> {
     /// The most threads to use, if not the process's default.
     pub threads: Option<usize>,
-    pub knobs: &'a Knobs,
+    pub knobs: &'static Knobs,
     pub progress: Option<&'a Progress>,
     /// Asked between chunks, on the calling thread alone.
     pub should_stop: Option<&'a dyn Fn() -> bool>,
@@ -17,7 +17,7 @@ pub(crate) struct Control<'a> {
 
 impl<'a> Control<'a> {
     #[inline]
-    pub fn new(threads: Option<usize>, knobs: &'a Knobs) -> Self {
+    pub fn new(threads: Option<usize>, knobs: &'static Knobs) -> Self {
         Self { threads, knobs, progress: None, should_stop: None, is_counted: true }
     }
 

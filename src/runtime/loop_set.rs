@@ -96,12 +96,12 @@ impl LoopSet {
     }
 
     /// The set that folds this one's partial results further.
-    pub(super) fn merger(&self) -> &Self {
+    pub(super) fn merger(self: &Arc<Self>) -> &Arc<Self> {
         let other = || {
             let body = Some(self.body.merger()).filter(|body| *body != *self.body)?;
             Some(Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
         };
-        self.merger.get_or_init(other).as_deref().unwrap_or(self)
+        self.merger.get_or_init(other).as_ref().unwrap_or(self)
     }
 
     /// The loop for a variant, compiled on first need.

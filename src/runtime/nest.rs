@@ -17,12 +17,24 @@ use smallvec::SmallVec;
 
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
+/// Where each of a stage's arrays starts, in one call. A nest holds no pointer, so it can serve one call after another.
+pub(crate) type Bases = SmallVec<[*mut u8; 12]>;
+
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
-    pub pointer: *mut u8,
+    /// Which of the [`Bases`] it lies in, and how many bytes from there.
+    pub base: usize,
+    pub offset: isize,
     /// The bytes in an element.
     pub size: u8,
     pub swapped: bool,
+}
+
+impl Operand {
+    #[inline]
+    pub fn pointer(&self, bases: &[*mut u8]) -> *mut u8 {
+        bases[self.base].wrapping_offset(self.offset)
+    }
 }
 
 #[derive(Clone)]
@@ -66,7 +78,7 @@ impl Nest {
     /// Starts `steps` steps further along `axis`.
     pub fn advance(&mut self, axis: &Axis, steps: usize) {
         for (operand, stride) in self.operands.iter_mut().zip(&axis.strides) {
-            operand.pointer = operand.pointer.wrapping_offset(stride.wrapping_mul(steps as isize));
+            operand.offset = operand.offset.wrapping_add(stride.wrapping_mul(steps as isize));
         }
     }
 

@@ -1,54 +1,101 @@
-//! One stage over arrays that have been found for it: a map or a reduction.
+//! One stage, a map or a reduction, for arrays of given shapes and strides.
+//!
+//! It is prepared from those alone, and can then run on any arrays that have them.
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
-use super::nest::{Axis, Nest, Operand};
-use super::reduce::reduce;
-use super::tiles::{Task, run_nest};
-use super::{Control, LoopSet};
+use std::sync::Arc;
+
+use super::nest::{Axis, Bases, Nest, Operand};
+use super::reduce::{Fold, Reduction};
+use super::tiles::{Sweep, Task};
+use super::{Control, Knobs, LoopSet};
 use crate::array::Raw;
 use crate::error::Result;
 use crate::fusion::Folding;
+use crate::shape::Dims;
 
-/// Runs a body over `domain`. `order` has its axes of other lengths than 1, each counted from the last, outermost first.
-///
-/// # Safety
-///
-/// The operands must be valid. Arguments must broadcast to the domain, and results have its shape, less what is
-/// folded. A result must lie apart from all other operands, or in a map exactly on an argument.
-pub(crate) unsafe fn run_stage(
-    loops: &LoopSet,
-    operands: &[impl AsRef<Raw>],
-    domain: &[usize],
-    order: &[usize],
-    folding: Option<Folding>,
-    control: &Control<'_>,
-) -> Result<()> {
-    let arguments = loops.body.arguments.len();
-    let raws = || operands.iter().map(AsRef::as_ref);
-    let stride = |operand: usize, raw: &Raw, back: usize| match folding {
-        // A result lacks the folded axes, so its others lie nearer to its end.
-        Some(Folding { axes, keepdims: false }) if operand >= arguments => {
-            if axes.has(back) {
-                0
-            } else {
-                raw.stride(back - axes.count_after(back))
+/// A stage's axes, in their order in memory. Its operands lie at the bases of their own numbers.
+#[derive(Clone)]
+pub(crate) struct StageNest {
+    pub(super) loops: Arc<LoopSet>,
+    pub(super) nest: Nest,
+    /// Whether each axis is folded, unless the stage is a map.
+    pub(super) folded: Option<Dims<bool>>,
+}
+
+pub(crate) struct PreparedStage(Work);
+
+#[expect(clippy::large_enum_variant, reason = "a map is the common case")]
+enum Work {
+    Map(Option<Sweep>),
+    Reduce(Reduction),
+}
+
+impl StageNest {
+    /// A body over `domain`. `order` has its axes of other lengths than 1, each counted from the last, outermost first.
+    ///
+    /// Arguments must broadcast to the domain, and results have its shape, less what is folded. No pointer is looked at.
+    pub fn new(
+        loops: &Arc<LoopSet>,
+        operands: &[impl AsRef<Raw>],
+        domain: &[usize],
+        order: &[usize],
+        folding: Option<Folding>,
+    ) -> Self {
+        let arguments = loops.body.arguments.len();
+        let raws = || operands.iter().map(AsRef::as_ref).enumerate();
+        let stride = |operand: usize, raw: &Raw, back: usize| match folding {
+            // A result lacks the folded axes, so its others lie nearer to its end.
+            Some(Folding { axes, keepdims: false }) if operand >= arguments => {
+                if axes.has(back) {
+                    0
+                } else {
+                    raw.stride(back - axes.count_after(back))
+                }
             }
+            _ => raw.stride(back),
+        };
+        let axis = |&back: &usize| Axis {
+            length: domain[domain.len() - 1 - back],
+            strides: raws().map(|(operand, raw)| stride(operand, raw, back)).collect(),
+        };
+        let operand = |(base, raw): (usize, &Raw)| Operand {
+            base,
+            offset: 0,
+            size: raw.dtype.size() as u8,
+            swapped: raw.swapped,
+        };
+        let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
+        let folded = folding.map(|Folding { axes, .. }| order.iter().map(|&back| axes.has(back)).collect());
+        Self { loops: loops.clone(), nest, folded }
+    }
+
+    pub fn prepare(self, knobs: &Knobs) -> PreparedStage {
+        let Self { loops, nest, folded } = self;
+        let bases = nest.operands.len();
+        PreparedStage(match folded {
+            None => Work::Map(Sweep::new(&loops, nest, Task::Map)),
+            Some(folded) => {
+                Work::Reduce(Reduction::new(Fold { loops, nest, folded, is_merging: false }, bases, &knobs.tree))
+            }
+        })
+    }
+}
+
+impl PreparedStage {
+    /// # Safety
+    ///
+    /// There must be a base for each operand, and no other: the start of a valid array, with the shape and strides that
+    /// the stage was made for. A result must lie apart from all other operands, or in a map exactly on an argument.
+    #[inline]
+    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+        match &self.0 {
+            Work::Map(None) => Ok(()),
+            // SAFETY: the nest reaches each element of the domain once, and in each operand the one that belongs to it.
+            Work::Map(Some(sweep)) => unsafe { sweep.run(bases, control) },
+            // SAFETY: as above, and along the folded axes it stays on one result.
+            Work::Reduce(reduction) => unsafe { reduction.run(bases, control) },
         }
-        _ => raw.stride(back),
-    };
-    let axis = |&back: &usize| Axis {
-        length: domain[domain.len() - 1 - back],
-        strides: raws().enumerate().map(|(operand, raw)| stride(operand, raw, back)).collect(),
-    };
-    let operand = |raw: &Raw| Operand { pointer: raw.pointer, size: raw.dtype.size() as u8, swapped: raw.swapped };
-    let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
-    match folding {
-        // SAFETY: the nest reaches each element of the domain once, and in each operand the element that belongs to it.
-        None => unsafe { run_nest(loops, nest, &Task::Map, control) },
-        // SAFETY: as above, and along the folded axes it stays on one result.
-        Some(Folding { axes, .. }) => unsafe {
-            reduce(loops, nest, order.iter().map(|&back| axes.has(back)).collect(), control)
-        },
     }
 }

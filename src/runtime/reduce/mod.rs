@@ -6,5 +6,7 @@
 mod partials;
 mod pass;
 mod passes;
+mod reduction;
 
-pub(super) use passes::reduce;
+pub(super) use passes::Fold;
+pub(super) use reduction::Reduction;

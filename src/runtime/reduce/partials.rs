@@ -1,42 +1,42 @@
-//! The buffers that hold one pass's results for the next.
+//! Room for one pass's results, which the next pass reads.
 
-use crate::array::Buffer;
-use crate::error::Result;
+use crate::array::Arena;
 use crate::expr::DType;
 use crate::runtime::nest::{Nest, Operand, PerOperand};
 
+/// The memory for partial results, and which of a stage's bases it will be.
 pub(super) struct Partials {
-    /// From the buffers to the results.
-    pub rest: Nest,
-    pub buffers: PerOperand<Buffer>,
+    pub arena: Arena,
+    pub base: usize,
 }
 
 impl Partials {
-    /// Points the results of `nest` at new buffers, whose axes have these lengths and its order, but for the `outermost`.
-    pub fn new(dtypes: &[DType], nest: &mut Nest, lengths: &[usize], outermost: usize) -> Result<Self> {
-        let allocate = |&dtype| Buffer::new(dtype, lengths, &"a partial reduction");
-        let buffers = dtypes.iter().map(allocate).collect::<Result<PerOperand<_>>>()?;
+    /// Points the results of `nest` at new arrays, whose axes have these lengths and its order, but for the `outermost`.
+    /// Returns the nest that leads from those arrays to the old results.
+    pub fn interpose(&mut self, dtypes: &[DType], nest: &mut Nest, lengths: &[usize], outermost: usize) -> Nest {
         let (arguments, mut rest) = (nest.arguments, Nest { arguments: dtypes.len(), ..nest.clone() });
-
-        let operand = |(buffer, dtype): (&Buffer, &DType)| Operand {
-            pointer: buffer.pointer(),
+        let count: usize = lengths.iter().product();
+        let operand = |dtype: &DType| Operand {
+            base: self.base,
+            offset: self.arena.reserve(count * dtype.size()) as isize,
             size: dtype.size() as u8,
             swapped: false,
         };
-        interpose(&mut nest.operands, &mut rest.operands, arguments, buffers.iter().zip(dtypes).map(operand));
+        let operands: PerOperand<_> = dtypes.iter().map(operand).collect();
+        put_between(&mut nest.operands, &mut rest.operands, arguments, operands.into_iter());
         let mut elements = 1;
         for axis in (0..lengths.len()).rev().filter(|&axis| axis != outermost).chain([outermost]) {
             let strides = dtypes.iter().map(|dtype| (dtype.size() * elements) as isize);
-            interpose(&mut nest.axes[axis].strides, &mut rest.axes[axis].strides, arguments, strides);
+            put_between(&mut nest.axes[axis].strides, &mut rest.axes[axis].strides, arguments, strides);
             rest.axes[axis].length = lengths[axis];
             elements *= lengths[axis];
         }
-        Ok(Self { rest, buffers })
+        rest
     }
 }
 
 /// Makes `middle` the results in the first list, and the arguments in the second.
-fn interpose<T>(
+fn put_between<T>(
     first: &mut PerOperand<T>,
     second: &mut PerOperand<T>,
     arguments: usize,

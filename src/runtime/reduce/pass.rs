@@ -19,14 +19,13 @@
 //!  ▼  ▼  ▼  ▼       ▼  ▼  ▼  ▼
 //! ```
 
-#![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
+use std::sync::Arc;
 
-use crate::error::Result;
 use crate::lower::FOLD_LANES;
+use crate::runtime::LoopSet;
 use crate::runtime::nest::{Axis, Nest, Steps};
-use crate::runtime::tiles::{Task, run_nest};
+use crate::runtime::tiles::{Sweep, Task};
 use crate::runtime::tree::Tree;
-use crate::runtime::{Control, LoopSet};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
@@ -91,11 +90,9 @@ impl Pass {
         }
     }
 
-    /// # Safety
-    ///
-    /// The nest must have the lengths that the pass was chosen for. Every element that it reaches must be valid, with
-    /// `partials` results along the pass's axis, apart from the arguments and from each other.
-    pub unsafe fn run(self, loops: &LoopSet, mut nest: Nest, control: &Control<'_>) -> Result<()> {
+    /// Adds the sweeps that cover the axis once, and write `partials` results along it. The nest must have the lengths
+    /// that the pass was chosen for.
+    pub fn add_sweeps(self, loops: &Arc<LoopSet>, mut nest: Nest, sweeps: &mut Vec<Sweep>) {
         let axis = nest.axes.remove(self.position);
         for Parts { count, size, width, deep, apart } in self.parts(axis.length) {
             if count == 0 || deep == 0 {
@@ -110,11 +107,9 @@ impl Pass {
             };
             let axes = nest.axes.iter().chain([&parts, &columns]).filter(|axis| axis.length != 1).cloned().collect();
             let part = Nest { operands: nest.operands.clone(), arguments: nest.arguments, axes };
-            // SAFETY: in either split, the parts cover the axis once and stay within `partials` results.
-            unsafe { run_nest(loops, part, &task, control)? };
+            sweeps.extend(Sweep::new(loops, part, task));
             nest.advance(&parts, count);
         }
-        Ok(())
     }
 
     /// The three runs of parts that an axis of this length is, in order. Any may be empty.

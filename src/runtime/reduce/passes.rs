@@ -1,135 +1,118 @@
-//! Runs pass after pass until one result is left, in halves if the partial results would be too many.
+//! The passes that leave one result along the folded axes, as a list of sweeps.
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use std::sync::Arc;
+
 use super::partials::Partials;
 use super::pass::Pass;
-use crate::array::{CopyAxis, copy};
-use crate::error::Result;
+use crate::array::Arena;
+use crate::error::{Error, Result, error};
 use crate::lower::FOLD_LANES;
-use crate::runtime::nest::{Nest, Steps};
-use crate::runtime::{Control, Event, LoopSet};
+use crate::runtime::nest::{Bases, Nest};
+use crate::runtime::tiles::Sweep;
+use crate::runtime::tree::Tree;
+use crate::runtime::{Control, LoopSet};
 use crate::shape::Dims;
 
-/// Folds the axes of `nest` that `folded` marks. The results' strides along them are ignored.
-///
-/// # Safety
-///
-/// Every element that the nest reaches must be valid, and the results apart from the arguments and from each other.
-pub(in crate::runtime) unsafe fn reduce(
-    loops: &LoopSet,
-    mut nest: Nest,
-    folded: Dims<bool>,
-    control: &Control<'_>,
-) -> Result<()> {
-    if nest.axes.iter().all(|axis| axis.length > 0) {
-        let reducer = Reducer { loops, depth: control.knobs.tree.first_depth, control: *control };
-        // SAFETY: the nest is the caller's, and no axis is empty.
-        return unsafe { reducer.fold(nest, &folded) };
-    }
-    nest.axes = nest.axes.into_iter().zip(folded).filter_map(|(axis, folded)| (!folded).then_some(axis)).collect();
-    // SAFETY: what is left of the nest reaches the results.
-    unsafe { fill_with_identities(loops, &nest) };
-    Ok(())
+/// What a reduction is to do. The results' strides along the folded axes are ignored.
+#[derive(Clone)]
+pub(in crate::runtime) struct Fold {
+    pub loops: Arc<LoopSet>,
+    pub nest: Nest,
+    /// Whether each of the nest's axes is folded.
+    pub folded: Dims<bool>,
+    /// Whether the arguments are partial results.
+    pub is_merging: bool,
 }
 
-/// The first pass's loops, or the later passes'.
-struct Reducer<'a> {
-    loops: &'a LoopSet,
-    depth: usize,
-    control: Control<'a>,
+impl Fold {
+    /// Drops the axes of length 1, but keeps one to fold.
+    pub(super) fn tidy(&mut self) {
+        let long_axes = self.nest.axes.iter().zip(&self.folded).filter(|(axis, _)| axis.length > 1);
+        self.folded = long_axes.map(|(_, &is_folded)| is_folded).collect();
+        self.nest.axes.retain(|axis| axis.length > 1);
+        if !self.folded.contains(&true) {
+            self.nest.axes.insert(0, self.nest.single_axis());
+            self.folded.insert(0, true);
+        }
+    }
+
+    /// The fold that goes on from this one's partial results, which are the arguments of `rest`.
+    pub(super) fn merging(&self, rest: Nest) -> Self {
+        Self { loops: self.loops.merger().clone(), nest: rest, folded: self.folded.clone(), is_merging: true }
+    }
 }
 
-impl Reducer<'_> {
-    /// # Safety
+pub(in crate::runtime) struct Passes {
+    sweeps: Vec<Sweep>,
+    /// How many of the sweeps read the stage's own arguments. Only those count toward the progress.
+    counted: usize,
+    partials: Arena,
+}
+
+impl Passes {
+    /// No axis may be empty. The partial results will be one more base, after so many `bases`.
     ///
-    /// As for [`reduce`]. No axis may be empty.
-    unsafe fn fold(&self, mut nest: Nest, folded: &[bool]) -> Result<()> {
-        let long_axes = nest.axes.iter().zip(folded).filter(|(axis, _)| axis.length > 1);
-        let mut folded: Dims<_> = long_axes.map(|(_, &is_folded)| is_folded).collect();
-        nest.axes.retain(|axis| axis.length > 1);
-        if !folded.contains(&true) {
-            nest.axes.insert(0, nest.single_axis());
-            folded.insert(0, true);
+    /// `None` if there would be too many of them.
+    pub(super) fn new(mut fold: Fold, bases: usize, tree: &Tree) -> Option<Self> {
+        let mut partials = Partials { arena: Arena::default(), base: bases };
+        let (mut sweeps, mut counted) = (Vec::new(), 0);
+        loop {
+            fold.tidy();
+            let depth = if fold.is_merging { tree.later_depth } else { tree.first_depth };
+            let pass = Pass::choose(&fold.nest.axes, &fold.folded, depth, tree);
+            let is_last = pass.partials == 1 && fold.folded.iter().filter(|&&is_folded| is_folded).count() == 1;
+            let mut next = None;
+            if !is_last {
+                let mut lengths: Dims = fold.nest.axes.iter().map(|axis| axis.length).collect();
+                lengths[pass.position] = pass.partials;
+                if lengths.iter().product::<usize>() > tree.most_partials {
+                    return None;
+                }
+                // Few partial results lie outermost, so that the next pass, which goes across them, has dense rows.
+                let outermost = if pass.partials < FOLD_LANES { pass.position } else { 0 };
+                let rest = partials.interpose(&fold.loops.results, &mut fold.nest, &lengths, outermost);
+                next = Some(fold.merging(rest));
+            }
+            pass.add_sweeps(&fold.loops, fold.nest, &mut sweeps);
+            counted = if fold.is_merging { counted } else { sweeps.len() };
+            match next {
+                Some(next) => fold = next,
+                None => return Some(Self { sweeps, counted, partials: partials.arena }),
+            }
         }
-
-        let tree = &self.control.knobs.tree;
-        let pass = Pass::choose(&nest.axes, &folded, self.depth, tree);
-        if pass.partials == 1 && folded.iter().filter(|&&is_folded| is_folded).count() == 1 {
-            // SAFETY: with one partial result, the pass writes just the results.
-            return unsafe { pass.run(self.loops, nest, &self.control) };
-        }
-        let mut lengths: Dims = nest.axes.iter().map(|axis| axis.length).collect();
-        lengths[pass.position] = pass.partials;
-        if lengths.iter().product::<usize>() > tree.most_partials {
-            // SAFETY: the nest has lost only axes of length 1, and so reaches the same elements.
-            return unsafe { self.fold_halves(nest, &folded) };
-        }
-
-        // Few partial results lie outermost, so that the next pass, which goes across them, has dense rows.
-        let outermost = if pass.partials < FOLD_LANES { pass.position } else { 0 };
-        let partials = Partials::new(&self.loops.results, &mut nest, &lengths, outermost)?;
-        // SAFETY: the nest's results are now buffers with room for the pass, which fills them.
-        unsafe {
-            pass.run(self.loops, nest, &self.control)?;
-            self.merge(partials, &folded)
-        }
-    }
-
-    /// Cuts the outermost axis that it can in two, so that each half is as contiguous as the whole.
-    ///
-    /// # Safety
-    ///
-    /// As for [`fold`](Self::fold). No axis may have length 1.
-    unsafe fn fold_halves(&self, mut nest: Nest, folded: &[bool]) -> Result<()> {
-        self.control.knobs.note(Event::Halved);
-        let kept = nest.axes.iter().zip(folded).map(|(axis, &is_folded)| if is_folded { 1 } else { axis.length });
-        let mut lengths: Dims = kept.collect();
-        let has_few_results = lengths.iter().product::<usize>() <= self.control.knobs.tree.most_merged;
-        let position = folded.iter().position(|&is_folded| !is_folded || has_few_results).unwrap_or(0);
-        lengths[position] = 2;
-        let partials = match folded[position] {
-            true => Some(Partials::new(&self.loops.results, &mut nest, &lengths, position)?),
-            false => None,
-        };
-
-        // A power of two leaves no part of a leaf or of a slab over.
-        let length = nest.axes[position].length;
-        let lower = 1 << (length - 1).ilog2();
-        let in_results = if folded[position] { 1 } else { lower };
-        let halves = nest.scaled(&nest.axes[position], 2, Steps { in_arguments: lower, in_results });
-        for half in [lower, length - lower] {
-            nest.axes[position].length = half;
-            // SAFETY: the halves are within the nest, and each has results of its own.
-            unsafe { self.fold(nest.clone(), folded)? };
-            nest.advance(&halves, 1);
-        }
-        // SAFETY: the halves have filled the buffers.
-        partials.map_or(Ok(()), |partials| unsafe { self.merge(partials, folded) })
     }
 
     /// # Safety
     ///
-    /// The buffers must have been filled, and the results be as [`reduce`] needs them.
-    unsafe fn merge(&self, Partials { rest, buffers }: Partials, folded: &[bool]) -> Result<()> {
-        let control = Control { is_counted: false, ..self.control };
-        let merger = Reducer { loops: self.loops.merger(), depth: control.knobs.tree.later_depth, control };
-        // SAFETY: the rest of the nest reads the buffers, which are dropped only afterwards.
-        let outcome = unsafe { merger.fold(rest, folded) };
-        drop(buffers);
+    /// There must be as many bases as it was made for. From them, every element that the nest reaches must be valid,
+    /// and the results apart from the arguments and from each other.
+    pub(super) unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+        with_partials(self.partials, bases, |bases| {
+            for (position, sweep) in self.sweeps.iter().enumerate() {
+                let control = Control { is_counted: control.is_counted && position < self.counted, ..*control };
+                // SAFETY: each pass reads the caller's arguments or what the last one filled, and writes the caller's
+                // results or room of its own in the arena.
+                unsafe { sweep.run(bases, &control)? };
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Does `work` with the arena's memory as one more base.
+#[inline]
+pub(super) fn with_partials<T>(
+    arena: Arena,
+    bases: &mut Bases,
+    work: impl FnOnce(&mut Bases) -> Result<T>,
+) -> Result<T> {
+    let refusal = || -> Error { error!(Memory, "there is no memory for a reduction's partial results") };
+    arena.with(refusal, |start| {
+        bases.push(start);
+        let outcome = work(bases);
+        bases.pop();
         outcome
-    }
-}
-
-/// # Safety
-///
-/// The results' elements that the nest reaches must be valid.
-unsafe fn fill_with_identities(loops: &LoopSet, nest: &Nest) {
-    let identities = loops.body.folds().flat_map(|(fold, node)| fold.identity(node.dtype()));
-    for (index, identity) in (nest.arguments..).zip(identities) {
-        let axes = nest.axes.iter().map(|axis| CopyAxis { length: axis.length, from: 0, to: axis.strides[index] });
-        let (from, to) = (std::ptr::from_ref(identity.stored()).cast(), nest.operands[index]);
-        // SAFETY: the source is one element, as large as any, and the caller vouches for the results.
-        unsafe { copy(from, to.pointer, &mut axes.collect::<Dims<_>>(), to.size.into(), to.swapped) };
-    }
+    })
 }

@@ -17,10 +17,10 @@
 mod buffers;
 mod choice;
 mod cuts;
-mod from_nest;
 mod pieces;
+mod sweep;
 mod tiling;
 
-pub(super) use from_nest::{Task, run_nest};
 pub(crate) use pieces::run_tiles;
+pub(super) use sweep::{Sweep, Task};
 pub(crate) use tiling::{Access, TileOperand, Tiling};
