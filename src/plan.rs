@@ -21,6 +21,8 @@ pub(crate) struct Plan {
     pub decision: Decision,
     /// The values that are computed outside the loop over elements, since they are uniform along some of its axes.
     pub hoisted: Vec<NodeId>,
+    /// The values that are stored, though the named stages would each compute them.
+    pub kept: Vec<NodeId>,
     pub weak: WeakProgram,
     pub stages: Vec<Stage>,
     pub temporaries: Temporaries,
@@ -52,5 +54,24 @@ pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, c
         verify_stages(&graph, &stages, &temporaries)?;
     }
     let hoisted = hoisted.into_iter().map(|(id, _)| id).collect();
-    Ok(Plan { graph, typed, rules, decision, hoisted, weak, stages, temporaries })
+    Ok(Plan { graph, typed, rules, decision, hoisted, kept: Vec::new(), weak, stages, temporaries })
+}
+
+impl Plan {
+    /// The same plan, cut so that dear values are computed once. `None` if no stages share one.
+    pub fn keeping(&self) -> Result<Option<Self>> {
+        let kept = fusion::worth_keeping(&self.graph, &self.stages);
+        if kept.is_empty() {
+            return Ok(None);
+        }
+        let (graph, weak, live) = (self.graph.clone(), self.weak.clone(), self.graph.live());
+        let mut stored = fusion::hoisted(&graph, &live);
+        stored.extend(kept.iter().map(|&id| (id, true)));
+        let (stages, temporaries) = fusion::split(&graph, &weak, &live, &stored, true, Caution::Usual);
+        if cfg!(debug_assertions) {
+            verify_stages(&graph, &stages, &temporaries)?;
+        }
+        let (typed, rules, hoisted) = (self.typed.clone(), self.rules.clone(), self.hoisted.clone());
+        Ok(Some(Self { graph, typed, rules, decision: self.decision, hoisted, kept, weak, stages, temporaries }))
+    }
 }

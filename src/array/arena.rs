@@ -26,11 +26,16 @@ impl Arena {
         offset
     }
 
+    /// That much memory, which isn't filled, unless the system refuses it.
+    pub fn allocate(self) -> Option<Buffer> {
+        Buffer::of_size(self.bytes)
+    }
+
     /// Calls `work` with the start of that much memory, which isn't filled.
     #[inline]
     pub fn with<T>(self, refusal: impl FnOnce() -> Error, work: impl FnOnce(*mut u8) -> Result<T>) -> Result<T> {
         let mut small = MaybeUninit::<Small>::uninit();
-        let large = (self.bytes > ON_THE_STACK).then(|| Buffer::of_size(self.bytes).ok_or_else(refusal)).transpose()?;
+        let large = (self.bytes > ON_THE_STACK).then(|| self.allocate().ok_or_else(refusal)).transpose()?;
         work(large.as_ref().map_or(small.as_mut_ptr().cast(), Buffer::pointer))
     }
 }

@@ -12,7 +12,7 @@ mod suspects;
 mod view;
 
 pub(crate) use arena::Arena;
-pub(crate) use buffer::too_large;
+pub(crate) use buffer::{Buffer, too_large};
 pub(crate) use copy::{CopyAxis, copy, copy_array};
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};
 pub use owned::Array;

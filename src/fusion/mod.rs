@@ -3,6 +3,7 @@
 mod batches;
 mod bounds;
 mod decision;
+mod keeping;
 mod split;
 mod stage;
 mod uniformity;
@@ -10,6 +11,7 @@ mod verify;
 
 pub(crate) use bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
 pub(crate) use decision::Decision;
+pub(crate) use keeping::worth_keeping;
 pub(crate) use split::split;
 pub(crate) use stage::{Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
 pub(crate) use uniformity::hoisted;

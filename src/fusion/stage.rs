@@ -34,6 +34,12 @@ pub(crate) enum Place {
     Constant(u64),
 }
 
+impl Place {
+    pub fn temporary(self) -> Option<TemporaryId> {
+        if let Self::Temporary(id) = self { Some(id) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Folding {
     pub axes: Axes,

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::Input;
 use super::compiled::CompiledPlan;
-use super::hazards::find_hazards;
+use super::hazards::{Reuse, find_hazards};
 use super::outputs::check_outputs;
 use super::places::Places;
+use super::sections::{Section, sections};
 use super::shapes::CallShapes;
 use super::temporaries::OwnArrays;
 use crate::array::{ViewMut, copy_array};
@@ -17,7 +18,7 @@ use crate::eval::WeakValues;
 use crate::fusion::Stage;
 use crate::graph::Action;
 use crate::limits;
-use crate::runtime::{Bases, Control, Knobs, PreparedStage, StageNest};
+use crate::runtime::{Bases, Control, Knobs, StageNest};
 use crate::shape::element_count;
 
 /// For each output, whether it must wait in a stand-in until all stages are done.
@@ -36,7 +37,8 @@ pub(super) struct Call {
     always_deferred: Deferred,
     deferred: Deferred,
     own: OwnArrays,
-    stages: Vec<PreparedStage>,
+    reuse: Reuse,
+    sections: Vec<Section>,
     /// How many elements all stages pass over.
     elements: u64,
     /// The most that one reduction does.
@@ -57,7 +59,7 @@ impl Call {
         };
         let always_deferred: Deferred = outputs.iter().enumerate().map(is_deferred).collect();
         let mut deferred = always_deferred.clone();
-        find_hazards(compiled, inputs, outputs, &mut deferred)?;
+        let reuse = find_hazards(compiled, inputs, outputs, &mut deferred)?;
 
         for &(id, _) in plan.stages.iter().flat_map(|stage| &stage.results) {
             let Action::Reduce(reduce) = &graph[id].action else { continue };
@@ -70,15 +72,21 @@ impl Call {
         let elements = plan.stages.iter().map(|stage| count(stage) as u64).fold(0, u64::saturating_add);
 
         let mut own = OwnArrays::new(plan, extents, orders, &deferred);
-        own.find_room(plan);
         let places = Places { inputs, outputs, weak, own: Some((&own, std::ptr::null_mut())) };
-        let prepare = |(stage, loops): (&Stage, _)| {
+        let nest = |(stage, loops): (&Stage, _)| {
             let operands: Vec<_> = stage.operands().map(|operand| places.layout(graph, operand)).collect();
             let (domain, order) = (&extents[stage.domains[0]], orders.of(graph, stage.domains[0]));
-            StageNest::new(loops, &operands, domain, &order, stage.folding).prepare(knobs)
+            StageNest::new(loops, &operands, domain, &order, stage.folding)
         };
-        let stages = plan.stages.iter().zip(&compiled.loops).map(prepare).collect();
-        Ok(Self { always_deferred, deferred, own, stages, elements, longest_fold })
+        let nests: Vec<_> = plan.stages.iter().zip(&compiled.loops).map(nest).collect();
+        let sections = sections(&plan.stages, &nests, &reuse, knobs);
+        own.find_room(&sections);
+        Ok(Self { always_deferred, deferred, own, reuse, sections, elements, longest_fold })
+    }
+
+    /// How much memory the plan's kept values take, beyond that for blocks.
+    pub fn kept_bytes(&self, compiled: &CompiledPlan) -> usize {
+        self.own.bytes_of(&compiled.plan.kept)
     }
 
     /// Whether arrays of the shapes and strides that it was made for also overlap as those did.
@@ -86,7 +94,7 @@ impl Call {
     pub fn has_the_hazards_of(&self, compiled: &CompiledPlan, arguments: Arguments<'_>) -> bool {
         let mut deferred = Deferred::from_slice(&self.always_deferred);
         let found = find_hazards(compiled, arguments.inputs, arguments.outputs, &mut deferred);
-        found.is_ok() && deferred.iter().eq(&self.deferred)
+        found.is_ok_and(|reuse| reuse == self.reuse) && deferred.iter().eq(&self.deferred)
     }
 
     /// # Safety
@@ -99,15 +107,17 @@ impl Call {
             control.start(self.elements);
             let places = Places { inputs, outputs, weak, own: Some((&self.own, arena)) };
             let mut bases = Bases::new();
-            for (stage, prepared) in plan.stages.iter().zip(&self.stages) {
+            for section in &self.sections {
                 control.go_on()?;
                 bases.clear();
-                stage.operands().for_each(|(_, place)| bases.push(places.pointer(place)));
-                // SAFETY: views are valid, and lie as the stage expects. A result is an output that was checked and is
+                for place in &section.places {
+                    bases.push(place.as_ref().map_or(std::ptr::null_mut(), |place| places.pointer(place)));
+                }
+                // SAFETY: views are valid, and lie as the stages expect. A result is an output that was checked and is
                 // no hazard, or has room in the arena that nothing else uses now.
-                unsafe { prepared.run(&mut bases, control)? };
+                unsafe { section.run(&mut bases, control)? };
 
-                for &(fold, flags) in &stage.must_meet_elements {
+                for &(fold, flags) in &plan.stages[section.stages.start].must_meet_elements {
                     let flags = self.own.temporary(flags).raw(arena);
                     let count = element_count(&flags.shape).unwrap_or(0);
                     // SAFETY: the flags are bytes without gaps, and the stage has just written them all.

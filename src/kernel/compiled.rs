@@ -5,14 +5,12 @@ use std::sync::Arc;
 use crate::codegen::Target;
 use crate::codelet::mangle;
 use crate::error::Result;
-use crate::expr::Expr;
 use crate::fusion::Place;
-use crate::graph::{InputType, NodeId, Output, Shape, ShapeRule};
+use crate::graph::{NodeId, Output, Shape, ShapeRule};
 use crate::options::Options;
-use crate::plan::{Plan, plan};
+use crate::plan::Plan;
 use crate::runtime::LoopSet;
 use crate::shape::Axes;
-use crate::typing::Caution;
 
 pub(super) struct CompiledPlan {
     pub plan: Plan,
@@ -35,11 +33,10 @@ pub(super) struct FlatOperand {
 }
 
 impl CompiledPlan {
-    pub fn new(expr: &Expr, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Self> {
-        let plan = plan(&expr.hashed().program, inputs, options, caution)?;
+    pub fn new(plan: Plan, options: &Options) -> Result<Self> {
         let target = Target::host(options.vector_bits)?;
         let mut loops = Vec::new();
-        let mut last_readers = vec![None; inputs.len()];
+        let mut last_readers = vec![None; plan.graph.inputs.len()];
         let mut writers = vec![0; plan.graph.outputs.len()];
         for (position, stage) in plan.stages.iter().enumerate() {
             loops.push(LoopSet::shared(&stage.body, &target, || mangle(&plan, stage, false)));

@@ -62,8 +62,9 @@ impl Kernel {
     /// Fails if a name has no input, an op doesn't take its types, a limit is passed, or this CPU isn't supported.
     pub fn compile(expr: &Expr, signature: &Signature, options: &Options) -> Result<Self> {
         let plans = Plans::new(expr, signature.inputs(), options)?;
-        for (stage, loops) in plans.usual.plan.stages.iter().zip(&plans.usual.loops) {
-            loops.prepare(Variant::expected(&plans.usual.plan, stage))?;
+        let likely = plans.keeping.as_ref().unwrap_or(&plans.usual);
+        for (stage, loops) in likely.plan.stages.iter().zip(&likely.loops) {
+            loops.prepare(Variant::expected(&likely.plan, stage))?;
         }
         Ok(Self { plans: Arc::new(plans), knobs: &Knobs::USUAL })
     }

@@ -14,6 +14,7 @@ mod outputs;
 mod places;
 mod plans;
 mod recent;
+mod sections;
 mod shapes;
 mod temporaries;
 

@@ -13,14 +13,17 @@ use crate::eval::WeakValues;
 use crate::expr::Expr;
 use crate::graph::InputType;
 use crate::options::Options;
+use crate::plan::plan;
 use crate::process::Once;
-use crate::runtime::Control;
+use crate::runtime::{Control, Knobs};
 use crate::typing::Caution;
 
 pub(super) struct Plans {
     pub expr: Expr,
     pub options: Options,
     pub usual: CompiledPlan,
+    /// It keeps dear values that the usual plan computes in several stages. Calls with room for those run it.
+    pub keeping: Option<CompiledPlan>,
     /// For the rare call that breaks something which the usual plan takes for granted.
     cautious: Once<Result<CompiledPlan>>,
     pub recent: Recent,
@@ -28,8 +31,16 @@ pub(super) struct Plans {
 
 impl Plans {
     pub fn new(expr: &Expr, inputs: &[InputType], options: &Options) -> Result<Self> {
-        let usual = CompiledPlan::new(expr, inputs, options, Caution::Usual)?;
-        Ok(Self { expr: expr.clone(), options: *options, usual, cautious: Once::new(), recent: Recent::default() })
+        let usual = CompiledPlan::new(plan(&expr.hashed().program, inputs, options, Caution::Usual)?, options)?;
+        let keeping = usual.plan.keeping()?.map(|plan| CompiledPlan::new(plan, options)).transpose()?;
+        Ok(Self {
+            expr: expr.clone(),
+            options: *options,
+            usual,
+            keeping,
+            cautious: Once::new(),
+            recent: Recent::default(),
+        })
     }
 
     /// Runs the last call again if it fits, or else a new one. `known` must be what `recent` has for these inputs.
@@ -52,22 +63,38 @@ impl Plans {
             outcome => outcome?,
         }
         let arguments = Arguments { inputs, outputs, weak: &weak };
-        let fits =
-            |last: &LastCall| last.is_for(outputs, control.knobs) && last.call.has_the_hazards_of(compiled, arguments);
+        let fits = |last: &LastCall| {
+            last.is_for(outputs, control.knobs) && last.call.has_the_hazards_of(self.plan_of(last), arguments)
+        };
         let last = match &mut known.last {
             Some(last) if fits(last) => last,
-            other => {
-                let call = Call::new(compiled, &known.shapes, arguments, control.knobs)?;
-                other.insert(LastCall::new(call, outputs, control.knobs))
-            }
+            other => other.insert(self.prepare(&known.shapes, arguments, control.knobs)?),
         };
         // SAFETY: it was made for these arguments, or for ones that were just found to lie in the same way.
-        unsafe { last.call.run(compiled, arguments, control) }
+        unsafe { last.call.run(self.plan_of(last), arguments, control) }
+    }
+
+    #[inline]
+    pub fn plan_of(&self, last: &LastCall) -> &CompiledPlan {
+        self.keeping.as_ref().filter(|_| last.is_keeping).unwrap_or(&self.usual)
+    }
+
+    /// The shapes must suit the usual plan.
+    #[inline(never)]
+    pub fn prepare(&self, shapes: &CallShapes, arguments: Arguments<'_>, knobs: &'static Knobs) -> Result<LastCall> {
+        if let Some(keeping) = self.keeping.as_ref().filter(|keeping| shapes.suit(&keeping.plan)) {
+            let call = Call::new(keeping, shapes, arguments, knobs)?;
+            if knobs.is_worth_keeping(call.kept_bytes(keeping)) {
+                return Ok(LastCall::new(call, true, arguments.outputs, knobs));
+            }
+        }
+        Ok(LastCall::new(Call::new(&self.usual, shapes, arguments, knobs)?, false, arguments.outputs, knobs))
     }
 
     #[cold]
     fn run_cautiously(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
-        let make = || CompiledPlan::new(&self.expr, &self.usual.plan.graph.inputs, &self.options, Caution::Full);
+        let (types, options) = (&self.usual.plan.graph.inputs, &self.options);
+        let make = || CompiledPlan::new(plan(&self.expr.hashed().program, types, options, Caution::Full)?, options);
         let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
         let (shapes, mut weak) = (CallShapes::new(&compiled.plan.graph, inputs)?, WeakValues::default());
         ensure!(shapes.suit(&compiled.plan), "the cautious plan doesn't fit");

@@ -76,11 +76,13 @@ pub(super) struct LastCall {
     outputs: Layouts,
     knobs: &'static Knobs,
     pub call: Call,
+    /// Whether it runs the plan that keeps dear values.
+    pub is_keeping: bool,
 }
 
 impl LastCall {
-    pub fn new(call: Call, outputs: &[ViewMut<'_>], knobs: &'static Knobs) -> Self {
-        Self { outputs: Layouts::new(written(outputs)), knobs, call }
+    pub fn new(call: Call, is_keeping: bool, outputs: &[ViewMut<'_>], knobs: &'static Knobs) -> Self {
+        Self { outputs: Layouts::new(written(outputs)), knobs, call, is_keeping }
     }
 
     #[inline]

@@ -6,9 +6,10 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::axis_order::{Orders, laid_out};
+use super::sections::Section;
 use crate::array::{Arena, Raw, too_large};
 use crate::error::Error;
-use crate::fusion::{Place, Temporary, TemporaryId};
+use crate::fusion::{Temporary, TemporaryId};
 use crate::graph::{Extents, NodeId};
 use crate::plan::Plan;
 use crate::shape::{Dims, element_count};
@@ -57,40 +58,54 @@ impl OwnArrays {
             let stand_in = Temporary { dtype: graph[output.node].dtype(), shape: output.shape };
             own.stand_ins.push(is_deferred.then(|| lay_out(output.node, stand_in)));
         }
-        for (node, id) in plan.stages.iter().flat_map(|stage| temporaries(&stage.results)) {
+        for &(node, place) in plan.stages.iter().flat_map(|stage| &stage.results) {
+            let Some(id) = place.temporary() else { continue };
             own.temporaries[id] = Some(lay_out(node, plan.temporaries[id]));
         }
         own
     }
 
-    /// Finds room for each. After its last stage, a temporary leaves its room to the next one of its size.
-    pub fn find_room(&mut self, plan: &Plan) {
+    /// Finds room for each that isn't local to a section. After its last section, a temporary leaves its room to the
+    /// next one of its size.
+    pub fn find_room(&mut self, sections: &[Section]) {
         for stand_in in self.stand_ins.iter_mut().flatten() {
             stand_in.offset = self.arena.reserve(stand_in.bytes());
         }
-        let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
-        for (position, stage) in plan.stages.iter().enumerate() {
-            temporaries(&stage.arguments)
-                .chain(temporaries(&stage.results))
-                .for_each(|(_, id)| last_users[id] = position);
-        }
-        let mut spare = FxHashMap::<usize, Vec<usize>>::default();
-        for (position, stage) in plan.stages.iter().enumerate() {
-            for (_, id) in temporaries(&stage.results) {
-                let Some(array) = &mut self.temporaries[id] else { continue };
-                let reused = spare.get_mut(&array.bytes()).and_then(Vec::pop);
-                array.offset = reused.unwrap_or_else(|| self.arena.reserve(array.bytes()));
+        let mut lives = SecondaryMap::<TemporaryId, Option<(usize, usize)>>::new();
+        for (position, section) in sections.iter().enumerate() {
+            for id in section.places.iter().flatten().filter_map(|place| place.temporary()) {
+                lives[id] = Some((lives[id].map_or(position, |(first, _)| first), position));
             }
-            let used = temporaries(&stage.arguments).chain(temporaries(&stage.results));
-            for (_, id) in used.filter(|&(_, id)| last_users[id] == position) {
-                spare.entry(self.temporary(id).bytes()).or_default().push(self.temporary(id).offset);
+        }
+        // Within a section, all arrays get their room before any gives it up.
+        let mut events = Vec::new();
+        for (id, array) in self.temporaries.iter_mut() {
+            match lives[id] {
+                Some((first, last)) => events.extend([(first, false, id), (last, true, id)]),
+                None => *array = None,
+            }
+        }
+        events.sort_by_key(|&(position, is_last, _)| (position, is_last));
+        let mut spare = FxHashMap::<usize, Vec<usize>>::default();
+        for (_, is_last, id) in events {
+            let Some(array) = &mut self.temporaries[id] else { continue };
+            let spare = spare.entry(array.bytes()).or_default();
+            match is_last {
+                true => spare.push(array.offset),
+                false => array.offset = spare.pop().unwrap_or_else(|| self.arena.reserve(array.bytes())),
             }
         }
     }
 
+    /// The bytes of those temporaries that hold the values of these nodes, and have room here.
+    pub fn bytes_of(&self, nodes: &[NodeId]) -> usize {
+        let arrays = self.temporaries.values().flatten().filter(|array| nodes.contains(&array.node));
+        arrays.map(OwnArray::bytes).fold(0, usize::saturating_add)
+    }
+
     #[inline]
     pub fn temporary(&self, id: TemporaryId) -> &OwnArray {
-        self.temporaries[id].as_ref().unwrap_or_else(|| unreachable!("no stage writes {id:?}"))
+        self.temporaries[id].as_ref().unwrap_or_else(|| unreachable!("{id:?} has no room"))
     }
 
     /// The error for an arena that the system refuses. It blames the largest array.
@@ -106,8 +121,4 @@ impl OwnArrays {
         });
         too_large(largest.temporary.dtype, &largest.shape, &what)
     }
-}
-
-fn temporaries(places: &[(NodeId, Place)]) -> impl Iterator<Item = (NodeId, TemporaryId)> {
-    places.iter().filter_map(|&(node, place)| if let Place::Temporary(id) = place { Some((node, id)) } else { None })
 }

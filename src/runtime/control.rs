@@ -13,12 +13,16 @@ pub(crate) struct Control<'a> {
     pub should_stop: Option<&'a dyn Fn() -> bool>,
     /// Whether elements count toward the progress. Those of partial results don't.
     pub is_counted: bool,
+    /// Whether chunks are taken from the last to the first, if that helps the cache.
+    pub goes_backward: bool,
+    /// How many runs like this one write their results before any is read again.
+    pub repeats: usize,
 }
 
 impl<'a> Control<'a> {
     #[inline]
     pub fn new(threads: Option<usize>, knobs: &'static Knobs) -> Self {
-        Self { threads, knobs, progress: None, should_stop: None, is_counted: true }
+        Self { threads, knobs, progress: None, should_stop: None, is_counted: true, goes_backward: false, repeats: 1 }
     }
 
     /// Says how many elements all stages will pass over.
@@ -43,7 +47,7 @@ impl<'a> Control<'a> {
 
     /// Makes the control for another thread, which has all but the question for the calling one.
     pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
-        let Self { threads, knobs, progress, is_counted, .. } = *self;
-        move || Self { threads, knobs, progress, should_stop: None, is_counted }
+        let Self { threads, knobs, progress, is_counted, goes_backward, repeats, .. } = *self;
+        move || Self { threads, knobs, progress, should_stop: None, is_counted, goes_backward, repeats }
     }
 }

@@ -33,6 +33,16 @@ impl Knobs {
         Self { tree: Tree::TINY, ..self }
     }
 
+    /// Whether a stage that touches so many bytes leaves enough in the cache for the next to start at its end.
+    pub(crate) fn is_worth_turning(&self, bytes: usize) -> bool {
+        self.tuning.worth_turning.contains(&bytes)
+    }
+
+    /// Whether values that take so many bytes are better kept for a later stage than computed again.
+    pub(crate) fn is_worth_keeping(&self, bytes: usize) -> bool {
+        bytes <= self.tuning.block_of_rows.end
+    }
+
     #[inline]
     pub(super) fn note(&self, event: Event) {
         if let Some(tally) = self.tally {
@@ -52,16 +62,18 @@ pub enum Event {
     Halved,
     /// Results were stored past the cache.
     Streamed,
+    /// Several stages ran block by block.
+    Blocks,
 }
 
 /// How often each [`Event`] has happened.
 #[derive(Debug, Default)]
-pub struct Tally([AtomicUsize; 4]);
+pub struct Tally([AtomicUsize; 5]);
 
 impl Tally {
     /// All counts start at 0.
     pub const fn new() -> Self {
-        Self([const { AtomicUsize::new(0) }; 4])
+        Self([const { AtomicUsize::new(0) }; 5])
     }
 
     /// The count so far.

@@ -3,6 +3,7 @@
 //! Every element goes through the same vector body. What doesn't lie as that body needs it (a short row, a strided or
 //! byte-swapped operand) passes through a small buffer, so an element's bits never depend on where it lies.
 
+mod blocks;
 mod control;
 mod knobs;
 mod loop_set;
@@ -16,6 +17,7 @@ mod tiles;
 mod tree;
 mod tuning;
 
+pub(crate) use blocks::{Blocks, Home, find_groups};
 pub(crate) use control::Control;
 pub use knobs::{Event, Knobs, Tally};
 pub(crate) use loop_set::LoopSet;

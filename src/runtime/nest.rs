@@ -82,6 +82,12 @@ impl Nest {
         }
     }
 
+    /// The bytes from an operand's first element to the end of its last, if none of its strides is negative.
+    pub fn reach(&self, operand: usize) -> usize {
+        let spans = self.axes.iter().map(|axis| (axis.length - 1) * axis.strides[operand].unsigned_abs());
+        spans.sum::<usize>() + usize::from(self.operands[operand].size)
+    }
+
     /// Sorts, turns and merges the axes. It is for nests whose elements may be visited in any order.
     pub fn simplify(&mut self) {
         /// Any step of a page or more is as bad as any other.

@@ -71,6 +71,28 @@ impl StageNest {
         Self { loops: loops.clone(), nest, folded }
     }
 
+    /// How many elements it passes over.
+    pub(super) fn elements(&self) -> usize {
+        self.nest.axes.iter().map(|axis| axis.length).fold(1, usize::saturating_mul)
+    }
+
+    /// How many bytes it touches. An element that is broadcast counts once.
+    pub fn bytes(&self) -> usize {
+        let bytes = |(index, operand): (usize, &Operand)| {
+            let varying = self.nest.axes.iter().filter(|axis| axis.strides[index] != 0);
+            varying.map(|axis| axis.length).fold(operand.size.into(), usize::saturating_mul)
+        };
+        self.nest.operands.iter().enumerate().map(bytes).fold(0, usize::saturating_add)
+    }
+
+    /// The stage on so many `steps` of one axis, and on one step of each axis outside that.
+    pub(super) fn part(&self, axis: usize, steps: usize) -> Self {
+        let mut part = self.clone();
+        part.nest.axes[..axis].iter_mut().for_each(|axis| axis.length = 1);
+        part.nest.axes[axis].length = steps;
+        part
+    }
+
     pub fn prepare(self, knobs: &Knobs) -> PreparedStage {
         let Self { loops, nest, folded } = self;
         let bases = nest.operands.len();

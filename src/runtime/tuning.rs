@@ -23,9 +23,11 @@ pub(super) struct Tuning {
     pub within_the_cache: Range<usize>,
     /// A run that touches this many bytes leaves none of its results in the cache anyway.
     pub beyond_the_cache: usize,
-    /// The bytes for which passes go forward and backward by turns. Below them all stays cached. Above them the gain
+    /// The bytes for which stages go forward and backward by turns. Below them all stays cached. Above them the gain
     /// is lost, and a mapped file is better read forward.
     pub worth_turning: Range<usize>,
+    /// The bytes that a stage touches in a block of rows, and the most if a single row has more.
+    pub block_of_rows: Range<usize>,
     /// The elements that the second tier takes at a time. Hard arguments come in crowds, and a vector tier is little
     /// slower than handing over again.
     pub special_stretch: usize,
@@ -43,6 +45,7 @@ impl Tuning {
         within_the_cache: 32 << 10..1 << 20,
         beyond_the_cache: 48 << 20,
         worth_turning: 256 << 10..32 << 20,
+        block_of_rows: 128 << 10..2 << 20,
         special_stretch: 512,
     };
 
@@ -58,6 +61,7 @@ impl Tuning {
         within_the_cache: 128..1024,
         beyond_the_cache: 512,
         worth_turning: 0..usize::MAX,
+        block_of_rows: 96..1024,
         special_stretch: 64,
     };
 }

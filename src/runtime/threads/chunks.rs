@@ -1,6 +1,5 @@
 //! Shares a pass's chunks among threads. Between chunks it reports progress, and stops if the run is cancelled.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -35,7 +34,7 @@ pub(crate) fn for_each_chunk<S: Default>(
     control: &Control<'_>,
     work: impl Fn(&mut S, usize) -> Result<usize> + Sync,
 ) -> Result<()> {
-    let backward = count > 1 && control.knobs.tuning.worth_turning.contains(&bytes) && goes_backward();
+    let backward = control.goes_backward && control.knobs.tuning.worth_turning.contains(&bytes);
     let run_chunk = |(state, unchecked): &mut (S, usize), chunk: usize, control: &Control<'_>| {
         let elements = work(state, chunk)?;
         control.advance(elements);
@@ -76,13 +75,6 @@ pub(crate) fn for_each_chunk<S: Default>(
     let for_helpers = control.for_helpers();
     pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
     failure.get().cloned().map_or(Ok(()), Err)
-}
-
-/// Passes take their chunks forward and backward by turns. One that works on what the last one touched, as a later stage
-/// or the next step of an iteration does, then starts on the part that is still in the core's own cache.
-fn goes_backward() -> bool {
-    thread_local!(static WENT_BACKWARD: Cell<bool> = const { Cell::new(false) });
-    !WENT_BACKWARD.replace(!WENT_BACKWARD.get())
 }
 
 /// Turns a panic into an error. It would be our bug, and the host shouldn't go down for it.

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::expr::{DType, Scalar};
 use crate::lower::{Exponents, Mode, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
-use crate::runtime::{Event, Knobs};
+use crate::runtime::{Control, Event, Knobs};
 
 /// The loop that can run any piece.
 ///
@@ -45,7 +45,7 @@ pub(super) fn middle_loop<'a>(
     plain: &'a Loop,
     tiling: &Tiling<'_>,
     head: usize,
-    knobs: &Knobs,
+    control: &Control<'_>,
 ) -> Result<&'a Loop> {
     let is_aligned = |index: usize| {
         let TileOperand { pointer, size, row_stride, .. } = tiling.operands[index];
@@ -56,9 +56,10 @@ pub(super) fn middle_loop<'a>(
             && (pointer.addr() + head * size).is_multiple_of(STREAMING_ALIGNMENT)
             && (plain.block() * size).is_multiple_of(STREAMING_ALIGNMENT)
     };
+    let bytes = tiling.elements().saturating_mul(loops.bytes_per_element);
     // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
     let streams = loops.is_bound_by_memory
-        && tiling.elements().saturating_mul(loops.bytes_per_element) >= knobs.tuning.beyond_the_cache
+        && bytes.saturating_mul(control.repeats) >= control.knobs.tuning.beyond_the_cache
         && tiling.mode == Mode::Map
         && tiling.is_direct()
         && !tiling.is_in_place()
@@ -66,6 +67,6 @@ pub(super) fn middle_loop<'a>(
     if !streams {
         return Ok(plain);
     }
-    knobs.note(Event::Streamed);
+    control.knobs.note(Event::Streamed);
     loops.beside(plain, Variant { streaming: true, ..plain.variant })
 }

@@ -56,13 +56,13 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
     let one_tile = if is_direct { tuning.direct_tile.start } else { tuning.buffered_tile };
-    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() {
+    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.repeats == 1 {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
         return unsafe { executor.run_tile(&whole, &mut Buffers::new()) }.map(|elements| control.advance(elements));
     }
 
-    executor.middle = middle_loop(loops, plain, tiling, head, control.knobs)?;
+    executor.middle = middle_loop(loops, plain, tiling, head, control)?;
     let cuts = Cuts::new(tiling, plain.block(), head, threads, tuning);
     if !is_direct && cuts.tiles > 1 {
         control.knobs.note(Event::BufferedTiles);

@@ -1,0 +1,56 @@
+//! Finds the dear values that several stages would each compute, as softmax does its `exp`.
+//!
+//! Storing one for the whole array costs a trip to memory, so the stages that have codelet names compute it again. But
+//! where there is room for it in the cache, a call runs stages that keep it.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+use super::stage::Stage;
+use crate::graph::{Action, Graph, NodeId};
+
+/// From this cost on, computing a value takes longer than a pass that stores it. It changes no name.
+const WORTH_KEEPING: usize = 12;
+
+pub(crate) fn worth_keeping(graph: &Graph, stages: &[Stage]) -> Vec<NodeId> {
+    if stages.iter().all(|stage| stage.folding.is_none()) {
+        return Vec::new();
+    }
+    let members: Vec<_> = stages.iter().map(|stage| members(graph, stage)).collect();
+    let mut computers = SecondaryMap::<NodeId, usize>::new();
+    members.iter().flatten().for_each(|&id| computers[id] += 1);
+
+    // Shared work ends where a stage does something of its own with it.
+    let mut ends_there = SecondaryMap::<NodeId, bool>::new();
+    for &id in members.iter().flatten() {
+        graph[id].operands.iter().for_each(|&operand| ends_there[operand] |= computers[operand] > computers[id]);
+    }
+    stages.iter().flat_map(|stage| &stage.results).for_each(|&(id, _)| ends_there[id] = true);
+
+    let (mut costs, mut kept) = (SecondaryMap::<NodeId, usize>::new(), Vec::new());
+    for id in graph.ids().filter(|&id| computers[id] > 1) {
+        let cost =
+            graph[id].operands.iter().map(|&operand| costs[operand]).fold(graph[id].cost(), usize::saturating_add);
+        if ends_there[id] && cost >= WORTH_KEEPING {
+            kept.push(id);
+        } else {
+            costs[id] = cost;
+        }
+    }
+    kept
+}
+
+/// The nodes that a stage computes for each of its elements.
+fn members(graph: &Graph, stage: &Stage) -> Vec<NodeId> {
+    let looped = graph.shapes[stage.domains[0]].varying;
+    let mut seen: FxHashSet<_> = stage.arguments.iter().map(|&(id, _)| id).collect();
+    let (mut members, mut stack) = (Vec::new(), stage.results.iter().map(|&(id, _)| id).collect::<Vec<_>>());
+    while let Some(id) = stack.pop() {
+        let is_per_element = matches!(graph[id].action, Action::Reduce(_)) || graph.varies(id) == looped;
+        if graph.is_computed(id) && is_per_element && seen.insert(id) {
+            members.push(id);
+            stack.extend(&graph[id].operands);
+        }
+    }
+    members
+}

@@ -1,0 +1,95 @@
+//! A call's stages as sections that run one after another: a stage on its own, or several block by block.
+
+#![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+
+use super::hazards::Reuse;
+use crate::error::Result;
+use crate::fusion::{Place, Stage, TemporaryId};
+use crate::runtime::{Bases, Blocks, Control, Home, Knobs, PreparedStage, StageNest, find_groups};
+
+pub(super) struct Section {
+    pub stages: Range<usize>,
+    /// The place of each operand of each stage. `None` if the section has room of its own for it.
+    pub places: Vec<Option<Place>>,
+    /// Large sections go forward and backward by turns, so that each starts on what the last one left in the cache.
+    goes_backward: bool,
+    work: Work,
+}
+
+#[expect(clippy::large_enum_variant, reason = "a single stage is the common case")]
+enum Work {
+    Stage(PreparedStage),
+    Blocks(Blocks),
+}
+
+/// Cuts the stages into sections.
+pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: &Reuse, knobs: &Knobs) -> Vec<Section> {
+    let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
+    for (position, stage) in stages.iter().enumerate() {
+        stage.operands().filter_map(|(_, place)| place.temporary()).for_each(|id| last_users[id] = position);
+    }
+    // Whether a fold has met its elements is asked of its whole result, so it gives no list, and runs on its own.
+    let arrays = |stage: &Stage| {
+        let places = stage.operands().map(|&(_, place)| reuse.array_at(place));
+        stage.must_meet_elements.is_empty().then(|| places.collect())
+    };
+    let arrays: Vec<_> = stages.iter().map(arrays).collect();
+    let groups = if reuse.is_askew { Vec::new() } else { find_groups(&arrays, nests, knobs) };
+    let mut groups = groups.iter().peekable();
+    let (mut sections, mut start, mut goes_backward) = (Vec::new(), 0, false);
+    while start < stages.len() {
+        let group = groups.next_if(|group| group.stages.start == start);
+        let range = group.map_or(start..start + 1, |group| group.stages.clone());
+        let mut places: Vec<_> =
+            stages[range.clone()].iter().flat_map(Stage::operands).map(|&(_, place)| Some(place)).collect();
+        let work = match group {
+            None => Work::Stage(nests[start].clone().prepare(knobs)),
+            Some(group) => {
+                let homes = homes(&stages[range.clone()], |id| last_users[id] < range.end);
+                for (place, home) in places.iter_mut().zip(homes.iter().flatten()) {
+                    place.take_if(|_| matches!(home, Home::Local(_)));
+                }
+                Work::Blocks(Blocks::new(group, &nests[range.clone()], &homes, knobs))
+            }
+        };
+        let is_large = nests[range.clone()].iter().any(|nest| knobs.is_worth_turning(nest.bytes()));
+        start = range.end;
+        sections.push(Section { stages: range, places, goes_backward, work });
+        goes_backward ^= is_large;
+    }
+    sections
+}
+
+/// Where each operand of a group's stages lies. A temporary is local if it is written in the group and `ends_there`.
+fn homes(stages: &[Stage], ends_there: impl Fn(TemporaryId) -> bool) -> Vec<Vec<Home>> {
+    let written = stages.iter().flat_map(|stage| &stage.results).map(|&(_, place)| place);
+    let locals: Vec<_> = written.filter(|place| place.temporary().is_some_and(&ends_there)).collect();
+    let is_read = |place: Place| stages.iter().flat_map(|stage| &stage.arguments).any(|&(_, read)| read == place);
+    let home = |&(_, place): &(_, Place)| match locals.iter().position(|&local| local == place) {
+        Some(number) => Home::Local(number),
+        None if is_read(place) => Home::ReadAgain,
+        None => Home::Whole,
+    };
+    stages.iter().map(|stage| stage.operands().map(home).collect()).collect()
+}
+
+impl Section {
+    /// # Safety
+    ///
+    /// There must be a base for each of its places, as [`PreparedStage::run`] and [`Blocks::run`] need them.
+    #[inline]
+    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+        let control = Control { goes_backward: self.goes_backward, ..*control };
+        // SAFETY: the bases are the caller's.
+        unsafe {
+            match &self.work {
+                Work::Stage(stage) => stage.run(bases, &control),
+                Work::Blocks(blocks) => blocks.run(bases, &control),
+            }
+        }
+    }
+}

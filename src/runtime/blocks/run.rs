@@ -1,0 +1,149 @@
+//! Runs a group of stages, one block at a time.
+
+#![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
+
+use super::Group;
+use crate::array::{Arena, Buffer};
+use crate::error::{Result, error};
+use crate::runtime::nest::Axis;
+use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::{Bases, Control, Event, Knobs, PreparedStage, StageNest};
+
+/// With fewer blocks than this for each, threads would wait for the last one. They then share each block's stages.
+const BLOCKS_PER_THREAD: usize = 3;
+
+/// Where an operand of one of the stages lies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
+    /// In an array of the caller's, which these stages don't read again.
+    Whole,
+    /// In one that a later stage of the group reads.
+    ReadAgain,
+    /// In room for one block, which it shares with the operands of the same number. It is written before it is read.
+    Local(usize),
+}
+
+struct Member {
+    /// For a full block, and for the last one along the axis, if that is shorter.
+    prepared: (PreparedStage, Option<PreparedStage>),
+    /// For each operand, its offset in a thread's own arena, if it lies there.
+    locals: Vec<Option<usize>>,
+    /// The axes outside a block, and the one that it lies along.
+    outer: Vec<Axis>,
+    /// Whether no later stage of the group reads its results.
+    is_final: bool,
+}
+
+pub(crate) struct Blocks {
+    members: Vec<Member>,
+    steps: usize,
+    /// How many blocks there are along their axis, and in all.
+    along: usize,
+    count: usize,
+    arena: Arena,
+    /// The elements that all stages pass over in one step, and what the whole group touches and takes.
+    elements_per_step: usize,
+    bytes: usize,
+    picoseconds: usize,
+}
+
+impl Blocks {
+    /// `nests` are the group's own, and `homes` has a list for each.
+    pub fn new(&Group { axis, steps, .. }: &Group, nests: &[StageNest], homes: &[Vec<Home>], knobs: &Knobs) -> Self {
+        let (mut arena, mut offsets, mut members) = (Arena::default(), Vec::new(), Vec::new());
+        let lengths: Vec<_> = nests[0].nest.axes[..=axis].iter().map(|axis| axis.length).collect();
+        let rest = lengths[axis] % steps;
+        for (whole, homes) in nests.iter().zip(homes) {
+            let block = whole.part(axis, steps);
+            let mut local = |(operand, home): (usize, &Home)| {
+                let &Home::Local(number) = home else { return None };
+                if offsets.len() == number {
+                    offsets.push(arena.reserve(block.nest.reach(operand)));
+                }
+                Some(offsets[number])
+            };
+            members.push(Member {
+                locals: homes.iter().enumerate().map(&mut local).collect(),
+                prepared: (block.prepare(knobs), (rest > 0).then(|| whole.part(axis, rest).prepare(knobs))),
+                outer: whole.nest.axes[..=axis].to_vec(),
+                is_final: homes[whole.nest.arguments..].iter().all(|&home| home == Home::Whole),
+            });
+        }
+        let along = lengths[axis].div_ceil(steps);
+        let picoseconds = |nest: &StageNest| nest.elements().saturating_mul(nest.loops.picoseconds_per_element);
+        Self {
+            members,
+            steps,
+            along,
+            count: along * lengths[..axis].iter().product::<usize>(),
+            arena,
+            elements_per_step: nests.iter().map(|nest| nest.part(axis, 1).elements()).sum(),
+            bytes: nests.iter().map(StageNest::bytes).max().unwrap_or(0),
+            picoseconds: nests.iter().map(picoseconds).fold(0, usize::saturating_add),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// There must be a base for each operand of each stage, in order. All but the local ones must be as
+    /// [`PreparedStage::run`] needs them for the whole stage. No result may overlap an array of another stage, unless
+    /// it is the same array or lies exactly on it.
+    pub unsafe fn run(&self, bases: &[*mut u8], control: &Control<'_>) -> Result<()> {
+        control.knobs.note(Event::Blocks);
+        let threads = threads_for(self.picoseconds, control);
+        let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
+        let most_within = if shares_blocks { Some(1) } else { control.threads };
+        let (shared, knobs) = (SharedBases(bases), control.knobs);
+        let run_block = |room: &mut Option<Buffer>, number: usize| {
+            let room = match room {
+                Some(room) => room,
+                None => room.insert(
+                    self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
+                ),
+            };
+            // SAFETY: each number is handed out once, and the room is this thread's own.
+            unsafe { self.run_block(number, &shared, room.pointer(), Control::new(most_within, knobs)) }
+        };
+        for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block)
+    }
+
+    /// Returns how many elements the stages passed over.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run). The block must be no other thread's, and `room` must be memory for the arena.
+    unsafe fn run_block(
+        &self,
+        number: usize,
+        bases: &SharedBases<'_>,
+        room: *mut u8,
+        control: Control<'_>,
+    ) -> Result<usize> {
+        let (outside, first_step) = (number / self.along, number % self.along * self.steps);
+        let (mut bases, mut own, mut steps) = (bases.0.iter(), Bases::new(), self.steps);
+        for Member { prepared, locals, outer, is_final } in &self.members {
+            let Some((along, outer)) = outer.split_last() else { continue };
+            own.clear();
+            for (operand, (local, base)) in locals.iter().zip(&mut bases).enumerate() {
+                let (mut offset, mut outside) = (first_step as isize * along.strides[operand], outside);
+                for axis in outer.iter().rev() {
+                    offset += (outside % axis.length) as isize * axis.strides[operand];
+                    outside /= axis.length;
+                }
+                own.push(local.map_or(base.wrapping_offset(offset), |offset| room.wrapping_add(offset)));
+            }
+            steps = self.steps.min(along.length - first_step);
+            let stage = prepared.1.as_ref().filter(|_| steps < self.steps).unwrap_or(&prepared.0);
+            let control = Control { repeats: if *is_final { self.count } else { 1 }, ..control };
+            // SAFETY: the bases lead to this block's part of each array, or to room for all that the stage reaches.
+            // Every stage steps through an array in the same way, so other blocks touch other results.
+            unsafe { stage.run(&mut own, &control)? };
+        }
+        Ok(steps * self.elements_per_step)
+    }
+}
+
+struct SharedBases<'a>(&'a [*mut u8]);
+
+// SAFETY: threads follow the pointers only to blocks of their own, and to what no one writes.
+unsafe impl Sync for SharedBases<'_> {}
