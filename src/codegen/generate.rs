@@ -15,7 +15,7 @@ use super::x86::{self, Refusal, Substitute, Tagged};
 use super::{Target, Width, loops};
 use crate::error::{Result, error};
 use crate::graph::Body;
-use crate::lower::{Lanes, Mode, Tier, Variant, lower, verify_lanes};
+use crate::lower::{BlockSize, Lanes, Tier, Variant, lower, verify_lanes};
 use crate::process::{DefaultFloatMode, Once, hold_off_forks};
 
 /// The first loop that the widening pass refused in this process. A refusal costs only speed, so tests must look for it.
@@ -64,6 +64,7 @@ pub(crate) fn generate(
         // The last tier makes calls, which can't be widened.
         Some(first) if variant.tier == Tier::Huge => (Width::Bits128, first.abi.block),
         Some(first) => (first.width, first.abi.block),
+        None if variant.block == BlockSize::Short => (target.widths.widest.min(Width::Bits256), LONGEST_BLOCK),
         None => (target.widths.widest, LONGEST_BLOCK),
     };
     let widest_light = if variant.cached { target.widths.cached } else { target.widths.light };
@@ -77,12 +78,12 @@ pub(crate) fn generate(
         }
 
         if width > widest_light && beside.is_none() && is_light(&lanes) {
-            is_wider_if_cached = variant.mode == Mode::Map && width <= target.widths.cached;
+            is_wider_if_cached = width <= target.widths.cached;
             continue;
         }
 
         // Write the loop around them, and have Cranelift compile it.
-        let schedule = Schedule::new(&lanes, width, target.registers(), longest_block);
+        let schedule = Schedule::new(&lanes, width, target.registers(), variant.block, longest_block);
         let (function, substitutes) = loops::build(&lanes, &schedule, target, variant);
         let (clif, compiled) = compile(function, target.isa(width))?;
 

@@ -13,7 +13,7 @@ use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
 use super::x86::{Carriers, Substitute};
 use super::{ALL_DONE, Slot, Target, Width, prefetch};
-use crate::lower::{self, Accumulator, FOLD_LANES, Lanes, Mode, Phase, Role, SlotId, Variant};
+use crate::lower::{self, Accumulator, Lanes, Mode, Phase, Role, SlotId, Variant};
 
 /// The function's parameters, less the helper.
 #[derive(Clone, Copy)]
@@ -180,7 +180,7 @@ impl Emitter<'_> {
         let lanes = self.lanes;
         let registers = |accumulator: &Accumulator| {
             let lane = lanes.steps[accumulator.start].lane;
-            let registers = self.all(first(accumulator), self.schedule.registers(lane, FOLD_LANES));
+            let registers = self.all(first(accumulator), self.schedule.registers(lane, lanes.fold_lanes));
             registers.into_iter().map(|register| self.clif.cast(register, vector_type(lane))).collect()
         };
         lanes.accumulators.iter().map(registers).collect()

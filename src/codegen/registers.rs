@@ -9,7 +9,7 @@ use super::Width;
 use super::clif::{Clif, Forms, vector_type};
 use super::order::{self, Piece};
 use super::schedule::{LastUse, Schedule};
-use crate::lower::{self, FOLD_LANES, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
+use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
 
 pub(super) type Registers = SmallVec<[Value; 4]>;
 
@@ -34,7 +34,7 @@ impl Emitter<'_> {
         match phase {
             Phase::Row => 1,
             Phase::Block => self.schedule.group,
-            Phase::Resume => FOLD_LANES,
+            Phase::Resume => self.lanes.fold_lanes,
             Phase::Finish(count) => count,
         }
     }

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Width;
-use crate::lower::{FOLD_LANES, Lane, Lanes, Phase, Prim, Resize, Step, Value};
+use crate::lower::{BlockSize, Lane, Lanes, Phase, Prim, Resize, Step, Value};
 
 /// The registers that a value of the widest lane type takes.
 pub(super) const INTERLEAVED: usize = 4;
@@ -39,7 +39,7 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(lanes: &Lanes, width: Width, registers: usize, longest_block: usize) -> Self {
+    pub fn new(lanes: &Lanes, width: Width, registers: usize, block_size: BlockSize, longest_block: usize) -> Self {
         let needed = lanes.needed();
         let in_block: Vec<_> =
             lanes.steps.keys().filter(|&value| needed[value] && lanes.steps[value].phase == Phase::Block).collect();
@@ -64,12 +64,16 @@ impl Schedule {
         let widest = in_block.iter().copied().map(size).chain(in_memory).max().unwrap_or(1);
         // Only lanes of 8 and 16 bits may fill part of a register, and accumulators are never split within one.
         let narrowest_accumulator = lanes.accumulators.iter().map(|accumulator| size(accumulator.next)).min();
-        let longest = if narrowest_accumulator.is_some() { FOLD_LANES } else { longest_block };
+        let longest = if narrowest_accumulator.is_some() { lanes.fold_lanes } else { longest_block };
         let shortest = (width.bytes() / widest.min(narrowest_accumulator.unwrap_or(4)).min(4)).min(longest);
 
-        let interleaved = if in_block.len() > LONG_BODY { INTERLEAVED / 2 } else { INTERLEAVED };
+        let interleaved = match block_size {
+            BlockSize::Short => 1,
+            _ if in_block.len() > LONG_BODY => INTERLEAVED / 2,
+            _ => INTERLEAVED,
+        };
         let group = (interleaved * width.bytes() / widest).clamp(shortest, longest);
-        let block = if narrowest_accumulator.is_some() { FOLD_LANES } else { group };
+        let block = if narrowest_accumulator.is_some() { lanes.fold_lanes } else { group };
         let mut schedule = Self {
             width,
             group,
@@ -98,7 +102,7 @@ impl Schedule {
     /// The most registers that a group's values take at once.
     fn pressure(&self, lanes: &Lanes, in_block: &[Value]) -> usize {
         let weight = |value: Value| self.registers(lanes.steps[value].lane, self.group);
-        let idle = |next: Value| self.registers(lanes.steps[next].lane, FOLD_LANES).saturating_sub(weight(next));
+        let idle = |next: Value| self.registers(lanes.steps[next].lane, lanes.fold_lanes).saturating_sub(weight(next));
         let mut live: usize = lanes.accumulators.iter().map(|accumulator| idle(accumulator.next)).sum();
         let mut is_live = SecondaryMap::<_, bool>::with_capacity(lanes.steps.len());
         let mut most = live;
@@ -132,6 +136,8 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
     let work = |(value, step): (Value, &Step)| match step.prim {
         _ if !needed[value] || step.phase != Phase::Block || step.args.is_empty() => 0,
         Prim::Div | Prim::Sqrt => DIVISION * step.lane.size(),
+        // One instruction here, but at 256 bits a chain of several, which a fold would wait for.
+        Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned if step.lane == Lane::I64 => 4 * step.lane.size(),
         // Two conversions and a join, or else a pack and a permutation.
         Prim::Narrow(Resize::Float | Resize::Integer | Resize::Half) => 3 * step.lane.size(),
         Prim::Narrow(_) => 2 * step.lane.size(),

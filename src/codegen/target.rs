@@ -101,8 +101,8 @@ impl Target {
     }
 
     /// The most bytes that a map's block takes of one operand.
-    pub fn block_bytes(&self) -> usize {
-        INTERLEAVED * self.widths.widest.bytes()
+    pub fn block_bytes(&self, is_light: bool) -> usize {
+        INTERLEAVED * if is_light { self.widths.widest.min(Width::Bits256) } else { self.widths.widest }.bytes()
     }
 
     pub(super) fn is_x86(&self) -> bool {

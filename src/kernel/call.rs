@@ -132,6 +132,7 @@ impl Call {
                     unsafe { copy_array(&stand_in.raw(arena), output.raw()) };
                 }
             }
+            control.finish();
             Ok(())
         };
         self.own.arena.with(|| self.own.refusal(plan), run)

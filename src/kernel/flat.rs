@@ -5,15 +5,16 @@
 
 #![expect(unsafe_code, reason = "starts the executor on checked arrays")]
 
+use std::ops::Range;
+
 use super::Input;
 use super::compiled::{CompiledPlan, FlatOperand};
-use super::hazards::find_hazards;
 use super::places::Places;
 use crate::array::ViewMut;
 use crate::codegen::PerSlot;
 use crate::error::Result;
 use crate::eval::WeakValues;
-use crate::fusion::{MOST_OPERANDS, Place};
+use crate::fusion::Place;
 use crate::graph::Output;
 use crate::runtime::{Access, Control, TileOperand, Tiling, run_tiles};
 use crate::shape::{Axes, element_count};
@@ -55,11 +56,6 @@ pub(super) fn run_flat(
     if outputs.len() != graph.outputs.len() || !outputs.iter().zip(&graph.outputs).all(fits) {
         return None;
     }
-    let mut deferred = [false; MOST_OPERANDS];
-    find_hazards(compiled, inputs, outputs, &mut deferred).ok()?;
-    if deferred != [false; _] {
-        return None;
-    }
     let mut weak = WeakValues::default();
     compiled.plan.weak.run(|index| inputs[index].weak(), |_, _| 0, &mut weak).ok()?;
 
@@ -72,9 +68,30 @@ pub(super) fn run_flat(
         let pointer = places.pointer(place);
         operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, swapped, access });
     }
+    if has_hazard(&operands, stage.arguments.len(), count) {
+        return None;
+    }
     let tiling = Tiling::one_row(&operands, stage.arguments.len(), count);
     control.start(count as u64);
     // SAFETY: views are valid. Each operand has one element, or is dense with `count` of them, as was just checked.
     // Without a hazard, an output lies apart from every other array or exactly on an input.
-    Some(control.go_on().and_then(|()| unsafe { run_tiles(&compiled.loops[0], &tiling, control) }))
+    Some(control.go_on().and_then(|()| unsafe { run_tiles(&compiled.loops[0], &tiling, control) }).map(drop))
+}
+
+/// Whether a result shares memory with another operand, other than an argument that it lies exactly on.
+#[inline]
+fn has_hazard(operands: &[TileOperand], arguments: usize, count: usize) -> bool {
+    let bytes = |operand: &TileOperand| {
+        let elements = if operand.access == Access::Dense { count } else { 1 };
+        operand.pointer.addr()..operand.pointer.addr() + elements * usize::from(operand.size)
+    };
+    (arguments..operands.len()).any(|result| {
+        let own = bytes(&operands[result]);
+        let meets = |(index, other): (usize, Range<usize>)| {
+            own.start < other.end
+                && other.start < own.end
+                && (index >= arguments || own != other || operands[index].access != Access::Dense)
+        };
+        operands[..result].iter().map(bytes).enumerate().any(meets)
+    })
 }

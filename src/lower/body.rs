@@ -10,7 +10,7 @@ use crate::expr::DType;
 use crate::graph::{Action, Body};
 
 pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes {
-    let builder = Builder::new(variant.tier, features);
+    let builder = Builder::new(variant.tier, features, variant.fold_lanes());
     let dtypes = body.results();
     let is_along_rows = variant.mode == Mode::AlongRows;
 

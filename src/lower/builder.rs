@@ -54,8 +54,9 @@ impl<'a> Arg<'a> for i64 {
 }
 
 impl Builder {
-    pub fn new(tier: Tier, features: Features) -> Self {
-        Self { lanes: RefCell::default(), index: RefCell::default(), ranges: RefCell::default(), tier, features }
+    pub fn new(tier: Tier, features: Features, fold_lanes: usize) -> Self {
+        let lanes = RefCell::new(Lanes { fold_lanes, ..Lanes::default() });
+        Self { lanes, index: RefCell::default(), ranges: RefCell::default(), tier, features }
     }
 
     pub fn step(&self, prim: Prim, lane: Lane, args: &[Value], phase: Phase) -> V<'_> {
@@ -65,6 +66,10 @@ impl Builder {
             .entry(Step { prim, lane, args: args.into(), phase })
             .or_insert_with_key(|step| self.lanes.borrow_mut().steps.push(step.clone()));
         V { builder: self, id, lane }
+    }
+
+    pub fn fold_lanes(&self) -> usize {
+        self.lanes.borrow().fold_lanes
     }
 
     /// Declares the loop's next slot.

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::builder::V;
 use super::nodes::{apply, constant, load, nodes};
-use super::{Accumulator, FOLD_LANES, Lane, Phase, Prim, SlotId, casts};
-use crate::expr::DType;
+use super::{Accumulator, Lane, Phase, Prim, SlotId, Tier, casts};
+use crate::expr::{DType, Op};
 use crate::graph::Fold;
 
 /// A fold's value, then for the user's combiner a mask of the lanes that have one.
@@ -15,6 +15,13 @@ fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fi
     let size = total[0].lane.size();
     let value = if dtype == DType::Bool { next[0].mask_of(size) } else { next[0] };
     match fold {
+        // Minding NaNs would double the time from one total to the next.
+        Fold::Op(op @ (Op::Maximum | Op::Minimum), _) if dtype.is_float() && value.tier() == Tier::Ordinary => {
+            if !matches!(value.phase(), Phase::Finish(_)) {
+                value.is_nan().leave_if_any();
+            }
+            [if *op == Op::Maximum { value.max(total[0]) } else { value.min(total[0]) }].into_iter().collect()
+        }
         Fold::Op(op, _) => [apply(*op, [dtype; 2], &[total[0], value], size)].into_iter().collect(),
         Fold::Custom(combiner) => {
             let both = nodes(value.builder, combiner, &|index, _| [total[0], value][index])[combiner.outputs[0]];
@@ -40,7 +47,7 @@ fn accumulate<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], resumed: &[V<'a>]
         next: nexts[field].id,
     };
     builder.lanes.borrow_mut().accumulators.extend((0..starts.len()).map(accumulator));
-    let totals = each(Prim::Total, Phase::Finish(FOLD_LANES));
+    let totals = each(Prim::Total, Phase::Finish(builder.fold_lanes()));
     [starts, totals]
 }
 
@@ -64,13 +71,15 @@ pub(super) fn along_row<'a>(
 ) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
     let [starts, totals] = accumulate(fold, carried, fields, &[]);
-    let counts = builder.step(Prim::Load(mask_slot), Lane::I8, &[], Phase::Finish(FOLD_LANES)).extend(size, true);
+    let counts =
+        builder.step(Prim::Load(mask_slot), Lane::I8, &[], Phase::Finish(builder.fold_lanes())).extend(size, true);
     let mut totals: Fields<'a> =
         totals.iter().zip(&starts).map(|(&total, &start)| counts.select(total, start)).collect();
     totals[0] = casts::cast(totals[0], carried, dtype);
-    for level in 1..=FOLD_LANES.ilog2() {
-        let upper =
-            |total: &V<'a>| builder.step(Prim::UpperHalf, total.lane, &[total.id], Phase::Finish(FOLD_LANES >> level));
+    for level in 1..=builder.fold_lanes().ilog2() {
+        let upper = |total: &V<'a>| {
+            builder.step(Prim::UpperHalf, total.lane, &[total.id], Phase::Finish(builder.fold_lanes() >> level))
+        };
         totals = combine(fold, dtype, &totals, &totals.iter().map(upper).collect::<Fields<'a>>());
     }
     totals

@@ -12,6 +12,8 @@ use super::{SlotId, SlotType};
 
 /// How many totals a fold carries at once. It fixes a float reduction's bits, so it never depends on the CPU.
 pub(crate) const FOLD_LANES: usize = 32;
+/// The same in a loop for a fold whose order makes no difference.
+pub(crate) const LONG_FOLD_LANES: usize = 4 * FOLD_LANES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lane {
@@ -276,6 +278,8 @@ pub(crate) struct Lanes {
     /// Masks of the lanes that this tier can't compute.
     pub hard: Vec<Value>,
     pub accumulators: Vec<Accumulator>,
+    /// How many lanes each accumulator has.
+    pub fold_lanes: usize,
 }
 
 impl Lanes {

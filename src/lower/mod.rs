@@ -23,9 +23,10 @@ mod verify;
 
 pub(crate) use body::lower;
 pub(crate) use lanes::{
-    Accumulator, FOLD_LANES, Features, Helper, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift, Step, Test, Value,
+    Accumulator, FOLD_LANES, Features, Helper, LONG_FOLD_LANES, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift,
+    Step, Test, Value,
 };
 pub(crate) use slots::{Role, SlotId, SlotType};
 pub(crate) use specialise::{DEEPEST_LANE, exponents};
-pub(crate) use variant::{Exponents, Mode, Tier, Variant};
+pub(crate) use variant::{BlockSize, Exponents, Mode, Tier, Variant};
 pub(crate) use verify::verify_lanes;

@@ -1,5 +1,6 @@
 //! The loops that one body can become.
 
+use super::{FOLD_LANES, LONG_FOLD_LANES};
 use crate::fusion::{MOST_ARGUMENTS, Stage};
 use crate::plan::Plan;
 
@@ -26,11 +27,22 @@ pub(crate) enum Mode {
     AlongRows,
 }
 
+/// How many elements a loop takes at a time. It changes no bit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BlockSize {
+    Usual,
+    /// A map that takes a single narrow register, for rows that are shorter than a few usual blocks.
+    Short,
+    /// A fold with four times the lanes, for bytes, whose usual lanes fill one register and wait for each other.
+    Long,
+}
+
 /// One of the loops that a body can become.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
     pub mode: Mode,
     pub tier: Tier,
+    pub block: BlockSize,
     /// A bit for each argument that has one value a row.
     pub uniform: u64,
     pub exponents: Exponents,
@@ -46,7 +58,15 @@ impl Variant {
     pub fn new(mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> Self {
         const { assert!(MOST_ARGUMENTS <= u64::BITS as usize) };
         let uniform = is_uniform.rev().fold(0, |bits, is_uniform| bits << 1 | u64::from(is_uniform));
-        Self { mode, tier: Tier::Ordinary, uniform, exponents: Exponents::default(), streaming: false, cached: false }
+        Self {
+            mode,
+            tier: Tier::Ordinary,
+            block: BlockSize::Usual,
+            uniform,
+            exponents: Exponents::default(),
+            streaming: false,
+            cached: false,
+        }
     }
 
     /// The loop that a stage most likely needs, which is the one for long axes in C order.
@@ -64,6 +84,11 @@ impl Variant {
         Self { tier, ..self }
     }
 
+    /// How many totals a fold carries at once.
+    pub fn fold_lanes(self) -> usize {
+        if self.block == BlockSize::Long { LONG_FOLD_LANES } else { FOLD_LANES }
+    }
+
     pub fn is_uniform(self, argument: usize) -> bool {
         self.uniform >> argument & 1 == 1
     }
@@ -74,9 +99,10 @@ impl std::fmt::Display for Variant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
         let tier = ["", "_special", "_huge"][self.tier as usize];
+        let block = ["", "_short", "_long"][self.block as usize];
         write!(
             f,
-            "{mode}{tier}{}_u{:x}{}",
+            "{mode}{tier}{block}{}_u{:x}{}",
             if self.streaming { "_streaming" } else { "" },
             self.uniform,
             self.exponents

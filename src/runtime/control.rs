@@ -31,6 +31,12 @@ impl<'a> Control<'a> {
         self.progress.inspect(|progress| progress.start(total));
     }
 
+    /// Says that all is done, even if a fold could stop early.
+    #[inline]
+    pub fn finish(&self) {
+        self.progress.inspect(|progress| progress.finish());
+    }
+
     /// Fails if the run has been cancelled.
     #[inline]
     pub fn go_on(&self) -> Result<()> {

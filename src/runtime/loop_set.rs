@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::codegen::{Executable, LoopFacts, Target, Widths, generate, writes_perf_map};
 use crate::error::Result;
-use crate::expr::DType;
-use crate::graph::Body;
-use crate::lower::{Variant, exponents};
+use crate::expr::{DType, Op};
+use crate::graph::{Body, Fold};
+use crate::lower::{BlockSize, Variant, exponents};
 use crate::process::{Cache, Once, Weigh};
 
 /// What one vector instruction takes for each byte of a lane, in picoseconds: two run a cycle on 32 bytes, at 3 GHz.
@@ -25,6 +25,12 @@ pub(crate) struct LoopSet {
     /// A rough guess, which decides on threads.
     pub(super) picoseconds_per_element: usize,
     pub(super) is_bound_by_memory: bool,
+    /// The bytes in the body's widest dtype.
+    pub(super) widest: usize,
+    /// Whether it folds only integers and bools, with ops that give the same result in any order.
+    pub(super) folds_in_any_order: bool,
+    /// For `any` or `all` alone, the partial result that settles the whole.
+    pub(super) decisive: Option<bool>,
     /// The dtype of each exponent that a loop may be made for, and the argument that it is cast from.
     pub(super) exponents: Vec<(DType, usize)>,
     target: Target,
@@ -76,8 +82,19 @@ impl LoopSet {
         let widest = body.nodes.values().map(|node| node.dtype().size()).max().unwrap_or(1);
         let computing = COMPUTING * widest * body.cost();
         let moving = MOVING * bytes_per_element;
+        let folds: Vec<_> = body.folds().collect();
+        let decisive = match folds[..] {
+            [(Fold::Op(Op::Or, _), _)] => Some(true),
+            [(Fold::Op(Op::And, _), _)] => Some(false),
+            _ => None,
+        };
         Self {
             body: body.clone(),
+            widest,
+            folds_in_any_order: folds
+                .iter()
+                .all(|(fold, node)| matches!(fold, Fold::Op(..)) && !node.dtype().is_float()),
+            decisive,
             results,
             bytes_per_element,
             picoseconds_per_element: computing.max(moving),
@@ -90,9 +107,15 @@ impl LoopSet {
         }
     }
 
-    /// The elements in a map's block. Until a loop is compiled, that is a guess from the size of the `widest` operand.
-    pub(super) fn likely_block(&self, widest: usize) -> usize {
-        self.loops.get().map_or_else(|| self.target.block_bytes() / widest, |first| first.block())
+    /// The elements in a map's usual block. Until such a loop is compiled, that is a guess.
+    pub(super) fn likely_block(&self) -> usize {
+        let usual = self.compiled().find(|known| known.variant.block == BlockSize::Usual);
+        usual.map_or_else(|| self.target.block_bytes(self.is_bound_by_memory) / self.widest, Loop::block)
+    }
+
+    /// The same guess for a short block.
+    pub(super) fn short_block(&self) -> usize {
+        self.target.block_bytes(true) / 4 / self.widest.min(4)
     }
 
     /// The set that folds this one's partial results further.
@@ -125,8 +148,12 @@ impl LoopSet {
 
     #[inline]
     fn find(&self, variant: Variant) -> Option<&Loop> {
-        let mut all = std::iter::successors(self.loops.get(), |known| known.next.get());
-        all.find(|known| known.variant == variant).map(|known| &**known)
+        self.compiled().find(|known| known.variant == variant)
+    }
+
+    #[inline]
+    fn compiled(&self) -> impl Iterator<Item = &Loop> {
+        std::iter::successors(self.loops.get(), |known| known.next.get()).map(|known| &**known)
     }
 
     #[cold]

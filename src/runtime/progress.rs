@@ -43,6 +43,10 @@ impl Progress {
         self.total.store(total, Relaxed);
     }
 
+    pub(super) fn finish(&self) {
+        self.done.store(self.total.load(Relaxed), Relaxed);
+    }
+
     pub(super) fn advance(&self, elements: usize) {
         self.done.fetch_add(elements as u64, Relaxed);
     }

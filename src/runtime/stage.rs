@@ -115,9 +115,9 @@ impl PreparedStage {
         match &self.0 {
             Work::Map(None) => Ok(()),
             // SAFETY: the nest reaches each element of the domain once, and in each operand the one that belongs to it.
-            Work::Map(Some(sweep)) => unsafe { sweep.run(bases, control) },
+            Work::Map(Some(sweep)) => unsafe { sweep.run(bases, None, control).map(drop) },
             // SAFETY: as above, and along the folded axes it stays on one result.
-            Work::Reduce(reduction) => unsafe { reduction.run(bases, control) },
+            Work::Reduce(reduction) => unsafe { reduction.run(bases, control).map(drop) },
         }
     }
 }

@@ -10,6 +10,8 @@ pub(super) struct Tree {
     pub first_depth: usize,
     /// The same in later passes.
     pub later_depth: usize,
+    /// The same along rows in any pass, for a fold whose order makes no difference. This one changes no bit.
+    pub free_depth: usize,
     /// A row this long is preferred to a longer axis further out.
     pub long_row: usize,
     /// How many partial results a pass across rows tries to have side by side.
@@ -26,6 +28,7 @@ impl Tree {
     pub const RELEASED: Self = Self {
         first_depth: 32,
         later_depth: 8,
+        free_depth: 248,
         long_row: 256,
         wide_row: 1024,
         few_rows: 16,
@@ -37,6 +40,7 @@ impl Tree {
     pub const TINY: Self = Self {
         first_depth: 4,
         later_depth: 2,
+        free_depth: 4,
         long_row: 32,
         wide_row: 8,
         few_rows: 5,
@@ -45,4 +49,4 @@ impl Tree {
     };
 }
 
-const _: () = assert!(Tree::RELEASED.first_depth <= DEEPEST_LANE && Tree::RELEASED.later_depth <= DEEPEST_LANE);
+const _: () = assert!(Tree::RELEASED.first_depth <= DEEPEST_LANE && Tree::RELEASED.free_depth <= DEEPEST_LANE);

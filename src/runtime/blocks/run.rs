@@ -2,6 +2,8 @@
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use std::ops::ControlFlow::Continue;
+
 use super::Group;
 use crate::array::{Arena, Buffer};
 use crate::error::{Result, error};
@@ -102,9 +104,9 @@ impl Blocks {
                 ),
             };
             // SAFETY: each number is handed out once, and the room is this thread's own.
-            unsafe { self.run_block(number, &shared, room.pointer(), Control::new(most_within, knobs)) }
+            unsafe { self.run_block(number, &shared, room.pointer(), Control::new(most_within, knobs)) }.map(Continue)
         };
-        for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block)
+        for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block).map(drop)
     }
 
     /// Returns how many elements the stages passed over.

@@ -42,6 +42,13 @@ enum Split {
     Slabs { depth: usize, width: usize },
 }
 
+/// About how many values are folded one after another.
+#[derive(Clone, Copy)]
+pub(super) struct Depths {
+    pub along: usize,
+    pub across: usize,
+}
+
 /// Neighbouring parts of an axis that are all folded alike.
 struct Parts {
     count: usize,
@@ -55,8 +62,8 @@ struct Parts {
 }
 
 impl Pass {
-    /// Takes the axis that makes the best rows. About `depth` values are folded one after another.
-    pub fn choose(axes: &[Axis], folded: &[bool], depth: usize, tree: &Tree) -> Self {
+    /// Takes the axis that makes the best rows.
+    pub fn choose(axes: &[Axis], folded: &[bool], Depths { along, across: depth }: Depths, tree: &Tree) -> Self {
         let innermost = axes.len() - 1;
         let inside = |axis: usize| axes[axis + 1..].iter().map(|axis| axis.length).product::<usize>();
         let most_width = |axis: usize| 1 << (axes[axis].length / depth).max(1).ilog2();
@@ -67,7 +74,7 @@ impl Pass {
         let length = axes[innermost].length;
         let is_best = length >= tree.long_row || best_outer.is_none_or(|outer| merit(&outer) <= (false, length));
         if folded[innermost] && length >= FOLD_LANES && is_best {
-            let leaf = depth * FOLD_LANES;
+            let leaf = along * FOLD_LANES;
             let rests = usize::from(length % leaf >= FOLD_LANES) + usize::from(!length.is_multiple_of(FOLD_LANES));
             return Self {
                 position: innermost,

@@ -2,14 +2,15 @@
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
 use super::partials::Partials;
-use super::pass::Pass;
+use super::pass::{Depths, Pass};
 use crate::array::Arena;
 use crate::error::{Error, Result, error};
 use crate::lower::FOLD_LANES;
-use crate::runtime::nest::{Bases, Nest};
+use crate::runtime::nest::{Bases, Nest, Operand};
 use crate::runtime::tiles::Sweep;
 use crate::runtime::tree::Tree;
 use crate::runtime::{Control, LoopSet};
@@ -36,6 +37,32 @@ impl Fold {
             self.nest.axes.insert(0, self.nest.single_axis());
             self.folded.insert(0, true);
         }
+        if self.loops.folds_in_any_order {
+            self.join_folded_axes();
+        }
+    }
+
+    /// Makes one axis of folded neighbours that continue each other in every argument.
+    fn join_folded_axes(&mut self) {
+        for inner in (1..self.folded.len()).rev() {
+            let [outer_axis, inner_axis] = [inner - 1, inner].map(|axis| &self.nest.axes[axis]);
+            let continues = |argument: usize| {
+                inner_axis.strides[argument].checked_mul(inner_axis.length as isize)
+                    == Some(outer_axis.strides[argument])
+            };
+            if self.folded[inner - 1] && self.folded[inner] && (0..self.nest.arguments).all(continues) {
+                self.nest.axes[inner].length *= outer_axis.length;
+                self.nest.axes.remove(inner - 1);
+                self.folded.remove(inner - 1);
+            }
+        }
+    }
+
+    /// The one result, and the value that settles it, if this is an `any` or an `all` of everything.
+    pub(super) fn decision(&self) -> Option<Decision> {
+        let mut axes = self.nest.axes.iter().zip(&self.folded);
+        let value = self.loops.decisive.filter(|_| axes.all(|(axis, &is_folded)| is_folded || axis.length == 1))?;
+        Some(Decision { result: self.nest.operands[self.nest.arguments], value })
     }
 
     /// The fold that goes on from this one's partial results, which are the arguments of `rest`.
@@ -44,7 +71,25 @@ impl Fold {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Decision {
+    result: Operand,
+    value: bool,
+}
+
+impl Decision {
+    /// # Safety
+    ///
+    /// The result must be valid to write.
+    pub unsafe fn write(self, bases: &[*mut u8]) -> ControlFlow<()> {
+        // SAFETY: the caller vouches for the byte.
+        unsafe { self.result.pointer(bases).write(self.value.into()) };
+        Break(())
+    }
+}
+
 pub(in crate::runtime) struct Passes {
+    decision: Option<Decision>,
     sweeps: Vec<Sweep>,
     /// How many of the sweeps read the stage's own arguments. Only those count toward the progress.
     counted: usize,
@@ -57,11 +102,12 @@ impl Passes {
     /// `None` if there would be too many of them.
     pub(super) fn new(mut fold: Fold, bases: usize, tree: &Tree) -> Option<Self> {
         let mut partials = Partials { arena: Arena::default(), base: bases };
-        let (mut sweeps, mut counted) = (Vec::new(), 0);
+        let (mut sweeps, mut counted, decision) = (Vec::new(), 0, fold.decision());
         loop {
             fold.tidy();
-            let depth = if fold.is_merging { tree.later_depth } else { tree.first_depth };
-            let pass = Pass::choose(&fold.nest.axes, &fold.folded, depth, tree);
+            let across = if fold.is_merging { tree.later_depth } else { tree.first_depth };
+            let depths = Depths { across, along: if fold.loops.folds_in_any_order { tree.free_depth } else { across } };
+            let pass = Pass::choose(&fold.nest.axes, &fold.folded, depths, tree);
             let is_last = pass.partials == 1 && fold.folded.iter().filter(|&&is_folded| is_folded).count() == 1;
             let mut next = None;
             if !is_last {
@@ -79,24 +125,30 @@ impl Passes {
             counted = if fold.is_merging { counted } else { sweeps.len() };
             match next {
                 Some(next) => fold = next,
-                None => return Some(Self { sweeps, counted, partials: partials.arena }),
+                None => return Some(Self { decision, sweeps, counted, partials: partials.arena }),
             }
         }
     }
 
+    /// It breaks if a partial result settled the whole.
+    ///
     /// # Safety
     ///
     /// There must be as many bases as it was made for. From them, every element that the nest reaches must be valid,
     /// and the results apart from the arguments and from each other.
-    pub(super) unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+    pub(super) unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
         with_partials(self.partials, bases, |bases| {
             for (position, sweep) in self.sweeps.iter().enumerate() {
                 let control = Control { is_counted: control.is_counted && position < self.counted, ..*control };
                 // SAFETY: each pass reads the caller's arguments or what the last one filled, and writes the caller's
                 // results or room of its own in the arena.
-                unsafe { sweep.run(bases, &control)? };
+                let flow = unsafe { sweep.run(bases, self.decision.map(|decision| decision.value), &control)? };
+                if let (Break(()), Some(decision)) = (flow, self.decision) {
+                    // SAFETY: the result is the caller's.
+                    return Ok(unsafe { decision.write(bases) });
+                }
             }
-            Ok(())
+            Ok(Continue(()))
         })
     }
 }

@@ -2,6 +2,8 @@
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::partials::Partials;
 use super::passes::{Fold, Passes, with_partials};
 use crate::array::{Arena, CopyAxis, copy};
@@ -28,21 +30,25 @@ impl Reduction {
         Passes::new(fold.clone(), bases, tree).map_or_else(|| Self::Halves(Box::new(fold)), Self::Passes)
     }
 
+    /// It breaks if a partial result settled the whole.
+    ///
     /// # Safety
     ///
     /// There must be as many bases as it was made for. From them, every element that the nest reaches must be valid,
     /// and the results apart from the arguments and from each other.
     #[inline]
-    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
         // SAFETY: each asks for what the caller has promised.
         unsafe {
             match self {
-                Self::Passes(passes) => passes.run(bases, control)?,
-                Self::Halves(fold) => fold_halves(Fold::clone(fold), bases, control)?,
-                Self::Identities(fold) => fill_with_identities(fold, bases),
+                Self::Passes(passes) => passes.run(bases, control),
+                Self::Halves(fold) => fold_halves(Fold::clone(fold), bases, control),
+                Self::Identities(fold) => {
+                    fill_with_identities(fold, bases);
+                    Ok(Continue(()))
+                }
             }
         }
-        Ok(())
     }
 }
 
@@ -51,10 +57,11 @@ impl Reduction {
 /// # Safety
 ///
 /// As for [`Reduction::run`]. No axis may be empty.
-unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
     control.knobs.note(Event::Halved);
     let tree = &control.knobs.tree;
     fold.tidy();
+    let decision = fold.decision();
     let kept =
         fold.nest.axes.iter().zip(&fold.folded).map(|(axis, &is_folded)| if is_folded { 1 } else { axis.length });
     let mut lengths: Dims = kept.collect();
@@ -74,11 +81,17 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
         for half in [lower, length - lower] {
             fold.nest.axes[position].length = half;
             // SAFETY: the halves are within the nest, and each has results of its own.
-            unsafe { Reduction::new(fold.clone(), bases.len(), tree).run(bases, control)? };
+            let flow = unsafe { Reduction::new(fold.clone(), bases.len(), tree).run(bases, control)? };
+            if let (Break(()), Some(decision)) = (flow, decision) {
+                // SAFETY: the result is the caller's.
+                return Ok(unsafe { decision.write(bases) });
+            }
             fold.nest.advance(&halves, 1);
         }
         // SAFETY: the halves have filled the partial results.
-        rest.map_or(Ok(()), |rest| unsafe { Reduction::new(fold.merging(rest), bases.len(), tree).run(bases, control) })
+        rest.map_or(Ok(Continue(())), |rest| unsafe {
+            Reduction::new(fold.merging(rest), bases.len(), tree).run(bases, control)
+        })
     })
 }
 

@@ -1,11 +1,12 @@
 //! Shares a pass's chunks among threads. Between chunks it reports progress, and stops if the run is cancelled.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::pool;
-use crate::error::{Error, Result, error};
+use crate::error::{Result, error};
 use crate::process::Once;
 use crate::runtime::{Control, Event};
 
@@ -24,7 +25,7 @@ impl Share {
 }
 
 /// Runs `work` on each of `count` chunks, which touch so many `bytes` in all, with state of its own in each thread.
-/// It returns how many elements the chunk had.
+/// It returns how many elements the chunk had, or breaks if no other chunk is needed.
 ///
 /// Each thread starts on its own share, which is likely still in its cache, and then helps with the others'.
 pub(crate) fn for_each_chunk<S: Default>(
@@ -32,11 +33,11 @@ pub(crate) fn for_each_chunk<S: Default>(
     bytes: usize,
     threads: usize,
     control: &Control<'_>,
-    work: impl Fn(&mut S, usize) -> Result<usize> + Sync,
-) -> Result<()> {
+    work: impl Fn(&mut S, usize) -> Result<ControlFlow<(), usize>> + Sync,
+) -> Result<ControlFlow<()>> {
     let backward = control.goes_backward && control.knobs.tuning.worth_turning.contains(&bytes);
     let run_chunk = |(state, unchecked): &mut (S, usize), chunk: usize, control: &Control<'_>| {
-        let elements = work(state, chunk)?;
+        let Continue(elements) = work(state, chunk)? else { return Ok(Break(())) };
         control.advance(elements);
         // The host's question may cost as much as a small chunk.
         *unchecked += elements;
@@ -44,37 +45,43 @@ pub(crate) fn for_each_chunk<S: Default>(
             *unchecked = 0;
             control.go_on()?;
         }
-        Ok(())
+        Ok(Continue(()))
     };
     let threads = threads.min(count);
     if threads <= 1 {
         let mut state = Default::default();
-        let chunk = |turn: usize| if backward { count - 1 - turn } else { turn };
-        return (0..count).try_for_each(|turn| run_chunk(&mut state, chunk(turn), control));
+        for turn in 0..count {
+            if run_chunk(&mut state, if backward { count - 1 - turn } else { turn }, control)?.is_break() {
+                return Ok(Break(()));
+            }
+        }
+        return Ok(Continue(()));
     }
 
     control.knobs.note(Event::Threaded);
     let start = |share: usize| (count as u128 * share as u128 / threads as u128) as usize;
     let share = |share: usize| Share { chunks: start(share)..start(share + 1), taken: AtomicUsize::new(0) };
     let shares: Vec<_> = (0..threads).map(share).collect();
-    let failure = Once::<Error>::new();
+    let early_end = Once::<Result<ControlFlow<()>>>::new();
     let take_part = |own: usize, control: &Control<'_>| {
         let outcome = catch_panics(|| {
             let mut state = Default::default();
             for share in shares[own..].iter().chain(&shares[..own]) {
-                while let (None, Some(chunk)) = (failure.get(), share.take(backward)) {
-                    run_chunk(&mut state, chunk, control)?;
+                while let (None, Some(chunk)) = (early_end.get(), share.take(backward)) {
+                    if run_chunk(&mut state, chunk, control)?.is_break() {
+                        early_end.get_or_init(|| Ok(Break(())));
+                    }
                 }
             }
             Ok(())
         });
         if let Err(error) = outcome {
-            failure.get_or_init(|| error);
+            early_end.get_or_init(|| Err(error));
         }
     };
     let for_helpers = control.for_helpers();
     pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
-    failure.get().cloned().map_or(Ok(()), Err)
+    early_end.get().cloned().unwrap_or(Ok(Continue(())))
 }
 
 /// Turns a panic into an error. It would be our bug, and the host shouldn't go down for it.
@@ -103,7 +110,7 @@ mod tests {
             let work = |(): &mut (), _| {
                 both_have_a_chunk.wait();
                 assert!(std::thread::current().id() == caller, "forced");
-                Ok(1)
+                Ok(Continue(1))
             };
             let error = for_each_chunk(2, 0, 2, &control, work).unwrap_err();
             assert_eq!((error.kind(), error.to_string()), (ErrorKind::Internal, "a run panicked: forced".into()));

@@ -29,13 +29,16 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
             Scalar::from_bytes(loops.body.arguments[index], &bytes).cast(dtype).to_f64()
         })
     };
-    let mut variant = Variant::new(tiling.mode, arguments.iter().map(|argument| argument.access == Access::Uniform));
-    variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
+    let mut variant = tiling.variant;
+    if !loops.exponents.is_empty() {
+        variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
+    }
     let plain = loops.get(variant)?;
     // Short rows were cut to fit the usual loop's block.
+    let is_one_run = tiling.steps == tiling.elements() || variant.mode == Mode::AlongRows;
     variant.cached = plain.code.facts.is_wider_if_cached
-        && tiling.steps == tiling.elements()
-        && knobs.tuning.within_the_cache.contains(&tiling.steps.saturating_mul(loops.bytes_per_element));
+        && is_one_run
+        && knobs.tuning.within_the_cache.contains(&tiling.elements().saturating_mul(loops.bytes_per_element));
     if variant.cached { loops.get(variant) } else { Ok(plain) }
 }
 
@@ -60,7 +63,7 @@ pub(super) fn middle_loop<'a>(
     // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
     let streams = loops.is_bound_by_memory
         && bytes.saturating_mul(control.repeats) >= control.knobs.tuning.beyond_the_cache
-        && tiling.mode == Mode::Map
+        && tiling.variant.mode == Mode::Map
         && tiling.is_direct()
         && !tiling.is_in_place()
         && (tiling.arguments..tiling.operands.len()).all(is_aligned);

@@ -42,7 +42,7 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
     if tiling.steps < tuning.worth_aligning || tiling.period > 1 || !tiling.is_direct() {
         return 0;
     }
-    let chief = match tiling.mode {
+    let chief = match tiling.variant.mode {
         Mode::Map => Some(tiling.operands.len() - 1),
         Mode::AcrossRows => tiling.operands.iter().position(|operand| operand.access == Access::Dense),
         // Which lane an element goes to is part of the tree.
@@ -60,7 +60,7 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
 impl Cuts {
     pub fn new(tiling: &Tiling<'_>, block: usize, head: usize, threads: usize, tuning: &Tuning) -> Self {
         let (elements, least_rows) = tile_size(tiling, threads, tuning);
-        let tile_steps = match tiling.mode {
+        let tile_steps = match tiling.variant.mode {
             Mode::AlongRows => tiling.steps,
             Mode::Map | Mode::AcrossRows => {
                 let steps = (elements / (least_rows * tiling.period)).max(1);
@@ -93,7 +93,7 @@ impl Cuts {
 fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, usize) {
     let is_transposed =
         |operand: &TileOperand| (1..operand.step_stride.unsigned_abs()).contains(&operand.row_stride.unsigned_abs());
-    match (tiling.mode, tiling.is_direct()) {
+    match (tiling.variant.mode, tiling.is_direct()) {
         // A tile has all the rows that are folded, and its totals should stay in the cache.
         (Mode::AcrossRows, true) => (tuning.buffered_tile * tiling.rows, tiling.rows),
         (Mode::AcrossRows, false) => (2 * tuning.buffered_tile, tiling.rows),

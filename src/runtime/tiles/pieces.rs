@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "hands pointers to generated code")]
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
 use super::buffers::{Buffer, Buffers, Transfer};
@@ -10,7 +11,7 @@ use super::cuts::{self, Cuts, Piece, steps_per_block};
 use super::tiling::{Access, Tiling};
 use crate::codegen::{Slot, Slots};
 use crate::error::Result;
-use crate::lower::{FOLD_LANES, Mode, SlotType};
+use crate::lower::{LONG_FOLD_LANES, Mode, SlotType};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
@@ -18,8 +19,8 @@ use crate::runtime::tuning::Tuning;
 use crate::runtime::{Control, Event};
 use crate::shape::Dims;
 
-/// Read from its `n`th byte on, this is a lane mask that leaves out the last `n` lanes.
-static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; FOLD_LANES], [0; FOLD_LANES]];
+/// A lane mask is read from here, so that it reaches as far into the zeros as there are lanes to leave out.
+static LANE_MASKS: [[u8; LONG_FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
 
 struct Executor<'a> {
     loops: &'a LoopSet,
@@ -35,7 +36,7 @@ struct Executor<'a> {
 // SAFETY: threads follow the tiling's pointers only to tiles of their own, and to what no one writes.
 unsafe impl Sync for Executor<'_> {}
 
-/// Runs all of a tiling. On one thread, a single row of operands that need no buffers allocates nothing.
+/// Runs all of a tiling, or breaks once a row's fold is its `decisive` value. On one thread, a single row of operands that need no buffers allocates nothing.
 ///
 /// # Safety
 ///
@@ -43,10 +44,10 @@ unsafe impl Sync for Executor<'_> {}
 /// places may reach the same result, except those that are folded together. A result must lie apart from the other
 /// operands, or in a map exactly on an argument.
 #[inline]
-pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<()> {
+pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
     let (elements, is_direct, tuning) = (tiling.elements(), tiling.is_direct(), &control.knobs.tuning);
     if elements == 0 {
-        return Ok(());
+        return Ok(Continue(()));
     }
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
@@ -59,7 +60,9 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.repeats == 1 {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
-        return unsafe { executor.run_tile(&whole, &mut Buffers::new()) }.map(|elements| control.advance(elements));
+        unsafe { executor.run_tile(&whole, &mut Buffers::new())? };
+        control.advance(elements);
+        return Ok(Continue(()));
     }
 
     executor.middle = middle_loop(loops, plain, tiling, head, control)?;
@@ -70,8 +73,12 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     let executor = &executor;
     let bytes = elements.saturating_mul(loops.bytes_per_element);
     for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number| {
+        let mut outer = Dims::new();
+        let tile = cuts.tile(executor.tiling, number, &mut outer);
         // SAFETY: the tiles partition the tiling, and each number is handed out once.
-        unsafe { executor.run_tile(&cuts.tile(executor.tiling, number, &mut Dims::new()), buffers) }
+        let elements = unsafe { executor.run_tile(&tile, buffers)? };
+        // SAFETY: the tile's results have just been written.
+        Ok(if unsafe { executor.is_decisive(&tile) } { Break(()) } else { Continue(elements) })
     })
 }
 
@@ -125,6 +132,16 @@ impl Executor<'_> {
         Ok(tile.rows.len() * (end - start) * self.tiling.period)
     }
 
+    /// # Safety
+    ///
+    /// The tile's results must be valid to read.
+    unsafe fn is_decisive(&self, tile: &Piece<'_>) -> bool {
+        let Some(decisive) = self.tiling.decisive else { return false };
+        let Slot { pointer, row_stride } = self.in_situ(self.tiling.arguments, tile);
+        // SAFETY: each row has at least one result, of at least a byte.
+        (0..tile.rows.len() as isize).any(|row| unsafe { *pointer.offset(row * row_stride) } == u8::from(decisive))
+    }
+
     /// Calls a loop on a piece, with buffers for the operands that aren't contiguous or aren't whole blocks.
     ///
     /// # Safety
@@ -175,8 +192,9 @@ impl Executor<'_> {
         for index in 0..self.tiling.operands.len() {
             slots.push(slot(index), self.tiling.slot_type(index));
         }
-        if self.tiling.mode == Mode::AlongRows {
-            let mask = &LANE_MASKS.as_flattened()[padding..][..FOLD_LANES];
+        if self.tiling.variant.mode == Mode::AlongRows {
+            let lanes = self.tiling.variant.fold_lanes();
+            let mask = &LANE_MASKS.as_flattened()[LONG_FOLD_LANES - lanes + padding..][..lanes];
             slots.push(Slot { pointer: mask.as_ptr().cast_mut(), row_stride: 0 }, SlotType::LANE_MASK);
         }
     }
@@ -187,7 +205,7 @@ impl Executor<'_> {
     #[inline(always)]
     unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
         let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning };
-        let band = if self.tiling.mode == Mode::AcrossRows { self.tuning.band } else { rows };
+        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.tuning.band } else { rows };
         let mut first_row = 0;
         while first_row < rows {
             // SAFETY: the band is some of the caller's rows.

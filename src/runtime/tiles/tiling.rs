@@ -1,6 +1,6 @@
 //! What the executor is given: operands over rows and columns.
 
-use crate::lower::{Mode, Role, SlotType};
+use crate::lower::{Mode, Role, SlotType, Variant};
 use crate::runtime::nest::Axis;
 
 /// How an operand lies along a row.
@@ -37,7 +37,8 @@ impl TileOperand {
 /// A row is so many *steps* along one axis, and each step is all elements of the `short` axes inside that one. So
 /// `[H, W, 3] * [3]` has long rows: the image is read where it lies, and the three gains are repeated in a buffer, once.
 pub(crate) struct Tiling<'a> {
-    pub(super) mode: Mode,
+    /// The loop that it needs, unless the values or the cache call for another.
+    pub(super) variant: Variant,
     /// The arguments, then the results.
     pub(super) operands: &'a [TileOperand],
     pub(super) arguments: usize,
@@ -48,13 +49,27 @@ pub(crate) struct Tiling<'a> {
     pub(super) short: &'a [Axis],
     /// The columns in a step.
     pub(super) period: usize,
+    /// For a fold of bools along rows, a result that makes all others needless.
+    pub(super) decisive: Option<bool>,
 }
 
 impl<'a> Tiling<'a> {
     /// A map over a single row of `columns` elements.
     #[inline]
     pub fn one_row(operands: &'a [TileOperand], arguments: usize, columns: usize) -> Self {
-        Self { mode: Mode::Map, operands, arguments, outer: &[], rows: 1, steps: columns, short: &[], period: 1 }
+        let variant =
+            Variant::new(Mode::Map, operands[..arguments].iter().map(|operand| operand.access == Access::Uniform));
+        Self {
+            variant,
+            operands,
+            arguments,
+            outer: &[],
+            rows: 1,
+            steps: columns,
+            short: &[],
+            period: 1,
+            decisive: None,
+        }
     }
 
     #[inline]
