@@ -11,6 +11,7 @@ use crate::errors::{Failure, raise};
 use crate::parsed::{Parsed, Variable};
 
 pub type Values<'a, 'py> = SmallVec<[(&'a Variable, Bound<'py, PyAny>); 8]>;
+pub type Results<'py> = SmallVec<[Array<'py>; 4]>;
 pub type Inputs<'a> = SmallVec<[Input<'a>; 6]>;
 
 /// NumPy's keywords for results.
@@ -53,13 +54,14 @@ pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult
     Ok(true)
 }
 
-/// The arrays in `out`. `None` if one is something else.
+/// Adds the arrays in `out` to `results`. `false` if one is something else.
 #[inline]
-pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>) -> Option<SmallVec<[Array<'py>; 4]>> {
+pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>, results: &mut Results<'py>) -> bool {
+    let mut add = |item: &Bound<'py, PyAny>| arrays::exact(item).map(|array| results.push(array.clone())).is_some();
     match out.map(|out| (out, out.cast_exact::<PyTuple>())) {
-        None => Some(SmallVec::new()),
-        Some((_, Ok(tuple))) if !tuple.is_empty() => tuple.iter().map(|item| arrays::exact(&item).cloned()).collect(),
-        Some((single, _)) => arrays::exact(single).map(|array| [array.clone()].into_iter().collect()),
+        None => true,
+        Some((_, Ok(tuple))) if !tuple.is_empty() => tuple.iter_borrowed().all(|item| add(&item)),
+        Some((single, _)) => add(single),
     }
 }
 
@@ -67,13 +69,13 @@ pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>) -> Option<SmallVec<[Array<'
 #[inline]
 pub fn run<'py>(
     py: Python<'py>,
-    Parsed { text, expr, .. }: &Parsed,
+    parsed: &Parsed,
     options: &Options,
     inputs: &[Input<'_>],
-    mut results: SmallVec<[Array<'py>; 4]>,
+    results: &mut Results<'py>,
     conventions: Conventions<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let (mut kernel, is_given) = (Kernel::cached(expr, inputs, options)?, !results.is_empty());
+    let (mut kernel, is_given) = (parsed.kernel(inputs, options)?, !results.is_empty());
     if !is_given {
         kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, .. }| -> Result<(), Failure> {
             results.push(arrays::empty(
@@ -87,8 +89,11 @@ pub fn run<'py>(
             Ok(())
         })?;
     }
-    let mut views = results.iter().map(arrays::view_mut).collect::<PyResult<SmallVec<[ViewMut<'_>; 4]>>>()?;
-    if is_given {
+    let mut views = SmallVec::<[ViewMut<'_>; 4]>::new();
+    for result in results.iter() {
+        views.push(arrays::view_mut(result)?);
+    }
+    if is_given && !kernel.output_dtypes().eq(views.iter().map(ViewMut::dtype)) {
         let own: SmallVec<[_; 4]> = kernel.output_dtypes().collect();
         if own.len() != views.len() {
             return Err(raise(
@@ -97,20 +102,22 @@ pub fn run<'py>(
             )
             .into());
         }
-        if !own.iter().copied().eq(views.iter().map(ViewMut::dtype)) {
-            let wanted: Vec<_> = views.iter().map(ViewMut::dtype).collect();
-            own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, conventions.casting))?;
-            kernel = Kernel::cached(&expr.cast_outputs(&wanted), inputs, options)?;
-        }
+        let wanted: Vec<_> = views.iter().map(ViewMut::dtype).collect();
+        own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, conventions.casting))?;
+        kernel = Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?;
     }
-    if detached::may_take_long(text, inputs, &views) {
+    if detached::may_take_long(&parsed.text, inputs, &views) {
         // The caller's own arrays are never left half updated.
         detached::run(py, &kernel, inputs, &mut views, !is_given)?;
     } else {
         kernel.run(inputs, &mut views)?;
     }
     drop(views);
-    Ok(if results.len() == 1 { results.swap_remove(0).into_any() } else { PyTuple::new(py, results)?.into_any() })
+    Ok(if results.len() == 1 {
+        results.swap_remove(0).into_any()
+    } else {
+        PyTuple::new(py, results.drain(..))?.into_any()
+    })
 }
 
 fn check_cast(py: Python<'_>, from: mapfuse::DType, to: mapfuse::DType, casting: &str) -> PyResult<()> {

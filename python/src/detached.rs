@@ -10,8 +10,10 @@ use pyo3::prelude::*;
 
 use crate::errors::Failure;
 
-/// From this many elements on, a call lets other Python threads run.
-const WORTH_DETACHING: usize = 2048;
+/// With more elements than this in an array, a call lets other Python threads run.
+const WORTH_DETACHING: usize = 16 << 10;
+/// It also does if broadcasting might make this many.
+const MANY_ELEMENTS: usize = 1 << 18;
 /// So it does if its text has this many bytes, since even a few elements then take long to compile and to compute.
 const LONG_TEXT: usize = 2048;
 /// How often a run takes the lock back to look for signals. Another thread may keep it waiting for 5 ms each time.
@@ -21,12 +23,13 @@ const BETWEEN_POLLS: Duration = Duration::from_millis(50);
 /// axes than some input, nor a longer one.
 #[inline]
 pub fn may_take_long(text: &str, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> bool {
-    let (mut longest, mut rank) = (0, 0);
+    let (mut longest, mut rank, mut largest) = (0, 0, 0);
     for shape in inputs.iter().map(Input::shape).chain(outputs.iter().map(ViewMut::shape)) {
         longest = shape.iter().copied().fold(longest, usize::max);
         rank = rank.max(shape.len());
+        largest = largest.max(shape.iter().copied().fold(1, usize::saturating_mul));
     }
-    longest.saturating_pow(rank as u32) >= WORTH_DETACHING || text.len() >= LONG_TEXT
+    largest > WORTH_DETACHING || longest.saturating_pow(rank as u32) >= MANY_ELEMENTS || text.len() >= LONG_TEXT
 }
 
 struct Views<'a, 'i, 'o>(&'a [Input<'i>], &'a mut [ViewMut<'o>]);

@@ -2,9 +2,9 @@
 //!
 //! The cache is used only with the interpreter's lock, and calls no Python code, so `fork` never finds it locked.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
-use mapfuse::{Expr, compat};
+use mapfuse::{Expr, Input, Kernel, Options, compat};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use quick_cache::sync::Cache;
@@ -25,6 +25,8 @@ pub struct Parsed {
     pub text: String,
     pub expr: Expr,
     pub variables: Vec<Variable>,
+    /// The kernel of the last call, which the next one likely needs too.
+    last: Mutex<Option<(Options, Kernel)>>,
 }
 
 /// Whose reading of a text is meant.
@@ -60,7 +62,28 @@ impl Parsed {
             name,
             is_optional,
         };
-        Arc::new(Self { text, variables: expr.variables().into_iter().map(variable).collect(), expr })
+        Arc::new(Self {
+            text,
+            variables: expr.variables().into_iter().map(variable).collect(),
+            expr,
+            last: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    pub fn kernel(&self, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {
+        let mut last = self.last.try_lock().ok();
+        if let Some(Some((own, kernel))) = last.as_deref()
+            && own == options
+            && kernel.is_for(inputs)
+        {
+            return Ok(kernel.clone());
+        }
+        let kernel = Kernel::cached(&self.expr, inputs, options)?;
+        if let Some(last) = &mut last {
+            **last = Some((*options, kernel.clone()));
+        }
+        Ok(kernel)
     }
 
     pub fn cached(py: Python<'_>, text: &str, dialect: Dialect) -> mapfuse::Result<Arc<Self>> {

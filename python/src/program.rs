@@ -8,7 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::call::{self, Conventions, Inputs, Values};
+use crate::call::{self, Conventions, Inputs, Results, Values};
 use crate::errors::{Failure, raise};
 use crate::parsed::{Dialect, Parsed, Variable};
 
@@ -37,6 +37,17 @@ impl Program {
     #[inline]
     fn look_up<'py>(&self, mappings: &[Option<&Bound<'py, PyAny>>]) -> PyResult<Values<'_, 'py>> {
         let mut values = Values::new();
+        self.look_up_into(mappings, &mut values)?;
+        Ok(values)
+    }
+
+    /// Filling the caller's list spares a small call a copy of it.
+    #[inline]
+    fn look_up_into<'a, 'py>(
+        &'a self,
+        mappings: &[Option<&Bound<'py, PyAny>>],
+        values: &mut Values<'a, 'py>,
+    ) -> PyResult<()> {
         for variable @ Variable { name, key, is_optional } in &self.parsed.variables {
             let find = |mapping: &&Bound<'py, PyAny>| match mapping.cast_exact::<PyDict>() {
                 Ok(dict) => dict.get_item(key).transpose(),
@@ -50,7 +61,7 @@ impl Program {
                 None => return Err(raise("UnknownNameError", format!("no value is given for `{name}`"))),
             }
         }
-        Ok(values)
+        Ok(())
     }
 
     /// Runs plain arrays and numbers here, and hands anything else to Python to convert.
@@ -62,12 +73,12 @@ impl Program {
         conventions: Conventions<'_>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, program) = (this.py(), this.get());
-        let (values, mut inputs) = (program.look_up(mappings)?, Inputs::new());
-        if conventions.order != "A"
-            && let Some(targets) = call::targets(out)
-            && call::read(&values, &mut inputs)?
-        {
-            return call::run(py, &program.parsed, &program.options, &inputs, targets, conventions)
+        let mut values = Values::new();
+        program.look_up_into(mappings, &mut values)?;
+        let mut inputs = Inputs::new();
+        let mut results = Results::new();
+        if conventions.order != "A" && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
+            return call::run(py, &program.parsed, &program.options, &inputs, &mut results, conventions)
                 .map_err(|failure| program.blame(failure));
         }
         py.import("mapfuse._foreign")?
@@ -118,6 +129,7 @@ impl Program {
             return Err(PyTypeError::new_err("a program takes one mapping, and otherwise keywords"));
         }
         // The keyword `out` is never an input, so an input of that name comes from the mapping.
+        let keywords = keywords.filter(|keywords| keywords.len() > usize::from(out.is_some()));
         let mut mappings = [keywords.map(Bound::as_any), mapping.as_ref()];
         let without_out = match keywords
             .filter(|_| out.is_some() && program.parsed.variables.iter().any(|variable| variable.name == "out"))

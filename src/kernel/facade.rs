@@ -15,7 +15,7 @@ use super::recent::Remembered;
 use crate::array::{Array, ViewMut};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, Expr};
-use crate::graph::Signature;
+use crate::graph::{InputType, Signature};
 use crate::lower::Variant;
 use crate::options::Options;
 use crate::plan::Plan;
@@ -78,6 +78,19 @@ impl Kernel {
     #[inline]
     pub fn cached(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Self> {
         Ok(Self { plans: cached_plans(expr, inputs, options)?, knobs: &Knobs::USUAL })
+    }
+
+    /// Whether these inputs have the signature that it was compiled for. A host that calls one program again and again
+    /// can ask this of its last kernel, which is quicker than the cache.
+    #[inline]
+    pub fn is_for(&self, inputs: &[Input<'_>]) -> bool {
+        let graph = &self.plan().graph;
+        let fits = |((input, expected), label): ((&Input<'_>, &InputType), &String)| {
+            let own = input.unnamed_type();
+            (own.ty, own.rank, own.varying) == (expected.ty, expected.rank, expected.varying)
+                && input.name.is_none_or(|name| name == label)
+        };
+        inputs.len() == graph.inputs.len() && inputs.iter().zip(&graph.inputs).zip(&graph.labels).all(fits)
     }
 
     /// Writes the results into `outputs`, which must have their dtypes, and shapes that they broadcast to.
