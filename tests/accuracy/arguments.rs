@@ -7,7 +7,7 @@ use mapfuse::{DType, Scalar, special_values};
 use crate::random::Random;
 
 /// Where some function changes its formula or its tier, or where its result leaves the range.
-const EDGES: [f64; 40] = [
+const EDGES: [f64; 42] = [
     1.0,
     0.5,
     0.25,
@@ -39,7 +39,9 @@ const EDGES: [f64; 40] = [
     1024.0,
     1074.0,
     32768.0,
-    68_719_476_736.0,
+    (1_u64 << 20) as f64,
+    (1_u64 << 42) as f64,
+    (1_u64 << 48) as f64,
     1e18,
     1e-8,
     2e-4,
@@ -59,6 +61,27 @@ fn nudged(random: &mut Random, dtype: DType, value: f64) -> f64 {
     .to_f64()
 }
 
+/// One of the `f64` of some size that lie nearest to a multiple of π/2, which no random multiple comes close to.
+///
+/// A float is `m * 2^e`, and `m` must make `m * 2^e / (π/2)` nearly whole. The denominators of that ratio's continued
+/// fraction do so best, and their small multiples nearly as well.
+fn beside_a_quarter_turn(random: &mut Random) -> f64 {
+    /// 2/π in units of 2^-127.
+    const TWO_OVER_PI: u128 = 0x517C_C1B7_2722_0A94_FE13_ABE8_FA9A_6EE0;
+    let halvings = 3 + random.below(30);
+    let (mut larger, mut smaller) = (1_u128 << 127, TWO_OVER_PI >> halvings);
+    let mut denominators = vec![0_u128, 1];
+    while let [.., before, last] = denominators[..]
+        && let next = larger / smaller * last + before
+        && next < 1 << 53
+    {
+        denominators.push(next);
+        (larger, smaller) = (smaller, larger % smaller);
+    }
+    let best = denominators[denominators.len() - 1 - random.below(3)];
+    libm::ldexp((best * (1 + random.below(3) as u128)) as f64, -(halvings as i32))
+}
+
 fn one(random: &mut Random, dtype: DType) -> f64 {
     let magnitude = match random.below(16) {
         0 | 1 => return Scalar::from_bits(dtype, random.bits()).to_f64(),
@@ -71,8 +94,9 @@ fn one(random: &mut Random, dtype: DType) -> f64 {
             let edge = random.pick(&EDGES);
             nudged(random, dtype, edge)
         }
+        6 if random.below(2) == 0 => beside_a_quarter_turn(random),
         6 | 7 => {
-            let multiple = random.between(0.0, 45.0).exp2().round() * FRAC_PI_2;
+            let multiple = random.between(0.0, 50.0).exp2().round() * FRAC_PI_2;
             if random.below(2) == 0 { multiple } else { nudged(random, dtype, multiple) }
         }
         8 => random.between(-60.0, 60.0).exp2(),
