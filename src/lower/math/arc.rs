@@ -36,7 +36,8 @@ pub fn acos(x: V<'_>) -> V<'_> {
 pub fn atan(x: V<'_>) -> V<'_> {
     let a = x.magnitude();
     let is_steep = a.gt(1.0);
-    let ratio = is_steep.select(-1.0 / a, a);
+    // From here on the result is π/2, and the series would only underflow, which is slow.
+    let ratio = is_steep.select(-1.0 / a.min(x.pick(1e8, 1e20)), a);
     series(x.splat(FRAC_PI_2) & is_steep, ratio, ratio * ratio, ATAN) | x.sign_of_number()
 }
 

@@ -40,8 +40,10 @@ impl<'a> Whole<'a> {
         (self.0 << self.0.fraction_bits()).as_float()
     }
 
-    /// `value * 2^n`. If `far`, the power may be out of range, and is applied in two halves; only the last rounds.
+    /// `value * 2^n`, for a positive value below 2. If `far`, the power may be out of range, and is applied in two halves; only the last rounds.
     pub fn scale(self, value: V<'a>, far: bool) -> V<'a> {
+        // A product that underflows takes many CPUs a hundred cycles, even if it comes out as zero. Zero itself doesn't.
+        let value = if far { value & !self.value().le(value.pick(-151.0, -1076.0)) } else { value };
         if value.has_avx512() {
             return value.binary(Prim::Scale, self.value());
         }
