@@ -52,45 +52,46 @@ fn by_constant(a: V<'_>, divisor: u64) -> V<'_> {
         return a >> log;
     }
     if a.lane == Lane::I8 {
-        return multiply_high(a.extend(2, false), 65536_u64.div_ceil(divisor)).shrink(1, false);
+        return a.extend(2, false).binary(Prim::MulHigh, 65536_u64.div_ceil(divisor) as i64).shrink(1, false);
     }
     let (divisor, scale) = (u128::from(divisor), 1_u128 << (bits + log));
     if divisor - scale % divisor <= 1 << log {
-        return multiply_high(a, scale.div_ceil(divisor) as u64) >> log;
+        return multiply_high(a, a.splat(scale.div_ceil(divisor) as i64)) >> log;
     }
     // The factor needs one bit more than a lane has, which stands for adding `a` itself.
-    let high = multiply_high(a, ((((2 << log) - divisor) << bits) / divisor + 1) as u64);
+    let high = multiply_high(a, a.splat(((((2 << log) - divisor) << bits) / divisor + 1) as i64));
     (((a - high) >> 1) + high) >> log
 }
 
-fn multiply_high(a: V<'_>, factor: u64) -> V<'_> {
+fn multiply_high<'a>(a: V<'a>, factor: V<'a>) -> V<'a> {
     if a.lane != Lane::I64 {
-        return a.binary(Prim::MulHigh, factor as i64);
+        return a.binary(Prim::MulHigh, factor);
     }
-    let product =
-        |a_shift: u32, shift: u32| (a >> a_shift).binary(Prim::MulHalves, (factor >> shift & 0xFFFF_FFFF) as i64);
-    let middle = product(32, 0) + (product(0, 0) >> 32);
-    let other = product(0, 32) + (middle & 0xFFFF_FFFF);
-    product(32, 32) + (middle >> 32) + (other >> 32)
+    let upper = factor.as_constant().map_or_else(|| factor >> 32, |bits| factor.splat((bits >> 32) as i64));
+    let lower = factor & 0xFFFF_FFFF;
+    let product = |a: V<'a>, half: V<'a>| a.binary(Prim::MulHalves, half);
+    let middle = product(a >> 32, lower) + (product(a, lower) >> 32);
+    let other = product(a, upper) + (middle & 0xFFFF_FFFF);
+    product(a >> 32, upper) + (middle >> 32) + (other >> 32)
 }
 
-/// Unsigned division. A uniform divisor of 8 or 16 bits becomes a whole-number reciprocal, before the row.
+/// Unsigned division. A uniform divisor becomes a whole-number reciprocal, before the row.
 fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
-    if b.phase() != Phase::Row || a.lane.size() > 2 {
-        return through_floats(a, b);
+    if b.phase() != Phase::Row || a.phase() == Phase::Row {
+        return through_floats(a, b, a.tier() == Tier::Ordinary);
     }
     let wide = b.extend(2, false);
     // Rounded down, it leaves a product short by under 1, or for a byte by under 1/256.
-    let reciprocal = through_floats(wide.splat(0xFFFF), wide);
+    let reciprocal = through_floats(wide.splat(-1), wide, false);
     if a.lane == Lane::I8 {
         return (a.extend(2, false) + 1).binary(Prim::MulHigh, reciprocal).shrink(1, false);
     }
-    let estimate = a.binary(Prim::MulHigh, reciprocal);
+    let estimate = multiply_high(a, reciprocal);
     estimate - (b - 1).below(a - estimate * b)
 }
 
-/// It multiplies by the reciprocal, so that a uniform divisor is inverted outside the loop.
-fn through_floats<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+/// If it `may_leave`, operands of 64 bits are left to the next tier unless a float holds them.
+fn through_floats<'a>(a: V<'a>, b: V<'a>, may_leave: bool) -> V<'a> {
     let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
     // The half keeps the exact quotient further from a whole number than two roundings can move it.
     let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);
@@ -103,7 +104,7 @@ fn through_floats<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
         let [a, b] = [a, b].map(|value| value.extend(4, false).apply(Prim::ToFloat, Lane::F32, &[]));
         return estimate(a, b).apply(Prim::ToInt, Lane::I32, &[]).shrink(size, false);
     }
-    if size == 4 || a.tier() == Tier::Ordinary {
+    if size == 4 || may_leave {
         if size == 8 {
             ((a | b) >> 50).gt(0).leave_if_any();
         }
