@@ -15,7 +15,7 @@ use super::x86::{self, Refusal, Substitute, Tagged};
 use super::{Target, Width, loops};
 use crate::error::{Result, error};
 use crate::graph::Body;
-use crate::lower::{BlockSize, Lanes, Tier, Variant, lower, verify_lanes};
+use crate::lower::{BlockSize, Lanes, Prim, Variant, lower, verify_lanes};
 use crate::process::{DefaultFloatMode, Once, hold_off_forks};
 
 /// The first loop that the widening pass refused in this process. A refusal costs only speed, so tests must look for it.
@@ -61,8 +61,6 @@ pub(crate) fn generate(
 ) -> Result<(MachineCode, Sources)> {
     let (_no_fork, _mode) = (hold_off_forks(), DefaultFloatMode::enter());
     let (widest, longest_block) = match beside {
-        // The last tier makes calls, which can't be widened.
-        Some(first) if variant.tier == Tier::Huge => (Width::Bits128, first.abi.block),
         Some(first) => (first.width, first.abi.block),
         None if variant.block == BlockSize::Short => (target.widths.widest.min(Width::Bits256), LONGEST_BLOCK),
         None => (target.widths.widest, LONGEST_BLOCK),
@@ -77,7 +75,13 @@ pub(crate) fn generate(
             verify_lanes(&lanes, features)?;
         }
 
-        if width > widest_light && beside.is_none() && is_light(&lanes) {
+        // Calls can't be widened.
+        if width > Width::Bits128 && lanes.steps.values().any(|step| matches!(step.prim, Prim::Call(_))) {
+            continue;
+        }
+        // A narrower loop may need several steps for one of AVX-512's, and then be far from light.
+        let is_light_at = |width| is_light(&lower(body, variant, target.features(width)));
+        if width > widest_light && beside.is_none() && is_light(&lanes) && is_light_at(widest_light) {
             is_wider_if_cached = width <= target.widths.cached;
             continue;
         }

@@ -136,8 +136,6 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
     let work = |(value, step): (Value, &Step)| match step.prim {
         _ if !needed[value] || step.phase != Phase::Block || step.args.is_empty() => 0,
         Prim::Div | Prim::Sqrt => DIVISION * step.lane.size(),
-        // One instruction here, but at 256 bits a chain of several, which a fold would wait for.
-        Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned if step.lane == Lane::I64 => 4 * step.lane.size(),
         // Two conversions and a join, or else a pack and a permutation.
         Prim::Narrow(Resize::Float | Resize::Integer | Resize::Half) => 3 * step.lane.size(),
         Prim::Narrow(_) => 2 * step.lane.size(),

@@ -12,7 +12,7 @@ pub(crate) enum Tier {
     Ordinary,
     /// Also subnormals, infinities, poles and results that overflow, still in vector code.
     Special,
-    /// Everything, with a scalar call for a huge angle or a long `fmod`.
+    /// Everything, with a scalar call for a huge `f64` angle or a long `fmod`.
     Huge,
 }
 

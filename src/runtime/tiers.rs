@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::loop_set::{Loop, LoopSet};
-use super::tuning::Tuning;
+use super::{Event, Knobs};
 use crate::codegen::{ALL_DONE, Slots};
 use crate::error::Result;
 use crate::lower::{Mode, Tier};
@@ -14,7 +14,7 @@ use crate::lower::{Mode, Tier};
 pub(super) struct Tiers<'a> {
     pub loops: &'a LoopSet,
     pub slots: &'a Slots,
-    pub tuning: &'a Tuning,
+    pub knobs: &'a Knobs,
 }
 
 impl Tiers<'_> {
@@ -25,52 +25,104 @@ impl Tiers<'_> {
     /// The slots must be valid for these elements and rows, as [`Executable::call`](crate::codegen::Executable::call)
     /// describes.
     #[inline]
-    pub unsafe fn run(&self, entry: &Loop, elements: Range<usize>, mut rows: Range<usize>) -> Result<()> {
-        while !rows.is_empty() {
-            // SAFETY: these are the caller's elements, in the rows of the caller's that are left.
-            let place = unsafe { entry.code.call(self.slots, elements.clone(), rows.clone()) };
-            if place == ALL_DONE {
-                break;
-            }
-            let (row, element) = (place / elements.end, place % elements.end);
-            rows.start = if entry.variant.mode == Mode::AcrossRows { rows.end } else { row + 1 };
+    pub unsafe fn run(&self, entry: &Loop, elements: Range<usize>, rows: Range<usize>) -> Result<()> {
+        // SAFETY: the ranges are the caller's.
+        match unsafe { entry.code.call(self.slots, elements.clone(), rows.clone()) } {
+            ALL_DONE => Ok(()),
             // SAFETY: a loop leaves at a place within the ranges that it was given.
-            unsafe { self.finish_rows(entry, element..elements.end, row..rows.start)? };
+            place => unsafe { self.take_turns(entry, elements, rows, place) },
         }
-        Ok(())
     }
 
-    /// Runs the rest of the row where a loop left, or of all rows if it folds across them.
+    /// Goes on from the `place` where `entry` left. The next tier takes a stretch, and then `entry` tries again.
+    ///
+    /// Hard arguments come in crowds, and a vector tier is little slower than a hand-over. So the stretch grows for as
+    /// long as `entry` leaves again within one.
     ///
     /// # Safety
     ///
     /// As for [`run`](Self::run).
     #[cold]
-    unsafe fn finish_rows(
+    unsafe fn take_turns(
         &self,
         entry: &Loop,
-        Range { mut start, end }: Range<usize>,
+        elements: Range<usize>,
         rows: Range<usize>,
+        mut place: usize,
     ) -> Result<()> {
         let tier = if entry.variant.tier == Tier::Ordinary { Tier::Special } else { Tier::Huge };
         let next = self.loops.beside(entry, entry.variant.in_tier(tier))?;
-        let stretch = match (entry.variant.mode, tier) {
-            (Mode::AlongRows, _) => end,
-            (_, Tier::Special) => self.tuning.special_stretch.max(entry.block()),
-            _ => entry.block(),
-        };
-        loop {
-            let stop = end.min(start + stretch);
-            // SAFETY: the stretch is part of the caller's elements.
-            unsafe { self.run(next, start..stop, rows.clone())? };
-            if stop == end {
-                return Ok(());
+        let walk = Walk { elements, rows, mode: entry.variant.mode };
+        let is_scalar = next.code.facts.width < entry.code.facts.width;
+        let shortest =
+            if tier == Tier::Huge { entry.block() } else { self.knobs.tuning.special_stretch.max(entry.block()) };
+        let (mut stretch, mut resumed) = (shortest, None);
+        while place != ALL_DONE {
+            let left = walk.position(place);
+            let is_crowded =
+                resumed.is_some_and(|resumed| left - resumed < if is_scalar { entry.block() } else { stretch });
+            stretch = if is_crowded {
+                stretch.saturating_mul(4).min(walk.end()).next_multiple_of(entry.block())
+            } else {
+                shortest
+            };
+            let stop = walk.stop(left + stretch);
+            if tier == Tier::Special {
+                self.knobs.add(Event::SlowElement, walk.count(left..stop));
             }
-            // SAFETY: so is the rest.
-            match unsafe { entry.code.call(self.slots, stop..end, rows.clone()) } {
-                ALL_DONE => return Ok(()),
-                place => start = place % end,
+            for (elements, rows) in walk.rectangles(left..stop) {
+                // SAFETY: the rectangles are part of the caller's.
+                unsafe { self.run(next, elements, rows)? };
             }
+            // SAFETY: so are these.
+            let resume = |(elements, rows)| unsafe { entry.code.call(self.slots, elements, rows) };
+            let mut rest = walk.rectangles(stop..walk.end()).map(resume);
+            (place, resumed) = (rest.find(|&place| place != ALL_DONE).unwrap_or(ALL_DONE), Some(stop));
         }
+        Ok(())
+    }
+}
+
+/// The order in which a loop visits a rectangle. A *position* counts the elements of a row, row after row. A fold
+/// across rows takes all rows at once, so for it there is only one.
+struct Walk {
+    elements: Range<usize>,
+    rows: Range<usize>,
+    mode: Mode,
+}
+
+impl Walk {
+    fn end(&self) -> usize {
+        self.elements.len() * if self.mode == Mode::AcrossRows { 1 } else { self.rows.len() }
+    }
+
+    /// The position of a place that a loop reports.
+    fn position(&self, place: usize) -> usize {
+        let (row, element) = (place / self.elements.end, place % self.elements.end);
+        (row - self.rows.start) * self.elements.len() + element - self.elements.start
+    }
+
+    /// The first position from this one on at which a loop can stop. A fold along rows does so only between rows.
+    fn stop(&self, position: usize) -> usize {
+        let unit = if self.mode == Mode::AlongRows { self.elements.len() } else { 1 };
+        position.next_multiple_of(unit).min(self.end())
+    }
+
+    fn count(&self, positions: Range<usize>) -> usize {
+        positions.len() * if self.mode == Mode::AcrossRows { self.rows.len() } else { 1 }
+    }
+
+    /// The elements and rows of the calls that cover some positions: the rest of a row, whole rows, and part of one.
+    fn rectangles(&self, positions: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        let (length, mut start) = (self.elements.len(), positions.start);
+        std::iter::from_fn(move || {
+            let (row, column, left) = (self.rows.start + start / length, start % length, positions.end - start);
+            let columns = left.min(length - column);
+            let count = if columns == length { left / length } else { 1 };
+            let rows = if self.mode == Mode::AcrossRows { self.rows.clone() } else { row..row + count };
+            start += columns * count;
+            let first = self.elements.start + column;
+            (left > 0).then_some((first..first + columns, rows))
+        })
     }
 }

@@ -28,8 +28,7 @@ pub(super) struct Tuning {
     pub worth_turning: Range<usize>,
     /// The bytes that a stage touches in a block of rows, and the most if a single row has more.
     pub block_of_rows: Range<usize>,
-    /// The elements that the second tier takes at a time. Hard arguments come in crowds, and a vector tier is little
-    /// slower than handing over again.
+    /// The elements that the second tier takes at first.
     pub special_stretch: usize,
 }
 

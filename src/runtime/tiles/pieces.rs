@@ -15,8 +15,7 @@ use crate::lower::{LONG_FOLD_LANES, Mode, SlotType};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
-use crate::runtime::tuning::Tuning;
-use crate::runtime::{Control, Event};
+use crate::runtime::{Control, Event, Knobs};
 use crate::shape::Dims;
 
 /// A lane mask is read from here, so that it reaches as far into the zeros as there are lanes to leave out.
@@ -25,7 +24,7 @@ static LANE_MASKS: [[u8; LONG_FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
 struct Executor<'a> {
     loops: &'a LoopSet,
     tiling: &'a Tiling<'a>,
-    tuning: &'a Tuning,
+    knobs: &'a Knobs,
     plain: &'a Loop,
     middle: &'a Loop,
     /// The steps at the start of each row that come before the first middle.
@@ -52,7 +51,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor { loops, tiling, tuning, plain, middle: plain, head, is_direct };
+    let mut executor = Executor { loops, tiling, knobs: control.knobs, plain, middle: plain, head, is_direct };
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
@@ -204,8 +203,8 @@ impl Executor<'_> {
     /// The slots must be valid for these columns of so many rows.
     #[inline(always)]
     unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
-        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning };
-        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.tuning.band } else { rows };
+        let tiers = Tiers { loops: self.loops, slots, knobs: self.knobs };
+        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.knobs.tuning.band } else { rows };
         let mut first_row = 0;
         while first_row < rows {
             // SAFETY: the band is some of the caller's rows.
