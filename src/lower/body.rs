@@ -21,7 +21,7 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
         |dtype: &DType| builder.slot(if is_along_rows { Role::Total } else { Role::Result }, dtype.size());
     let argument_slots: Vec<_> = body.arguments.iter().enumerate().map(argument_slot).collect();
     let result_slots: Vec<_> = dtypes.iter().map(result_slot).collect();
-    let mask_slot = is_along_rows.then(|| builder.slot(Role::LaneMask, 1));
+    let mask_slot = variant.masked.then(|| builder.slot(Role::LaneMask, 1));
 
     let body = specialise(body, variant);
     let values = nodes(&builder, &body, &|index, mask_size| {
@@ -38,9 +38,9 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
         };
         let fields: Fields<'_> = node.operands.iter().map(|&field| values[field]).collect();
         let first = results.len();
-        results.extend(match mask_slot {
-            Some(mask_slot) => along_row(&reduce.fold, [node.dtype(), dtypes[first]], &fields, mask_slot),
-            None => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..first + fields.len()]),
+        results.extend(match is_along_rows {
+            true => along_row(&reduce.fold, [node.dtype(), dtypes[first]], &fields, mask_slot),
+            false => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..first + fields.len()]),
         });
     }
 

@@ -67,14 +67,15 @@ pub(super) fn along_row<'a>(
     fold: &Fold,
     [carried, dtype]: [DType; 2],
     fields: &[V<'a>],
-    mask_slot: SlotId,
+    mask_slot: Option<SlotId>,
 ) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
-    let [starts, totals] = accumulate(fold, carried, fields, &[]);
-    let counts =
-        builder.step(Prim::Load(mask_slot), Lane::I8, &[], Phase::Finish(builder.fold_lanes())).extend(size, true);
-    let mut totals: Fields<'a> =
-        totals.iter().zip(&starts).map(|(&total, &start)| counts.select(total, start)).collect();
+    let [starts, mut totals] = accumulate(fold, carried, fields, &[]);
+    if let Some(slot) = mask_slot {
+        let counts =
+            builder.step(Prim::Load(slot), Lane::I8, &[], Phase::Finish(builder.fold_lanes())).extend(size, true);
+        totals = totals.iter().zip(&starts).map(|(&total, &start)| counts.select(total, start)).collect();
+    }
     totals[0] = casts::cast(totals[0], carried, dtype);
     for level in 1..=builder.fold_lanes().ilog2() {
         let upper = |total: &V<'a>| {

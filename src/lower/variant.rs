@@ -23,7 +23,7 @@ pub(crate) enum Mode {
     Map,
     /// Folds each column into one element. Row 0 starts afresh, and a later first row from the results as they stand.
     AcrossRows,
-    /// Folds each row into one element. A last slot holds a byte for each lane, zero if the lane is to be left out.
+    /// Folds each row into one element.
     AlongRows,
 }
 
@@ -46,6 +46,8 @@ pub(crate) struct Variant {
     /// A bit for each argument that has one value a row.
     pub uniform: u64,
     pub exponents: Exponents,
+    /// Whether a fold along rows has a last slot, with a byte for each lane that is zero if the lane is to be left out.
+    pub masked: bool,
     /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
     pub streaming: bool,
     /// Whether the arrays fit a core's own cache, where some CPUs run a light loop quicker with their widest vectors.
@@ -64,6 +66,7 @@ impl Variant {
             block: BlockSize::Usual,
             uniform,
             exponents: Exponents::default(),
+            masked: false,
             streaming: false,
             cached: false,
         }
@@ -99,10 +102,11 @@ impl std::fmt::Display for Variant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
         let tier = ["", "_special", "_huge"][self.tier as usize];
+        let masked = if self.masked { "_masked" } else { "" };
         let block = ["", "_short", "_long"][self.block as usize];
         write!(
             f,
-            "{mode}{tier}{block}{}_u{:x}{}",
+            "{mode}{tier}{block}{masked}{}_u{:x}{}",
             if self.streaming { "_streaming" } else { "" },
             self.uniform,
             self.exponents

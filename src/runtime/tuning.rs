@@ -6,9 +6,10 @@ use std::ops::Range;
 pub(super) struct Tuning {
     /// The least work, in picoseconds, that repays waking a thread.
     pub worth_a_thread: usize,
-    /// The fewest and the most elements in a tile that needs no buffers. The most bounds the wait for a cancelled run.
+    /// The elements in a tile that needs no buffers: if a fold may stop early, and else. The wait for a cancelled run is
+    /// one tile, or as many as make up the first number.
     pub direct_tile: Range<usize>,
-    /// The fewest again, when threads share the tiles and so need several each.
+    /// The fewest, when threads share the tiles and so need several each.
     pub shared_tile: usize,
     /// The elements in a tile that goes through buffers, which should stay in the first-level cache.
     pub buffered_tile: usize,
@@ -37,14 +38,14 @@ impl Tuning {
         worth_a_thread: 50_000_000,
         direct_tile: 16 << 10..64 << 10,
         shared_tile: 1024,
-        buffered_tile: 2048,
+        buffered_tile: 1024,
         transposed_rows: 32,
         band: 8,
         worth_aligning: 1024,
         within_the_cache: 32 << 10..1 << 20,
         beyond_the_cache: 48 << 20,
         worth_turning: 256 << 10..32 << 20,
-        block_of_rows: 128 << 10..2 << 20,
+        block_of_rows: 288 << 10..2 << 20,
         special_stretch: 512,
     };
 
@@ -53,7 +54,7 @@ impl Tuning {
         worth_a_thread: 5000,
         direct_tile: 64..128,
         shared_tile: 32,
-        buffered_tile: 48,
+        buffered_tile: 32,
         transposed_rows: 3,
         band: 3,
         worth_aligning: 40,

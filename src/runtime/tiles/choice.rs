@@ -34,11 +34,13 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
         variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
     }
     let plain = loops.get(variant)?;
-    // Short rows were cut to fit the usual loop's block.
-    let is_one_run = tiling.steps == tiling.elements() || variant.mode == Mode::AlongRows;
+    // Short rows were cut to fit the usual loop's block, which is half as long.
+    let fits_rows = tiling.steps == tiling.elements
+        || variant.mode == Mode::AlongRows
+        || tiling.steps.is_multiple_of(2 * plain.block());
     variant.cached = plain.code.facts.is_wider_if_cached
-        && is_one_run
-        && knobs.tuning.within_the_cache.contains(&tiling.elements().saturating_mul(loops.bytes_per_element));
+        && fits_rows
+        && knobs.tuning.within_the_cache.contains(&tiling.elements.saturating_mul(loops.bytes_per_element));
     if variant.cached { loops.get(variant) } else { Ok(plain) }
 }
 
@@ -59,12 +61,12 @@ pub(super) fn middle_loop<'a>(
             && (pointer.addr() + head * size).is_multiple_of(STREAMING_ALIGNMENT)
             && (plain.block() * size).is_multiple_of(STREAMING_ALIGNMENT)
     };
-    let bytes = tiling.elements().saturating_mul(loops.bytes_per_element);
+    let bytes = tiling.elements.saturating_mul(loops.bytes_per_element);
     // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
     let streams = loops.is_bound_by_memory
         && bytes.saturating_mul(control.repeats) >= control.knobs.tuning.beyond_the_cache
         && tiling.variant.mode == Mode::Map
-        && tiling.is_direct()
+        && tiling.is_direct
         && !tiling.is_in_place()
         && (tiling.arguments..tiling.operands.len()).all(is_aligned);
     if !streams {

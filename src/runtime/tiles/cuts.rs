@@ -39,7 +39,7 @@ pub(super) fn steps_per_block(tiling: &Tiling<'_>, block: usize) -> usize {
 /// How many steps to take from the start of each row, so that the rest starts on a cache line in the chief operand.
 #[inline]
 pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize {
-    if tiling.steps < tuning.worth_aligning || tiling.period > 1 || !tiling.is_direct() {
+    if tiling.steps < tuning.worth_aligning || tiling.period > 1 || !tiling.is_direct {
         return 0;
     }
     let chief = match tiling.variant.mode {
@@ -93,18 +93,25 @@ impl Cuts {
 fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, usize) {
     let is_transposed =
         |operand: &TileOperand| (1..operand.step_stride.unsigned_abs()).contains(&operand.row_stride.unsigned_abs());
-    match (tiling.variant.mode, tiling.is_direct()) {
+    match (tiling.variant.mode, tiling.is_direct) {
         // A tile has all the rows that are folded, and its totals should stay in the cache.
-        (Mode::AcrossRows, true) => (tuning.buffered_tile * tiling.rows, tiling.rows),
-        (Mode::AcrossRows, false) => (2 * tuning.buffered_tile, tiling.rows),
+        (Mode::AcrossRows, true) => (2 * tuning.buffered_tile * tiling.rows, tiling.rows),
+        (Mode::AcrossRows, false) => (4 * tuning.buffered_tile, tiling.rows),
+        (_, true) if threads == 1 => (lone_tile(tiling, tuning), 1),
         (_, true) => {
-            let least = if threads == 1 { tuning.direct_tile.start } else { tuning.shared_tile };
-            let share = tiling.elements() / (TILES_PER_THREAD * threads);
-            (share.next_power_of_two().clamp(least, tuning.direct_tile.end), 1)
+            let share = tiling.elements / (TILES_PER_THREAD * threads);
+            (share.next_power_of_two().clamp(tuning.shared_tile, tuning.direct_tile.end), 1)
         }
         (_, false) if tiling.operands.iter().any(is_transposed) => {
-            (2 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))
+            (4 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))
         }
         (_, false) => (tuning.buffered_tile, 1),
     }
+}
+
+/// The elements in a tile that needs no buffers, for a thread that works alone.
+#[inline]
+pub(super) fn lone_tile(tiling: &Tiling<'_>, tuning: &Tuning) -> usize {
+    // A fold that may stop early looks at each tile's results.
+    if tiling.decisive.is_some() { tuning.direct_tile.start } else { tuning.direct_tile.end }
 }

@@ -11,15 +11,15 @@ use super::cuts::{self, Cuts, Piece, steps_per_block};
 use super::tiling::{Access, Tiling};
 use crate::codegen::{Slot, Slots};
 use crate::error::Result;
-use crate::lower::{LONG_FOLD_LANES, Mode, SlotType};
+use crate::lower::{FOLD_LANES, Mode, SlotType};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
 use crate::runtime::{Control, Event, Knobs};
 use crate::shape::Dims;
 
-/// A lane mask is read from here, so that it reaches as far into the zeros as there are lanes to leave out.
-static LANE_MASKS: [[u8; LONG_FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
+/// Read from its `n`th byte on, this is a lane mask that leaves out the last `n` lanes.
+static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
 
 struct Executor<'a> {
     loops: &'a LoopSet,
@@ -44,7 +44,7 @@ unsafe impl Sync for Executor<'_> {}
 /// operands, or in a map exactly on an argument.
 #[inline]
 pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
-    let (elements, is_direct, tuning) = (tiling.elements(), tiling.is_direct(), &control.knobs.tuning);
+    let (elements, is_direct, tuning) = (tiling.elements, tiling.is_direct, &control.knobs.tuning);
     if elements == 0 {
         return Ok(Continue(()));
     }
@@ -55,7 +55,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
-    let one_tile = if is_direct { tuning.direct_tile.start } else { tuning.buffered_tile };
+    let one_tile = if is_direct { cuts::lone_tile(tiling, tuning) } else { tuning.buffered_tile };
     if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.repeats == 1 {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
@@ -191,9 +191,8 @@ impl Executor<'_> {
         for index in 0..self.tiling.operands.len() {
             slots.push(slot(index), self.tiling.slot_type(index));
         }
-        if self.tiling.variant.mode == Mode::AlongRows {
-            let lanes = self.tiling.variant.fold_lanes();
-            let mask = &LANE_MASKS.as_flattened()[LONG_FOLD_LANES - lanes + padding..][..lanes];
+        if self.tiling.variant.masked {
+            let mask = &LANE_MASKS.as_flattened()[padding..][..FOLD_LANES];
             slots.push(Slot { pointer: mask.as_ptr().cast_mut(), row_stride: 0 }, SlotType::LANE_MASK);
         }
     }

@@ -10,13 +10,15 @@ use super::tiling::{Access, TileOperand, Tiling};
 use crate::codegen::PerSlot;
 use crate::error::Result;
 use crate::lower::{BlockSize, FOLD_LANES, LONG_FOLD_LANES, Mode, Variant};
-use crate::runtime::nest::{Axis, Nest};
+use crate::runtime::nest::{Axis, Nest, Operand};
 use crate::runtime::{Control, LoopSet};
 
 /// A row of fewer blocks than this, and then some, would spend its time on its tail.
 const FEW_BLOCKS: usize = 8;
 /// A call should cover at least this many rows.
 const FEW_ROWS: usize = 8;
+
+const FEW_ELEMENTS: usize = 1024;
 
 pub(crate) enum Task {
     Map,
@@ -31,12 +33,20 @@ pub(in crate::runtime) struct Sweep {
     variant: Variant,
     /// The operands, and the axes along which whole rectangles are stacked.
     nest: Nest,
-    accesses: Vec<Access>,
-    rows: Axis,
-    /// The columns are one long axis, and the short ones inside it.
-    long: Axis,
+    /// Each operand, with a null pointer.
+    operands: Vec<TileOperand>,
+    rows: usize,
+    steps: usize,
     short: Vec<Axis>,
+    period: usize,
+    elements: usize,
+    is_direct: bool,
 }
+
+// SAFETY: its pointers are null.
+unsafe impl Send for Sweep {}
+// SAFETY: as above.
+unsafe impl Sync for Sweep {}
 
 impl Sweep {
     /// `None` if there is no element to visit.
@@ -64,32 +74,26 @@ impl Sweep {
                 |stride: isize, axis: &Axis| (axis.strides[index] == stride).then(|| stride * axis.length as isize);
             columns.try_fold(nest.operands[index].size.into(), continues).map_or(Access::Scattered, |_| Access::Dense)
         };
-        let accesses: Vec<_> = (0..nest.operands.len()).map(access).collect();
+        let operand = |(index, operand): (usize, &Operand)| TileOperand {
+            pointer: std::ptr::null_mut(),
+            row_stride: rows.strides[index],
+            step_stride: long.strides[index],
+            size: operand.size,
+            swapped: operand.swapped,
+            access: access(index),
+        };
+        let operands: Vec<_> = nest.operands.iter().enumerate().map(operand).collect();
 
-        let columns = long.length;
-        let is_direct = short.is_empty() && !accesses.contains(&Access::Scattered);
-        let block = match mode {
-            // The usual block would compute a third as much again, or pad the row.
-            Mode::Map
-                if is_direct
-                    && columns >= loops.short_block()
-                    && 3 * columns.next_multiple_of(loops.likely_block()) > 4 * columns =>
-            {
-                BlockSize::Short
-            }
-            Mode::AcrossRows if loops.widest == 1 && columns >= 4 * LONG_FOLD_LANES => BlockSize::Long,
-            Mode::AlongRows
-                if loops.widest == 1 && loops.folds_in_any_order && columns.is_multiple_of(LONG_FOLD_LANES) =>
-            {
-                BlockSize::Long
-            }
-            _ => BlockSize::Usual,
-        };
-        let variant = Variant {
-            block,
-            ..Variant::new(mode, accesses[..nest.arguments].iter().map(|&access| access == Access::Uniform))
-        };
-        Some(Self { loops: loops.clone(), variant, nest, accesses, rows, long, short })
+        let (rows, steps, period) = (rows.length, long.length, short.iter().map(|axis| axis.length).product());
+        let elements = nest.axes.iter().map(|axis| axis.length).fold(rows * steps * period, usize::saturating_mul);
+        let is_direct = !operands.iter().any(TileOperand::needs_buffer);
+        let is_uniform = operands[..nest.arguments].iter().map(|operand| operand.access == Access::Uniform);
+        let block = if is_direct && period == 1 { block_size(loops, mode, steps) } else { BlockSize::Usual };
+        // A few elements don't repay a second loop beside the one for their last lanes.
+        let masked =
+            mode == Mode::AlongRows && block == BlockSize::Usual && (steps < FOLD_LANES || elements < FEW_ELEMENTS);
+        let variant = Variant { block, masked, ..Variant::new(mode, is_uniform) };
+        Some(Self { loops: loops.clone(), variant, nest, operands, rows, steps, short, period, elements, is_direct })
     }
 
     /// It may break once a result is `decisive`, and leave the others unwritten.
@@ -106,26 +110,38 @@ impl Sweep {
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
         let mut operands = PerSlot::new();
-        let strides = self.rows.strides.iter().zip(&self.long.strides);
-        for ((operand, &access), (&row_stride, &step_stride)) in
-            self.nest.operands.iter().zip(&self.accesses).zip(strides)
-        {
-            let (pointer, size, swapped) = (operand.pointer(bases), operand.size, operand.swapped);
-            operands.push(TileOperand { pointer, row_stride, step_stride, size, swapped, access });
+        for (&operand, place) in self.operands.iter().zip(&self.nest.operands) {
+            operands.push(TileOperand { pointer: place.pointer(bases), ..operand });
         }
         let tiling = Tiling {
             variant: self.variant,
             operands: &operands,
             arguments: self.nest.arguments,
             outer: &self.nest.axes,
-            rows: self.rows.length,
-            steps: self.long.length,
+            rows: self.rows,
+            steps: self.steps,
             short: &self.short,
-            period: self.short.iter().map(|axis| axis.length).product(),
+            period: self.period,
+            elements: self.elements,
+            is_direct: self.is_direct,
             decisive: decisive.filter(|_| self.variant.mode == Mode::AlongRows),
         };
         // SAFETY: the tiling has the nest's axes and the task's, each once, so it reaches the same elements.
         unsafe { run_tiles(&self.loops, &tiling, control) }
+    }
+}
+
+/// The block for rows of so many `columns`, which are used where they lie.
+fn block_size(loops: &LoopSet, mode: Mode, columns: usize) -> BlockSize {
+    let has_bytes = loops.widest == 1;
+    let is_wasteful = |block: usize| 3 * columns.next_multiple_of(block) > 4 * columns;
+    match mode {
+        Mode::Map if columns >= loops.short_block() && is_wasteful(loops.likely_block()) => BlockSize::Short,
+        Mode::AcrossRows if has_bytes && columns >= 4 * LONG_FOLD_LANES => BlockSize::Long,
+        Mode::AlongRows if has_bytes && loops.folds_in_any_order && columns.is_multiple_of(LONG_FOLD_LANES) => {
+            BlockSize::Long
+        }
+        _ => BlockSize::Usual,
     }
 }
 

@@ -49,12 +49,16 @@ pub(crate) struct Tiling<'a> {
     pub(super) short: &'a [Axis],
     /// The columns in a step.
     pub(super) period: usize,
+    /// How many elements there are in all.
+    pub(super) elements: usize,
+    /// Whether a loop can use every operand where it lies.
+    pub(super) is_direct: bool,
     /// For a fold of bools along rows, a result that makes all others needless.
     pub(super) decisive: Option<bool>,
 }
 
 impl<'a> Tiling<'a> {
-    /// A map over a single row of `columns` elements.
+    /// A map over a single row of `columns` elements, in which no operand is scattered.
     #[inline]
     pub fn one_row(operands: &'a [TileOperand], arguments: usize, columns: usize) -> Self {
         let variant =
@@ -68,19 +72,10 @@ impl<'a> Tiling<'a> {
             steps: columns,
             short: &[],
             period: 1,
+            elements: columns,
+            is_direct: !operands.iter().any(|operand| operand.swapped),
             decisive: None,
         }
-    }
-
-    #[inline]
-    pub(super) fn elements(&self) -> usize {
-        self.outer.iter().map(|axis| axis.length).fold(self.rows * self.steps * self.period, usize::saturating_mul)
-    }
-
-    /// Whether a loop can use every operand where it lies.
-    #[inline]
-    pub(super) fn is_direct(&self) -> bool {
-        !self.operands.iter().any(TileOperand::needs_buffer)
     }
 
     /// Whether a result lies on an argument.
