@@ -71,11 +71,12 @@ pub fn run<'py>(
     py: Python<'py>,
     parsed: &Parsed,
     options: &Options,
+    kernel: &Kernel,
     inputs: &[Input<'_>],
     results: &mut Results<'py>,
     conventions: Conventions<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let (mut kernel, is_given) = (parsed.kernel(inputs, options)?, !results.is_empty());
+    let (is_given, mut casting) = (!results.is_empty(), None);
     if !is_given {
         kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, .. }| -> Result<(), Failure> {
             results.push(arrays::empty(
@@ -104,11 +105,12 @@ pub fn run<'py>(
         }
         let wanted: Vec<_> = views.iter().map(ViewMut::dtype).collect();
         own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, conventions.casting))?;
-        kernel = Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?;
+        casting = Some(Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?);
     }
+    let kernel = casting.as_ref().unwrap_or(kernel);
     if detached::may_take_long(&parsed.text, inputs, &views) {
         // The caller's own arrays are never left half updated.
-        detached::run(py, &kernel, inputs, &mut views, !is_given)?;
+        detached::run(py, kernel, inputs, &mut views, !is_given)?;
     } else {
         kernel.run(inputs, &mut views)?;
     }

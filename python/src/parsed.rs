@@ -70,20 +70,20 @@ impl Parsed {
         })
     }
 
+    /// Calls `work` with the kernel for these inputs. A call that finds the last one in use asks the library's cache.
     #[inline]
-    pub fn kernel(&self, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {
-        let mut last = self.last.try_lock().ok();
-        if let Some(Some((own, kernel))) = last.as_deref()
-            && own == options
-            && kernel.is_for(inputs)
-        {
-            return Ok(kernel.clone());
-        }
-        let kernel = Kernel::cached(&self.expr, inputs, options)?;
-        if let Some(last) = &mut last {
-            **last = Some((*options, kernel.clone()));
-        }
-        Ok(kernel)
+    pub fn with_kernel<T>(
+        &self,
+        inputs: &[Input<'_>],
+        options: &Options,
+        work: impl FnOnce(&Kernel) -> T,
+    ) -> mapfuse::Result<T> {
+        let (mut held, mut own) = (self.last.try_lock().ok(), None);
+        let (_, kernel) = match held.as_deref_mut().unwrap_or(&mut own) {
+            Some(last) if last.0 == *options && last.1.is_for(inputs) => last,
+            other => other.insert((*options, Kernel::cached(&self.expr, inputs, options)?)),
+        };
+        Ok(work(kernel))
     }
 
     pub fn cached(py: Python<'_>, text: &str, dialect: Dialect) -> mapfuse::Result<Arc<Self>> {

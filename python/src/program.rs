@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mapfuse::{Emit, Input, Options, Signature, compat};
+use mapfuse::{Emit, Input, Kernel, Options, Signature, compat};
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -78,8 +78,10 @@ impl Program {
         let mut inputs = Inputs::new();
         let mut results = Results::new();
         if conventions.order != "A" && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
-            return call::run(py, &program.parsed, &program.options, &inputs, &mut results, conventions)
-                .map_err(|failure| program.blame(failure));
+            let (parsed, options) = (&*program.parsed, &program.options);
+            let run = |kernel: &Kernel| call::run(py, parsed, options, kernel, &inputs, &mut results, conventions);
+            let outcome = parsed.with_kernel(&inputs, options, run).map_err(Failure::from).flatten();
+            return outcome.map_err(|failure| program.blame(failure));
         }
         py.import("mapfuse._foreign")?
             .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))

@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "reads a uniform argument")]
 
+use super::cuts::lone_tile;
 use super::tiling::{Access, TileOperand, Tiling};
 use crate::array::copy;
 use crate::codegen::STREAMING_ALIGNMENT;
@@ -33,15 +34,37 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
     if !loops.exponents.is_empty() {
         variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
     }
+    at_best_width(loops, variant, tiling, knobs)
+}
+
+#[inline]
+fn at_best_width<'a>(loops: &'a LoopSet, variant: Variant, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<&'a Loop> {
     let plain = loops.get(variant)?;
     // Short rows were cut to fit the usual loop's block, which is half as long.
     let fits_rows = tiling.steps == tiling.elements
         || variant.mode == Mode::AlongRows
         || tiling.steps.is_multiple_of(2 * plain.block());
-    variant.cached = plain.code.facts.is_wider_if_cached
+    let cached = plain.code.facts.is_wider_if_cached
         && fits_rows
         && knobs.tuning.within_the_cache.contains(&tiling.elements.saturating_mul(loops.bytes_per_element));
-    if variant.cached { loops.get(variant) } else { Ok(plain) }
+    if cached { loops.get(Variant { cached, ..variant }) } else { Ok(plain) }
+}
+
+/// The loop, if the tiling is a single piece that needs no buffers, whatever its pointers and values are.
+pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<Option<Variant>> {
+    let (tuning, mode) = (&knobs.tuning, tiling.variant.mode);
+    let is_one_piece = tiling.is_direct
+        && tiling.period == 1
+        && tiling.outer.is_empty()
+        && tiling.elements <= lone_tile(tiling, tuning)
+        && tiling.elements * loops.picoseconds_per_element < 2 * tuning.worth_a_thread
+        && (mode == Mode::AlongRows || tiling.steps < tuning.worth_aligning)
+        && (mode != Mode::AcrossRows || tiling.rows <= tuning.band);
+    if !is_one_piece || !loops.exponents.is_empty() {
+        return Ok(None);
+    }
+    let entry = at_best_width(loops, tiling.variant, tiling, knobs)?;
+    Ok(tiling.steps.is_multiple_of(entry.block()).then_some(entry.variant))
 }
 
 /// The loop for the middles of tiles, which start `head` steps into each row. It stores past the cache if that is best.

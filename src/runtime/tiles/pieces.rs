@@ -18,8 +18,12 @@ use crate::runtime::tiers::Tiers;
 use crate::runtime::{Control, Event, Knobs};
 use crate::shape::Dims;
 
-/// Read from its `n`th byte on, this is a lane mask that leaves out the last `n` lanes.
-static LANE_MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
+/// The slot that leaves out a fold's last lanes, which are `padding`.
+#[inline]
+pub(super) fn lane_mask(padding: usize) -> Slot {
+    static MASKS: [[u8; FOLD_LANES]; 2] = [[0xFF; _], [0; _]];
+    Slot { pointer: MASKS.as_flattened()[padding..][..FOLD_LANES].as_ptr().cast_mut(), row_stride: 0 }
+}
 
 struct Executor<'a> {
     loops: &'a LoopSet,
@@ -188,12 +192,11 @@ impl Executor<'_> {
     /// Lists each operand's slot, and for a fold along rows a mask that leaves out the `padding`.
     #[inline]
     fn push_slots(&self, slots: &mut Slots, mut slot: impl FnMut(usize) -> Slot, padding: usize) {
-        for index in 0..self.tiling.operands.len() {
-            slots.push(slot(index), self.tiling.slot_type(index));
+        for (index, operand) in self.tiling.operands.iter().enumerate() {
+            slots.push(slot(index), operand.slot_type(index < self.tiling.arguments));
         }
         if self.tiling.variant.masked {
-            let mask = &LANE_MASKS.as_flattened()[padding..][..FOLD_LANES];
-            slots.push(Slot { pointer: mask.as_ptr().cast_mut(), row_stride: 0 }, SlotType::LANE_MASK);
+            slots.push(lane_mask(padding), SlotType::LANE_MASK);
         }
     }
 

@@ -5,12 +5,15 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::pieces::run_tiles;
+use super::choice::only_call;
+use super::pieces::{lane_mask, run_tiles};
 use super::tiling::{Access, TileOperand, Tiling};
-use crate::codegen::PerSlot;
+use crate::codegen::{PerSlot, Slot, Slots};
 use crate::error::Result;
-use crate::lower::{BlockSize, FOLD_LANES, LONG_FOLD_LANES, Mode, Variant};
+use crate::lower::{BlockSize, FOLD_LANES, LONG_FOLD_LANES, Mode, SlotType, Variant};
+use crate::process::Once;
 use crate::runtime::nest::{Axis, Nest, Operand};
+use crate::runtime::tiers::Tiers;
 use crate::runtime::{Control, LoopSet};
 
 /// A row of fewer blocks than this, and then some, would spend its time on its tail.
@@ -41,6 +44,8 @@ pub(in crate::runtime) struct Sweep {
     period: usize,
     elements: usize,
     is_direct: bool,
+    /// The loop, if all is a single call of it wherever the operands lie. The first run settles that.
+    only_call: Once<Option<Variant>>,
 }
 
 // SAFETY: its pointers are null.
@@ -88,12 +93,24 @@ impl Sweep {
         let elements = nest.axes.iter().map(|axis| axis.length).fold(rows * steps * period, usize::saturating_mul);
         let is_direct = !operands.iter().any(TileOperand::needs_buffer);
         let is_uniform = operands[..nest.arguments].iter().map(|operand| operand.access == Access::Uniform);
-        let block = if is_direct && period == 1 { block_size(loops, mode, steps) } else { BlockSize::Usual };
+        let block = if is_direct && period == 1 { block_size(loops, mode, steps, elements) } else { BlockSize::Usual };
         // A few elements don't repay a second loop beside the one for their last lanes.
         let masked =
             mode == Mode::AlongRows && block == BlockSize::Usual && (steps < FOLD_LANES || elements < FEW_ELEMENTS);
         let variant = Variant { block, masked, ..Variant::new(mode, is_uniform) };
-        Some(Self { loops: loops.clone(), variant, nest, operands, rows, steps, short, period, elements, is_direct })
+        Some(Self {
+            loops: loops.clone(),
+            variant,
+            nest,
+            operands,
+            rows,
+            steps,
+            short,
+            period,
+            elements,
+            is_direct,
+            only_call: Once::new(),
+        })
     }
 
     /// It may break once a result is `decisive`, and leave the others unwritten.
@@ -103,7 +120,37 @@ impl Sweep {
     /// From these bases, every element that the nest and the task's axis reach must be valid. Apart from the task's
     /// axis, no two steps may reach the same result. A result must lie apart from the other operands, or in a map
     /// exactly on an argument.
+    #[inline]
     pub unsafe fn run(
+        &self,
+        bases: &[*mut u8],
+        decisive: Option<bool>,
+        control: &Control<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let Some(&Some(variant)) = self.only_call.get().filter(|_| control.repeats == 1) else {
+            // SAFETY: the bases are the caller's.
+            return unsafe { self.run_as_tiles(bases, decisive, control) };
+        };
+        let mut slots = Slots::new();
+        for (index, (operand, place)) in self.operands.iter().zip(&self.nest.operands).enumerate() {
+            let slot = Slot { pointer: place.pointer(bases), row_stride: operand.row_stride };
+            slots.push(slot, operand.slot_type(index < self.nest.arguments));
+        }
+        if variant.masked {
+            slots.push(lane_mask(0), SlotType::LANE_MASK);
+        }
+        let tiers = Tiers { loops: &self.loops, slots: &slots, knobs: control.knobs };
+        // SAFETY: every operand is uniform or dense along the steps, and those and the rows are all of the nest.
+        unsafe { tiers.run(self.loops.get(variant)?, 0..self.steps, 0..self.rows)? };
+        control.advance(self.elements);
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline(never)]
+    unsafe fn run_as_tiles(
         &self,
         bases: &[*mut u8],
         decisive: Option<bool>,
@@ -126,16 +173,25 @@ impl Sweep {
             is_direct: self.is_direct,
             decisive: decisive.filter(|_| self.variant.mode == Mode::AlongRows),
         };
+        if self.only_call.get().is_none() {
+            let only_call = only_call(&self.loops, &tiling, control.knobs)?;
+            self.only_call.get_or_init(|| only_call);
+        }
         // SAFETY: the tiling has the nest's axes and the task's, each once, so it reaches the same elements.
         unsafe { run_tiles(&self.loops, &tiling, control) }
     }
 }
 
 /// The block for rows of so many `columns`, which are used where they lie.
-fn block_size(loops: &LoopSet, mode: Mode, columns: usize) -> BlockSize {
+fn block_size(loops: &LoopSet, mode: Mode, columns: usize, elements: usize) -> BlockSize {
     let has_bytes = loops.widest == 1;
     let is_wasteful = |block: usize| 3 * columns.next_multiple_of(block) > 4 * columns;
     match mode {
+        Mode::Map
+            if (loops.short_block()..FEW_BLOCKS * loops.short_block()).contains(&elements) && columns == elements =>
+        {
+            BlockSize::Short
+        }
         Mode::Map if columns >= loops.short_block() && is_wasteful(loops.likely_block()) => BlockSize::Short,
         Mode::AcrossRows if has_bytes && columns >= 4 * LONG_FOLD_LANES => BlockSize::Long,
         Mode::AlongRows if has_bytes && loops.folds_in_any_order && columns.is_multiple_of(LONG_FOLD_LANES) => {

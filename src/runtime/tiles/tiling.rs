@@ -27,6 +27,18 @@ pub(crate) struct TileOperand {
 }
 
 impl TileOperand {
+    /// What it can stand for in a call, once any buffer is in its place.
+    #[inline]
+    pub(super) fn slot_type(&self, is_argument: bool) -> SlotType {
+        let role = match (is_argument, self.access == Access::Uniform) {
+            (true, true) => Role::Uniform,
+            (true, false) => Role::Argument,
+            (false, true) => Role::Total,
+            (false, false) => Role::Result,
+        };
+        SlotType { role, size: self.size }
+    }
+
     /// Whether a loop can't use it where it lies.
     #[inline]
     pub(super) fn needs_buffer(&self) -> bool {
@@ -89,18 +101,5 @@ impl<'a> Tiling<'a> {
     pub(super) fn strides_between_rows(&self, index: usize) -> impl Iterator<Item = isize> {
         let down = (self.rows > 1).then_some(self.operands[index].row_stride);
         self.outer.iter().map(move |axis| axis.strides[index]).chain(down)
-    }
-
-    /// What an operand can stand for in a call, once any buffer is in its place.
-    #[inline]
-    pub(super) fn slot_type(&self, index: usize) -> SlotType {
-        let TileOperand { size, access, .. } = self.operands[index];
-        let role = match (index < self.arguments, access == Access::Uniform) {
-            (true, true) => Role::Uniform,
-            (true, false) => Role::Argument,
-            (false, true) => Role::Total,
-            (false, false) => Role::Result,
-        };
-        SlotType { role, size }
     }
 }
