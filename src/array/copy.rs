@@ -21,13 +21,22 @@ pub(crate) struct CopyAxis {
 ///
 /// Every element that the axes reach must be valid to read from `from` and to write at `to`, and the two apart.
 #[inline]
-pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, axes: &mut [CopyAxis], size: usize, swap: bool) {
+pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [CopyAxis], size: usize, swap: bool) {
     if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
         && [from_stride, to_stride] == [size as isize; 2]
         && !swap
     {
         // SAFETY: the axis reaches exactly these bytes on both sides.
         return unsafe { to.copy_from_nonoverlapping(from, length * size) };
+    }
+    if let [inner @ CopyAxis { from: 0, length: 4.., .. }, outer] = axes
+        && [inner.to, outer.to] == [size, size * inner.length].map(|bytes| bytes as isize)
+        && !swap
+    {
+        // SAFETY: the rows are those of the axes.
+        let done = unsafe { repeat_along_rows(from, to, inner.length, *outer, size) };
+        (from, to) = (from.wrapping_offset(done as isize * outer.from), to.wrapping_offset(done as isize * outer.to));
+        outer.length -= done;
     }
     /// A shorter run costs more to start than it saves by being contiguous.
     const WORTH_A_LOOP: usize = 8;
@@ -46,6 +55,37 @@ pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, axes: &mut [CopyAxis], s
             (8, false) => walk::<u64>(from, to, axes, |value| value),
             (8, true) => walk(from, to, axes, u64::swap_bytes),
             _ => unreachable!("no element has {size} bytes"),
+        }
+    }
+}
+
+/// Fills each row of so many `columns` with one element, in whole runs of 32 bytes. What passes the end of a row is
+/// written over by the next. Returns how many rows it did, which is all but those that would pass the end of the last.
+///
+/// # Safety
+///
+/// As for [`copy`]. The rows that are written must follow each other without gaps.
+unsafe fn repeat_along_rows(from: *const u8, to: *mut u8, columns: usize, rows: CopyAxis, size: usize) -> usize {
+    unsafe fn repeat<T: Copy, const N: usize>(from: *const u8, to: *mut u8, columns: usize, rows: CopyAxis) -> usize {
+        let runs = columns.div_ceil(N);
+        let count = rows.length.saturating_sub((runs * N).div_ceil(columns) - 1);
+        for row in 0..count as isize {
+            // SAFETY: the element is a row's, and the runs end within the rows that are left.
+            unsafe {
+                let run = [from.offset(row * rows.from).cast::<T>().read_unaligned(); N];
+                let first = to.offset(row * rows.to).cast::<[T; N]>();
+                (0..runs).for_each(|index| first.add(index).write_unaligned(run));
+            }
+        }
+        count
+    }
+    // SAFETY: each type has the elements' size.
+    unsafe {
+        match size {
+            1 => repeat::<u8, 32>(from, to, columns, rows),
+            2 => repeat::<u16, 16>(from, to, columns, rows),
+            4 => repeat::<u32, 8>(from, to, columns, rows),
+            _ => repeat::<u64, 4>(from, to, columns, rows),
         }
     }
 }

@@ -220,6 +220,10 @@ impl<'a> V<'a> {
             self.lt(other).select(self, other)
         } else if self.range().least > other.range().greatest {
             other
+        } else if other.known().is_some_and(|cap| self.lane.is_float() && cap != 0.0 && self.range().greatest <= cap)
+            && !self.range().may_be_nan
+        {
+            self
         } else {
             self.binary(Prim::Min, other)
         }

@@ -11,6 +11,9 @@ use crate::shape::Dims;
 /// How many tiles each thread should get, so that one that runs late can be helped.
 const TILES_PER_THREAD: usize = 16;
 
+/// How many times longer a row must be to repay aligning it in place.
+const IN_PLACE_FACTOR: usize = 16;
+
 /// Some rows and steps of one rectangle.
 #[derive(Clone)]
 pub(super) struct Piece<'a> {
@@ -40,6 +43,10 @@ pub(super) fn steps_per_block(tiling: &Tiling<'_>, block: usize) -> usize {
 #[inline]
 pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize {
     if tiling.steps < tuning.worth_aligning || tiling.period > 1 || !tiling.is_direct {
+        return 0;
+    }
+    // In place, the head and the tail go through buffers.
+    if tiling.steps < IN_PLACE_FACTOR * tuning.worth_aligning && tiling.is_in_place() {
         return 0;
     }
     let chief = match tiling.variant.mode {

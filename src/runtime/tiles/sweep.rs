@@ -209,7 +209,11 @@ fn take_columns(nest: &mut Nest, likely_block: usize, least: usize) -> (Axis, Ve
     let (mut long, mut short, mut period) = (nest.pop(), Vec::new(), 1);
     let joins_freely = |next: &Axis| {
         let mut strides = long.strides.iter().zip(&next.strides);
-        strides.all(|(&inner, &outer)| outer == 0 || inner.checked_mul(long.length as isize) == Some(outer))
+        // A buffer of repeated values is quick to fill, and beats rows that are under three blocks.
+        let is_repeated = |inner: isize| inner == 0 && long.length < 3 * likely_block;
+        strides.all(|(&inner, &outer)| {
+            outer == 0 || is_repeated(inner) || inner.checked_mul(long.length as isize) == Some(outer)
+        })
     };
     if long.length >= least && !nest.axes.last().is_some_and(joins_freely) {
         return (long, short);
