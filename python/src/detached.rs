@@ -19,6 +19,9 @@ const LONG_TEXT: usize = 2048;
 /// How often a run takes the lock back to look for signals. Another thread may keep it waiting for 5 ms each time.
 const BETWEEN_POLLS: Duration = Duration::from_millis(50);
 
+/// So many chunks run without a look at the clock, which a short run would notice.
+const FREE_CHUNKS: usize = 8;
+
 /// Whether a call may take long. Broadcasting can make far more elements than any array has, but no value has more
 /// axes than some input, nor a longer one.
 #[inline]
@@ -52,20 +55,27 @@ pub fn run(
         if !is_interruptible {
             return Ok(kernel.run(inputs, outputs)?);
         }
-        let signals = Signals { next_poll: Cell::new(Some(Instant::now() + BETWEEN_POLLS)), raised: Cell::new(None) };
+        let signals = Signals::default();
         let outcome = kernel.run_until(inputs, outputs, &|| signals.have_raised());
         signals.raised.take().map_or(Ok(outcome), Err)?.map_err(Failure::from)
     })
 }
 
+#[derive(Default)]
 struct Signals {
-    /// `None` once it is known that this thread gets no signals.
+    asked: Cell<usize>,
+    /// `None` until the clock is first read, and once it is known that this thread gets no signals.
     next_poll: Cell<Option<Instant>>,
     raised: Cell<Option<PyErr>>,
 }
 
 impl Signals {
     fn have_raised(&self) -> bool {
+        match self.asked.replace(self.asked.get() + 1) {
+            ..FREE_CHUNKS => return false,
+            FREE_CHUNKS => self.next_poll.set(Some(Instant::now() + BETWEEN_POLLS)),
+            _ => {}
+        }
         if self.next_poll.get().is_none_or(|next| Instant::now() < next) {
             return false;
         }
