@@ -7,15 +7,19 @@ mod copy;
 mod interop;
 mod overlap;
 mod owned;
+mod planes;
 mod raw;
 mod suspects;
+#[cfg(target_arch = "x86_64")]
+mod transpose;
 mod view;
 
 pub(crate) use arena::Arena;
 pub(crate) use buffer::{Buffer, too_large};
-pub(crate) use copy::{CopyAxis, copy, copy_array};
+pub(crate) use copy::{copy, copy_array};
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};
 pub use owned::Array;
+pub(crate) use planes::CopyAxis;
 pub(crate) use raw::Raw;
 pub(crate) use suspects::for_each_suspect;
 pub use view::{View, ViewMut};
