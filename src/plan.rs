@@ -11,7 +11,7 @@ use crate::simplify::simplify;
 use crate::typing::{Caution, type_program};
 
 /// All that is settled about a program before any code is made.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub graph: Graph,
     /// The outputs' nodes before any rewrite.
@@ -64,14 +64,13 @@ impl Plan {
         if kept.is_empty() {
             return Ok(None);
         }
-        let (graph, weak, live) = (self.graph.clone(), self.weak.clone(), self.graph.live());
-        let mut stored = fusion::hoisted(&graph, &live);
+        let (graph, live) = (&self.graph, self.graph.live());
+        let mut stored = fusion::hoisted(graph, &live);
         stored.extend(kept.iter().map(|&id| (id, true)));
-        let (stages, temporaries) = fusion::split(&graph, &weak, &live, &stored, true, Caution::Usual);
+        let (stages, temporaries) = fusion::split(graph, &self.weak, &live, &stored, true, Caution::Usual);
         if cfg!(debug_assertions) {
-            verify_stages(&graph, &stages, &temporaries)?;
+            verify_stages(graph, &stages, &temporaries)?;
         }
-        let (typed, rules, hoisted) = (self.typed.clone(), self.rules.clone(), self.hoisted.clone());
-        Ok(Some(Self { graph, typed, rules, decision: self.decision, hoisted, kept, weak, stages, temporaries }))
+        Ok(Some(Self { kept, stages, temporaries, ..self.clone() }))
     }
 }

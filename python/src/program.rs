@@ -155,10 +155,9 @@ impl Program {
         let plain = py.import("mapfuse._foreign")?.call_method1("stand_ins", (given,))?;
         let (values, mut inputs) = (self.look_up(&[Some(&plain)])?, Inputs::new());
         call::read(&values, &mut inputs)?;
-        let (signature, shapes) =
-            (Signature::new(inputs.iter().map(Input::input_type)), inputs.iter().map(Input::shape).collect::<Vec<_>>());
+        let signature = Signature::new(inputs.iter().map(Input::input_type));
         let report =
-            || mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_shapes(&shapes)?.emit(Emit::Report);
+            || mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_inputs(&inputs)?.emit(Emit::Report);
         report().map_err(|error| self.blame(error))
     }
 

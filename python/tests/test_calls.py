@@ -24,6 +24,9 @@ def test_names_come_from_the_caller_and_only_those_used():
     assert mapfuse.compile("_2*100 + y*10 + pi*0 + x + _1")(_1=1000, _2=3, x=1, y=2, pi=5) == 1321
     assert mapfuse.compile("out + 1")({"out": 1}, out=np.zeros((), "i8")) == 2
     assert "fused" in mapfuse.explain("a*a + offset")
+    table = np.ones((300, 300))
+    assert "through buffers: b\n" in mapfuse.explain("a*b + 1", {"a": table, "b": table.T})
+    assert "through buffers" not in mapfuse.explain("a*b + 1", {"a": table.T, "b": table.T})
 
 
 def test_python_numbers_are_weak_and_numpys_are_not():

@@ -205,3 +205,10 @@ fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Re
     }
     Ok(part)
 }
+
+impl View<'_> {
+    /// A view in C order without any memory, for working out what a call would do. It must never be read.
+    pub(crate) fn of_layout(dtype: DType, shape: &[usize]) -> Self {
+        Self::of(Raw::dense(std::ptr::null_mut(), dtype, shape))
+    }
+}

@@ -2,20 +2,26 @@
 
 mod dot;
 mod functions;
+mod profile;
 mod report;
+mod stages;
 
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 
 pub use functions::{Function, functions};
+pub use profile::StageProfile;
+pub use stages::StageReport;
 
+use crate::array::View;
 use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate};
 use crate::codelet::mangle;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr};
 use crate::fusion::Stage;
-use crate::graph::{Extents, Signature};
+use crate::graph::{Extents, InputType, Signature};
+use crate::kernel::{Input, Outlook, outlook};
 use crate::lower::Variant;
 use crate::options::Options;
 use crate::plan::{Plan, plan};
@@ -38,6 +44,9 @@ pub struct Explanation {
     pub(crate) target: Target,
     /// The inputs' shapes, if they were given.
     shapes: Option<Vec<Dims>>,
+    options: Options,
+    /// How a call on those would run.
+    outlook: Outlook,
 }
 
 /// A form that a program passes through.
@@ -67,7 +76,13 @@ pub enum Emit {
 /// As for [`Kernel::compile`](crate::Kernel::compile).
 pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<Explanation> {
     let plan = plan(&expr.hashed().program, signature.inputs(), options, Caution::Usual)?;
-    Ok(Explanation { plan, target: Target::host(options.vector_bits)?, shapes: None })
+    Ok(Explanation {
+        plan,
+        target: Target::host(options.vector_bits)?,
+        shapes: None,
+        options: *options,
+        outlook: Outlook::default(),
+    })
 }
 
 impl Explanation {
@@ -76,7 +91,25 @@ impl Explanation {
     /// # Errors
     ///
     /// Fails if they aren't of the signature's kind, or don't broadcast.
-    pub fn with_shapes(mut self, shapes: &[impl AsRef<[usize]>]) -> Result<Self> {
+    pub fn with_shapes(self, shapes: &[impl AsRef<[usize]>]) -> Result<Self> {
+        let explanation = self.with_checked_shapes(shapes)?;
+        let in_c_order = |(shape, input): (&_, &InputType)| View::of_layout(input.dtype(), AsRef::as_ref(shape)).into();
+        let inputs: Vec<_> = shapes.iter().zip(&explanation.plan.graph.inputs).map(in_c_order).collect();
+        Ok(Self { outlook: outlook(&explanation.plan, &explanation.options, &inputs)?, ..explanation })
+    }
+
+    /// As [`with_shapes`](Self::with_shapes), which takes every input to be in C order, but with their own strides and
+    /// byte orders. No element is read.
+    ///
+    /// # Errors
+    ///
+    /// As for [`with_shapes`](Self::with_shapes).
+    pub fn with_inputs(self, inputs: &[Input<'_>]) -> Result<Self> {
+        let explanation = self.with_checked_shapes(&inputs.iter().map(Input::shape).collect::<Vec<_>>())?;
+        Ok(Self { outlook: outlook(&explanation.plan, &explanation.options, inputs)?, ..explanation })
+    }
+
+    fn with_checked_shapes(mut self, shapes: &[impl AsRef<[usize]>]) -> Result<Self> {
         let graph = &self.plan.graph;
         if shapes.len() != graph.inputs.len() {
             return Err(error!(Shape, "there are {} inputs, but {} shapes", graph.inputs.len(), shapes.len()));
@@ -119,6 +152,11 @@ impl Explanation {
     /// The name of each stage's codelet, for a call that is `in_place` or not. An unfused program has none.
     pub fn codelets(&self, in_place: bool) -> Vec<String> {
         self.plan.stages.iter().filter(|_| self.fused()).map(|stage| mangle(&self.plan, stage, in_place)).collect()
+    }
+
+    /// Each loop, in the order that they run.
+    pub fn stages(&self) -> Vec<StageReport> {
+        stages::stage_reports(&self.plan, &self.outlook).collect()
     }
 
     /// The dtype and shape of each output.

@@ -1,14 +1,16 @@
 //! The overview of a plan, which reads from top to bottom as the pipeline does.
 
 use super::Explanation;
+use super::stages::stage_reports;
 use crate::codegen::LoopFacts;
-use crate::codelet::mangle;
 use crate::error::Result;
 use crate::graph::{Extents, Graph, NodeId};
+use crate::kernel::Outlook;
 use crate::shape::{Tuple, element_count};
 
 /// How many lines one heading gets, and how many characters one line.
 const MOST_LINES: usize = 12;
+const MOST_STAGE_LINES: usize = 30;
 const MOST_CHARACTERS: usize = 400;
 
 pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
@@ -38,16 +40,22 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         format!("{source}, computed on shape {}", shape(&extents[graph.shape(id)]))
     });
     let decision = format!("{}: {}", if plan.decision.fused { "fused" } else { "not fused" }, plan.decision.reason);
-    let stages =
-        (1..).zip(&plan.stages).zip(explanation.loops()?).take(MOST_LINES).flat_map(|((number, stage), facts)| {
-            let verb = if stage.folding.is_some() { "reduces" } else { "maps" };
-            let name = format!(
-                "   {}{}",
-                if plan.decision.fused { "" } else { "library kernel " },
-                mangle(plan, stage, false)
-            );
-            [format!("{number}. {verb} {}: {}", shape(&extents[stage.domains[0]]), shape_of_loop(&facts)), name]
-        });
+    let mut stages = Vec::new();
+    let described = plan.stages.iter().zip(stage_reports(plan, &explanation.outlook)).zip(explanation.loops()?);
+    for (number, ((stage, report), facts)) in (1..).zip(described).take(MOST_LINES) {
+        let (bindings, values) = report.program.rsplit_once('\n').unwrap_or(("", &report.program));
+        let bindings: String = bindings.lines().map(|line| format!("{line}; ")).collect();
+        stages.push(format!("{number}. {bindings}{} = {values}", report.results.join(", ")));
+        let verb = if stage.folding.is_some() { "reduces" } else { "maps" };
+        stages.push(format!("   {verb} {}: {}", shape(&extents[stage.domains[0]]), shape_of_loop(&facts)));
+        if !report.buffered.is_empty() {
+            stages.push(format!("   through buffers: {}", report.buffered.join(", ")));
+        }
+        stages.push(format!("   {}{}", if plan.decision.fused { "" } else { "library kernel " }, report.codelet));
+    }
+    let Outlook { groups, kept, .. } = &explanation.outlook;
+    let groups = groups.iter().map(|group| format!("stages {} to {} run block by block", group.start + 1, group.end));
+    let kept = kept.iter().map(|&id| format!("`{}` is computed once, and kept", graph.quoted(id)));
     let outputs = explanation.outputs()?.into_iter().map(|(dtype, lengths)| format!("{dtype} {}", shape(&lengths)));
     let [planned, unfused] = bytes_moved(explanation, &extents);
     let sections = [
@@ -57,7 +65,9 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         ("simplified", lines(graph.source().to_string())),
         ("hoisted", or_none(hoisted.collect())),
         ("decision", vec![decision]),
-        ("stages", stages.collect()),
+        ("stages", stages),
+        ("blocks", groups.collect()),
+        ("shared", kept.collect()),
         ("outputs", outputs.collect()),
         ("bytes moved", Vec::from_iter(has_sizes.then(|| format!("{planned}, against {unfused} op by op")))),
     ];
@@ -65,13 +75,14 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
 }
 
 fn section(heading: &str, lines: &[String]) -> String {
-    let shown = lines.iter().take(MOST_LINES).map(|line| match line.char_indices().nth(MOST_CHARACTERS) {
+    let most = if heading == "stages" { MOST_STAGE_LINES } else { MOST_LINES };
+    let shown = lines.iter().take(most).map(|line| match line.char_indices().nth(MOST_CHARACTERS) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.clone(),
     });
     let headings = [heading].into_iter().chain(std::iter::repeat(""));
     headings
-        .zip(shown.chain((lines.len() > MOST_LINES).then(|| "…".into())))
+        .zip(shown.chain((lines.len() > most).then(|| "…".into())))
         .map(|(heading, line)| format!("{heading:<12} {line}\n"))
         .collect()
 }

@@ -46,7 +46,7 @@ pub(crate) struct Folding {
     pub keepdims: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Stage {
     pub body: Arc<Body>,
     /// The graph's node and the place for each of the body's arguments.

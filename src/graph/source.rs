@@ -38,11 +38,19 @@ impl Graph {
 
     /// The program whose outputs are `roots`.
     pub fn to_program(&self, roots: &[NodeId]) -> Program {
-        let input = |index: usize| match Program::placeholder_named(&self.labels[index]) {
-            Some(index) => Form::Placeholder(index),
-            None => Form::Name(self.labels[index].as_str().into()),
+        self.to_program_from(roots, &|_| None)
+    }
+
+    /// The same, but a value that has a `name` is written as that.
+    pub fn to_program_from(&self, roots: &[NodeId], name: &dyn Fn(NodeId) -> Option<String>) -> Program {
+        let leaf = |id: NodeId| match self[id].action {
+            Action::Input(index) => Some(match Program::placeholder_named(&self.labels[index]) {
+                Some(index) => Form::Placeholder(index),
+                None => Form::Name(self.labels[index].as_str().into()),
+            }),
+            _ => name(id).map(|name| Form::Name(name.into())),
         };
-        write(&self.nodes, roots, &input, &|shape| self.shapes[shape].rank)
+        write(&self.nodes, roots, &leaf, &|shape| self.shapes[shape].rank)
     }
 
     /// The program whose outputs are the graph's.
@@ -54,7 +62,7 @@ impl Graph {
 impl Body {
     /// The body of a map as a program over `_1`, `_2`, ….
     pub fn source(&self) -> Program {
-        write(&self.nodes, &self.outputs, &Form::Placeholder, &|_| 0)
+        write(&self.nodes, &self.outputs, &|_| None, &|_| 0)
     }
 }
 
@@ -102,7 +110,7 @@ fn along(reduction: Reduction, axes: Axes, rank: usize) -> ReductionCall {
 fn write<Id: EntityRef + Hash>(
     nodes: &PrimaryMap<Id, Node<Id>>,
     roots: &[Id],
-    input: &dyn Fn(usize) -> Form,
+    leaf: &dyn Fn(Id) -> Option<Form>,
     rank: &dyn Fn(ShapeId) -> usize,
 ) -> Program {
     let mut program = Program::default();
@@ -117,6 +125,10 @@ fn write<Id: EntityRef + Hash>(
     while let Some((id, operands_done)) = stack.pop() {
         let node = &nodes[id];
         if terms.contains_key(&id) || matches!(node.action, Action::Const(_)) {
+            continue;
+        }
+        if let Some(form) = leaf(id) {
+            terms.insert(id, program.push(form, &[], None));
             continue;
         }
         if !operands_done {
@@ -139,7 +151,7 @@ fn write<Id: EntityRef + Hash>(
             })
             .collect();
         let form = match &node.action {
-            Action::Input(index) => input(*index),
+            Action::Input(index) => Form::Placeholder(*index),
             Action::Const(value) => Form::Literal(value.to_weak()),
             Action::Literal(value) => Form::Literal(*value),
             Action::Cast => Form::Cast(node.dtype()),

@@ -4,33 +4,24 @@
 
 use smallvec::SmallVec;
 
-use super::Input;
 use super::compiled::CompiledPlan;
 use super::hazards::{Reuse, find_hazards};
+use super::layout::Layout;
 use super::outputs::check_outputs;
-use super::places::Places;
-use super::sections::{Section, sections};
+use super::places::{Arguments, Places};
+use super::sections::Section;
 use super::shapes::CallShapes;
 use super::temporaries::OwnArrays;
 use crate::array::{ViewMut, copy_array};
 use crate::error::{Error, Result};
-use crate::eval::WeakValues;
 use crate::fusion::Stage;
 use crate::graph::Action;
 use crate::limits;
-use crate::runtime::{Bases, Control, Knobs, StageNest};
+use crate::runtime::{Bases, Control, Knobs};
 use crate::shape::element_count;
 
 /// For each output, whether it must wait in a stand-in until all stages are done.
 type Deferred = SmallVec<[bool; 16]>;
-
-/// What changes from one call to the next.
-#[derive(Clone, Copy)]
-pub(super) struct Arguments<'a> {
-    pub inputs: &'a [Input<'a>],
-    pub outputs: &'a [ViewMut<'a>],
-    pub weak: &'a WeakValues,
-}
 
 pub(super) struct Call {
     /// The outputs that are deferred wherever they lie.
@@ -46,9 +37,16 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn new(compiled: &CompiledPlan, shapes: &CallShapes, arguments: Arguments<'_>, knobs: &Knobs) -> Result<Self> {
+    /// Without `blocks`, every stage runs on its own.
+    pub fn new(
+        compiled: &CompiledPlan,
+        shapes: &CallShapes,
+        arguments: Arguments<'_>,
+        blocks: bool,
+        knobs: &Knobs,
+    ) -> Result<Self> {
         let (plan, graph) = (&compiled.plan, &compiled.plan.graph);
-        let (Arguments { inputs, outputs, weak }, CallShapes { extents, orders, .. }) = (arguments, shapes);
+        let (Arguments { inputs, outputs, .. }, extents) = (arguments, &shapes.extents);
         check_outputs(graph, extents, outputs).map_err(Error::about_output)?;
 
         // Whether `where` leaves anything to fold shows only on the way, and a refusal must write nothing.
@@ -71,16 +69,8 @@ impl Call {
         let longest_fold = plan.stages.iter().filter(|stage| stage.folding.is_some()).map(count).max().unwrap_or(0);
         let elements = plan.stages.iter().map(|stage| count(stage) as u64).fold(0, u64::saturating_add);
 
-        let mut own = OwnArrays::new(plan, extents, orders, &deferred);
-        let places = Places { inputs, outputs, weak, own: Some((&own, std::ptr::null_mut())) };
-        let nest = |(stage, loops): (&Stage, _)| {
-            let operands: Vec<_> = stage.operands().map(|operand| places.layout(graph, operand)).collect();
-            let (domain, order) = (&extents[stage.domains[0]], orders.of(graph, stage.domains[0]));
-            StageNest::new(loops, &operands, domain, &order, stage.folding)
-        };
-        let nests: Vec<_> = plan.stages.iter().zip(&compiled.loops).map(nest).collect();
-        let sections = sections(&plan.stages, &nests, &reuse, knobs);
-        own.find_room(&sections);
+        let Layout { own, sections, .. } =
+            Layout::new(compiled, shapes, arguments, &deferred, blocks.then_some(&reuse), knobs);
         Ok(Self { always_deferred, deferred, own, reuse, sections, elements, longest_fold })
     }
 
@@ -97,18 +87,27 @@ impl Call {
         found.is_ok_and(|reuse| reuse == self.reuse) && deferred.iter().eq(&self.deferred)
     }
 
+    /// It calls `between` before each section, and after the last.
+    ///
     /// # Safety
     ///
     /// It must have been made for this plan, and for arguments of these dtypes, shapes, strides, byte orders and hazards.
-    pub unsafe fn run(&self, compiled: &CompiledPlan, arguments: Arguments<'_>, control: &Control<'_>) -> Result<()> {
-        let (plan, Arguments { inputs, outputs, weak }) = (&compiled.plan, arguments);
+    pub unsafe fn run(
+        &self,
+        compiled: &CompiledPlan,
+        arguments: Arguments<'_>,
+        control: &Control<'_>,
+        mut between: impl FnMut(),
+    ) -> Result<()> {
+        let plan = &compiled.plan;
         let run = |arena| {
             limits::FOLDED.check(self.longest_fold)?;
             control.start(self.elements);
-            let places = Places { inputs, outputs, weak, own: Some((&self.own, arena)) };
+            let places = Places { arguments, own: Some((&self.own, arena)) };
             let mut bases = Bases::new();
             for section in &self.sections {
                 control.go_on()?;
+                between();
                 bases.clear();
                 for place in &section.places {
                     bases.push(place.as_ref().map_or(std::ptr::null_mut(), |place| places.pointer(place)));
@@ -126,7 +125,8 @@ impl Call {
                     }
                 }
             }
-            for (stand_in, output) in self.own.stand_ins.iter().zip(outputs) {
+            between();
+            for (stand_in, output) in self.own.stand_ins.iter().zip(arguments.outputs) {
                 if let Some(stand_in) = stand_in {
                     // SAFETY: a stand-in has the output's dtype, and its shape broadcasts to the output's.
                     unsafe { copy_array(&stand_in.raw(arena), output.raw()) };

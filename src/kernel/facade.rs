@@ -38,7 +38,7 @@ use crate::runtime::{Control, Knobs, Progress, catch_panics};
 /// ```
 #[derive(Clone)]
 pub struct Kernel {
-    plans: Arc<Plans>,
+    pub(super) plans: Arc<Plans>,
     pub(crate) knobs: &'static Knobs,
 }
 
@@ -226,7 +226,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn control(&self) -> Control<'static> {
+    pub(super) fn control(&self) -> Control<'static> {
         Control::new(self.plans.options.threads, self.knobs)
     }
 
@@ -250,7 +250,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn check_types(&self, inputs: &[Input<'_>]) -> Result<()> {
+    pub(super) fn check_types(&self, inputs: &[Input<'_>]) -> Result<()> {
         let graph = &self.plan().graph;
         if inputs.len() != graph.inputs.len() {
             return Err(error!(
@@ -277,7 +277,7 @@ impl Kernel {
     }
 
     /// The kernel for inputs in which other axes have length 1 than the signature said.
-    fn for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Self> {
+    pub(super) fn for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Self> {
         let pairs = inputs.iter().zip(&self.plan().graph.inputs);
         let named: Vec<_> = pairs.map(|(input, expected)| Input { name: expected.name(), ..input.clone() }).collect();
         Ok(Self { plans: cached_plans(self.expr(), &named, self.options())?, knobs: self.knobs })

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::Input;
 use super::compiled::{CompiledPlan, FlatOperand};
-use super::places::Places;
+use super::places::{Arguments, Places};
 use crate::array::ViewMut;
 use crate::codegen::PerSlot;
 use crate::error::Result;
@@ -59,7 +59,7 @@ pub(super) fn run_flat(
     let mut weak = WeakValues::default();
     compiled.plan.weak.run(|index| inputs[index].weak(), |_, _| 0, &mut weak).ok()?;
 
-    let places = Places { inputs, outputs, weak: &weak, own: None };
+    let places = Places { arguments: Arguments { inputs, outputs, weak: &weak }, own: None };
     let mut operands = PerSlot::new();
     for FlatOperand { place, size, varies } in &compiled.flat_operands {
         let (access, step_stride) = if *varies { (Access::Dense, isize::from(*size)) } else { (Access::Uniform, 0) };

@@ -10,10 +10,16 @@ use crate::eval::WeakValues;
 use crate::fusion::Place;
 use crate::graph::{Graph, NodeId};
 
-pub(super) struct Places<'a> {
+/// What changes from one call to the next.
+#[derive(Clone, Copy)]
+pub(super) struct Arguments<'a> {
     pub inputs: &'a [Input<'a>],
     pub outputs: &'a [ViewMut<'a>],
     pub weak: &'a WeakValues,
+}
+
+pub(super) struct Places<'a> {
+    pub arguments: Arguments<'a>,
     /// The call's own arrays, and where their arena starts. A flat call has none.
     pub own: Option<(&'a OwnArrays, *mut u8)>,
 }
@@ -26,9 +32,9 @@ impl<'a> Places<'a> {
             return arena.wrapping_add(array.offset);
         }
         match place {
-            Place::Input(index) => self.inputs[*index].pointer(),
-            Place::Output(index) => self.outputs[*index].raw().pointer,
-            Place::Weak(step) => from_ref(&self.weak[*step]).cast_mut().cast(),
+            Place::Input(index) => self.arguments.inputs[*index].pointer(),
+            Place::Output(index) => self.arguments.outputs[*index].raw().pointer,
+            Place::Weak(step) => from_ref(&self.arguments.weak[*step]).cast_mut().cast(),
             Place::Constant(bits) => from_ref(bits).cast_mut().cast(),
             Place::Temporary(id) => unreachable!("{id:?} has no memory"),
         }
@@ -38,8 +44,8 @@ impl<'a> Places<'a> {
     pub fn layout(&self, graph: &Graph, &(id, place): &(NodeId, Place)) -> Cow<'a, Raw> {
         match (self.own_array(place), place) {
             (Some((array, arena)), _) => Cow::Owned(array.raw(arena)),
-            (None, Place::Input(index)) => self.inputs[index].raw(),
-            (None, Place::Output(index)) => Cow::Borrowed(self.outputs[index].raw()),
+            (None, Place::Input(index)) => self.arguments.inputs[index].raw(),
+            (None, Place::Output(index)) => Cow::Borrowed(self.arguments.outputs[index].raw()),
             (None, _) => Cow::Owned(Raw::scalar(&0, graph[id].dtype())),
         }
     }

@@ -3,8 +3,9 @@
 #![expect(unsafe_code, reason = "runs a call that was prepared for these arguments")]
 
 use super::Input;
-use super::call::{Arguments, Call};
+use super::call::Call;
 use super::compiled::CompiledPlan;
+use super::places::Arguments;
 use super::recent::{LastCall, Recent, Remembered};
 use super::shapes::CallShapes;
 use crate::array::ViewMut;
@@ -71,36 +72,43 @@ impl Plans {
             other => other.insert(self.prepare(&known.shapes, arguments, control.knobs)?),
         };
         // SAFETY: it was made for these arguments, or for ones that were just found to lie in the same way.
-        unsafe { last.call.run(self.plan_of(last), arguments, control) }
+        unsafe { last.call.run(self.plan_of(last), arguments, control, || ()) }
     }
 
     #[inline]
-    pub fn plan_of(&self, last: &LastCall) -> &CompiledPlan {
+    fn plan_of(&self, last: &LastCall) -> &CompiledPlan {
         self.keeping.as_ref().filter(|_| last.is_keeping).unwrap_or(&self.usual)
     }
 
     /// The shapes must suit the usual plan.
     #[inline(never)]
-    pub fn prepare(&self, shapes: &CallShapes, arguments: Arguments<'_>, knobs: &'static Knobs) -> Result<LastCall> {
+    fn prepare(&self, shapes: &CallShapes, arguments: Arguments<'_>, knobs: &'static Knobs) -> Result<LastCall> {
         if let Some(keeping) = self.keeping.as_ref().filter(|keeping| shapes.suit(&keeping.plan)) {
-            let call = Call::new(keeping, shapes, arguments, knobs)?;
+            let call = Call::new(keeping, shapes, arguments, true, knobs)?;
             if knobs.is_worth_keeping(call.kept_bytes(keeping)) {
                 return Ok(LastCall::new(call, true, arguments.outputs, knobs));
             }
         }
-        Ok(LastCall::new(Call::new(&self.usual, shapes, arguments, knobs)?, false, arguments.outputs, knobs))
+        Ok(LastCall::new(Call::new(&self.usual, shapes, arguments, true, knobs)?, false, arguments.outputs, knobs))
     }
 
     #[cold]
     fn run_cautiously(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
+        let (compiled, shapes, weak) = self.cautious(inputs)?;
+        let arguments = Arguments { inputs, outputs, weak: &weak };
+        let call = Call::new(compiled, &shapes, arguments, true, control.knobs)?;
+        // SAFETY: it was made for these arguments.
+        unsafe { call.run(compiled, arguments, control, || ()) }
+    }
+
+    /// The cautious plan, and what it makes of these inputs.
+    pub fn cautious(&self, inputs: &[Input<'_>]) -> Result<(&CompiledPlan, CallShapes, WeakValues)> {
         let (types, options) = (&self.usual.plan.graph.inputs, &self.options);
         let make = || CompiledPlan::new(plan(&self.expr.hashed().program, types, options, Caution::Full)?, options);
         let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
         let (shapes, mut weak) = (CallShapes::new(&compiled.plan.graph, inputs)?, WeakValues::default());
         ensure!(shapes.suit(&compiled.plan), "the cautious plan doesn't fit");
         shapes.weak_values(compiled, inputs, &mut weak)?;
-        let arguments = Arguments { inputs, outputs, weak: &weak };
-        // SAFETY: it is made for these arguments.
-        unsafe { Call::new(compiled, &shapes, arguments, control.knobs)?.run(compiled, arguments, control) }
+        Ok((compiled, shapes, weak))
     }
 }

@@ -26,19 +26,20 @@ enum Work {
     Blocks(Blocks),
 }
 
-/// Cuts the stages into sections.
-pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: &Reuse, knobs: &Knobs) -> Vec<Section> {
+/// Cuts the stages into sections. Without `reuse`, each is a single stage.
+pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: Option<&Reuse>, knobs: &Knobs) -> Vec<Section> {
     let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
     for (position, stage) in stages.iter().enumerate() {
         stage.operands().filter_map(|(_, place)| place.temporary()).for_each(|id| last_users[id] = position);
     }
-    // Whether a fold has met its elements is asked of its whole result, so it gives no list, and runs on its own.
-    let arrays = |stage: &Stage| {
-        let places = stage.operands().map(|&(_, place)| reuse.array_at(place));
-        stage.must_meet_elements.is_empty().then(|| places.collect())
-    };
-    let arrays: Vec<_> = stages.iter().map(arrays).collect();
-    let groups = if reuse.is_askew { Vec::new() } else { find_groups(&arrays, nests, knobs) };
+    let groups = reuse.filter(|reuse| !reuse.is_askew).map_or_else(Vec::new, |reuse| {
+        // Whether a fold has met its elements is asked of its whole result, so it gives no list, and runs on its own.
+        let arrays = |stage: &Stage| {
+            let places = stage.operands().map(|&(_, place)| reuse.array_at(place));
+            stage.must_meet_elements.is_empty().then(|| places.collect())
+        };
+        find_groups(&stages.iter().map(arrays).collect::<Vec<_>>(), nests, knobs)
+    });
     let mut groups = groups.iter().peekable();
     let (mut sections, mut start, mut goes_backward) = (Vec::new(), 0, false);
     while start < stages.len() {

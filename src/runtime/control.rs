@@ -1,5 +1,7 @@
 //! What governs one run: its threads, its sizes, whom it reports to, and what may stop it.
 
+use std::sync::atomic::AtomicUsize;
+
 use super::{Knobs, Progress};
 use crate::error::{Result, error};
 
@@ -11,6 +13,8 @@ pub(crate) struct Control<'a> {
     pub progress: Option<&'a Progress>,
     /// Asked between chunks, on the calling thread alone.
     pub should_stop: Option<&'a dyn Fn() -> bool>,
+    /// Counts the elements that run on a slower tier.
+    pub slow: Option<&'a AtomicUsize>,
     /// Whether elements count toward the progress. Those of partial results don't.
     pub is_counted: bool,
     /// Whether chunks are taken from the last to the first, if that helps the cache.
@@ -22,7 +26,16 @@ pub(crate) struct Control<'a> {
 impl<'a> Control<'a> {
     #[inline]
     pub fn new(threads: Option<usize>, knobs: &'static Knobs) -> Self {
-        Self { threads, knobs, progress: None, should_stop: None, is_counted: true, goes_backward: false, repeats: 1 }
+        Self {
+            threads,
+            knobs,
+            progress: None,
+            should_stop: None,
+            slow: None,
+            is_counted: true,
+            goes_backward: false,
+            repeats: 1,
+        }
     }
 
     /// Says how many elements all stages will pass over.
@@ -53,7 +66,7 @@ impl<'a> Control<'a> {
 
     /// Makes the control for another thread, which has all but the question for the calling one.
     pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
-        let Self { threads, knobs, progress, is_counted, goes_backward, repeats, .. } = *self;
-        move || Self { threads, knobs, progress, should_stop: None, is_counted, goes_backward, repeats }
+        let Self { threads, knobs, progress, slow, is_counted, goes_backward, repeats, .. } = *self;
+        move || Self { threads, knobs, progress, should_stop: None, slow, is_counted, goes_backward, repeats }
     }
 }

@@ -45,13 +45,8 @@ impl Knobs {
 
     #[inline]
     pub(super) fn note(&self, event: Event) {
-        self.add(event, 1);
-    }
-
-    #[inline]
-    pub(super) fn add(&self, event: Event, count: usize) {
         if let Some(tally) = self.tally {
-            tally.0[event as usize].fetch_add(count, Relaxed);
+            tally.0[event as usize].fetch_add(1, Relaxed);
         }
     }
 }
@@ -69,18 +64,16 @@ pub enum Event {
     Streamed,
     /// Several stages ran block by block.
     Blocks,
-    /// An element ran on a slower tier.
-    SlowElement,
 }
 
 /// How often each [`Event`] has happened.
 #[derive(Debug, Default)]
-pub struct Tally([AtomicUsize; 6]);
+pub struct Tally([AtomicUsize; 5]);
 
 impl Tally {
     /// All counts start at 0.
     pub const fn new() -> Self {
-        Self([const { AtomicUsize::new(0) }; 6])
+        Self([const { AtomicUsize::new(0) }; 5])
     }
 
     /// The count so far.

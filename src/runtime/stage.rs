@@ -7,8 +7,9 @@
 use std::sync::Arc;
 
 use super::nest::{Axis, Bases, Nest, Operand};
-use super::reduce::{Fold, Reduction};
+use super::reduce::{Fold, Passes, Reduction};
 use super::tiles::{Sweep, Task};
+use super::tree::Tree;
 use super::{Control, Knobs, LoopSet};
 use crate::array::Raw;
 use crate::error::Result;
@@ -91,6 +92,22 @@ impl StageNest {
         part.nest.axes[..axis].iter_mut().for_each(|axis| axis.length = 1);
         part.nest.axes[axis].length = steps;
         part
+    }
+
+    /// The operands of which most elements pass through buffers.
+    pub fn buffered(&self, knobs: &Knobs) -> Vec<usize> {
+        let Self { loops, nest, folded } = self.clone();
+        let operands = nest.operands.len();
+        let sweep = match folded {
+            _ if self.elements() == 0 => None,
+            None => Sweep::new(&loops, nest, Task::Map),
+            Some(folded) => {
+                let (fold, unhalved) =
+                    (Fold { loops, nest, folded, is_merging: false }, Tree { most_partials: usize::MAX, ..knobs.tree });
+                Passes::new(fold, operands, &unhalved).and_then(Passes::into_chief_sweep)
+            }
+        };
+        sweep.iter().flat_map(Sweep::buffered).filter(|&base| base < operands).collect()
     }
 
     pub fn prepare(self, knobs: &Knobs) -> PreparedStage {

@@ -3,9 +3,10 @@
 #![expect(unsafe_code, reason = "calls generated code")]
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::loop_set::{Loop, LoopSet};
-use super::{Event, Knobs};
+use super::tuning::Tuning;
 use crate::codegen::{ALL_DONE, Slots};
 use crate::error::Result;
 use crate::lower::{Mode, Tier};
@@ -14,7 +15,9 @@ use crate::lower::{Mode, Tier};
 pub(super) struct Tiers<'a> {
     pub loops: &'a LoopSet,
     pub slots: &'a Slots,
-    pub knobs: &'a Knobs,
+    pub tuning: &'a Tuning,
+    /// Counts the elements that the first tier leaves.
+    pub slow: Option<&'a AtomicUsize>,
 }
 
 impl Tiers<'_> {
@@ -54,8 +57,7 @@ impl Tiers<'_> {
         let next = self.loops.beside(entry, entry.variant.in_tier(tier))?;
         let walk = Walk { elements, rows, mode: entry.variant.mode };
         let is_scalar = next.code.facts.width < entry.code.facts.width;
-        let shortest =
-            if tier == Tier::Huge { entry.block() } else { self.knobs.tuning.special_stretch.max(entry.block()) };
+        let shortest = if tier == Tier::Huge { entry.block() } else { self.tuning.special_stretch.max(entry.block()) };
         let (mut stretch, mut resumed) = (shortest, None);
         while place != ALL_DONE {
             let left = walk.position(place);
@@ -67,8 +69,8 @@ impl Tiers<'_> {
                 shortest
             };
             let stop = walk.stop(left + stretch);
-            if tier == Tier::Special {
-                self.knobs.add(Event::SlowElement, walk.count(left..stop));
+            if let (Tier::Special, Some(slow)) = (tier, self.slow) {
+                slow.fetch_add(walk.count(left..stop), Relaxed);
             }
             for (elements, rows) in walk.rectangles(left..stop) {
                 // SAFETY: the rectangles are part of the caller's.

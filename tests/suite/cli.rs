@@ -276,6 +276,38 @@ fn the_perf_map_names_each_loop() {
 }
 
 #[test]
+fn explain_and_bench_say_why_a_program_is_slow() {
+    let folder = Folder::new();
+    let softmax = "e = exp(x - max(x, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)";
+    let report = folder.json(&["explain", softmax, "f32:4096x256"]);
+    let field =
+        |name: &str| report["stages"].as_array().unwrap().iter().map(|stage| stage[name].clone()).collect::<Vec<_>>();
+    assert_eq!(
+        field("program"),
+        ["max(x, axis=-1, keepdims=True)", "sum(exp(x - s1), axis=-1, keepdims=True)", "exp(x - s1) / s2"]
+    );
+    assert_eq!(&field("codelet"), report["codelets"].as_array().unwrap());
+    assert_eq!(field("runs_in_blocks"), [true; 3]);
+    let text = folder.ok(&["explain", softmax, "f32:4096x256"]);
+    assert!(
+        text.contains("3. out1 = exp(x - s1) / s2")
+            && text.contains("stages 1 to 3 run block by block")
+            && text.contains("computed once"),
+        "{text}"
+    );
+    assert!(!folder.ok(&["explain", &softmax.replace("axis=1", "axis=0"), "f32:4096x256"]).contains("block by block"));
+
+    let slow_share = |values: &str| {
+        let report = folder.json(&["bench", "sin(x)*2", &[values; 500].join(",")]);
+        assert!(
+            report["stages"][0]["seconds"].as_f64().unwrap() > 0.0 && report["stages"][0]["program"] == "sin(x) * 2.0"
+        );
+        report["stages"][0]["slow_share"].as_f64().unwrap()
+    };
+    assert_eq!([slow_share("0.5,5e11"), slow_share("1e200,3e200")], [0.0, 1.0]);
+}
+
+#[test]
 fn explain_bench_and_verify_report_in_json() {
     let folder = Folder::new();
     let report = folder.json(&["explain", "x*1 + y*y", "u8:2x3", "f32:3"]);

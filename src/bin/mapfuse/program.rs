@@ -76,6 +76,11 @@ impl ProgramArgs {
 impl Program {
     pub fn explain(&self, options: &Options) -> Outcome<mapfuse::Explanation> {
         let shapes: Vec<_> = self.values.iter().map(|value| &value.shape).collect();
-        Ok(mapfuse::explain(&self.expr, &self.signature, options)?.with_shapes(&shapes)?)
+        let explanation = mapfuse::explain(&self.expr, &self.signature, options)?;
+        // A bare type has a shape, but no layout.
+        Ok(match self.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>() {
+            Ok(inputs) => explanation.with_inputs(&inputs)?,
+            Err(_) => explanation.with_shapes(&shapes)?,
+        })
     }
 }

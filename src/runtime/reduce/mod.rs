@@ -8,5 +8,5 @@ mod pass;
 mod passes;
 mod reduction;
 
-pub(super) use passes::Fold;
+pub(super) use passes::{Fold, Passes};
 pub(super) use reduction::Reduction;

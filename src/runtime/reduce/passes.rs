@@ -100,7 +100,7 @@ impl Passes {
     /// No axis may be empty. The partial results will be one more base, after so many `bases`.
     ///
     /// `None` if there would be too many of them.
-    pub(super) fn new(mut fold: Fold, bases: usize, tree: &Tree) -> Option<Self> {
+    pub fn new(mut fold: Fold, bases: usize, tree: &Tree) -> Option<Self> {
         let mut partials = Partials { arena: Arena::default(), base: bases };
         let (mut sweeps, mut counted, decision) = (Vec::new(), 0, fold.decision());
         loop {
@@ -130,6 +130,11 @@ impl Passes {
         }
     }
 
+    /// The sweep that reads the most of the stage's own arguments.
+    pub fn into_chief_sweep(self) -> Option<Sweep> {
+        self.sweeps.into_iter().take(self.counted).max_by_key(Sweep::elements)
+    }
+
     /// It breaks if a partial result settled the whole.
     ///
     /// # Safety
@@ -139,7 +144,12 @@ impl Passes {
     pub(super) unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
         with_partials(self.partials, bases, |bases| {
             for (position, sweep) in self.sweeps.iter().enumerate() {
-                let control = Control { is_counted: control.is_counted && position < self.counted, ..*control };
+                let is_own = position < self.counted;
+                let control = Control {
+                    is_counted: control.is_counted && is_own,
+                    slow: control.slow.filter(|_| is_own),
+                    ..*control
+                };
                 // SAFETY: each pass reads the caller's arguments or what the last one filled, and writes the caller's
                 // results or room of its own in the arena.
                 let flow = unsafe { sweep.run(bases, self.decision.map(|decision| decision.value), &control)? };

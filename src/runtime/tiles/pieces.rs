@@ -4,6 +4,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 
 use super::buffers::{Buffer, Buffers, Transfer};
 use super::choice::{middle_loop, plain_loop};
@@ -15,7 +16,8 @@ use crate::lower::{FOLD_LANES, Mode, SlotType};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
-use crate::runtime::{Control, Event, Knobs};
+use crate::runtime::tuning::Tuning;
+use crate::runtime::{Control, Event};
 use crate::shape::Dims;
 
 /// The slot that leaves out a fold's last lanes, which are `padding`.
@@ -28,7 +30,8 @@ pub(super) fn lane_mask(padding: usize) -> Slot {
 struct Executor<'a> {
     loops: &'a LoopSet,
     tiling: &'a Tiling<'a>,
-    knobs: &'a Knobs,
+    tuning: &'a Tuning,
+    slow: Option<&'a AtomicUsize>,
     plain: &'a Loop,
     middle: &'a Loop,
     /// The steps at the start of each row that come before the first middle.
@@ -55,7 +58,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor { loops, tiling, knobs: control.knobs, plain, middle: plain, head, is_direct };
+    let mut executor = Executor { loops, tiling, tuning, slow: control.slow, plain, middle: plain, head, is_direct };
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
@@ -205,8 +208,8 @@ impl Executor<'_> {
     /// The slots must be valid for these columns of so many rows.
     #[inline(always)]
     unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
-        let tiers = Tiers { loops: self.loops, slots, knobs: self.knobs };
-        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.knobs.tuning.band } else { rows };
+        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning, slow: self.slow };
+        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.tuning.band } else { rows };
         let mut first_row = 0;
         while first_row < rows {
             // SAFETY: the band is some of the caller's rows.

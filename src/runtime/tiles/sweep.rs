@@ -113,6 +113,16 @@ impl Sweep {
         })
     }
 
+    pub fn elements(&self) -> usize {
+        self.elements
+    }
+
+    /// The bases of the operands that pass through buffers.
+    pub fn buffered(&self) -> impl Iterator<Item = usize> {
+        let operands = self.operands.iter().zip(&self.nest.operands);
+        operands.filter(|(operand, _)| operand.needs_buffer()).map(|(_, place)| place.base)
+    }
+
     /// It may break once a result is `decisive`, and leave the others unwritten.
     ///
     /// # Safety
@@ -139,7 +149,7 @@ impl Sweep {
         if variant.masked {
             slots.push(lane_mask(0), SlotType::LANE_MASK);
         }
-        let tiers = Tiers { loops: &self.loops, slots: &slots, knobs: control.knobs };
+        let tiers = Tiers { loops: &self.loops, slots: &slots, tuning: &control.knobs.tuning, slow: control.slow };
         // SAFETY: every operand is uniform or dense along the steps, and those and the rows are all of the nest.
         unsafe { tiers.run(self.loops.get(variant)?, 0..self.steps, 0..self.rows)? };
         control.advance(self.elements);

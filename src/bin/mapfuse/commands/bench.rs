@@ -4,14 +4,14 @@ use std::hint::black_box;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use mapfuse::{Array, DType, Fusion, Kernel, Scalar, View, ViewMut};
+use mapfuse::{Array, DType, Fusion, Kernel, Scalar, StageProfile, View, ViewMut};
 use serde_json::json;
 
 use crate::failure::{Outcome, bad};
 use crate::program::{Program, ProgramArgs};
 use crate::values::{Data, Value};
 
-/// Times a program fused, unfused, and beside a plain copy of as many bytes
+/// Times a program fused, stage by stage, unfused, and beside a plain copy of as many bytes
 #[derive(clap::Args)]
 #[command(after_help = "\
 An input that is only a type is filled with floats from 0.1 to 0.9, or integers from 1 to 100.
@@ -46,6 +46,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         let (source, mut copy) = (filled(DType::U8, &[bytes / 2], 0)?, Vec::new());
         copy.try_reserve_exact(bytes / 2).map_err(|_| bad!("{bytes} bytes are too many for memory"))?;
         let mut outputs: Vec<_> = results.iter_mut().map(ViewMut::from).collect();
+        let stages = best_stages(|| fused.profile(&inputs, &mut outputs))?;
         let [fused, unfused, copy] = best_times(|contender| match contender {
             0 => fused.run(&inputs, &mut outputs),
             1 => unfused.run(&inputs, &mut outputs),
@@ -55,7 +56,11 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             }
         })?;
         if args.json {
-            let report = json!({"elements": elements, "bytes": bytes, "compile_s": compile, "fused_s": fused, "unfused_s": unfused, "copy_s": copy});
+            let stage = |StageProfile { program, codelet, seconds, slow_share, .. }| {
+                json!({"program": program, "codelet": codelet, "seconds": seconds, "slow_share": slow_share})
+            };
+            let stages: Vec<_> = stages.into_iter().map(stage).collect();
+            let report = json!({"elements": elements, "bytes": bytes, "compile_s": compile, "fused_s": fused, "unfused_s": unfused, "copy_s": copy, "stages": stages});
             return Ok(writeln!(out, "{report:#}")?);
         }
         writeln!(out, "{elements} elements, {bytes} bytes, compiled in {:.2} ms", compile * 1e3)?;
@@ -63,8 +68,23 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             let (each, rate) = (seconds * 1e9 / elements as f64, bytes as f64 / seconds / 1e9);
             writeln!(out, "{name:<8}{:>12.2} µs{each:>10.3} ns/element{rate:>8.1} GB/s{:>7.2}×", seconds * 1e6, seconds / fused)?;
         }
+        writeln!(out, "\neach stage on its own, and the share of its blocks that ran on a slower tier")?;
+        for (number, StageProfile { program, seconds, slow_share, .. }) in (1..).zip(&stages) {
+            writeln!(out, "{number:<8}{:>12.2} µs{:>6.0}%  {}", seconds * 1e6, slow_share * 100.0, program.replace('\n', "; "))?;
+        }
         Ok(())
     })
+}
+
+/// Each stage with its least time over several runs.
+fn best_stages(mut profile: impl FnMut() -> mapfuse::Result<Vec<StageProfile>>) -> Outcome<Vec<StageProfile>> {
+    let (mut best, start) = (profile()?, Instant::now());
+    loop {
+        best.iter_mut().zip(profile()?).for_each(|(best, next)| best.seconds = best.seconds.min(next.seconds));
+        if start.elapsed() > Duration::from_millis(200) {
+            return Ok(best);
+        }
+    }
 }
 
 /// The least time of each contender, in seconds, over rounds in which they take turns.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use mapfuse::Emit;
+use mapfuse::{Emit, StageReport};
 use serde_json::json;
 
 use crate::failure::Outcome;
@@ -64,6 +64,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             "fused": plan.fused(),
             "reason": plan.reason(),
             "codelets": plan.codelets(false),
+            "stages": plan.stages().into_iter().map(stage).collect::<Vec<_>>(),
             "outputs": plan.outputs()?.into_iter().map(|(dtype, shape)| json!({"dtype": dtype.name(), "shape": shape})).collect::<Vec<_>>(),
             "vector_bits": plan.vector_bits()?,
         });
@@ -72,4 +73,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         }
         Ok(writeln!(out, "{report:#}")?)
     })
+}
+
+fn stage(StageReport { program, codelet, results, runs_in_blocks, buffered, .. }: StageReport) -> serde_json::Value {
+    json!({"program": program, "codelet": codelet, "results": results, "runs_in_blocks": runs_in_blocks, "buffered": buffered})
 }
