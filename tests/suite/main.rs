@@ -9,6 +9,7 @@ mod random;
 
 mod api;
 #[cfg(feature = "cli")]
+mod blocks;
 mod cli;
 mod codelets;
 mod conformance;

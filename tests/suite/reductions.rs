@@ -237,3 +237,53 @@ fn many_reductions_run_in_batches_that_share_dear_work() {
         assert_eq!((folding, plan.codelets(false).len() > folding), (usize::div_ceil(count, 8), is_stored), "{start}");
     }
 }
+
+#[test]
+fn any_and_all_find_one_element_anywhere() {
+    for (count, options) in [40, 9000, 200_003].into_iter().flat_map(|count| ways().map(|way| (count, way))) {
+        let mut x = vec![0_u8; count];
+        let expr = |text: &str| compile(&text.parse().unwrap(), &[Input::from(&x)], &options.threads(2)).unwrap();
+        let kernels = ["any(x)", "~all(x == 0)", "max(x) > 0", "any(sin(f64(x)) > 0)"].map(expr);
+        for place in [None, Some(0), Some(33), Some(count / 2), Some(count - 33), Some(count - 1)] {
+            x.fill(0);
+            place.inspect(|&place| x[place] = 1);
+            for kernel in &kernels {
+                let found = kernel.map(&[(&x).into()]).unwrap();
+                assert_eq!(found[0].as_slice::<bool>().unwrap(), [place.is_some()], "{kernel:?} at {place:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn any_and_all_stop_when_they_know() {
+    for (text, expected) in [("any(x > 0)", true), ("all(x < 0)", false)] {
+        for shape in [&[1 << 26][..], &[1 << 20, 1 << 20]] {
+            let inputs = [View::from(&[1.0_f32]).strided(0, shape, &vec![0; shape.len()]).unwrap().into()];
+            let kernel = compile(&text.parse().unwrap(), &inputs, &Options::default()).unwrap();
+            // It is asked after every few thousand elements.
+            let (asked, mut out) = (std::cell::Cell::new(0), [!expected]);
+            let has_gone_on = || asked.replace(asked.get() + 1) > 3;
+            kernel.run_until(&inputs, &mut [(&mut out).into()], &has_gone_on).unwrap();
+            assert_eq!(out, [expected]);
+        }
+    }
+}
+
+#[test]
+fn the_extremes_of_floats_keep_a_nan_wherever_it_lies() {
+    let mut random = Random::new(5);
+    for (dtype, shape) in
+        [DType::F16, DType::F32, DType::F64].into_iter().flat_map(|dtype| [(dtype, [40, 70]), (dtype, [3, 2100])])
+    {
+        let spoilt = [0; 2].map(|_| random.below(shape[0] * shape[1]));
+        let value = |index| if spoilt.contains(&index) { f64::NAN } else { random.between(-9.0, 9.0) };
+        let (x, column) = (
+            array(dtype, &shape, (0..shape[0] * shape[1]).map(value)),
+            array(dtype, &[shape[0], 1], (0..shape[0]).map(|row| if row == 1 { f64::NAN } else { 1.0 })),
+        );
+        for text in ["max(x), min(x, axis=0), max(x, axis=1)", "max(where(False, x, c), axis=1), min(x*c, axis=0)"] {
+            assert!(all_ways_agree(text, &[Input::from(&x).named("x"), Input::from(&column).named("c")]));
+        }
+    }
+}
