@@ -32,8 +32,8 @@ struct Member {
     locals: Vec<Option<usize>>,
     /// The axes outside a block, and the one that it lies along.
     outer: Vec<Axis>,
-    /// Whether no later stage of the group reads its results.
-    is_final: bool,
+    /// Whether its results will have left the cache before anything reads them.
+    outlasts_cache: bool,
 }
 
 pub(crate) struct Blocks {
@@ -68,7 +68,8 @@ impl Blocks {
                 locals: homes.iter().enumerate().map(&mut local).collect(),
                 prepared: (block.prepare(knobs), (rest > 0).then(|| whole.part(axis, rest).prepare(knobs))),
                 outer: whole.nest.axes[..=axis].to_vec(),
-                is_final: homes[whole.nest.arguments..].iter().all(|&home| home == Home::Whole),
+                outlasts_cache: whole.bytes() >= knobs.tuning.beyond_the_cache
+                    && homes[whole.nest.arguments..].iter().all(|&home| home == Home::Whole),
             });
         }
         let along = lengths[axis].div_ceil(steps);
@@ -123,7 +124,7 @@ impl Blocks {
     ) -> Result<usize> {
         let (outside, first_step) = (number / self.along, number % self.along * self.steps);
         let (mut bases, mut own, mut steps) = (bases.0.iter(), Bases::new(), self.steps);
-        for Member { prepared, locals, outer, is_final } in &self.members {
+        for Member { prepared, locals, outer, outlasts_cache } in &self.members {
             let Some((along, outer)) = outer.split_last() else { continue };
             own.clear();
             for (operand, (local, base)) in locals.iter().zip(&mut bases).enumerate() {
@@ -136,7 +137,7 @@ impl Blocks {
             }
             steps = self.steps.min(along.length - first_step);
             let stage = prepared.1.as_ref().filter(|_| steps < self.steps).unwrap_or(&prepared.0);
-            let control = Control { repeats: if *is_final { self.count } else { 1 }, ..control };
+            let control = Control { repeats: if *outlasts_cache { self.count } else { 1 }, ..control };
             // SAFETY: the bases lead to this block's part of each array, or to room for all that the stage reaches.
             // Every stage steps through an array in the same way, so other blocks touch other results.
             unsafe { stage.run(&mut own, &control)? };
