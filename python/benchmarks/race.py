@@ -1,4 +1,4 @@
-"""Races mapfuse against NumPy, numexpr, Numba, JAX and torch.compile, and prints the tables of docs/performance.md.
+"""Races mapfuse against NumPy, numexpr, Numba, JAX and torch.compile, and ends with the table of docs/performance.md.
 
     python python/benchmarks/race.py [WORKLOAD]... [--chart docs/performance.svg]
 
@@ -25,6 +25,7 @@ import workloads
 from timing import Times, best_times, cold_times
 from workloads import Workload
 
+OURS = "mapfuse"
 # Elements, and threads.
 SETTINGS = {"256k": (256 << 10, 1), "16m": (16 << 20, 2), "8k": (8 << 10, 1), "odd": (391 * 256, 1)}
 # Up to here a call is raced warm, beside the tools whose own call is cheap.
@@ -81,24 +82,6 @@ def race_all(chosen: list[Workload], tools: list[str], elements: int, threads: i
     return {workload.name: race(workload, tools, elements, threads) for workload in chosen}
 
 
-def call_costs() -> Times:
-    import mapfuse
-
-    a, b, c = np.random.default_rng(0).random((3, 100)).copy()
-    program, values = mapfuse.compile("a*b + c"), {"a": a, "b": b, "c": c}
-    runners = {
-        "mapfuse": lambda: program(values),
-        "mapfuse, keywords": lambda: program(a=a, b=b, c=c),
-        "numpy": lambda: a * b + c,
-    }
-    runners["mapfuse.evaluate"] = lambda: mapfuse.evaluate("a*b + c", values)
-    if importlib.util.find_spec("numexpr"):
-        import numexpr
-
-        runners["numexpr.evaluate"] = lambda: numexpr.evaluate("a*b + c", values)
-    return best_times(runners, rounds=100)
-
-
 def pinned(threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
     """Runs `work` in a new process that has only so many cores from its start."""
     # OpenMP's threads would spin for 200 ms after a peer's turn, on the cores of the next tool.
@@ -112,8 +95,12 @@ def pinned(threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
         os.sched_setaffinity(0, cores)
 
 
+def best_peer(times: Times) -> str:
+    return min((tool for tool in times if tool not in (OURS, "copy")), key=times.__getitem__)
+
+
 def lead(times: Times) -> float:
-    return min(seconds for tool, seconds in times.items() if tool not in ("mapfuse", "copy")) / times["mapfuse"]
+    return times[best_peer(times)] / times[OURS]
 
 
 def table(title: str, chosen: list[Workload], results: dict[str, Times], columns: list[str]) -> None:
@@ -125,6 +112,18 @@ def table(title: str, chosen: list[Workload], results: dict[str, Times], columns
     for kind in dict.fromkeys(workload.kind for workload in chosen):
         leads = [lead(results[workload.name]) for workload in chosen if workload.kind == kind]
         print(f"| **{kind}** |{' |' * len(columns)} **{geometric_mean(leads):.2f}** |", flush=True)
+
+
+def summary(chosen: list[Workload], results: dict[str, dict[str, Times]]) -> None:
+    """One row for each workload, with mapfuse's time and its lead at each size."""
+    print(f"\n| Workload | {' | '.join(results)} |\n|{'---|' * (len(results) + 1)}")
+    for kind in dict.fromkeys(workload.kind for workload in chosen):
+        names = [workload.name for workload in chosen if workload.kind == kind]
+        for name in names:
+            rows = [times[name] for times in results.values()]
+            print(f"| {name} | {' | '.join(f'{lead(row):.2f} ({row[OURS]:.2f}; {best_peer(row)})' for row in rows)} |")
+        means = [geometric_mean(lead(times[name]) for name in names) for times in results.values()]
+        print(f"| **{kind}** | {' | '.join(f'**{mean:.2f}**' for mean in means)} |")
 
 
 def chart(path: Path, chosen: list[Workload], results: dict[str, dict[str, Times]]) -> None:
@@ -150,7 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="WORKLOAD")
     parser.add_argument("--tools", default=",".join(peers.TOOLS))
-    parser.add_argument("--tables", default="256k,16m,8k,odd,first,call", help="sizes, the first result, and a small call")
+    parser.add_argument("--tables", default="256k,16m,8k,odd,first", help="sizes, and the time to a first result")
     parser.add_argument("--chart", type=Path)
     args = parser.parse_args()
     chosen = [workload for workload in workloads.load() if not args.names or workload.name in args.names]
@@ -171,12 +170,10 @@ def main() -> None:
             pinned(1, race_all, chosen, compilers, 1024, 1),
             compilers,
         )
-    if "call" in tables:
-        print("\nµs for `a*b + c` on 100 f64 elements\n")
-        for name, seconds in pinned(1, call_costs).items():
-            print(f"- {name}: {seconds * 1e6:.2f}")
+    if results:
+        summary(chosen, results)
     if args.chart:
-        chart(args.chart, chosen, results)
+        chart(args.chart, chosen, dict(list(results.items())[:2]))
 
 
 if __name__ == "__main__":
