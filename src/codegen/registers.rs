@@ -70,11 +70,32 @@ impl Emitter<'_> {
             let register = self.step(value, step, index);
             self.values[value].push(register);
         }
-        if self.lanes.hard.contains(&value) {
-            let mask = self.register(value, index);
-            self.forget_constant(value);
+        if self.lanes.hard.contains(&value)
+            && let Some(mask) = self.hard_mask(value, index)
+        {
             self.hard = Some(self.hard.map_or(mask, |hard| self.clif.or(hard, mask)));
         }
+    }
+
+    /// What a register of a hard mask adds to the union. One comparison finds a NaN in either of two registers, so
+    /// there the first of each pair adds nothing, and Cranelift drops the steps' own comparisons unless they have a use.
+    fn hard_mask(&mut self, value: lower::Value, index: usize) -> Option<Value> {
+        let step = &self.lanes.steps[value];
+        let is_nan_test = step.prim == Prim::Compare(Test::NotEqual)
+            && step.args[0] == step.args[1]
+            && self.lanes.steps[step.args[0]].lane.is_float();
+        let count = self.schedule.registers(step.lane, self.lane_count(step.phase));
+        if !is_nan_test || !count.is_multiple_of(2) || !self.clif.is_x86 {
+            let mask = self.register(value, index);
+            self.forget_constant(value);
+            return Some(mask);
+        }
+        let (tested, lane) = (step.args[0], self.lanes.steps[step.args[0]].lane);
+        (index % 2 == 1).then(|| {
+            let pair = [index - 1, index].map(|index| self.register(tested, index));
+            let [a, b] = pair.map(|register| self.clif.view(register, lane));
+            self.clif.cursor.ins().fcmp(FloatCC::Unordered, a, b)
+        })
     }
 
     /// A constant that isn't hoisted is loaded again for each step, which keeps it from holding a register.
