@@ -258,13 +258,18 @@ impl<'a> Parser<'a> {
     }
 
     fn dtype(&mut self, in_cast: bool) -> Result<DType> {
-        self.skip_namespace();
-        let (Token::Name(name) | Token::Quoted(name)) = self.peek(0) else { return Err(self.unexpected("a dtype")) };
+        let from_numpy = self.skip_namespace();
+        let (name, known) = match self.peek(0) {
+            Token::Quoted(name) => (name, DType::from_numpy_code(name)),
+            Token::Name(name) if from_numpy => (name, DType::from_numpy_word(name)),
+            Token::Name(name) => (name, None),
+            _ => return Err(self.unexpected("a dtype")),
+        };
         self.advance(1);
-        let known = match in_cast {
+        let known = known.or_else(|| match in_cast {
             true => DType::from_poplibs_name(name),
             false => LOOSE_TYPE_NAMES.iter().find(|(loose, _)| *loose == name).map(|&(_, dtype)| dtype),
-        };
+        });
         known.map_or_else(|| name.parse(), Ok).map_err(|error: Error| error.at(self.taken()))
     }
 

@@ -4,6 +4,7 @@ mod bindings;
 mod builder;
 mod calls;
 mod dtype;
+mod dtype_codes;
 mod lexer;
 mod op;
 mod operators;

@@ -8,8 +8,8 @@ mod programs;
 mod random;
 
 mod api;
-#[cfg(feature = "cli")]
 mod blocks;
+#[cfg(feature = "cli")]
 mod cli;
 mod codelets;
 mod conformance;
@@ -18,6 +18,7 @@ mod guard_pages;
 mod language;
 mod layouts;
 mod limits;
+mod misreadings;
 mod properties;
 mod ranges;
 mod reductions;
