@@ -139,19 +139,3 @@ impl Span {
         &text[self.start as usize..self.end as usize]
     }
 }
-
-/// Help that proposes the candidate most like `word`, if one is close enough to be a slip of the hand.
-pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    // The distance is quadratic in the length, and nobody mistypes a name this long.
-    const LONGEST: usize = 64;
-    if word.len() > LONGEST {
-        return None;
-    }
-    let lower = word.to_lowercase();
-    let (distance, nearest) = candidates
-        .into_iter()
-        .filter(|candidate| candidate.len() <= LONGEST)
-        .map(|candidate| (strsim::osa_distance(&lower, &candidate.to_lowercase()), candidate))
-        .min_by_key(|&(distance, _)| distance)?;
-    (distance <= word.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
-}

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::lexer::Token;
 use super::parser::{Operand, Parser};
-use super::{Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak};
-use crate::error::{Error, Result, Span, did_you_mean, error};
+use super::{
+    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak, did_you_mean,
+};
+use crate::error::{Error, Result, Span, error};
 use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,8 +49,13 @@ impl Callee {
                     .copied()
                     .chain(OTHER_FUNCTIONS.map(|(name, _)| name))
                     .chain(DType::ALL.iter().map(|dtype| dtype.numpy_name()));
-                let error = error!(Name, "unknown function `{name}`");
-                Err(did_you_mean(name, known).into_iter().fold(error, Error::with_help))
+                let help = match DType::from_numpy_code(name).filter(|_| name.len() > 1) {
+                    Some(dtype) => format!("NumPy's `{name}` is `{dtype}` here"),
+                    None => did_you_mean(name, known).unwrap_or_else(|| {
+                        "there is no such function; `mapfuse ops` lists those that there are".into()
+                    }),
+                };
+                Err(error!(Name, "unknown function `{name}`").with_help(help))
             }
         }
     }
@@ -270,7 +277,11 @@ impl<'a> Parser<'a> {
             true => DType::from_poplibs_name(name),
             false => LOOSE_TYPE_NAMES.iter().find(|(loose, _)| *loose == name).map(|&(_, dtype)| dtype),
         });
-        known.map_or_else(|| name.parse(), Ok).map_err(|error: Error| error.at(self.taken()))
+        let explained = |error: Error| match DType::from_numpy_code(name) {
+            Some(dtype) => error.with_help(format!("NumPy's `{name}` is `{dtype}` here, or `'{name}'` in quotes")),
+            None => error,
+        };
+        known.map_or_else(|| name.parse(), Ok).map_err(|error| explained(error).at(self.taken()))
     }
 
     fn lambda(&mut self) -> Result<Program> {

@@ -7,7 +7,8 @@ use std::str::FromStr;
 
 use half::{bf16, f16};
 
-use crate::error::{Error, Result, did_you_mean, error};
+use super::did_you_mean;
+use crate::error::{Error, Result, error};
 
 /// The type of an array's elements. The number counts bits.
 ///

@@ -13,6 +13,7 @@ mod printer;
 mod program;
 mod reduction;
 mod scalar;
+mod suggestions;
 
 pub use bindings::Variable;
 pub(crate) use builder::Hashed;
@@ -24,3 +25,4 @@ pub(crate) use program::{Adaptation, Form, Program, ReductionCall, Term, TermId}
 pub(crate) use reduction::Reduction;
 pub use scalar::Scalar;
 pub(crate) use scalar::Weak;
+pub(crate) use suggestions::did_you_mean;

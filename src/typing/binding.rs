@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result, did_you_mean, error};
-use crate::expr::{Form, Program, Term};
+use crate::error::{Error, Result, error};
+use crate::expr::{Form, Program, Term, did_you_mean};
 use crate::graph::InputType;
 use crate::limits;
 
@@ -66,11 +66,10 @@ fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> Error {
     let names = || inputs.iter().filter_map(InputType::name);
     let help = match name {
         "e" => "for the constant, write `np.e`".into(),
-        _ => did_you_mean(name, names().filter(|known| known.len() > 1 || known.eq_ignore_ascii_case(name)))
-            .unwrap_or_else(|| match names().take(8).collect::<Vec<_>>() {
-                known if known.is_empty() => format!("give it an input; there are only {}", inputs.len()),
-                known => format!("the inputs' names include {}", known.join(", ")),
-            }),
+        _ => did_you_mean(name, names()).unwrap_or_else(|| match names().take(8).collect::<Vec<_>>() {
+            known if known.is_empty() => format!("give it an input; there are only {}", inputs.len()),
+            known => format!("the inputs' names include {}", known.join(", ")),
+        }),
     };
     error!(Name, "unknown name `{name}`").at(term.span).with_help(help)
 }

@@ -31,3 +31,27 @@ fn a_quoted_dtype_is_numpys() {
         assert_eq!(answer(text), expected, "{text}");
     }
 }
+
+#[test]
+fn only_a_slip_of_the_fingers_gets_a_suggestion() {
+    let slips = [
+        ("sqr", "sqrt"),
+        ("sqtr", "sqrt"),
+        ("squrt", "sqrt"),
+        ("SQRT", "sqrt"),
+        ("sinn", "sin"),
+        ("maximun", "maximum"),
+        ("sigmod", "sigmoid"),
+        ("flaot32", "float32"),
+    ];
+    for (typed, meant) in slips {
+        assert!(answer(&format!("{typed}(x)")).ends_with(&format!("did you mean `{meant}`?")), "{typed}");
+    }
+    for other in "median expit dot sort cot arccoth isin isnat sinc elu selu mode log3 exp1 argmax cumsum".split(' ') {
+        let refusal = answer(&format!("{other}(x)"));
+        assert!(refusal.contains("no such function; `mapfuse ops`"), "{refusal}");
+    }
+    for text in ["f4(x)", "x.astype(f4)"] {
+        assert!(answer(text).contains("`f4` is `f32`"), "{text}");
+    }
+}
