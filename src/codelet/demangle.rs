@@ -7,7 +7,9 @@ use cranelift_entity::PrimaryMap;
 use super::mangle;
 use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
 use crate::error::{Error, Result, Span, error};
-use crate::expr::{Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak};
+use crate::expr::{
+    Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak, placeholder_named,
+};
 use crate::graph::{InputType, Signature};
 use crate::limits;
 use crate::options::{Fusion, Options};
@@ -227,7 +229,7 @@ impl<'a> Reader<'a> {
         self.expect("_")?;
         let index = match self.word() {
             word if self.in_combiner => ["a", "b"].iter().position(|&parameter| parameter == word),
-            word => Program::placeholder_named(&format!("_{word}")).filter(|&index| index < limits::INPUTS.most),
+            word => placeholder_named(&format!("_{word}")).filter(|&index| index < limits::INPUTS.most),
         };
         let index = index.ok_or(wrong)?;
         self.expect("_")?;

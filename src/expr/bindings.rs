@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Adaptation, DType, Expr, Form, Program};
+use super::{Adaptation, DType, Expr, Form, Program, normal_name};
 
 /// A name or a placeholder that a program reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,8 @@ use super::{Adaptation, DType, Expr, Form, Program};
 pub struct Variable {
     /// The name, or `_1`, `_2`, … for a placeholder. An input of that [name](crate::Input::named) binds to it.
     pub name: String,
+    /// The name's NFKC form, if that is another. An input of that name serves when none has the exact one.
+    pub normal_name: Option<String>,
     /// Whether it stands for a constant unless an input has its name, as `pi` does.
     pub is_optional: bool,
 }
@@ -19,10 +21,14 @@ impl Expr {
     pub fn variables(&self) -> Vec<Variable> {
         let (program, mut seen) = (self.hashed().program, FxHashSet::default());
         let variables = program.terms.values().filter_map(|term| match &term.form {
-            Form::Name(name) => {
-                Some(Variable { name: name.to_string(), is_optional: Program::constant_named(name).is_some() })
+            Form::Name(name) => Some(Variable {
+                name: name.to_string(),
+                normal_name: normal_name(name),
+                is_optional: Program::constant_named(name).is_some(),
+            }),
+            Form::Placeholder(index) => {
+                Some(Variable { name: format!("_{}", *index as u128 + 1), normal_name: None, is_optional: false })
             }
-            Form::Placeholder(index) => Some(Variable { name: format!("_{}", *index as u128 + 1), is_optional: false }),
             _ => None,
         });
         variables.filter(|variable| seen.insert(variable.name.clone())).collect()

@@ -112,7 +112,7 @@ impl Expr {
     ///
     /// # Errors
     ///
-    /// Fails if `name` couldn't be written as a name in a program's text.
+    /// Fails if `name` couldn't be written in a program's text without backticks. Parse such a name instead.
     pub fn named(name: &str) -> Result<Self> {
         match Program::parse(name).as_ref().map(|program| program.terms.values().as_slice()) {
             Ok([term]) if term.form == Form::Name(name.into()) => Ok(Self::apply(term.form.clone(), Vec::new())),

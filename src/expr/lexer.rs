@@ -1,11 +1,14 @@
 //! Text to tokens.
 
 use super::Weak;
+use super::names::{KEYWORDS, between_backticks, leading_identifier};
 use crate::error::{Error, Result, Span, error};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
     Name(&'a str),
+    /// A name between backticks, in which any backtick is still doubled.
+    Backticked(&'a str),
     /// A number and its C suffix, which only `Const` takes.
     Number(Weak, &'a str),
     Quoted(&'a str),
@@ -14,7 +17,6 @@ pub(super) enum Token<'a> {
     End,
 }
 
-const KEYWORDS: [&str; 8] = ["and", "or", "not", "in", "is", "lambda", "if", "else"];
 const PAIRS: [&str; 11] = ["**", "//", "<<", ">>", "<=", ">=", "==", "!=", "::", "&&", "||"];
 
 /// Splits `text` into tokens, the last of which is [`Token::End`].
@@ -38,8 +40,14 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<(Token<'_>, Span)>> {
                 let length = number_length(rest);
                 (Some(number(&rest[..length]).map_err(|error| error.at(Span::new(at, at + length)))?), length)
             }
-            _ if first == '_' || unicode_ident::is_xid_start(first) => {
-                let word = &rest[..rest.find(|c| !unicode_ident::is_xid_continue(c)).unwrap_or(rest.len())];
+            '`' => match between_backticks(rest) {
+                Some("") => return Err(error!(Syntax, "these backticks are empty").at(Span::new(at, at + 2))),
+                Some(name) => (Some(Token::Backticked(name)), name.len() + 2),
+                None => return Err(error!(Syntax, "this backtick is never closed").at(Span::new(at, at + 1))),
+            },
+            _ if let word = leading_identifier(rest)
+                && !word.is_empty() =>
+            {
                 (Some(if KEYWORDS.contains(&word) { Token::Symbol(word) } else { Token::Name(word) }), word.len())
             }
             '\'' | '"' => match rest[1..].find([first, '\n']).filter(|&end| rest[1 + end..].starts_with(first)) {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Token, tokenize};
+use super::names::{VALUE_WORDS, placeholder_named};
 use super::operators::Precedence;
 use super::{Builtin, Form, Program, TermId, Weak};
 use crate::error::{Error, Result, Span, error};
@@ -150,12 +151,8 @@ impl<'a> Parser<'a> {
         }
         while self.peek(0) != Token::End {
             let start = self.span();
-            let assigns = matches!((self.peek(0), self.peek(1)), (Token::Name(_), Token::Symbol("=")));
-            if assigns {
-                let name = start.of(self.text);
-                if matches!(name, "True" | "False" | "None") || Program::placeholder_named(name).is_some() {
-                    return Err(error!(Syntax, "`{name}` can't be assigned to").at(start));
-                }
+            let target = self.assignment_target()?;
+            if let Some(name) = target {
                 self.advance(2);
                 let value = self.expression()?.id;
                 self.bound.insert(name, value);
@@ -168,13 +165,24 @@ impl<'a> Parser<'a> {
                 return Err(self.unexpected("an operator or the end of the statement"));
             }
             while self.eat(";") {}
-            if !assigns && self.peek(0) != Token::End {
+            if target.is_none() && self.peek(0) != Token::End {
                 return Err(error!(Syntax, "this value is never used, since more statements follow")
                     .at(statement)
                     .with_help("give it a name, or list all outputs on the last line, split by commas"));
             }
         }
         Ok(())
+    }
+
+    /// The name that the next statement assigns to, if it is an assignment.
+    fn assignment_target(&self) -> Result<Option<&'a str>> {
+        let (Token::Name(name) | Token::Backticked(name), Token::Symbol("=")) = (self.peek(0), self.peek(1)) else {
+            return Ok(None);
+        };
+        if VALUE_WORDS.contains(&self.span().of(self.text)) || placeholder_named(name).is_some() {
+            return Err(error!(Syntax, "`{name}` can't be assigned to").at(self.span()));
+        }
+        Ok(Some(name))
     }
 
     fn outputs(&mut self) -> Result<Vec<TermId>> {
@@ -342,6 +350,7 @@ impl<'a> Parser<'a> {
         let atom = match self.peek(0) {
             Token::Symbol("(") => self.group(),
             Token::Name(_) => self.name_or_call(),
+            Token::Backticked(name) => self.variable(name),
             _ => self.number(),
         }?;
         let whole = self.attributes(atom)?;
@@ -380,17 +389,19 @@ impl<'a> Parser<'a> {
     pub fn variable(&mut self, name: &str) -> Result<Operand> {
         let span = self.span();
         self.advance(1);
-        if let Some(&id) = self.bound.get(name) {
+        // In backticks, `True` and `None` are names like any other.
+        let spelled = span.of(self.text);
+        if let Some(&id) = self.bound.get(name).filter(|_| !VALUE_WORDS.contains(&spelled)) {
             return Ok(Operand { id, span, bare_bitwise: false });
         }
-        let form = match (name, Program::placeholder_named(name)) {
+        let form = match (spelled, placeholder_named(name)) {
             ("True" | "False", _) => Form::Literal(Weak::Bool(name == "True")),
             ("None", _) => return Err(error!(Syntax, "`None` isn't a value").at(span).with_help("use `nan`")),
             _ if self.in_lambda => Form::Literal(Weak::Float(Program::constant_named(name).ok_or_else(|| {
                 error!(Name, "a combiner can use only its two parameters and numbers, not `{name}`").at(span)
             })?)),
             (_, Some(index)) => Form::Placeholder(index),
-            _ => Form::Name(name.into()),
+            _ => Form::Name(name.replace("``", "`").into()),
         };
         self.push(form, &[], span)
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
+use super::names::spelled_name;
 use super::operators::Precedence;
 use super::{Builtin, Form, Program, ReductionCall, TermId, Weak};
 
@@ -101,7 +102,7 @@ impl<'a> Printer<'a> {
         let (name, arguments) = match &term.form {
             Form::Placeholder(index) if self.in_lambda => return atom(text(["a", "b"][*index])),
             Form::Placeholder(index) => return atom(text(format!("_{}", index + 1))),
-            Form::Name(name) => return atom(text(&**name)),
+            Form::Name(name) => return atom(text(spelled_name(name))),
             Form::Literal(value) => return self.literal(*value),
             Form::Builtin(op) | Form::BareBitwise(op) => match op.operator() {
                 Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
@@ -131,7 +132,7 @@ impl<'a> Printer<'a> {
     fn literal(&self, value: Weak) -> (Vec<Piece<'_>>, Precedence) {
         let mut spelled = value.to_string();
         let sign = usize::from(spelled.starts_with('-'));
-        if self.names.contains(&spelled[sign..]) {
+        if matches!(value, Weak::Float(_)) && self.names.contains(&spelled[sign..]) {
             spelled.insert_str(sign, "np.");
         }
         (vec![text(spelled)], if sign == 1 { Precedence::Unary } else { Precedence::Atom })

@@ -131,12 +131,6 @@ impl Program {
         }
     }
 
-    /// The index that `_1`, `_2`, … stands for.
-    pub fn placeholder_named(name: &str) -> Option<usize> {
-        let digits = name.strip_prefix('_').filter(|digits| digits.starts_with(|c| matches!(c, '1'..='9')))?;
-        digits.parse::<usize>().ok().map(|number| number - 1)
-    }
-
     /// The part of the program that `outputs` need.
     pub fn pruned(&self, outputs: &[TermId]) -> Self {
         let mut needed = SecondaryMap::<_, bool>::new();

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Action, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
 use crate::error::{Error, error};
-use crate::expr::{Builtin, DType, Form, Op, Program, Reduction, ReductionCall, TermId};
+use crate::expr::{Builtin, DType, Form, Op, Program, Reduction, ReductionCall, TermId, placeholder_named};
 use crate::shape::Axes;
 
 impl<Id: EntityRef> Node<Id> {
@@ -44,7 +44,7 @@ impl Graph {
     /// The same, but a value that has a `name` is written as that.
     pub fn to_program_from(&self, roots: &[NodeId], name: &dyn Fn(NodeId) -> Option<String>) -> Program {
         let leaf = |id: NodeId| match self[id].action {
-            Action::Input(index) => Some(match Program::placeholder_named(&self.labels[index]) {
+            Action::Input(index) => Some(match placeholder_named(&self.labels[index]) {
                 Some(index) => Form::Placeholder(index),
                 None => Form::Name(self.labels[index].as_str().into()),
             }),

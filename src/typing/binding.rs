@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result, error};
-use crate::expr::{Form, Program, Term, did_you_mean};
+use crate::expr::{Form, Program, Term, did_you_mean, looks_like_placeholder, normal_name};
 use crate::graph::InputType;
 use crate::limits;
 
@@ -35,11 +35,18 @@ impl<'a> Binding<'a> {
         }
         let mut spare = (0..inputs.len()).filter(|&index| spare[index]);
         for (name, term) in program.names() {
-            if !binding.by_name.contains_key(name) && Program::constant_named(name).is_none() {
-                let index = spare.next().ok_or_else(|| unknown(name, term, inputs))?;
-                binding.by_name.insert(name, index);
-                binding.labels[index] = name.into();
+            if binding.by_name.contains_key(name) || Program::constant_named(name).is_some() {
+                continue;
             }
+            let normal = normal_name(name).and_then(|normal| binding.name(&normal));
+            if let Some(index) = normal.filter(|&index| inputs[index].name.is_some()) {
+                binding.by_name.insert(name, index);
+                continue;
+            }
+            let index = spare.next().filter(|_| !looks_like_placeholder(name));
+            let index = index.ok_or_else(|| unknown(name, term, inputs))?;
+            binding.by_name.insert(name, index);
+            binding.labels[index] = name.into();
         }
         Ok(binding)
     }
@@ -66,6 +73,7 @@ fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> Error {
     let names = || inputs.iter().filter_map(InputType::name);
     let help = match name {
         "e" => "for the constant, write `np.e`".into(),
+        _ if looks_like_placeholder(name) => "placeholders count from 1: `_1`, `_2`, …".into(),
         _ => did_you_mean(name, names()).unwrap_or_else(|| match names().take(8).collect::<Vec<_>>() {
             known if known.is_empty() => format!("give it an input; there are only {}", inputs.len()),
             known => format!("the inputs' names include {}", known.join(", ")),

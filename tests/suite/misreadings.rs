@@ -1,5 +1,7 @@
 //! Text that could be read in two ways, with the reading that a user of NumPy means.
 
+use mapfuse::{Expr, Input};
+
 use crate::{evaluate, shown};
 
 /// The result for `x` = 1, 300 as `i32`, or the refusal with its help.
@@ -54,4 +56,34 @@ fn only_a_slip_of_the_fingers_gets_a_suggestion() {
     for text in ["f4(x)", "x.astype(f4)"] {
         assert!(answer(text).contains("`f4` is `f32`"), "{text}");
     }
+}
+
+#[test]
+fn an_input_without_a_name_never_binds_to_a_false_placeholder() {
+    for text in ["_0 - _1", "_01 + _2", "_0"] {
+        assert!(outcome(evaluate(text, [&[10, 20], &[1, 2]])).contains("count from 1"), "{text}");
+    }
+    assert_eq!(outcome(evaluate("_0 * 2", [Input::from(4).named("_0")])), "i64 8");
+}
+
+#[test]
+fn the_exact_spelling_of_a_name_wins_and_then_its_normal_form() {
+    let (micro, mu) = (|| Input::from(1).named("\u{b5}"), || Input::from(20).named("\u{3bc}"));
+    assert_eq!(outcome(evaluate("\u{b5} * 3", [mu()])), "i64 60");
+    assert_eq!(outcome(evaluate("\u{b5} * 3", [mu(), micro()])), "i64 3");
+    assert_eq!(outcome(evaluate("\u{3bc} - \u{b5}", [micro(), mu()])), "i64 19");
+    assert_eq!(outcome(evaluate("\u{3bc} - \u{b5}", [5, 3])), "i64 2");
+}
+
+#[test]
+fn backticks_quote_any_name() {
+    for name in ["lot #", "it's @ (°C)", "in", "True", "2nd", "a`b", "a\nb", "sin", "x"] {
+        let quoted = format!("`{}`", name.replace('`', "``"));
+        let expr: Expr = format!("`my sum` = {quoted} + True; `my sum` * 2").parse().unwrap();
+        for expr in [expr.to_string().parse().unwrap(), expr] {
+            assert_eq!(expr.names(), [name]);
+            assert_eq!(outcome(mapfuse::map(&expr, [Input::from(4).named(name)])), "i64 10");
+        }
+    }
+    assert!(answer("`x + 1").contains("never closed") && answer("`` + 1").contains("empty"));
 }
