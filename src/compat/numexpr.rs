@@ -4,7 +4,7 @@ use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::expr::{Adaptation, Builtin, DType, Expr, Form, Program, TermId, Typing, Weak};
+use crate::expr::{Adaptation, Builtin, DType, Dialect, Expr, Form, Program, TermId, Typing, Weak};
 
 /// Parses `text` as a program that has numexpr's types: narrow inputs are read wider, an integer beside an `f32`
 /// becomes one, and float functions of integers work in `f64`.
@@ -13,7 +13,7 @@ use crate::expr::{Adaptation, Builtin, DType, Expr, Form, Program, TermId, Typin
 ///
 /// Fails if the text isn't a program.
 pub fn parse_numexpr(text: &str) -> Result<Expr> {
-    let source = Program::parse(text)?;
+    let source = Program::parse_as(text, Dialect::Numexpr)?;
     let (mut program, mut moved) = (Program::default(), PrimaryMap::<TermId, TermId>::new());
     let is_float_function = |op: Builtin| {
         op.row().typing == Typing::Float

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::lexer::Token;
-use super::parser::{Operand, Parser};
+use super::parser::{Dialect, Operand, Parser};
 use super::{
     Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak, did_you_mean,
 };
@@ -78,6 +78,8 @@ impl Callee {
 struct Call<'a> {
     name: &'a str,
     function: Callee,
+    /// The parameters that follow the operands.
+    named: &'static [&'static str],
     operands: Vec<Operand>,
     given: Vec<&'static str>,
     by_keyword: bool,
@@ -180,10 +182,14 @@ impl<'a> Parser<'a> {
             let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
             return Err(error!(Syntax, "a combiner can't hold a reduction").at(self.span()).with_help(help));
         }
+        // Python's `max(a, b)` compares, so only NumPy's own spelling, or numexpr's reading, makes `b` an axis.
+        let is_extreme = matches!(function, Callee::Reduction(Reduction::Min | Reduction::Max));
+        let takes_axis = is_extreme && (matches!(name, "amin" | "amax") || self.dialect == Dialect::Numexpr);
         self.advance(1);
         Ok(Box::new(Call {
             name,
             function,
+            named: if takes_axis { Reduction::NanMax.parameters() } else { function.parameters().1 },
             operands: receiver.into_iter().collect(),
             given: Vec::new(),
             by_keyword: false,
@@ -206,7 +212,7 @@ impl<'a> Parser<'a> {
     /// Finds which named parameter the next argument is for. `None` is the next operand.
     #[inline(never)]
     fn parameter(&mut self, call: &mut Call<'a>) -> Result<Option<&'static str>> {
-        let (arity, named) = call.function.parameters();
+        let (arity, named) = (call.function.parameters().0, call.named);
         let (name, span) = (call.name, self.span());
         let parameter = if let (Token::Name(keyword), Token::Symbol("=")) = (self.peek(0), self.peek(1)) {
             self.advance(2);
@@ -344,8 +350,8 @@ impl<'a> Parser<'a> {
 fn too_many_arguments(call: &Call<'_>) -> Error {
     let name = call.name;
     let pairwise = match call.function {
-        Callee::Reduction(Reduction::Max) => "maximum",
-        Callee::Reduction(Reduction::Min) => "minimum",
+        Callee::Reduction(Reduction::Max) if call.given.is_empty() => "maximum",
+        Callee::Reduction(Reduction::Min) if call.given.is_empty() => "minimum",
         Callee::Reduction(_) => {
             return error!(Syntax, "`{name}` takes its further arguments by keyword");
         }

@@ -23,6 +23,7 @@ pub use dtype::{DType, Element};
 pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub(crate) use names::{looks_like_placeholder, normal_name, placeholder_named};
 pub(crate) use op::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
+pub(crate) use parser::Dialect;
 pub(crate) use program::{Adaptation, Form, Program, ReductionCall, Term, TermId};
 pub(crate) use reduction::Reduction;
 pub use scalar::Scalar;

@@ -30,7 +30,15 @@ struct Pending {
     links: Option<Operand>,
 }
 
+/// Whose reading of a text is meant.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Own,
+    Numexpr,
+}
+
 pub(super) struct Parser<'a> {
+    pub dialect: Dialect,
     pub text: &'a str,
     tokens: Vec<(Token<'a>, Span)>,
     next: usize,
@@ -43,9 +51,14 @@ pub(super) struct Parser<'a> {
 
 impl Program {
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_as(text, Dialect::Own)
+    }
+
+    pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self> {
         limits::TEXT.check(text.len())?;
         let _mode = DefaultFloatMode::enter();
         let mut parser = Parser {
+            dialect,
             text,
             tokens: tokenize(text)?,
             next: 0,

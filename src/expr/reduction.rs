@@ -32,9 +32,9 @@ reductions! {
     Sum ["sum"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
     /// Product. Integers and bools multiply in 64 bits.
     Prod ["prod"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
-    /// The least; NaN if there is one.
+    /// The least; NaN if there is one. `amin` also takes its axis by position.
     Min ["min", "amin"] ["*", "axis", "keepdims", "initial", "where"],
-    /// The greatest; NaN if there is one.
+    /// The greatest; NaN if there is one. `amax` also takes its axis by position.
     Max ["max", "amax"] ["*", "axis", "keepdims", "initial", "where"],
     /// Arithmetic mean.
     Mean ["mean"] ["axis", "dtype", "*", "keepdims", "where"],

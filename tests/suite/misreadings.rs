@@ -87,3 +87,10 @@ fn backticks_quote_any_name() {
     }
     assert!(answer("`x + 1").contains("never closed") && answer("`` + 1").contains("empty"));
 }
+
+#[test]
+fn amax_and_amin_take_an_axis_by_position() {
+    assert_eq!([answer("amax(x, 0)"), answer("np.amin(x, -1, initial=0)")], ["i32 300", "i32 0"]);
+    assert!(answer("amax(x, 1)").contains("axis 1 is out of range"));
+    assert!(answer("max(x, 0)").contains("ambiguous"));
+}
