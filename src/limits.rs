@@ -12,6 +12,7 @@ pub(crate) struct Limit {
 pub(crate) const TEXT: Limit = Limit { most: 1 << 20, what: "bytes of text (1 MiB)" };
 pub(crate) const OPERATIONS: Limit = Limit { most: 100_000, what: "operations" };
 pub(crate) const NESTING: Limit = Limit { most: 1000, what: "levels of brackets" };
+pub(crate) const INTEGER_BITS: Limit = Limit { most: 4096, what: "bits in a constant integer" };
 pub(crate) const INPUTS: Limit = Limit { most: 1024, what: "inputs" };
 pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
 /// As many as NumPy allows. An output may have more axes than its result, which is then broadcast.

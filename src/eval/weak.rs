@@ -1,9 +1,11 @@
 //! Arithmetic on weak values, which is done before any kernel runs: checked i128, or IEEE f64.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
 
 use super::evaluate;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Typing, Weak, float_ops, logical_ops};
 
 /// Applies a builtin, whose result is of this `kind`.
@@ -12,6 +14,7 @@ pub(crate) fn evaluate_weak(builtin: Builtin, values: &[Weak], kind: Kind) -> Re
     let is_truthy = |value: Weak| value.to_f64() != 0.0;
     let as_kind = |value: Weak| match kind {
         Kind::Bool => Weak::Bool(is_truthy(value)),
+        Kind::Int if is_huge(&value) => value,
         Kind::Int => Weak::Int(value.to_int()),
         Kind::Float => Weak::Float(value.to_f64()),
     };
@@ -30,9 +33,10 @@ pub(crate) fn evaluate_weak(builtin: Builtin, values: &[Weak], kind: Kind) -> Re
         Typing::Logic => DType::Bool,
         Typing::Bits if kind == Kind::Bool => DType::Bool,
         Typing::Comparison if all_integers => {
-            let order = values[0].to_int().cmp(&values[1].to_int()) as i8;
+            let order = compare(values[0], values[1])? as i8;
             return Ok(evaluate(op, &[order.into(), 0_i8.into()]).to_weak());
         }
+        _ if kind == Kind::Int && values.iter().any(is_huge) => return choose(op, values).map(as_kind),
         _ if kind == Kind::Int => match integer(op, values) {
             Some(result) => return result.map(Weak::Int),
             None => DType::I64,
@@ -96,8 +100,36 @@ fn integer(op: Op, values: &[Weak]) -> Option<Result<i128>> {
         | logical_ops!()
         | float_ops!() => unreachable!("{op:?} doesn't compute an integer"),
     };
-    Some(result.ok_or_else(|| {
-        error!(Value, "`{}` overflows the 128 bits that plain integers have", op.builtin().symbol())
-            .with_help("write a float, such as `9.0`")
-    }))
+    Some(result.ok_or_else(|| overflow(op)))
+}
+
+fn overflow(op: Op) -> Error {
+    error!(Value, "`{}` overflows the 128 bits that plain integers have", op.builtin().symbol())
+        .with_help("write a float, such as `9.0`")
+}
+
+fn is_huge(value: &Weak) -> bool {
+    matches!(value, Weak::Huge(_))
+}
+
+/// The exact order of two integers.
+fn compare(a: Weak, b: Weak) -> Result<Ordering> {
+    let beyond = |value: Weak| if is_huge(&value) { value.to_f64() } else { 0.0 };
+    match beyond(a).total_cmp(&beyond(b)) {
+        Ordering::Equal if is_huge(&a) => Err(error!(Value, "two integers past 128 bits are too close to compare")),
+        Ordering::Equal => Ok(a.to_int().cmp(&b.to_int())),
+        order => Ok(order),
+    }
+}
+
+/// An op on integers of which one is huge. Its digits are unknown, so only an op that picks an operand can be exact.
+fn choose(op: Op, values: &[Weak]) -> Result<Weak> {
+    let greater = |a, b| compare(a, b).map(|order| if order.is_gt() { a } else { b });
+    let lesser = |a, b| compare(a, b).map(|order| if order.is_lt() { a } else { b });
+    match op {
+        Op::Maximum | Op::FMax => greater(values[0], values[1]),
+        Op::Minimum | Op::FMin => lesser(values[0], values[1]),
+        Op::Clamp => greater(lesser(values[0], values[2])?, values[1]),
+        _ => Err(overflow(op)),
+    }
 }

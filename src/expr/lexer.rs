@@ -1,8 +1,11 @@
 //! Text to tokens.
 
+use num_bigint::BigInt;
+
 use super::Weak;
 use super::names::{KEYWORDS, between_backticks, leading_identifier};
 use crate::error::{Error, Result, Span, error};
+use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Token<'a> {
@@ -11,6 +14,8 @@ pub(super) enum Token<'a> {
     Backticked(&'a str),
     /// A number and its C suffix, which only `Const` takes.
     Number(Weak, &'a str),
+    /// The digits and the radix of an integer past 128 bits.
+    Huge(&'a str, u32),
     Quoted(&'a str),
     /// An operator, a keyword or punctuation. A line end outside brackets is `;`.
     Symbol(&'a str),
@@ -110,7 +115,8 @@ fn number(text: &str) -> Result<Token<'_>> {
     };
     let body = text.trim_end_matches(|c| "uUlL".contains(c) || radix == 10 && "fFhH".contains(c));
     let suffix = &text[body.len()..];
-    let digits = body[if radix == 10 { 0 } else { 2 }..].replace('_', "");
+    let unprefixed = &body[if radix == 10 { 0 } else { 2 }..];
+    let digits = unprefixed.replace('_', "");
     let malformed = || error!(Syntax, "`{text}` isn't a number");
     if body.ends_with(['j', 'J']) {
         return Err(error!(Syntax, "complex numbers aren't supported"));
@@ -122,12 +128,26 @@ fn number(text: &str) -> Result<Token<'_>> {
         let value = digits.parse().ok().filter(|_| radix == 10).ok_or_else(malformed)?;
         return Ok(Token::Number(Weak::Float(value), suffix));
     }
-    let value = i128::from_str_radix(&digits, radix)
-        .map_err(|_| error!(Value, "this integer is too large").with_help("integers have 128 bits; write a float"))?;
-    if radix == 10 && digits.starts_with('0') && value != 0 {
-        return Err(
-            error!(Syntax, "a leading zero is ambiguous").with_help(format!("write `{value}`, or `0o…` for octal"))
-        );
+    let significant = digits.trim_start_matches('0');
+    if radix == 10 && digits.starts_with('0') && !significant.is_empty() {
+        let help = format!("write `{significant}`, or `0o…` for octal");
+        return Err(error!(Syntax, "a leading zero is ambiguous").with_help(help));
     }
-    Ok(Token::Number(Weak::Int(value), suffix))
+    match i128::from_str_radix(&digits, radix) {
+        Ok(value) => Ok(Token::Number(Weak::Int(value), suffix)),
+        Err(_) if suffix.is_empty() => Ok(Token::Huge(unprefixed, radix)),
+        Err(_) => Err(error!(Value, "this integer is too large for its suffix")),
+    }
+}
+
+/// The value of a [`Token::Huge`].
+pub(super) fn huge_integer(digits: &str, radix: u32) -> Result<BigInt> {
+    let digits = digits.replace('_', "");
+    let significant = digits.trim_start_matches('0');
+    // Reading takes quadratic time, and each digit is at least a bit.
+    limits::INTEGER_BITS.check(significant.len())?;
+    let value =
+        BigInt::parse_bytes(significant.as_bytes(), radix).ok_or_else(|| error!(Syntax, "this isn't a number"))?;
+    limits::INTEGER_BITS.check(value.bits() as usize)?;
+    Ok(value)
 }

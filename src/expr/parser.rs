@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Token, tokenize};
+use super::lexer::{Token, huge_integer, tokenize};
 use super::names::{VALUE_WORDS, placeholder_named};
 use super::operators::Precedence;
 use super::{Builtin, Form, Program, TermId, Weak};
@@ -384,6 +384,11 @@ impl<'a> Parser<'a> {
     fn number(&mut self) -> Result<Operand> {
         match self.peek(0) {
             Token::Number(value, "") => self.literal(value),
+            Token::Huge(digits, radix) => {
+                let value = huge_integer(digits, radix).map_err(|error| error.at(self.span()))?;
+                self.advance(1);
+                self.push(Form::HugeLiteral(Box::new(value)), &[], self.taken())
+            }
             Token::Number(_, suffix) => Err(error!(Syntax, "the suffix `{suffix}` is only taken inside `Const(…)`")
                 .at(self.span())
                 .with_help("leave it out: a literal takes its partner's type")),

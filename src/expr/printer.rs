@@ -104,6 +104,7 @@ impl<'a> Printer<'a> {
             Form::Placeholder(index) => return atom(text(format!("_{}", index + 1))),
             Form::Name(name) => return atom(text(spelled_name(name))),
             Form::Literal(value) => return self.literal(*value),
+            Form::HugeLiteral(value) => return atom(text(value.to_string())),
             Form::Builtin(op) | Form::BareBitwise(op) => match op.operator() {
                 Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
                 None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),

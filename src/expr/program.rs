@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -20,6 +21,8 @@ pub(crate) enum Form {
     /// An input's name, or failing that `nan`, `inf` or `pi`.
     Name(Box<str>),
     Literal(Weak),
+    /// An integer past 128 bits. It is never negative.
+    HugeLiteral(Box<BigInt>),
     Cast(DType),
     Builtin(Builtin),
     /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.

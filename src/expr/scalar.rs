@@ -4,6 +4,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::mem::{Discriminant, discriminant};
 
 use half::{bf16, f16};
 
@@ -172,6 +173,8 @@ impl fmt::Debug for Scalar {
 pub(crate) enum Weak {
     Bool(bool),
     Int(i128),
+    /// An integer past 128 bits, as the nearest float. It may meet floats, and be compared.
+    Huge(f64),
     Float(f64),
 }
 
@@ -179,7 +182,7 @@ impl Weak {
     pub fn kind(self) -> Kind {
         match self {
             Self::Bool(_) => Kind::Bool,
-            Self::Int(_) => Kind::Int,
+            Self::Int(_) | Self::Huge(_) => Kind::Int,
             Self::Float(_) => Kind::Float,
         }
     }
@@ -188,7 +191,7 @@ impl Weak {
         match self {
             Self::Bool(value) => u8::from(value).into(),
             Self::Int(value) => value as f64,
-            Self::Float(value) => value,
+            Self::Huge(value) | Self::Float(value) => value,
         }
     }
 
@@ -196,12 +199,17 @@ impl Weak {
         match self {
             Self::Bool(value) => value.into(),
             Self::Int(value) => value,
-            Self::Float(value) => value as i128,
+            Self::Huge(value) | Self::Float(value) => value as i128,
         }
     }
 
     /// Gives the value a dtype. An integer must fit an integer type, and reaches a float through f64, as in NumPy.
     pub fn adopt(self, dtype: DType) -> Result<Scalar> {
+        if let Self::Huge(value) = self
+            && (dtype.is_int() || dtype.is_float() && value.is_infinite())
+        {
+            return Err(error!(Value, "an integer past 128 bits doesn't fit {dtype}").with_help("write it as a float"));
+        }
         let (Self::Int(value), true) = (self, dtype.is_int()) else {
             return Ok(Scalar::from_f64(dtype, self.to_f64()));
         };
@@ -213,8 +221,12 @@ impl Weak {
             .with_help("cast the other operand to a type that holds it"))
     }
 
-    fn key(self) -> (Kind, i128) {
-        (self.kind(), if let Self::Float(value) = self { value.to_bits().into() } else { self.to_int() })
+    fn key(self) -> (Discriminant<Self>, i128) {
+        let bits = match self {
+            Self::Bool(_) | Self::Int(_) => self.to_int(),
+            Self::Huge(value) | Self::Float(value) => value.to_bits().into(),
+        };
+        (discriminant(&self), bits)
     }
 }
 
@@ -237,6 +249,7 @@ impl fmt::Display for Weak {
         match *self {
             Self::Bool(value) => f.write_str(if value { "True" } else { "False" }),
             Self::Int(value) => write!(f, "{value}"),
+            Self::Huge(value) => write!(f, "{value:.0}"),
             Self::Float(value) if value.is_nan() => f.write_str("nan"),
             Self::Float(value) => write!(f, "{value:?}"),
         }

@@ -35,6 +35,13 @@ pub(crate) enum Value<'a> {
 }
 
 impl<'a> Input<'a> {
+    /// A plain integer past 128 bits, given as the float nearest to it. It may meet floats, and be compared. Integer
+    /// arithmetic on it is refused. A smaller value is taken as the integer that it truncates to.
+    pub fn huge_integer(nearest: f64) -> Self {
+        let is_huge = nearest.abs() >= i128::MAX as f64;
+        Self { value: Value::Weak(if is_huge { Weak::Huge(nearest) } else { Weak::Int(nearest as i128) }), name: None }
+    }
+
     /// Binds the input to `name` in the program, whatever its position.
     #[must_use]
     #[inline]

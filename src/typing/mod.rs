@@ -3,6 +3,7 @@
 
 mod binding;
 mod composed;
+mod constants;
 mod promote;
 mod reductions;
 mod terms;

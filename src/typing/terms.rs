@@ -4,6 +4,7 @@ use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
 use super::binding::Binding;
+use super::constants::HugeConstants;
 use super::typer::{Caution, Typer};
 use crate::error::{Result, error};
 use crate::expr::{Adaptation, DType, Form, Program, Term, TermId, Weak};
@@ -15,10 +16,15 @@ pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Cau
     let binding = Binding::new(program, inputs)?;
     let mut typer = Typer { graph: Graph::new(inputs.to_vec(), binding.labels.clone()), caution };
     let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
-    for term in program.terms.values() {
+    let mut constants = HugeConstants::default();
+    for (id, term) in program.terms.iter() {
         typer.graph.cursor = term.span;
         let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
-        nodes.push(typer.term(term, &operands, &binding).map_err(|error| error.at(term.span))?);
+        let node = constants.fold(&typer, id, term, &operands).and_then(|folded| match folded {
+            Some(value) => Ok(typer.literal(value)),
+            None => typer.term(term, &operands, &binding),
+        });
+        nodes.push(node.map_err(|error| error.at(term.span))?);
     }
     for &output in &program.outputs {
         typer.graph.cursor = program.terms[output].span;
@@ -43,6 +49,7 @@ impl Typer {
                 None => self.literal(Weak::Float(Program::constant_named(name).unwrap_or(f64::NAN))),
             }),
             Form::Literal(value) => Ok(self.literal(*value)),
+            Form::HugeLiteral(_) => unreachable!("a huge literal is always folded"),
             Form::Cast(dtype) if self.ty(operands[0]).is_weak() => self.convert(operands[0], *dtype),
             Form::Cast(dtype) => Ok(self.graph.cast(operands[0], *dtype)),
             Form::BareBitwise(op) if self.is_bool(operands[0]) != self.is_bool(operands[1]) => {

@@ -44,7 +44,7 @@ impl Typer {
         self.ty(id).dtype() == DType::Bool
     }
 
-    fn as_literal(&self, id: NodeId) -> Option<Weak> {
+    pub fn as_literal(&self, id: NodeId) -> Option<Weak> {
         if let Action::Literal(value) = self.graph[id].action { Some(value) } else { None }
     }
 

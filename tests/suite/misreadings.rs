@@ -94,3 +94,34 @@ fn amax_and_amin_take_an_axis_by_position() {
     assert!(answer("amax(x, 1)").contains("axis 1 is out of range"));
     assert!(answer("max(x, 0)").contains("ambiguous"));
 }
+
+#[test]
+fn an_integer_past_128_bits_is_exact_until_it_meets_a_float() {
+    let cases = [
+        ("f64(x) / 10**40", "f64 1e-40 3e-38"),
+        ("x / -10000000000000000000000000000000000000000", "f64 -1e-40 -3e-38"),
+        ("x + (10**40 + 7) % 10**20", "i32 8 307"),
+        ("(1 << 200) >> 199", "i64 2"),
+        ("10**400 / 10**399", "f64 10.0"),
+        ("10**40 + 1 > 10**40", "bool True"),
+        ("(-1) ** (10**40 + 1) + (-1) ** 10**40 * 10", "i64 9"),
+        ("sqrt(10**40)", "f64 1e20"),
+        ("x < 10**40", "bool True True"),
+        ("clip(x, -10**40, 10**40)", "i32 1 300"),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(answer(text), expected, "{text}");
+        assert_eq!(answer(&text.parse::<Expr>().unwrap().to_string()), expected, "{text}");
+    }
+    for (text, words) in [("x + 10**40", "fit i32"), ("x / 10**400", "fit f64"), ("2**5000 * 0", "4096 bits")] {
+        assert!(answer(text).contains(words), "{text}");
+    }
+    assert!(answer(&"9".repeat(1_000_000)).contains("4096 bits"));
+}
+
+#[test]
+fn a_huge_integer_may_arrive_at_run_time() {
+    let with = |text| outcome(evaluate(text, [Input::from(&[2_u8]), Input::huge_integer(-1e40)]));
+    assert_eq!([with("x * 1.0 * n"), with("x > n"), with("clip(x, n, 1)")], ["f64 -2e40", "bool True", "u8 1"]);
+    assert!(with("x * n").contains("fit u8") && with("x / (n + 1)").contains("overflows"));
+}
