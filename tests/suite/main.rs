@@ -13,6 +13,10 @@ mod blocks;
 mod cli;
 mod codelets;
 mod conformance;
+#[cfg(feature = "cli")]
+mod files;
+#[cfg(feature = "cli")]
+mod folder;
 #[cfg(unix)]
 mod guard_pages;
 mod language;

@@ -1,0 +1,109 @@
+//! The files that the command line reads and writes.
+
+use crate::folder::{Folder, npy, npz};
+
+#[test]
+fn run_reads_every_layout_and_writes_over_its_input() {
+    let folder = Folder::new();
+    folder.write("x.npy", npy("'>i2'", true, "(2, 2)", &[0, 1, 0, 2, 0, 3, 1, 0]));
+    folder.write("zero.npy", npy("'<f4'", false, "()", &2.5_f32.to_le_bytes()));
+    folder.write("empty.npy", npy("'<f8'", false, "(0, 3)", &[]));
+    assert_eq!(folder.ok(&["run", "z*2, e, sum(e, axis=0)", "z=zero.npy", "e=empty.npy"]), "5.0\n[]\n[0.0 0.0 0.0]\n");
+    folder.ok(&["run", "x + 1, x > 2", "x=x.npy", "-o", "x.npy", "-o", "flags.npy"]);
+    assert_eq!(folder.read("x.npy"), npy("'<i2'", false, "(2, 2)", &[2, 0, 4, 0, 3, 0, 1, 1]));
+    assert_eq!(folder.read("flags.npy"), npy("'|b1'", false, "(2, 2)", &[0, 1, 0, 1]));
+}
+
+#[test]
+fn run_takes_the_members_of_an_archive_by_name() {
+    let folder = Folder::new();
+    let members = [
+        ("b", npy("'|u1'", false, "(2,)", &[1, 2])),
+        ("notes", npy("'|O'", false, "()", b"")),
+        ("a", npy("'|i1'", false, "(2,)", &[9, 9])),
+    ];
+    for method in [zip::CompressionMethod::Stored, zip::CompressionMethod::Deflated] {
+        folder.write("data.npz", npz(method, &members));
+        assert_eq!(folder.ok(&["run", "(a - b) * k", "data.npz", "k=2"]), "[16 14]\n");
+        folder.refuses(&["run", "notes", "data.npz"], "object");
+        folder.refuses(&["run", "a + c", "data.npz"], "`c`");
+        folder.refuses(&["run", "a", "data.npz", "a=1"], "given twice");
+        folder.write("huge.npz", npz(method, &[("a", npy("'<f8'", false, "(1000000000000,)", &[]))]));
+        folder.refuses(&["run", "a", "huge.npz"], "truncated");
+    }
+}
+
+#[test]
+fn bad_input_is_named_and_leaves_nothing() {
+    let folder = Folder::new();
+    let files = [
+        (npy("'<f4'", false, "(3,)", &[0; 11]), "truncated"),
+        (npy("'<f4'", false, "(3,)", &[])[..40].to_vec(), "truncated"),
+        (npy("'<f8'", false, "(4000000000000, 4000000000000)", &[]), "truncated"),
+        (npy("'<c8'", false, "()", &[0; 8]), "complex"),
+        (npy("'<M8[s]'", false, "()", &[0; 8]), "datetime"),
+        (npy("[('a', '<f4'), ('b', '<f4')]", false, "()", &[0; 8]), "structured"),
+        (npy("'|V2'", false, "()", &[0; 2]), "cast it"),
+        (npy("'<f4'", false, "(-1,)", &[]), "malformed"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".to_vec(), "limit"),
+        (b"1,2,3\n".to_vec(), "isn't a .npy"),
+        (Vec::new(), "isn't a .npy"),
+    ];
+    for (bytes, words) in files {
+        folder.write("x.npy", bytes);
+        folder.refuses(&["run", "x", "x.npy", "-o", "out.npy"], words);
+    }
+    folder.write("out.npy", "old");
+    let calls: [(&[&str], &str); 13] = [
+        (&["a +* b", "1", "2"], "a +* b\n  |    ^"),
+        (&["alpah", "alpha=1"], "did you mean `alpha`"),
+        (&["a & b", "1.5,2", "1"], "takes integers"),
+        (&["a + b", "1,2", "1,2,3"], "2 from `a` and 3 from `b`"),
+        (&["a", "missing.npy"], "missing.npy"),
+        (&["@missing.txt"], "missing.txt"),
+        (&["a", "a=1", "a=2"], "given twice"),
+        (&["a", "f32:5"], "needs values"),
+        (&["a, a", "1"], "2 outputs"),
+        (&["a, a", "1", "-o", "./out.npy"], "two outputs"),
+        (&["bf16(a)", "1,2"], "cast the result"),
+        (&["min(a, axis=3)", "1,2"], "axis 3"),
+        (&["a", "1", "--vector-bits", "1024"], "128, 256 or 512"),
+    ];
+    for (args, words) in calls {
+        folder.refuses(&[&["run"], args, &["-o", "out.npy"]].concat(), words);
+    }
+    folder.refuses(&["run", "a", "1", "-o", "."], "regular file");
+    assert_eq!(folder.read("out.npy"), b"old");
+}
+
+#[cfg(unix)]
+#[test]
+#[expect(unsafe_code, reason = "sends signals")]
+fn a_signal_removes_the_unfinished_files() {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+
+    let folder = Folder::new();
+    folder.write("old.npy", "kept");
+    // A column and a row of a million elements make a sum that would take an hour.
+    for (name, shape) in [("column.npy", "(1000000, 1)"), ("row.npy", "(1000000,)")] {
+        let header = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': {shape}}}\n");
+        folder.write(
+            name,
+            [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), &[1; 1_000_000]].concat(),
+        );
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        let mut command =
+            folder.command(&["run", "sum(sin(a*b)), b", "column.npy", "row.npy", "-o", "old.npy", "-o", "new.npy"]);
+        // SAFETY: `signal` may be called between fork and exec. Whoever started the tests may have had it ignored.
+        unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_DFL))) };
+        let mut child = command.spawn().unwrap();
+        while folder.files() < 5 {
+            assert_eq!(child.try_wait().unwrap(), None);
+        }
+        // SAFETY: the process is our child, and hasn't been waited for.
+        unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!((folder.files(), folder.read("old.npy")), (3, b"kept".into()));
+    }
+}
