@@ -107,3 +107,64 @@ fn a_signal_removes_the_unfinished_files() {
         assert_eq!((folder.files(), folder.read("old.npy")), (3, b"kept".into()));
     }
 }
+
+#[test]
+fn every_header_that_numpy_loads_is_read() {
+    let folder = Folder::new();
+    let doubles = [1.5_f64, 2.5].map(f64::to_le_bytes).concat();
+    for (descr, shape) in
+        [("'<f8'", "(2L,)"), ("'=f8'", "(2,)"), ("'f8'", "(2,)"), ("u'<d'", "(2,)"), ("\"float64\"", "( 2, )")]
+    {
+        folder.write("x.npy", npy(descr, false, shape, &doubles));
+        assert_eq!(folder.ok(&["run", "x", "x.npy"]), "[1.5 2.5]\n", "{descr} {shape}");
+    }
+    for (descr, expected) in [("'u1'", "[  0 255]\n"), ("'>i1'", "[ 0 -1]\n"), ("'?'", "[False  True]\n")] {
+        folder.write("x.npy", npy(descr, false, "(2,)", &[0, 255]));
+        assert_eq!(folder.ok(&["run", "x", "x.npy"]), expected, "{descr}");
+    }
+    folder.write("x.npy", npy("'<f16'", false, "()", &[0; 16]));
+    folder.refuses(&["run", "x", "x.npy"], "long double");
+}
+
+#[test]
+fn a_file_is_told_by_its_first_bytes() {
+    let (folder, array) = (Folder::new(), npy("'|u1'", false, "(2,)", &[1, 2]));
+    folder.write("array.npz", &array);
+    folder.write("archive.npy", npz(zip::CompressionMethod::Stored, &[("b", array)]));
+    assert_eq!(folder.ok(&["run", "a + b", "a=array.npz", "archive.npy"]), "[2 4]\n");
+    folder.write("table.csv", "a,b\n1,2\n");
+    folder.write("table.parquet", "PAR1....PAR1");
+    folder.refuses(&["run", "a", "table.csv"], "isn't a .npy or .npz file");
+    folder.refuses(&["run", "a", "a=table.parquet"], "it is Parquet");
+}
+
+#[test]
+fn any_name_reaches_its_argument_or_its_member() {
+    let (folder, byte) = (Folder::new(), |value| npy("'|u1'", false, "()", &[value]));
+    let members = [("band-1", byte(1)), ("\u{3bc}", byte(20)), ("_0", byte(100))];
+    folder.write("data.npz", npz(zip::CompressionMethod::Stored, &members));
+    assert_eq!(folder.ok(&["run", "`band-1` + \u{b5} + \u{3bc} + _0", "data.npz"]), "141\n");
+    assert_eq!(folder.ok(&["run", "`lot #` - `a=b`", "`a=b`=1", "lot #=5"]), "4\n");
+    assert_eq!(folder.ok(&["run", "x / n", "x=2.0", &format!("n=1{:040}", 0)]), "2e-40\n");
+    folder.refuses(&["run", "_0 - _1", "10,20", "1,2"], "count from 1");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_needs_not_be_utf8_and_a_pipe_is_never_opened() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
+    let folder = Folder::new();
+    let [program, input, output] =
+        [b"\xe9.txt", b"\xe9.npy", b"\xe8.npy"].map(|name| folder.path(OsStr::from_bytes(name)));
+    std::fs::write(program, "x + 1").unwrap();
+    std::fs::write(input, npy("'|u1'", false, "()", &[1])).unwrap();
+    let args = [&b"@\xe9.txt"[..], b"x=\xe9.npy", b"-o", b"\xe8.npy"].map(OsStr::from_bytes);
+    assert!(folder.command(&["run"]).args(args).status().unwrap().success());
+    assert_eq!(std::fs::read(output).unwrap(), npy("'|u1'", false, "()", &[2]));
+
+    assert!(std::process::Command::new("mkfifo").arg(folder.path("pipe.npz")).status().unwrap().success());
+    folder.refuses(&["run", "x", "pipe.npz"], "regular file");
+    folder.refuses(&["run", "1", "-o", "pipe.npz"], "regular file");
+}

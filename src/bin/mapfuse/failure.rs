@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
@@ -51,8 +52,9 @@ impl Failure {
         self.change(|diagnostic| diagnostic.message = format!("{context}: {}", diagnostic.message))
     }
 
-    pub fn in_text(self, text: &str, path: Option<&str>) -> Self {
-        self.change(|diagnostic| diagnostic.source = Some((text.into(), path.map(Into::into))))
+    pub fn in_text(self, text: &str, path: Option<&Path>) -> Self {
+        let name = path.map(|path| path.display().to_string());
+        self.change(|diagnostic| diagnostic.source = Some((text.into(), name)))
     }
 
     pub fn report(self) -> ExitCode {

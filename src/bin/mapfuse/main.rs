@@ -1,5 +1,6 @@
 //! The command line, on the library's public API alone.
 
+mod arguments;
 mod cases;
 mod commands;
 mod failure;

@@ -1,20 +1,25 @@
 //! The arguments that most commands share: a program, its inputs and the options.
 
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap_lex::OsStrExt;
 use mapfuse::{Expr, Fusion, Options, Signature};
 
-use crate::failure::{Failure, Outcome};
+use crate::arguments;
+use crate::failure::{Failure, Outcome, bad};
 use crate::files::read_text;
-use crate::values::{self, Value};
+use crate::values::Value;
 
 #[derive(clap::Args)]
 pub struct ProgramArgs {
     /// The program's text, or @FILE
     #[arg(allow_hyphen_values = true)]
-    program: String,
+    program: OsString,
     /// [NAME=] and then FILE.npy, a plain number, or a list such as 1,2,3; or FILE.npz for its members by name. Except
     /// in `run` it may also be a type, such as f32 (0-d), f32:5 or u16:1080x1920
     #[arg(value_name = "INPUT")]
-    inputs: Vec<String>,
+    inputs: Vec<OsString>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -61,11 +66,14 @@ pub struct Program {
 impl ProgramArgs {
     /// Reads the program and its inputs for `command`, whose errors then point into the program's text.
     pub fn with<T>(&self, command: impl FnOnce(Program) -> Outcome<T>) -> Outcome<T> {
-        let path = self.program.strip_prefix('@');
-        let text = path.map_or_else(|| Ok(self.program.trim_start().into()), read_text)?;
+        let path = self.program.strip_prefix("@").map(Path::new);
+        let text = match path {
+            Some(path) => read_text(path)?,
+            None => self.program.to_str().ok_or_else(|| bad!("the program isn't UTF-8"))?.trim_start().into(),
+        };
         let run = || {
             let expr: Expr = text.parse()?;
-            let values = values::read_all(&self.inputs, &expr)?;
+            let values = arguments::read_all(&self.inputs, &expr)?;
             let signature = Signature::new(values.iter().map(Value::input_type));
             command(Program { expr, values, signature, options: self.flags.over(Options::default()) })
         };

@@ -1,9 +1,9 @@
 //! The inputs on a command line: files, numbers, lists and bare types.
 
-use mapfuse::{Array, DType, Expr, Input, InputType, Scalar};
+use mapfuse::{Array, DType, Input, InputType, Scalar};
 
 use crate::failure::{Outcome, bad};
-use crate::files::{Archive, Npy};
+use crate::files::Npy;
 
 pub struct Value {
     pub name: Option<String>,
@@ -24,19 +24,21 @@ pub enum Data {
 pub enum Number {
     Bool(bool),
     Int(i128),
+    /// The float nearest to an integer past 128 bits.
+    Huge(f64),
     Float(f64),
 }
 
 impl Number {
-    fn parse(text: &str) -> Option<Outcome<Self>> {
+    fn parse(text: &str) -> Option<Self> {
         let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
         match text {
-            "True" | "true" => Some(Ok(Self::Bool(true))),
-            "False" | "false" => Some(Ok(Self::Bool(false))),
+            "True" | "true" => Some(Self::Bool(true)),
+            "False" | "false" => Some(Self::Bool(false)),
             _ if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-                Some(text.parse().map(Self::Int).map_err(|_| bad!("{text} is too large for an integer")))
+                text.parse().map(Self::Int).or_else(|_| text.parse().map(Self::Huge)).ok()
             }
-            _ => text.parse().ok().map(|value| Ok(Self::Float(value))),
+            _ => text.parse().ok().map(Self::Float),
         }
     }
 
@@ -44,13 +46,14 @@ impl Number {
         match self {
             Self::Bool(value) => value.into(),
             Self::Int(value) => value.into(),
+            Self::Huge(nearest) => Input::huge_integer(nearest),
             Self::Float(value) => value.into(),
         }
     }
 }
 
 impl Value {
-    fn of(name: Option<&str>, data: Data) -> Self {
+    pub fn of(name: Option<&str>, data: Data) -> Self {
         let (dtype, shape) = match &data {
             Data::File(file) => (file.dtype, file.shape.clone()),
             Data::List(list) => (list.dtype(), list.shape().into()),
@@ -82,58 +85,19 @@ impl Value {
     }
 }
 
-pub fn read_all(arguments: &[String], expr: &Expr) -> Outcome<Vec<Value>> {
-    let (mut values, mut unused) = (Vec::new(), Vec::new());
-    let wanted = expr.names();
-    for argument in arguments.iter().map(|argument| argument.trim()) {
-        let is_name = |name: &str| {
-            !name.starts_with(|c: char| c.is_ascii_digit())
-                && name.chars().all(|c| c == '_' || c.is_alphanumeric() || !c.is_ascii())
-        };
-        let (name, text) = argument
-            .split_once('=')
-            .filter(|(name, _)| !name.is_empty() && is_name(name))
-            .map_or((None, argument), |(name, text)| (Some(name), text));
-        if !text.to_ascii_lowercase().ends_with(".npz") {
-            values.push(read(name, text).map_err(|failure| failure.within(format_args!("`{argument:.200}`")))?);
-            continue;
-        }
-        if let Some(name) = name {
-            return Err(
-                bad!("`{text}` names its own members, so it can't be called `{name}`").with_help("give the file alone")
-            );
-        }
-        // Members that the program doesn't name stay unread, so they may hold anything.
-        let mut archive = Archive::open(text)?;
-        let members = archive.names();
-        let placeholders = members
-            .iter()
-            .filter(|member| member.strip_prefix('_').is_some_and(|number| number.parse::<usize>().is_ok()));
-        for member in wanted.iter().filter(|name| members.contains(name)).chain(placeholders) {
-            values.push(Value::of(Some(member), Data::File(archive.member(member)?)));
-        }
-        unused.extend(members.into_iter().filter(|member| !wanted.contains(member)));
-    }
-    let has_input = |name: &String| values.iter().any(|value| value.name.as_ref().is_none_or(|own| own == name));
-    if let Some(missing) = wanted
-        .iter()
-        .find(|name| !unused.is_empty() && !has_input(name) && !["nan", "inf", "pi"].contains(&name.as_str()))
-    {
-        return Err(bad!("unknown name `{missing}`")
-            .with_help(format!("the unused members are {}", unused[..unused.len().min(20)].join(", "))));
-    }
-    Ok(values)
+/// Whether the text is a number or a type, which it stays even if a file has that name.
+pub fn is_number_or_type(text: &str) -> bool {
+    let dtype = text.split_once(':').map_or(text, |(dtype, _)| dtype);
+    Number::parse(text).is_some() || dtype.parse::<DType>().is_ok()
 }
 
-fn read(name: Option<&str>, text: &str) -> Outcome<Value> {
+/// A number, a list or a bare type.
+pub fn inline(name: Option<&str>, text: &str) -> Outcome<Value> {
     if let Some(number) = Number::parse(text) {
-        return Ok(Value::of(name, Data::Number(number?)));
+        return Ok(Value::of(name, Data::Number(number)));
     }
     let (dtype, shape) = text.split_once(':').map_or((text, None), |(dtype, shape)| (dtype, Some(shape)));
-    let is_path =
-        text.to_ascii_lowercase().ends_with(".npy") || text.contains('/') || std::path::Path::new(text).is_file();
     match dtype.parse::<DType>() {
-        Err(_) if is_path => Ok(Value::of(name, Data::File(Npy::open(text)?))),
         _ if text.contains(',') && shape.is_none() => Ok(Value::of(name, Data::List(list(text)?))),
         Err(error) if shape.is_none() => {
             Err(bad!("it is no file, number, list or dtype").with_help(error.help().unwrap_or_default()))
@@ -155,7 +119,7 @@ fn read(name: Option<&str>, text: &str) -> Outcome<Value> {
 fn list(text: &str) -> Outcome<Array> {
     let items = text.strip_suffix(',').unwrap_or(text).split(',').map(str::trim);
     let numbers = items
-        .map(|item| Number::parse(item).unwrap_or_else(|| Err(bad!("`{item}` isn't a number"))))
+        .map(|item| Number::parse(item).ok_or_else(|| bad!("`{item}` isn't a number")))
         .collect::<Outcome<Vec<_>>>()?;
     let dtype = match &numbers {
         all if all.iter().all(|number| matches!(number, Number::Bool(_))) => DType::Bool,
@@ -165,6 +129,8 @@ fn list(text: &str) -> Outcome<Array> {
     let scalar = |number: &Number| match *number {
         Number::Bool(value) => Ok(Scalar::from(value)),
         Number::Float(value) => Ok(value.into()),
+        Number::Huge(nearest) if dtype == DType::F64 && nearest.is_finite() => Ok(nearest.into()),
+        Number::Huge(_) => Err(bad!("an integer past 128 bits doesn't fit {dtype}")),
         Number::Int(value) if dtype == DType::F64 => Ok((value as f64).into()),
         Number::Int(value) => i64::try_from(value).map(Scalar::from).map_err(|_| bad!("{value} doesn't fit i64")),
     };

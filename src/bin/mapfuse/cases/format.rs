@@ -58,8 +58,9 @@ struct WrittenValue {
     ulp: Option<u64>,
 }
 
-pub fn read(path: &str, flags: &Flags) -> Outcome<Vec<Case>> {
-    let documents: Vec<Document> = serde_saphyr::from_multiple(&read_text(path)?)
+pub fn read(file: &std::path::Path, flags: &Flags) -> Outcome<Vec<Case>> {
+    let path = file.display();
+    let documents: Vec<Document> = serde_saphyr::from_multiple(&read_text(file)?)
         .map_err(|error| bad!("{path}: {}", error.to_string().trim_start_matches("error: ")))?;
     if documents.is_empty() {
         return Err(bad!("{path} holds no test"));

@@ -1,6 +1,7 @@
 //! `mapfuse check`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use crate::cases;
 use crate::failure::{Failure, Outcome};
@@ -11,7 +12,7 @@ use crate::program::Flags;
 #[command(after_help = "Example:\n  mapfuse check tests/cases/*.yaml")]
 pub struct Args {
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<String>,
+    files: Vec<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
@@ -19,7 +20,7 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     let files = args.files.iter().map(|path| cases::read(path, &args.flags)).collect::<Outcome<Vec<_>>>()?;
     let mut all_passed = true;
-    for (path, cases) in args.files.iter().zip(files) {
+    for (path, cases) in args.files.iter().map(|path| path.display()).zip(files) {
         let (mut passed, mut failed) = (0, 0);
         for case in &cases {
             for (test, verdict) in case.judge() {

@@ -1,5 +1,7 @@
 //! Reading and writing files.
 
+mod header;
+mod input;
 mod mapping;
 mod npy;
 mod npz;
@@ -7,7 +9,9 @@ mod output;
 mod unfinished;
 
 use std::io::Read;
+use std::path::Path;
 
+pub use input::ArrayFile;
 pub use npy::Npy;
 pub use npz::Archive;
 pub use output::Output;
@@ -18,11 +22,11 @@ use crate::failure::{Outcome, bad};
 const LONGEST_TEXT: u64 = 16 << 20;
 
 /// A UTF-8 file's text, without a byte-order mark.
-pub fn read_text(path: &str) -> Outcome<String> {
-    let mut text = String::new();
+pub fn read_text(path: &Path) -> Outcome<String> {
+    let (mut text, name) = (String::new(), path.display());
     let read = std::fs::File::open(path).and_then(|file| file.take(LONGEST_TEXT + 1).read_to_string(&mut text));
-    if read.map_err(|error| bad!("can't read `{path}`: {error}"))? as u64 > LONGEST_TEXT {
-        return Err(bad!("`{path}` is past the limit of 16 MiB for a text file"));
+    if read.map_err(|error| bad!("can't read `{name}`: {error}"))? as u64 > LONGEST_TEXT {
+        return Err(bad!("`{name}` is past the limit of 16 MiB for a text file"));
     }
     Ok(text.trim_start_matches('\u{feff}').into())
 }

@@ -6,20 +6,18 @@ use std::io::{self, Read, Write};
 use zip::{CompressionMethod, ZipArchive};
 
 use super::Npy;
-use super::npy::{Header, PREAMBLE};
+use super::header::{Header, PREAMBLE};
 use crate::failure::{Outcome, bad};
 
 pub struct Archive {
-    path: String,
+    file: File,
     zip: ZipArchive<File>,
 }
 
 impl Archive {
-    pub fn open(path: &str) -> Outcome<Self> {
-        let file = File::open(path).map_err(|error| bad!("`{path}`: {error}"))?;
-        let zip =
-            ZipArchive::new(file).map_err(|error| bad!("`{path}` is truncated, or isn't a .npz file: {error}"))?;
-        Ok(Self { path: path.into(), zip })
+    pub(super) fn new(file: File) -> Outcome<Self> {
+        let zip = ZipArchive::new(file.try_clone()?);
+        Ok(Self { file, zip: zip.map_err(|error| bad!("it is truncated, or isn't a .npz file: {error}"))? })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -27,7 +25,7 @@ impl Archive {
     }
 
     pub fn member(&mut self, name: &str) -> Outcome<Npy> {
-        self.extract(name).map_err(|failure| failure.within(format_args!("`{name}` in `{}`", self.path)))
+        self.extract(name).map_err(|failure| failure.within(format_args!("its member `{name}`")))
     }
 
     /// Maps a stored member where it lies, and a compressed one from a temporary file. Either is read through once,
@@ -39,7 +37,7 @@ impl Archive {
         Header::parse(&preamble, size)?;
         if let (CompressionMethod::Stored, Some(start)) = (member.compression(), member.data_start()) {
             io::copy(&mut member, &mut io::sink())?;
-            return Npy::within(&File::open(&self.path)?, start, member.compressed_size());
+            return Npy::within(&self.file, start, member.compressed_size());
         }
         let mut file = tempfile::tempfile().map_err(|error| bad!("can't make a temporary file: {error}"))?;
         file.write_all(&preamble)?;

@@ -7,7 +7,7 @@ use memmap2::MmapMut;
 use tempfile::NamedTempFile;
 
 use super::unfinished::Unfinished;
-use super::{mapping, npy};
+use super::{header, mapping};
 use crate::failure::{Outcome, bad};
 
 pub struct Output {
@@ -22,8 +22,8 @@ pub struct Output {
 
 impl Output {
     pub fn create(path: &Path, dtype: DType, shape: Vec<usize>) -> Outcome<Self> {
-        let header = npy::header_for(dtype, &shape)?;
-        let size = npy::data_size(dtype, &shape).and_then(|size| size.checked_add(header.len()));
+        let header = header::header_for(dtype, &shape)?;
+        let size = header::data_size(dtype, &shape).and_then(|size| size.checked_add(header.len()));
         let size = size.ok_or_else(|| bad!("{dtype} of shape {shape:?} is too large for any disk"))?;
         let old = std::fs::metadata(path).ok();
         let name = path
