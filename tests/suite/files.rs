@@ -168,3 +168,88 @@ fn a_path_needs_not_be_utf8_and_a_pipe_is_never_opened() {
     folder.refuses(&["run", "x", "pipe.npz"], "regular file");
     folder.refuses(&["run", "1", "-o", "pipe.npz"], "regular file");
 }
+
+#[test]
+fn the_suffix_of_an_output_says_what_it_holds() {
+    let folder = Folder::new();
+    folder.ok(&["run", "u8(x), x > 1", "1,2", "-o", "all.npz"]);
+    let mut archive = zip::ZipArchive::new(std::io::Cursor::new(folder.read("all.npz"))).unwrap();
+    let mut second = Vec::new();
+    std::io::copy(&mut archive.by_name("arr_1.npy").unwrap(), &mut second).unwrap();
+    assert_eq!((archive.len(), second), (2, npy("'|b1'", false, "(2,)", &[0, 1])));
+    folder.ok(&["run", "arr_0 + 1, arr_1", "all.npz", "-o", "all.npz", "-o", "flags.bin"]);
+    assert_eq!(folder.ok(&["run", "arr_0, flags", "all.npz", "flags=flags.bin"]), "[2 3]\n[False  True]\n");
+    for name in ["r.csv", "r.TSV", "r.parquet", "r.json", "r.tif"] {
+        folder.refuses(&["run", "x", "1,2", "-o", name], ".npy and .npz");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn what_cp_would_refuse_is_refused_before_any_work() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let folder = Folder::new();
+    for name in ["first.npy", "locked.npy", "stdout.npy"] {
+        folder.write(name, "old");
+    }
+    std::fs::set_permissions(folder.path("locked.npy"), PermissionsExt::from_mode(0o444)).unwrap();
+    symlink("nowhere.npy", folder.path("dangling.npy")).unwrap();
+    let paths = [
+        ("locked.npy", "read-only"),
+        ("dangling.npy", "a link to a file that doesn't exist"),
+        ("newdir/", "names a folder"),
+        ("newdir/.", "names a folder"),
+        ("newdir/r.npy", "No such file"),
+        ("first.npy/", "Not a directory"),
+        (&"n".repeat(300), "too long"),
+    ];
+    for (path, words) in paths {
+        folder.refuses(&["run", "x, x", "missing.npy", "-o", "first.npy", "-o", path], words);
+    }
+    let redirected = std::fs::File::options().append(true).open(folder.path("stdout.npy")).unwrap();
+    let status = folder.command(&["run", "1", "-o", "/dev/stdout"]).stdout(redirected).output().unwrap().status;
+    assert_eq!(status.code(), Some(2));
+    assert_eq!(["first.npy", "locked.npy", "stdout.npy"].map(|name| folder.read(name)), [b"old"; 3]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_owner_and_its_links_but_not_setuid() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
+
+    let (folder, facts) = (Folder::new(), |path| {
+        std::fs::metadata(path).map(|file| (file.uid(), file.gid(), file.mode() & 0o7777)).unwrap()
+    });
+    let path = folder.path("r.npy");
+    folder.write("r.npy", "old");
+    symlink("r.npy", folder.path("link.npy")).unwrap();
+    // Only root may give a file away. For anyone else it stays their own.
+    _ = chown(&path, Some(1234), Some(5678));
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o4750)).unwrap();
+    let (owner, group, _) = facts(&path);
+    folder.ok(&["run", "u8(7)", "-o", "link.npy"]);
+    assert_eq!(
+        (facts(&path), folder.read("r.npy"), folder.files()),
+        ((owner, group, 0o750), npy("'|u1'", false, "()", &[7]), 2)
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_late_failure_puts_the_earlier_outputs_back() {
+    use std::io::Write;
+
+    let folder = Folder::new();
+    folder.write("old.npy", "old");
+    // The program is read after the paths are checked, so the run waits while the last path becomes a folder.
+    let mut child =
+        folder.command(&["run", "@/dev/stdin", "-o", "old.npy", "-o", "new.npy", "-o", "late.npy"]).spawn().unwrap();
+    while folder.files() < 4 {
+        assert_eq!(child.try_wait().unwrap(), None);
+    }
+    std::fs::create_dir(folder.path("late.npy")).unwrap();
+    child.stdin.take().unwrap().write_all(b"1, 2, 3").unwrap();
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(2));
+    assert_eq!((folder.read("old.npy"), folder.files()), (b"old".into(), 2));
+}

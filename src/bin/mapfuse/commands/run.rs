@@ -8,13 +8,13 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use mapfuse::{Kernel, Progress};
 
-use crate::failure::{Outcome, bad};
-use crate::files::Output;
+use crate::failure::Outcome;
+use crate::files::Outputs;
 use crate::print;
 use crate::program::ProgramArgs;
 use crate::values::Value;
 
-/// Runs a program, and prints its results or writes them to .npy files
+/// Runs a program, and prints its results or writes them to .npy or .npz files
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,7 +22,7 @@ Examples:
   mapfuse run '(n - r) / (n + r)' bands.npz -o ndvi.npy
   mapfuse run @step.txt p=p.npy g=g.npy lr=0.01 -o p.npy")]
 pub struct Args {
-    /// Where to write a result. Give it once for each output; it may be an input's path
+    /// Where to write a result. Give it once for each output, or one .npz file for all. It may be an input's path
     #[arg(short, long = "output", value_name = "FILE")]
     outputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -30,32 +30,17 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
+    let mut outputs = Outputs::claim(&args.outputs)?;
     args.program.with(|program| {
         let inputs = program.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
         let kernel = Kernel::compile(&program.expr, &program.signature, &program.options)?;
         if args.outputs.is_empty() {
             return kernel.map(&inputs)?.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
         }
-        let types = kernel.output_types(&inputs)?;
-        if types.len() != args.outputs.len() {
-            return Err(bad!(
-                "the program has {} outputs, but `-o` is given {} times",
-                types.len(),
-                args.outputs.len()
-            ));
-        }
-        let mut outputs = Vec::<Output>::new();
-        for (path, (dtype, shape)) in args.outputs.iter().zip(types) {
-            let output = Output::create(path, dtype, shape)
-                .map_err(|failure| failure.within(format_args!("can't write `{}`", path.display())))?;
-            if outputs.iter().any(|earlier| earlier.path == output.path) {
-                return Err(bad!("`{}` is given for two outputs", path.display()));
-            }
-            outputs.push(output);
-        }
-        let mut views = outputs.iter_mut().map(Output::view).collect::<Result<Vec<_>, _>>()?;
+        let mut views = outputs.views(kernel.output_types(&inputs)?)?;
         with_progress_bar(|progress| kernel.run_with_progress(&inputs, &mut views, progress))?;
-        Output::finish(outputs)
+        drop(views);
+        outputs.finish()
     })
 }
 

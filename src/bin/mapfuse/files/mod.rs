@@ -1,5 +1,6 @@
 //! Reading and writing files.
 
+mod destination;
 mod header;
 mod input;
 mod mapping;
@@ -14,7 +15,7 @@ use std::path::Path;
 pub use input::ArrayFile;
 pub use npy::Npy;
 pub use npz::Archive;
-pub use output::Output;
+pub use output::Outputs;
 
 use crate::failure::{Outcome, bad};
 

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 
-use zip::{CompressionMethod, ZipArchive};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::Npy;
 use super::header::{Header, PREAMBLE};
@@ -44,4 +45,17 @@ impl Archive {
         io::copy(&mut member.take(size), &mut file)?;
         Npy::within(&file, 0, size)
     }
+}
+
+/// Writes the bytes of .npy files as the members `arr_0`, `arr_1`, …, as `numpy.savez` names them.
+pub(super) fn write<'a>(file: &File, members: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
+    // A header is a multiple of 64 bytes too, so the elements are aligned when they are mapped.
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).with_alignment(64);
+    let mut zip = ZipWriter::new(file);
+    for (index, bytes) in members.enumerate() {
+        zip.start_file(format!("arr_{index}.npy"), options.large_file(bytes.len() >= u32::MAX as usize))?;
+        zip.write_all(bytes)?;
+    }
+    zip.finish()?;
+    Ok(())
 }

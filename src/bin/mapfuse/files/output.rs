@@ -1,65 +1,115 @@
-//! A .npy file that appears whole or not at all: it is written under another name, and then renamed.
+//! The files that take a run's results: a .npy file for one array, or a .npz file for any number.
 
 use std::path::{Path, PathBuf};
 
 use mapfuse::{DType, ViewMut};
 use memmap2::MmapMut;
-use tempfile::NamedTempFile;
 
-use super::unfinished::Unfinished;
-use super::{header, mapping};
-use crate::failure::{Outcome, bad};
+use super::destination::Destination;
+use super::{header, mapping, npz};
+use crate::failure::{Failure, Outcome, bad};
 
-pub struct Output {
-    /// With links resolved, so that a link is written through, and two names of one file are equal.
-    pub path: PathBuf,
-    file: NamedTempFile,
+/// Whoever asks for one of these doesn't expect .npy bytes.
+const OTHER_FORMATS: [&str; 5] = ["csv", "tsv", "parquet", "json", "tif"];
+
+pub struct Outputs(Vec<Output>);
+
+struct Output {
+    /// The path as the user gave it.
+    given: PathBuf,
+    destination: Destination,
+    arrays: Vec<MappedArray>,
+}
+
+/// The bytes of a .npy file, whose elements are still to be written.
+struct MappedArray {
     map: MmapMut,
     header_size: usize,
     dtype: DType,
     shape: Vec<usize>,
 }
 
-impl Output {
-    pub fn create(path: &Path, dtype: DType, shape: Vec<usize>) -> Outcome<Self> {
-        let header = header::header_for(dtype, &shape)?;
-        let size = header::data_size(dtype, &shape).and_then(|size| size.checked_add(header.len()));
-        let size = size.ok_or_else(|| bad!("{dtype} of shape {shape:?} is too large for any disk"))?;
-        let old = std::fs::metadata(path).ok();
-        let name = path
-            .file_name()
-            .filter(|_| old.as_ref().is_none_or(std::fs::Metadata::is_file))
-            .ok_or_else(|| bad!("it isn't a regular file"))?;
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let path = if old.is_some() { path.canonicalize()? } else { folder.canonicalize()?.join(name) };
-
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let mut unfinished = Unfinished::lock()?;
-        let file = builder.prefix(".mapfuse-").suffix(".part").tempfile_in(path.parent().unwrap_or(folder))?;
-        unfinished.add(file.path().into());
-        drop(unfinished);
-        let mut map = mapping::reserve_and_map(file.as_file(), size as u64)
-            .map_err(|error| bad!("no room for {size} bytes: {error}"))?;
-        old.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
-        map[..header.len()].copy_from_slice(&header);
-        Ok(Self { path, file, map, header_size: header.len(), dtype, shape })
+impl Outputs {
+    /// Checks every path. Nothing appears at any of them until [`finish`](Self::finish).
+    pub fn claim(paths: &[PathBuf]) -> Outcome<Self> {
+        let mut outputs = Vec::<Output>::new();
+        for path in paths {
+            let output = Output::claim(path).map_err(cant_write(path))?;
+            if outputs.iter().any(|earlier| earlier.destination.path == output.destination.path) {
+                return Err(bad!("`{}` is given for two outputs", path.display()));
+            }
+            outputs.push(output);
+        }
+        Ok(Self(outputs))
     }
 
-    pub fn view(&mut self) -> mapfuse::Result<ViewMut<'_>> {
-        ViewMut::from_bytes(&mut self.map[self.header_size..], self.dtype)?.reshape(&self.shape)
+    /// Reserves the disk space for results of these types, and gives a view of each.
+    pub fn views(&mut self, types: Vec<(DType, Vec<usize>)>) -> Outcome<Vec<ViewMut<'_>>> {
+        let (results, files) = (types.len(), self.0.len());
+        let one_holds_all = matches!(&self.0[..], [only] if only.is_archive());
+        if results != files && !one_holds_all {
+            return Err(bad!("the program has {results} outputs, but `-o` is given {files} times")
+                .with_help("give it once for each output, or give one .npz file for all"));
+        }
+        for (index, (dtype, shape)) in types.into_iter().enumerate() {
+            let output = &mut self.0[if one_holds_all { 0 } else { index }];
+            output.add(dtype, shape).map_err(cant_write(&output.given))?;
+        }
+        self.0.iter_mut().flat_map(|output| &mut output.arrays).map(MappedArray::view).collect()
     }
 
     /// Puts the files in place, once all of them are on the disk.
-    pub fn finish(outputs: Vec<Self>) -> Outcome {
-        for output in &outputs {
-            output.map.flush().map_err(|error| bad!("can't write `{}`: {error}", output.path.display()))?;
+    pub fn finish(self) -> Outcome {
+        self.0.iter().try_for_each(|output| output.flush().map_err(cant_write(&output.given)))?;
+        Destination::replace_all(self.0.into_iter().map(|output| output.destination).collect())
+    }
+}
+
+impl Output {
+    fn claim(path: &Path) -> Outcome<Self> {
+        if let Some(format) = OTHER_FORMATS.iter().find(|format| has_suffix(path, format)) {
+            return Err(bad!("mapfuse doesn't write .{format} files").with_help("it writes NumPy's .npy and .npz"));
         }
-        let _all_or_none = Unfinished::lock()?;
-        for Self { path, file, .. } in outputs {
-            file.persist(&path).map_err(|error| bad!("can't write `{}`: {}", path.display(), error.error))?;
-        }
+        Ok(Self { given: path.into(), destination: Destination::claim(path)?, arrays: Vec::new() })
+    }
+
+    fn is_archive(&self) -> bool {
+        has_suffix(&self.given, "npz")
+    }
+
+    fn add(&mut self, dtype: DType, shape: Vec<usize>) -> Outcome {
+        let header = header::header_for(dtype, &shape)?;
+        let size = header::data_size(dtype, &shape).and_then(|size| size.checked_add(header.len()));
+        let size = size.ok_or_else(|| bad!("{dtype} of shape {shape:?} is too large for any disk"))?;
+        // A member's checksum comes before its bytes in an archive, so it is computed elsewhere first.
+        let file = if self.is_archive() { &self.destination.scratch()? } else { self.destination.draft() };
+        let map = mapping::reserve_and_map(file, size as u64);
+        let mut map = map.map_err(|error| bad!("no room for {size} bytes: {error}"))?;
+        map[..header.len()].copy_from_slice(&header);
+        self.arrays.push(MappedArray { map, header_size: header.len(), dtype, shape });
         Ok(())
     }
+
+    fn flush(&self) -> Outcome {
+        if !self.is_archive() {
+            return Ok(self.arrays.iter().try_for_each(|array| array.map.flush())?);
+        }
+        let draft = self.destination.draft();
+        npz::write(draft, self.arrays.iter().map(|array| &array.map[..]))?;
+        Ok(draft.sync_all()?)
+    }
+}
+
+impl MappedArray {
+    fn view(&mut self) -> Outcome<ViewMut<'_>> {
+        Ok(ViewMut::from_bytes(&mut self.map[self.header_size..], self.dtype)?.reshape(&self.shape)?)
+    }
+}
+
+fn has_suffix(path: &Path, suffix: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(suffix))
+}
+
+fn cant_write(path: &Path) -> impl Fn(Failure) -> Failure {
+    move |failure| failure.within(format_args!("can't write `{}`", path.display()))
 }
