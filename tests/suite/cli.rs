@@ -173,6 +173,18 @@ fn the_function_reference_is_current() {
 }
 
 #[test]
+fn a_closed_pipe_hides_no_failed_check() {
+    let folder = Folder::new();
+    let wrong =
+        "  - {inputs: [{dtype: u8, tensor: [1], shape: [1]}], outputs: [{dtype: u8, tensor: [2], shape: [1]}]}\n";
+    // The report is longer than the buffer, so the pipe is found closed before the verdict is known.
+    folder.write("bad.yaml", format!("program: x\ntests:\n{}", wrong.repeat(300)));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(folder.command(&["check", "bad.yaml"]).stdout(writer).status().unwrap().code(), Some(1));
+}
+
+#[test]
 fn a_closed_pipe_ends_it_quietly() {
     let mut child = Folder::new().command(&["demangle"]).current_dir("/").spawn().unwrap();
     drop(child.stdout.take());

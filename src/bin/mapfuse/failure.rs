@@ -93,3 +93,19 @@ impl From<io::Error> for Failure {
         if error.kind() == io::ErrorKind::BrokenPipe { Self::ClosedPipe } else { Self::new(error.to_string()) }
     }
 }
+
+/// Output for a command whose status is its verdict. It goes on to the end even if no one reads.
+pub struct EvenIfUnread<'a>(pub &'a mut dyn Write);
+
+impl Write for EvenIfUnread<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(bytes.len()),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

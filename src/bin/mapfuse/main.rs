@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use commands::{bench, check, completions, demangle, explain, name, ops, run, verify};
+use failure::{EvenIfUnread, Failure};
 
 /// Compiles array expressions into fused native loops, with NumPy's answers.
 #[derive(Parser)]
@@ -66,12 +67,12 @@ fn main() -> ExitCode {
         Command::Name(args) => name::run(&args, out),
         Command::Explain(args) => explain::run(&args, out),
         Command::Bench(args) => bench::run(&args, out),
-        Command::Verify(args) => verify::run(&args, out),
+        Command::Verify(args) => verify::run(&args, &mut EvenIfUnread(out)),
         Command::Demangle(args) => demangle::run(&args, out),
-        Command::Check(args) => check::run(&args, out),
+        Command::Check(args) => check::run(&args, &mut EvenIfUnread(out)),
         Command::Ops => ops::run(out),
         Command::Completions(args) => completions::run(&args, out),
     };
     let flushed = out.flush();
-    outcome.and_then(|()| Ok(flushed?)).map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    outcome.and_then(|()| Ok(flushed?)).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
