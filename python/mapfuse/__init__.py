@@ -7,6 +7,7 @@ from typing import Any
 from . import _foreign, _pickling  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
+from ._keywords import variables_among
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
 __all__ = ["Error", "Program", "__version__", "compile", "evaluate", "explain", "get_num_threads", "set_num_threads"]
@@ -47,19 +48,23 @@ def evaluate(
 ) -> Any:
     """Evaluates `ex`, with numexpr's calling convention and NumPy's types.
 
-    Names are looked up in `local_dict`, then in `global_dict`; each defaults to the caller's. The result is cast to
-    `out` under `casting`, or else laid out by `order`. The other arguments are numexpr's, and change nothing here.
+    A variable's value comes from a keyword of its name, or else from `local_dict`, or else from `global_dict`; each
+    of those defaults to the caller's. The result is cast to `out` under `casting`, or else laid out by `order`. The
+    other arguments are numexpr's, and change nothing here. Any further keyword is ignored, with a warning.
 
-    >>> evaluate("a*b + 1", {"a": [1, 2], "b": 3})
+    >>> evaluate("a*b + 1", {"a": [1, 2]}, b=3)
     array([4, 7])
     """
-    return Program(ex)._evaluate(*_namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting)
+    program = Program(ex)
+    keywords = variables_among(ignored, program, 2) if ignored else None
+    return program._evaluate(*_namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting, keywords)
 
 
-def explain(ex: str, local_dict: Namespace | None = None, global_dict: Namespace | None = None) -> str:
+def explain(ex: str, local_dict: Namespace | None = None, global_dict: Namespace | None = None, **values: Any) -> str:
     """What the compiler would do for `evaluate`, as text. Nothing is run."""
     program = Program(ex)
-    return program.explain(program._look_up(*_namespaces(local_dict, global_dict, 2)))
+    keywords = variables_among(values, program, 2)
+    return program.explain(program._look_up(*_namespaces(local_dict, global_dict, 2), keywords))
 
 
 def _namespaces(local: Namespace | None, global_: Namespace | None, depth: int) -> tuple[Namespace, Namespace]:

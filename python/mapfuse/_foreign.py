@@ -1,7 +1,4 @@
-"""Calls whose arguments aren't all plain arrays and numbers.
-
-pandas and Dask are looked for among the loaded modules: a caller who hasn't imported one can't be passing its types.
-"""
+"""Calls whose arguments aren't all plain arrays and numbers."""
 
 import sys
 from typing import Any
@@ -11,11 +8,19 @@ import numpy as np
 from . import _dask
 from ._core import Program
 from ._errors import DTypeError, Error
+from ._loaded import is_instance, type_name
 from ._typing import Casting, Order
 
 
-def is_instance(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+def raise_unless_missing(mapping: Any, name: str, cause: Exception) -> None:
+    """Tells whether `mapping[name]` failed only for want of the name. Not every mapping says so with a KeyError."""
+    fields = getattr(getattr(mapping, "dtype", None), "names", None)
+    if fields is not None and name not in fields:
+        return
+    if isinstance(cause, TypeError | IndexError):
+        raise DTypeError(f"a {type_name(mapping)} can't give the value of `{name}`: {cause}") from cause
+    if not hasattr(mapping, "__contains__") or name in mapping:
+        raise cause
 
 
 def is_lazy(value: object) -> bool:
@@ -31,15 +36,22 @@ def plain(name: str, value: Any) -> Any:
     if is_lazy(value):
         return value
     if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
-        raise Error(f"`{name}` is a lazy {type(value).__name__}; pass a Dask array, or compute it first")
+        raise Error(f"`{name}` is a lazy {type_name(value)}; pass a Dask array, or compute it first")
     dtypes = value.dtypes if is_instance(value, "pandas", "DataFrame") else [getattr(value, "dtype", None)]
     for dtype in dtypes:
         if is_instance(dtype, "pandas.api.extensions", "ExtensionDtype"):
-            raise DTypeError(f"`{name}` has the nullable or extension dtype {dtype}; convert it with `.astype`")
+            raise DTypeError(
+                f"`{name}` has the nullable or extension dtype {dtype}; convert the {type_name(value)} with `.astype`"
+            )
     try:
-        return np.asarray(value)
-    except (TypeError, ValueError) as cause:
-        raise DTypeError(f"`{name}` can't be made an array: {cause}") from cause
+        array = np.asarray(value)
+    except Exception as cause:
+        raise DTypeError(f"`{name}` is a {type_name(value)} that can't be made an array: {cause}") from cause
+    if not isinstance(value, np.ndarray) and array.dtype.kind not in "biufV":
+        own = getattr(value, "dtype", getattr(value, "type", array.dtype))
+        takes = "mapfuse takes only bools, integers and real floats"
+        raise DTypeError(f"`{name}` has dtype {own}, as a {type_name(value)}, and {takes}")
+    return array
 
 
 def stand_ins(values: dict[str, Any]) -> dict[str, Any]:
@@ -63,7 +75,7 @@ def common_index(values: dict[str, Any]) -> Any:
 
 def target(out: Any) -> Any:
     if not isinstance(out, np.ndarray):
-        raise DTypeError(f"`out` must be a NumPy array or a tuple of them, not {type(out).__name__}")
+        raise DTypeError(f"`out` must be a NumPy array or a tuple of them, not {type_name(out)}")
     return plain("out", out)
 
 

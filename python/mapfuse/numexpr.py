@@ -76,7 +76,7 @@ def evaluate(
     **ignored: object,
 ) -> Any:
     """Evaluates `ex` into an array, as `numexpr.evaluate` does. See `mapfuse.evaluate` for the arguments."""
-    program = Program(ex)._like_numexpr()
+    program = Program._like_numexpr(ex, get_num_threads())
     arrays = _arrays(program, _namespaces(local_dict, global_dict, _frame_depth - 1))
     result = program._evaluate(arrays, None, out, order, casting)
     _last.call = None if disable_cache else (program, out, order, casting)
@@ -96,7 +96,7 @@ def validate(
 ) -> Exception | None:
     """Checks `ex` without running it, and readies it for `re_evaluate`. Returns the refusal, or None."""
     try:
-        program = Program(ex)._like_numexpr()
+        program = Program._like_numexpr(ex, get_num_threads())
         program.explain(_arrays(program, _namespaces(local_dict, global_dict, _frame_depth)))
     except Error as refusal:
         return refusal

@@ -28,30 +28,32 @@ impl Conventions<'_> {
 /// The values as inputs. `false` if one is neither a plain array nor a plain number.
 #[inline]
 pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult<bool> {
-    for (Variable { name, is_optional, .. }, value) in values {
+    for (Variable { name, is_optional, normal_key, .. }, value) in values {
         if let Some(array) = arrays::exact(value) {
             inputs.push(arrays::view(array, name)?.into());
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
             inputs.push(number.value().into());
         } else if let Ok(number) = value.cast_exact::<PyInt>() {
-            inputs.push(
-                number
-                    .extract::<i128>()
-                    .map_err(|_| raise("Error", format!("`{name}` doesn't fit 128 bits; pass a float")))?
-                    .into(),
-            );
+            inputs.push(number.extract::<i128>().map_or_else(|_| huge(number), |number| Ok(number.into()))?);
         } else if let Ok(flag) = value.cast_exact::<PyBool>() {
             inputs.push(flag.is_true().into());
         } else {
             return Ok(false);
         }
         // The others bind by their order, which is quicker than comparing names.
-        if *is_optional || name.starts_with('_') {
+        if *is_optional || normal_key.is_some() || name.starts_with('_') {
             let input = inputs.pop().map(|input| input.named(name));
             inputs.extend(input);
         }
     }
     Ok(true)
+}
+
+#[cold]
+fn huge(number: &Bound<'_, PyInt>) -> PyResult<Input<'static>> {
+    // Python refuses to round an integer that is past every float.
+    let past_floats = if number.gt(0)? { f64::INFINITY } else { f64::NEG_INFINITY };
+    Ok(Input::huge_integer(number.extract().unwrap_or(past_floats)))
 }
 
 /// Adds the arrays in `out` to `results`. `false` if one is something else.

@@ -4,6 +4,7 @@ mod arrays;
 mod call;
 mod detached;
 mod errors;
+mod lookup;
 mod parsed;
 mod program;
 

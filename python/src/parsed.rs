@@ -17,6 +17,8 @@ const ENTRIES: usize = 1024;
 pub struct Variable {
     pub name: String,
     pub key: Py<PyString>,
+    /// The key under which Python stores a variable of this name, if that is another.
+    pub normal_key: Option<Py<PyString>>,
     /// Whether it has a value of its own, as `pi` does.
     pub is_optional: bool,
 }
@@ -57,7 +59,8 @@ fn new_cache() -> Programs {
 
 impl Parsed {
     pub fn new(py: Python<'_>, text: String, expr: Expr) -> Arc<Self> {
-        let variable = |mapfuse::Variable { name, is_optional, .. }| Variable {
+        let variable = |mapfuse::Variable { name, normal_name, is_optional, .. }| Variable {
+            normal_key: normal_name.map(|name| PyString::intern(py, &name).unbind()),
             key: PyString::intern(py, &name).unbind(),
             name,
             is_optional,

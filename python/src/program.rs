@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use mapfuse::{Emit, Input, Kernel, Options, Signature, compat};
-use pyo3::exceptions::{PyKeyError, PyTypeError};
+use mapfuse::{Emit, Explanation, Input, Kernel, Options, Signature, compat};
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
 use crate::call::{self, Conventions, Inputs, Results, Values};
 use crate::errors::{Failure, raise};
-use crate::parsed::{Dialect, Parsed, Variable};
+use crate::lookup::{Sources, as_dict};
+use crate::parsed::{Dialect, Parsed};
 
 /// A program that is ready to be called. `mapfuse.compile` makes one.
 ///
@@ -33,48 +34,35 @@ impl Program {
         failure.into().in_text(&self.parsed.text)
     }
 
-    /// Each variable's value, from the first of `mappings` that has it.
-    #[inline]
-    fn look_up<'py>(&self, mappings: &[Option<&Bound<'py, PyAny>>]) -> PyResult<Values<'_, 'py>> {
-        let mut values = Values::new();
-        self.look_up_into(mappings, &mut values)?;
-        Ok(values)
-    }
-
-    /// Filling the caller's list spares a small call a copy of it.
-    #[inline]
-    fn look_up_into<'a, 'py>(
-        &'a self,
-        mappings: &[Option<&Bound<'py, PyAny>>],
-        values: &mut Values<'a, 'py>,
-    ) -> PyResult<()> {
-        for variable @ Variable { name, key, is_optional } in &self.parsed.variables {
-            let find = |mapping: &&Bound<'py, PyAny>| match mapping.cast_exact::<PyDict>() {
-                Ok(dict) => dict.get_item(key).transpose(),
-                Err(_) => Some(mapping.get_item(key)).filter(|found| {
-                    !found.as_ref().is_err_and(|error| error.is_instance_of::<PyKeyError>(mapping.py()))
-                }),
-            };
-            match mappings.iter().flatten().find_map(find) {
-                Some(value) => values.push((variable, value?)),
-                None if *is_optional => {}
-                None => return Err(raise("UnknownNameError", format!("no value is given for `{name}`"))),
-            }
-        }
-        Ok(())
+    /// Explains the program for the values in `sources`, of which nothing lazy is computed.
+    fn explained<T>(
+        &self,
+        py: Python<'_>,
+        sources: Sources<'_, '_>,
+        ask: impl FnOnce(Explanation) -> mapfuse::Result<T>,
+    ) -> PyResult<T> {
+        let variables = &self.parsed.variables;
+        let given = as_dict(py, &sources.values(variables)?)?;
+        let plain = py.import("mapfuse._foreign")?.call_method1("stand_ins", (given,))?;
+        let values = Sources { keywords: None, mappings: [Some(&plain), None] }.values(variables)?;
+        let mut inputs = Inputs::new();
+        call::read(&values, &mut inputs)?;
+        let signature = Signature::new(inputs.iter().map(Input::input_type));
+        let answer = || ask(mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_inputs(&inputs)?);
+        answer().map_err(|error| self.blame(error))
     }
 
     /// Runs plain arrays and numbers here, and hands anything else to Python to convert.
     #[inline]
     fn dispatch<'py>(
         this: &Bound<'py, Self>,
-        mappings: &[Option<&Bound<'py, PyAny>>],
+        sources: Sources<'_, 'py>,
         out: Option<&Bound<'py, PyAny>>,
         conventions: Conventions<'_>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, program) = (this.py(), this.get());
         let mut values = Values::new();
-        program.look_up_into(mappings, &mut values)?;
+        sources.fill(&program.parsed.variables, &mut values)?;
         let mut inputs = Inputs::new();
         let mut results = Results::new();
         if conventions.order != "A" && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
@@ -86,12 +74,6 @@ impl Program {
         py.import("mapfuse._foreign")?
             .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))
     }
-}
-
-fn as_dict<'py>(py: Python<'py>, values: &Values<'_, 'py>) -> PyResult<Bound<'py, PyDict>> {
-    let dict = PyDict::new(py);
-    values.iter().try_for_each(|(variable, value)| dict.set_item(&variable.key, value))?;
-    Ok(dict)
 }
 
 #[pymethods]
@@ -132,15 +114,15 @@ impl Program {
         }
         // The keyword `out` is never an input, so an input of that name comes from the mapping.
         let keywords = keywords.filter(|keywords| keywords.len() > usize::from(out.is_some()));
-        let mut mappings = [keywords.map(Bound::as_any), mapping.as_ref()];
         let without_out = match keywords
             .filter(|_| out.is_some() && program.parsed.variables.iter().any(|variable| variable.name == "out"))
         {
             Some(keywords) => Some(keywords.copy().and_then(|copy| copy.del_item("out").map(|()| copy.into_any()))?),
             None => None,
         };
-        mappings[0] = without_out.as_ref().or(mappings[0]);
-        Self::dispatch(this, &mappings, out.as_ref().filter(|out| !out.is_none()), Conventions::USUAL)
+        let keywords = without_out.as_ref().or(keywords.map(Bound::as_any));
+        let sources = Sources { keywords, mappings: [mapping.as_ref(), None] };
+        Self::dispatch(this, sources, out.as_ref().filter(|out| !out.is_none()), Conventions::USUAL)
     }
 
     /// What the compiler does with the program for these values, as text. Nothing is run or computed.
@@ -151,14 +133,8 @@ impl Program {
         mapping: Option<&Bound<'py, PyAny>>,
         values: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<String> {
-        let given = as_dict(py, &self.look_up(&[values.map(Bound::as_any), mapping])?)?;
-        let plain = py.import("mapfuse._foreign")?.call_method1("stand_ins", (given,))?;
-        let (values, mut inputs) = (self.look_up(&[Some(&plain)])?, Inputs::new());
-        call::read(&values, &mut inputs)?;
-        let signature = Signature::new(inputs.iter().map(Input::input_type));
-        let report =
-            || mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_inputs(&inputs)?.emit(Emit::Report);
-        report().map_err(|error| self.blame(error))
+        let sources = Sources { keywords: values.map(Bound::as_any), mappings: [mapping, None] };
+        self.explained(py, sources, |explanation| explanation.emit(Emit::Report))
     }
 
     /// The program's text.
@@ -193,6 +169,7 @@ impl Program {
         Ok(format!("mapfuse.Program({})", PyString::new(py, &self.parsed.text).repr()?))
     }
 
+    #[pyo3(signature = (first, second, out, order, casting, keywords=None))]
     fn _evaluate<'py>(
         this: &Bound<'py, Self>,
         first: &Bound<'py, PyAny>,
@@ -200,6 +177,7 @@ impl Program {
         out: Option<&Bound<'py, PyAny>>,
         order: &str,
         casting: &str,
+        keywords: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let orders = ["K", "C", "F", "A"];
         let order = orders
@@ -210,20 +188,33 @@ impl Program {
         if !castings.contains(&casting) {
             return Err(raise("Error", format!("`casting` must be one of {castings:?}")));
         }
-        Self::dispatch(this, &[Some(first), second], out, Conventions { order, casting })
+        Self::dispatch(this, Sources { keywords, mappings: [Some(first), second] }, out, Conventions { order, casting })
     }
 
+    #[pyo3(signature = (first, second, keywords=None))]
     fn _look_up<'py>(
         &self,
         first: &Bound<'py, PyAny>,
         second: Option<&Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        as_dict(first.py(), &self.look_up(&[Some(first), second])?)
+        let sources = Sources { keywords, mappings: [Some(first), second] };
+        as_dict(first.py(), &sources.values(&self.parsed.variables)?)
     }
 
-    fn _like_numexpr(&self, py: Python<'_>) -> PyResult<Self> {
-        let parsed = Parsed::cached(py, &self.parsed.text, Dialect::Numexpr).map_err(|error| self.blame(error))?;
-        Ok(Self { parsed, options: self.options })
+    /// The shape of each output for these values. Nothing is run.
+    fn _shapes(&self, values: &Bound<'_, PyAny>) -> PyResult<Vec<Vec<usize>>> {
+        let sources = Sources { keywords: None, mappings: [Some(values), None] };
+        let outputs = self.explained(values.py(), sources, |explanation| explanation.outputs())?;
+        Ok(outputs.into_iter().map(|(_, shape)| shape).collect())
+    }
+
+    #[staticmethod]
+    fn _like_numexpr(py: Python<'_>, text: &str, threads: usize) -> PyResult<Self> {
+        let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;
+        let mut options = Options::default();
+        options.threads = Some(threads);
+        Ok(Self { parsed, options })
     }
 
     /// For each output, the fields of `mapfuse._dask.Part`.

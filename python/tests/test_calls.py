@@ -104,7 +104,7 @@ def read_only():
         (1j, np.zeros(2), "`b` has dtype complex", TypeError),
         ("text", np.zeros(2), "`b`", TypeError),
         ([[1], [2, 3]], np.zeros(2), "`b`", TypeError),
-        (10**50, np.zeros(2), "`b`", ValueError),
+        (10**400, np.zeros(2), "fit f64", ValueError),
         (np.ones(3), np.zeros(2), "`b`", ValueError),
         (pd.Series([1, 2], index=[1, 0]), np.zeros(2), "`a` and `b` have unequal indexes", ValueError),
         (pd.Series([1, None], dtype="Int64"), np.zeros(2), "`b` has the nullable", TypeError),
