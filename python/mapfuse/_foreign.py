@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _dask
+from . import _dask, _nulls
 from ._core import Program
 from ._errors import DTypeError, Error
 from ._loaded import is_instance, type_name
@@ -43,6 +43,8 @@ def plain(name: str, value: Any) -> Any:
             raise DTypeError(
                 f"`{name}` has the nullable or extension dtype {dtype}; convert the {type_name(value)} with `.astype`"
             )
+    if _nulls.would_be_lost(value):
+        raise Error(f"`{name}` is a {type_name(value)} with nulls; fill or drop them, or cast it to floats for NaN")
     try:
         array = np.asarray(value)
     except Exception as cause:
