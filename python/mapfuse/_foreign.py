@@ -1,6 +1,5 @@
 """Calls whose arguments aren't all plain arrays and numbers."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from . import _dask, _nulls
 from ._core import Program
 from ._errors import DTypeError, Error
+from ._labels import Labels
 from ._loaded import is_instance, type_name
 from ._typing import Casting, Order
 
@@ -67,23 +67,16 @@ def stand_ins(values: dict[str, Any]) -> dict[str, Any]:
     return converted
 
 
-def common_index(values: dict[str, Any]) -> Any:
-    series = [(name, value.index) for name, value in values.items() if is_instance(value, "pandas", "Series")]
-    for name, index in series[1:]:
-        if not index.equals(series[0][1]):
-            raise Error(f"`{series[0][0]}` and `{name}` have unequal indexes; align them first")
-    return series[0][1] if series else None
-
-
 def target(out: Any) -> Any:
     if not isinstance(out, np.ndarray):
         raise DTypeError(f"`out` must be a NumPy array or a tuple of them, not {type_name(out)}")
     return plain("out", out)
 
 
-def call(program: Program, values: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:
-    index = common_index(values)
-    values = {name: plain(name, value) for name, value in values.items()}
+def call(program: Program, given: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:
+    values = {name: plain(name, value) for name, value in given.items()}
+    is_labelled = any(hasattr(value, "axes") or hasattr(value, "dims") for value in given.values())
+    labels = Labels(program, given, values) if is_labelled else None
     if any(map(is_lazy, values.values())):
         if out is not None:
             raise Error("`out` can't be used with Dask arrays, whose result is lazy; use `dask.array.store`")
@@ -96,10 +89,9 @@ def call(program: Program, values: dict[str, Any], out: Any, order: Order, casti
         targets = tuple(map(target, out)) if isinstance(out, tuple) and out else target(out)
         program._evaluate(values, None, targets, order, casting)
         return out
-
-    def labelled(result: Any) -> Any:
-        fits = index is not None and result.shape == (len(index),)
-        return sys.modules["pandas"].Series(result, index=index, copy=False) if fits else result
-
     result = program._evaluate(values, None, None, order, casting)
-    return tuple(map(labelled, result)) if isinstance(result, tuple) else labelled(result)
+    if labels is None:
+        return result
+    if isinstance(result, tuple):
+        return tuple(labels.put_on(position, output) for position, output in enumerate(result))
+    return labels.put_on(0, result)
