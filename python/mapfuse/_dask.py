@@ -123,12 +123,7 @@ def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
         x = _apply("where(mask, x, x)", x=x, mask=mask)
     axes = tuple(range(x.ndim) if part.axes is None else (axis % x.ndim for axis in part.axes))
     if name in EXTREMES:
-        if initial is not None:
-            keep = True if mask is None else mask
-            x = _apply(f"i = {dtype}(i); {EXTREMES[name]}(i, where(keep, x, i))", x=x, i=initial, keep=keep)
-        if any(x.shape[axis] == 0 for axis in axes):
-            return _fold_nothing(name, x, initial, axes, keepdims)
-        return getattr(_dask_array(), name)(x, axis=axes, keepdims=keepdims)
+        return _extreme(name, x, mask, initial, axes, keepdims)
     if name in ("nansum", "nanmean"):
         name, mask = name[3:], _apply("(x == x) & keep", x=x, keep=True if mask is None else mask)
     if name == "count_nonzero":
@@ -148,7 +143,35 @@ def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
     return _apply(text, total=total, count=count, ddof=given.get("ddof", 0))
 
 
-def _fold_nothing(name: str, x: Any, initial: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
-    if initial is None:
+def _extreme(name: str, x: Any, mask: Any, initial: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    if initial is None and any(x.shape[axis] == 0 for axis in axes):
         raise Error(f"`{name}` has nothing to fold, and no identity; give it `initial=`")
-    return _apply(f"{x.dtype}(where(all_, i, i))", all_=_dask_array().all(x, axis=axes, keepdims=keepdims), i=initial)
+    identity = None if initial is None else _extreme_identity(name, x.dtype)
+    if mask is not None:
+        x = _apply(f"where(mask, x, {identity})", x=x, mask=mask)
+    step, last = partial(_extreme_of_block, name), partial(_extreme_of_all, name, identity)
+    meta = np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), x.dtype)
+    total = _dask_array().reduction(
+        x, step, last, combine=step, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name
+    )
+    return total if initial is None else _apply(f"{EXTREMES[name]}({x.dtype}(i), total)", i=initial, total=total)
+
+
+def _extreme_identity(name: str, dtype: Any) -> str:
+    """A value that changes no extreme. A cast of an infinity saturates."""
+    if name.startswith("nan") and dtype.kind in "fV":
+        return f"{dtype}(nan)"
+    if name.endswith("min"):
+        return f"{dtype}(inf)"
+    return "bool(0)" if dtype.kind == "b" else f"{dtype}(-inf)"
+
+
+def _extreme_of_block(name: str, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    """A block with nothing to fold stays empty along that axis, so it adds nothing when the blocks are joined."""
+    if all(block.shape[folded] for folded in axis):
+        return _extreme_of_all(name, None, block, axis, keepdims)
+    return block[tuple(slice(1 if index in axis else None) for index in range(block.ndim))]
+
+
+def _extreme_of_all(name: str, identity: str | None, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
+    return Program(f"{name}(x, axis={tuple(axis)}, keepdims={keepdims}, initial={identity})")(x=block)

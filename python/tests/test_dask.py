@@ -61,6 +61,22 @@ def test_unknown_lengths():
     assert mapfuse.evaluate("mean(x*2)", {"x": positive}).compute() == (EAGER["b"][EAGER["b"] > 50] * 2).mean()
 
 
+@pytest.mark.parametrize("name", ["min", "max", "nanmin", "nanmax"])
+@pytest.mark.parametrize("dtype", ["f4", "i2", "?"])
+def test_extremes_pass_over_empty_blocks(name, dtype):
+    x = np.arange(-6, 6).reshape(4, 3).astype(dtype)
+    lazy = da.from_array(x, ((0, 1, 0, 3, *[0] * 20), (2, 0, 1)))
+    for axis in (0, 1, None):
+        found = mapfuse.evaluate(f"{name}(x, axis={axis})", x=lazy).compute()
+        assert_array_equal(found, getattr(np, name)(x, axis), strict=True)
+    flat, positions = da.from_array(x.ravel(), 4), da.arange(12, chunks=4)
+    assert mapfuse.evaluate(f"{name}(x)", x=flat[positions > 8]).compute() == getattr(np, name)(x.ravel()[9:])
+    for initial in (0, 1):
+        assert mapfuse.evaluate(f"{name}(x, initial={initial})", x=flat[positions > 99]).compute() == initial
+    with pytest.raises(mapfuse.Error, match="nothing to fold"):
+        mapfuse.evaluate(f"{name}(x)", x=flat[positions > 99]).compute()
+
+
 def test_what_cant_be_lazy_is_refused_and_not_computed():
     calls = [
         ("a / sum(a)", {}, None),
