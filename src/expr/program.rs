@@ -43,8 +43,10 @@ pub(crate) enum Form {
 pub(crate) enum Adaptation {
     /// A weak value takes the dtype that it has without a partner.
     Strong,
-    /// An array takes the nearest dtype that numexpr has.
+    /// An array takes the nearest dtype that numexpr has, and a constant that needs 64 bits becomes i64.
     Wide,
+    /// A weak float becomes f64.
+    Double,
     /// An array of integers or bools becomes f64.
     Float,
     /// An array of integers becomes f32 if the second operand is.
@@ -52,13 +54,14 @@ pub(crate) enum Adaptation {
 }
 
 impl Adaptation {
-    pub const ALL: [Self; 4] = [Self::Strong, Self::Wide, Self::Float, Self::LikeSingle];
+    pub const ALL: [Self; 5] = [Self::Strong, Self::Wide, Self::Double, Self::Float, Self::LikeSingle];
 
     /// It has one only so that a program which holds it prints as text that parses back.
     pub fn name(self) -> &'static str {
         match self {
             Self::Strong => "_as_array",
             Self::Wide => "_numexpr_input",
+            Self::Double => "_numexpr_double",
             Self::Float => "_numexpr_float",
             Self::LikeSingle => "_numexpr_beside",
         }

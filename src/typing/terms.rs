@@ -7,7 +7,7 @@ use super::binding::Binding;
 use super::constants::HugeConstants;
 use super::typer::{Caution, Typer};
 use crate::error::{Result, error};
-use crate::expr::{Adaptation, DType, Form, Program, Term, TermId, Weak};
+use crate::expr::{Adaptation, DType, Form, Kind, Program, Term, TermId, Weak};
 use crate::graph::{Body, Graph, InputType, NodeId, Output, Type};
 use crate::limits;
 
@@ -72,7 +72,15 @@ impl Typer {
         match (adaptation, self.ty(id)) {
             (Adaptation::Strong, _) => self.strong(id),
             (Adaptation::Wide, Type::Strong(I8 | U8 | I16 | U16)) => self.convert(id, I32),
-            (Adaptation::Wide, Type::Strong(U32)) => self.convert(id, I64),
+            (Adaptation::Wide, Type::Strong(U32 | U64)) => self.convert(id, I64),
+            (Adaptation::Wide, _)
+                if let Some(Weak::Int(value)) = self.as_literal(id)
+                    && i32::try_from(value).is_err()
+                    && i64::try_from(value).is_ok() =>
+            {
+                self.convert(id, I64)
+            }
+            (Adaptation::Double, Type::Weak(Kind::Float)) => self.convert(id, F64),
             (Adaptation::Wide, Type::Strong(F16 | BF16)) => self.convert(id, F32),
             (Adaptation::Float, Type::Strong(dtype)) if !dtype.is_float() => self.convert(id, F64),
             (Adaptation::LikeSingle, Type::Strong(dtype))
