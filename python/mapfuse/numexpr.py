@@ -1,26 +1,38 @@
 """A drop-in for code written against numexpr, on real numbers: `import mapfuse.numexpr as ne`.
 
-Unlike `mapfuse.evaluate`, it widens as numexpr does. It reads 8- and 16-bit integers as int32, uint32 as int64 and
-float16 as float32, and computes float functions of integers in float64. Complex numbers and strings aren't supported.
+Unlike `mapfuse.evaluate`, it widens as numexpr does. It reads 8- and 16-bit integers as int32, uint32 and uint64 as
+int64 and float16 as float32, and computes float functions of integers in float64. Complex numbers and strings aren't
+supported. `install` puts it in numexpr's place for other packages too.
 """
 
 import os
-import threading
-from typing import Any
+import sys
+import warnings
+import weakref
+from collections.abc import Callable
+from contextvars import ContextVar
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _namespaces
-from ._core import Program, __version__, get_num_threads
+from ._core import Program, __version__
 from ._errors import Error
+from ._keywords import variables_among
 from ._typing import Casting, Namespace, Order
 
 __all__ = [
+    "MAX_THREADS",
     "__version__",
     "detect_number_of_cores",
+    "detect_number_of_threads",
     "evaluate",
     "get_num_threads",
+    "get_vml_version",
+    "install",
     "ncores",
     "nthreads",
     "re_evaluate",
@@ -37,17 +49,52 @@ def detect_number_of_cores() -> int:
     return os.cpu_count() or 1
 
 
+def _count_in(variable: str) -> int | None:
+    """The count of threads in an environment variable. OpenMP's may list one for each level of nesting."""
+    text = os.environ.get(variable, "").partition(",")[0].strip()
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    if text:
+        warnings.warn(f"{variable} is ignored, since `{text}` is no count of threads", stacklevel=2)
+    return None
+
+
+def _asked_count() -> int | None:
+    count = _count_in("NUMEXPR_NUM_THREADS") or _count_in("OMP_NUM_THREADS")
+    return count and min(count, _count_in("MAPFUSE_NUM_THREADS") or count)
+
+
+MAX_THREADS = _count_in("NUMEXPR_MAX_THREADS") or 256
+# numexpr's variables bound this module alone. Without them, or after `set_num_threads`, its count is mapfuse's.
+_own_count = _asked_count()
+
+
+def detect_number_of_threads() -> int:
+    """The count of threads that the environment asks for, or else the count of CPUs."""
+    return min(_asked_count() or detect_number_of_cores(), MAX_THREADS)
+
+
+def get_num_threads() -> int:
+    """The most threads that a call uses."""
+    return min(_own_count or _core.get_num_threads(), MAX_THREADS)
+
+
+def set_num_threads(nthreads: int) -> int:
+    """Sets the most threads that a call uses, up to `MAX_THREADS`, and returns the old count."""
+    global _own_count
+    old = get_num_threads()
+    _core.set_num_threads(nthreads)
+    _own_count = None
+    return old
+
+
 ncores = detect_number_of_cores()
 nthreads = get_num_threads()
 use_vml = False
 
-# Each thread's last program, with its `out`, `order` and `casting`.
-_last = threading.local()
 
-
-def set_num_threads(nthreads: int) -> int:
-    """Sets the most threads that a call uses, and returns the old count."""
-    return _core.set_num_threads(nthreads)
+def get_vml_version() -> None:
+    """None: there is no VML."""
 
 
 def set_vml_accuracy_mode(mode: object) -> None:
@@ -56,6 +103,40 @@ def set_vml_accuracy_mode(mode: object) -> None:
 
 def set_vml_num_threads(nthreads: int) -> None:
     """Does nothing: there is no VML."""
+
+
+class _Call(NamedTuple):
+    """What `re_evaluate` repeats."""
+
+    text: str
+    out: Callable[[], Any]
+    order: Order
+    casting: Casting
+
+
+_last: ContextVar[_Call] = ContextVar("mapfuse.numexpr.last")
+
+
+def _weakly(out: Any) -> Callable[[], Any]:
+    """A function that gives `out` for as long as someone else holds its arrays, and then None."""
+    if isinstance(out, np.ndarray):
+        return weakref.ref(out)
+    if not isinstance(out, tuple):
+        return lambda: out
+    parts = [_weakly(part) for part in out]
+
+    def whole() -> Any:
+        arrays = tuple(part() for part in parts)
+        return None if any(array is None for array in arrays) else arrays
+
+    return whole
+
+
+def _program(text: str, keywords: dict[str, Any]) -> Program:
+    program = Program._like_numexpr(text, get_num_threads())
+    if keywords and (variables := variables_among(keywords, program, 3)):
+        raise Error(f"unknown keyword argument `{next(iter(variables))}`; give variables in `local_dict`")
+    return program
 
 
 def _arrays(program: Program, namespaces: tuple[Namespace, Namespace]) -> dict[str, NDArray[Any]]:
@@ -75,11 +156,12 @@ def evaluate(
     disable_cache: bool = False,
     **ignored: object,
 ) -> Any:
-    """Evaluates `ex` into an array, as `numexpr.evaluate` does. See `mapfuse.evaluate` for the arguments."""
-    program = Program._like_numexpr(ex, get_num_threads())
+    """Evaluates `ex` into an array, as `numexpr.evaluate` does. No keyword gives a variable."""
+    program = _program(ex, ignored)
     arrays = _arrays(program, _namespaces(local_dict, global_dict, _frame_depth - 1))
     result = program._evaluate(arrays, None, out, order, casting)
-    _last.call = None if disable_cache else (program, out, order, casting)
+    if not disable_cache:
+        _last.set(_Call(ex, _weakly(out), order, casting))
     return result
 
 
@@ -96,19 +178,42 @@ def validate(
 ) -> Exception | None:
     """Checks `ex` without running it, and readies it for `re_evaluate`. Returns the refusal, or None."""
     try:
-        program = Program._like_numexpr(ex, get_num_threads())
+        program = _program(ex, ignored)
         program.explain(_arrays(program, _namespaces(local_dict, global_dict, _frame_depth)))
     except Error as refusal:
         return refusal
-    _last.call = program, out, order, casting
+    _last.set(_Call(ex, _weakly(out), order, casting))
     return None
 
 
 def re_evaluate(
     local_dict: Namespace | None = None, global_dict: Namespace | None = None, _frame_depth: int = 2
 ) -> Any:
-    """Evaluates this thread's last expression again, with the values that its names have now."""
-    if getattr(_last, "call", None) is None:
-        raise RuntimeError("`re_evaluate` needs an earlier call of `evaluate` or `validate` in this thread")
-    program, *keywords = _last.call
-    return program._evaluate(_arrays(program, _namespaces(local_dict, global_dict, _frame_depth)), None, *keywords)
+    """Evaluates this thread's or task's last expression again, with the values that its names have now."""
+    last = _last.get(None)
+    if last is None:
+        raise RuntimeError("`re_evaluate` needs an earlier call of `evaluate` or `validate` in this thread or task")
+    program = _program(last.text, {})
+    arrays = _arrays(program, _namespaces(local_dict, global_dict, _frame_depth))
+    return program._evaluate(arrays, None, last.out(), last.order, last.casting)
+
+
+# The release of numexpr whose behaviour the tests compare with. pandas refuses older ones.
+_STANDS_FOR = "2.14.2"
+
+
+def install() -> None:
+    """Makes `import numexpr` give this drop-in. Call it before numexpr or pandas is imported, or it warns."""
+    if getattr(sys.modules.get("numexpr"), "evaluate", None) is evaluate:
+        return
+    # pandas looks for numexpr once, as it is imported.
+    early = [name for name in ("pandas", "numexpr") if sys.modules.get(name) is not None]
+    module = module_from_spec(ModuleSpec("numexpr", None))
+    vars(module).update({name: globals()[name] for name in __all__}, __version__=_STANDS_FOR, __doc__=__doc__)
+    sys.modules["numexpr"] = module
+    if early:
+        warnings.warn(
+            f"`install` comes too late: {early[0]} is imported already, so only code that imports numexpr from now on "
+            "gets mapfuse. Call it first.",
+            stacklevel=2,
+        )
