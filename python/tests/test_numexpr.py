@@ -1,5 +1,11 @@
 """The drop-in beside numexpr itself."""
 
+import asyncio
+import os
+import subprocess
+import sys
+import weakref
+
 import mapfuse.numexpr as ours
 import numexpr as theirs
 import numpy as np
@@ -68,3 +74,79 @@ def test_the_convention(ne):
     ]:
         with pytest.raises(error):
             ne.evaluate(text, {"a": a}, out=out, **keywords)
+
+
+@both
+def test_numexprs_own_readings(ne):
+    values = {"u": np.array([2**64 - 1], "u8"), "i": np.array([-1], "i4"), "m": np.array([[np.nan, 1], [2, 3]])}
+    for text, expected in [("u + i", [-2]), ("i % 2**32", [2**32 - 1]), ("max(m, 0)", [2.0, 3.0]), ("min(m)", 1.0)]:
+        assert_array_equal(ne.evaluate(text, values), np.array(expected), strict=True)
+    assert ne.evaluate("i + (2**40 - 2**40)", values).dtype == "i4"
+    assert ne.evaluate("x * (1 / 3000000000)", {"x": np.ones(1, "f4")}).dtype == "f8"
+    with pytest.raises(ValueError, match="keyword"):
+        ne.evaluate("i * k", values, k=3)
+    assert ne.get_vml_version() is None and 1 <= ne.detect_number_of_threads() <= ne.MAX_THREADS
+
+
+@both
+def test_each_task_repeats_its_own_call_and_lets_go_of_out(ne):
+    async def task(text):
+        out = np.zeros(1)
+        ne.evaluate(text, {"x": np.ones(1)}, {}, out=out)
+        await asyncio.sleep(0)
+        assert ne.re_evaluate({"x": np.ones(1)}) is out
+        alive = weakref.ref(out)
+        del out
+        assert alive() is None
+        return ne.re_evaluate({"x": np.array([5.0])}).item()
+
+    async def together():
+        return await asyncio.gather(task("x + 1"), task("x * 10"))
+
+    assert asyncio.run(together()) == [6, 50]
+
+
+def run(code, **variables):
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_THREADS")} | variables
+    return subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("variables", "counts"),
+    [
+        ({"NUMEXPR_NUM_THREADS": "3", "OMP_NUM_THREADS": "5"}, "3 8"),
+        ({"NUMEXPR_NUM_THREADS": "", "OMP_NUM_THREADS": "5,2"}, "5 8"),
+        ({"NUMEXPR_MAX_THREADS": "2", "OMP_NUM_THREADS": "5"}, "2 2"),
+        ({"NUMEXPR_MAX_THREADS": "1"}, "1 1"),
+        ({"MAPFUSE_NUM_THREADS": "1", "OMP_NUM_THREADS": "5"}, "1 8"),
+    ],
+)
+def test_the_environment_bounds_the_threads(variables, counts):
+    code = "import mapfuse.numexpr as ne; print(ne.set_num_threads(8), ne.get_num_threads())"
+    assert run(code, **variables).stdout.strip() == counts
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_a_bound_of_one_starts_no_thread():
+    code = """if True:
+        import os, numpy, mapfuse.numexpr as ne
+        before = len(os.listdir("/proc/self/task"))
+        ne.evaluate("sin(x)", {"x": numpy.ones(2**22)})
+        print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert [run(code, NUMEXPR_NUM_THREADS=count).stdout.strip() for count in "12"] == ["0", "1"]
+
+
+def test_install_serves_pandas_or_says_that_it_is_late():
+    code = """if True:
+        import mapfuse.numexpr as ne
+        ne.install(); ne.install()
+        import numexpr, pandas
+        assert numexpr.evaluate is ne.evaluate
+        frame, least = pandas.DataFrame({"a b": [1, 5], "s": ["p", "q"]}), 2
+        print(frame.query("`a b` * 2 > @least and s == 'q'").index.tolist(), "&" in ne._last.get().text)
+    """
+    ran = run(code)
+    assert (ran.stdout, ran.stderr) == ("[1] True\n", "")
+    for early in ("pandas", "numexpr"):
+        assert f"too late: {early}" in run(f"import {early}, mapfuse.numexpr as ne; ne.install()").stderr

@@ -1,0 +1,135 @@
+"""Every function and operator of numexpr on every dtype: the drop-in agrees, or the manual's table says how not."""
+
+from itertools import product
+from pathlib import Path
+
+import mapfuse
+import mapfuse.numexpr as ours
+import numexpr as theirs
+import numpy as np
+from numexpr.expressions import functions
+
+MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text()
+DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()
+CONSTANTS = ["0", "3", "(-2)", "(2**32)", "True", "0.5", "2.0", "(-1.0)", "7.3"]
+OF_TWO = "fmod arctan2 hypot nextafter copysign maximum minimum".split()
+OF_ONE = [name for name in functions if name not in (*OF_TWO, "where", "complex", "contains")]
+UNARY = [
+    *(name + "({})" for name in OF_ONE),
+    "{}",
+    "-{}",
+    "+{}",
+    "~{}",
+    "{}.real",
+    "{}.imag",
+    "sum({}, 0)",
+    "max({}, 0)",
+]
+BINARY = [
+    *(name + "({}, {})" for name in OF_TWO),
+    *("{} " + symbol + " {}" for symbol in "+ - * / // % ** << >> & | ^ < <= == != > >=".split()),
+    "where(m, {}, {})",
+]
+WIDENED = ("hypot", "nextafter", "copysign", "maximum", "minimum", "round", "trunc", "sign(")
+
+
+def samples(operand):
+    if operand in CONSTANTS:
+        return eval(operand)
+    if operand == "?":
+        return np.array([False, True])
+    if operand[0] == "f":
+        return np.array([np.nan, 0, -0.0, 1, -1, 0.5, -2.5, 3, 7.3, 100, np.inf, -np.inf], operand)
+    limits = np.iinfo(operand)
+    return np.array([0, 1, 2, 3, 7, 100, limits.max, *([-1, -7, limits.min + 1] if limits.min else [])], operand)
+
+
+def cases():
+    yield from product(UNARY, product(DTYPES))
+    yield from product(BINARY, [*product(DTYPES, DTYPES + CONSTANTS), *product(CONSTANTS, DTYPES)])
+
+
+def row_for_dtype(form, operands, found, expected):
+    """The first cell of the table's row that allows this difference."""
+    change = f"{expected} to {found}"
+    has_float_literal = any("." in operand for operand in operands)
+    if "real" in form or "imag" in form or "conj" in form:
+        return "`real`, `imag`, `conj`"
+    if change == "float64 to float32" and has_float_literal:
+        return "`float32` with a float literal"
+    if change == "float64 to float32" and form.startswith(WIDENED):
+        return "`hypot`, `nextafter`, `copysign`, `maximum`, `minimum`, `round`, `trunc` and `sign` of `float32`"
+    if change == "int32 to int64" and (form.startswith(("sum", "prod")) or "?" in operands):
+        return "`sum` and `prod` of `int32`; bools with integer literals"
+    if "**" in form and operands[1] in CONSTANTS and expected.kind in "bi":
+        return "An integer or a bool to a constant power"
+    if {"?", "True"} & set(operands) and (form.startswith((*OF_ONE, *OF_TWO)) or "**" in form):
+        return "Functions and powers of bools"
+    return None
+
+
+def row_for_value(form):
+    if "//" in form or "%" in form:
+        return "`//` and `%`"
+    if "**" in form:
+        return "The value of `**`"
+    if form.startswith(("min(", "max(")):
+        return "`min` and `max` of `int64`"
+    return None
+
+
+def numpys(form, operands, dtype):
+    """NumPy's answer in `dtype`. It refuses a negative integer exponent, for which the true value is truncated."""
+    a, b = (np.asarray(operand).astype(dtype) for operand in (operands[0], operands[-1]))
+    if "**" in form and dtype.kind == "i":
+        return np.where((b < 0) & (abs(a) != 1), 0, a ** np.where(b < 0, b & 1, b))
+    return eval(form.format("a", "b"), vars(np) | {"a": a, "b": b})
+
+
+def are_close(found, expected):
+    if "f" not in (found.dtype.kind, expected.dtype.kind):
+        return found == expected
+    precision = max(np.finfo(array.dtype).eps for array in (found, expected) if array.dtype.kind == "f")
+    return np.isclose(found, expected, rtol=4 * precision, atol=0, equal_nan=True)
+
+
+def differences(form, operands):
+    """The rows of the table that a case needs, with None for a difference that no row allows."""
+    values = [samples(operand) for operand in operands]
+    if operands[0] in DTYPES:
+        values[0] = values[0][:, None]
+    text = form.format(
+        *(operand if operand in CONSTANTS else name for name, operand in zip("ab", operands, strict=False))
+    )
+    names = dict(zip("ab", values, strict=False), m=np.array([True, False])[:, None, None])
+    try:
+        expected = theirs.evaluate(text, names)
+    except (NotImplementedError, TypeError, ValueError, ZeroDivisionError, SystemError):
+        # numexpr refuses it, or trips over its own constant.
+        return
+    try:
+        found = ours.evaluate(text, names)
+    except mapfuse.Error:
+        is_listed = (form, operands[0]) in [("sign({})", "?"), ("{} ** {}", "?")]
+        yield "Functions and powers of bools" if is_listed else None
+        return
+    assert found.shape == expected.shape, text
+    if found.dtype != expected.dtype:
+        yield row_for_dtype(form, operands, found.dtype, expected.dtype)
+    agree = are_close(found, expected)
+    if not agree.all():
+        is_numpys = (agree | are_close(found, np.asarray(numpys(form, values, found.dtype)))).all()
+        # Another dtype, which the table has allowed, may round or wrap otherwise.
+        if not is_numpys or found.dtype == expected.dtype:
+            yield row_for_value(form) if is_numpys else None
+
+
+def test_every_difference_is_in_the_table():
+    rows = {}
+    with np.errstate(all="ignore"):
+        for case in cases():
+            for row in differences(*case):
+                rows.setdefault(row, []).append(case)
+    assert rows.pop(None, []) == []
+    assert len(rows) == 9
+    assert [row for row in rows if f"\n| {row} |" not in MANUAL] == []
