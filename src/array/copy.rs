@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "copies through raw pointers")]
 
 use super::planes::{CopyAxis, repeat_along_rows, walk};
-use super::raw::Raw;
+use super::raw::{Raw, Swap};
 use crate::shape::Dims;
 
 /// A shorter run costs more to start than it saves by being contiguous.
@@ -11,28 +11,29 @@ const WORTH_A_LOOP: usize = 8;
 /// The most bytes that move as one element.
 const LONGEST_PIECE: usize = 32;
 
-/// Copies elements of `size` bytes, reversing the bytes of each if `swap`. It spoils `axes`.
+/// Copies elements of `size` bytes, reversing those that `swap` says. It spoils `axes`.
 ///
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to read from `from` and to write at `to`, and the two apart.
 #[inline]
-pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [CopyAxis], mut size: usize, swap: bool) {
+pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [CopyAxis], mut size: usize, swap: Swap) {
+    let is_plain = swap == Swap::No;
     if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
         && [from_stride, to_stride] == [size as isize; 2]
-        && !swap
+        && is_plain
     {
         // SAFETY: the axis reaches exactly these bytes on both sides.
         return unsafe { to.copy_from_nonoverlapping(from, length * size) };
     }
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the axes are the caller's.
-    if !swap && unsafe { super::transpose::try_transpose(from, to, axes, size) } {
+    if is_plain && unsafe { super::transpose::try_transpose(from, to, axes, size) } {
         return;
     }
     if let [inner @ CopyAxis { from: 0, length: 4.., .. }, outer] = axes
         && [inner.to, outer.to] == [size, size * inner.length].map(|bytes| bytes as isize)
-        && !swap
+        && is_plain
     {
         // SAFETY: the rows are those of the axes.
         let done = unsafe { repeat_along_rows(from, to, inner.length, *outer, size) };
@@ -42,7 +43,7 @@ pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [Copy
     if let [inner, _, ..] = axes
         && [inner.from, inner.to] == [size as isize; 2]
         && (2..=2 * LONGEST_PIECE).contains(&(inner.length * size))
-        && !swap
+        && is_plain
     {
         // A short contiguous run moves as one large element, or as two that overlap.
         let bytes = inner.length * size;
@@ -58,14 +59,16 @@ pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [Copy
     unsafe {
         match (size, swap) {
             (1, _) => walk::<u8>(from, to, axes, |value| value),
-            (2, false) => walk::<u16>(from, to, axes, |value| value),
-            (2, true) => walk(from, to, axes, u16::swap_bytes),
-            (4, false) => walk::<u32>(from, to, axes, |value| value),
-            (4, true) => walk(from, to, axes, u32::swap_bytes),
-            (8, false) => walk::<u64>(from, to, axes, |value| value),
-            (8, true) => walk(from, to, axes, u64::swap_bytes),
-            (16, false) => walk::<[u64; 2]>(from, to, axes, |value| value),
-            (32, false) => walk::<[u64; 4]>(from, to, axes, |value| value),
+            (2, Swap::No) => walk::<u16>(from, to, axes, |value| value),
+            (2, Swap::Whole) => walk(from, to, axes, u16::swap_bytes),
+            (4, Swap::No) => walk::<u32>(from, to, axes, |value| value),
+            (4, Swap::Whole) => walk(from, to, axes, u32::swap_bytes),
+            (8, Swap::No) => walk::<u64>(from, to, axes, |value| value),
+            (8, Swap::Whole) => walk(from, to, axes, u64::swap_bytes),
+            (8, Swap::Parts) => walk(from, to, axes, |parts: [u32; 2]| parts.map(u32::swap_bytes)),
+            (16, Swap::Parts) => walk(from, to, axes, |parts: [u64; 2]| parts.map(u64::swap_bytes)),
+            (16, Swap::No) => walk::<[u64; 2]>(from, to, axes, |value| value),
+            (32, Swap::No) => walk::<[u64; 4]>(from, to, axes, |value| value),
             _ => unreachable!("no element has {size} bytes"),
         }
     }
@@ -91,7 +94,7 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
             to.pointer,
             &mut axes.filter(|axis| axis.length > 1).collect::<Dims<_>>(),
             to.dtype.size(),
-            from.swapped != to.swapped,
+            if from.swapped == to.swapped { Swap::No } else { Swap::of(to.dtype) },
         )
     };
 }

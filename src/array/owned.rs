@@ -33,9 +33,9 @@ impl Array {
         let array = unsafe { Self::unwritten(dtype, shape, &"an array")? };
         let size = dtype.size();
         for (index, value) in values.iter().enumerate() {
-            let bytes = value.cast(dtype).to_bits().to_le_bytes();
-            // SAFETY: the buffer has room for `values.len()` elements of `size` bytes, which is at most 8.
-            unsafe { array.buffer.pointer().add(index * size).copy_from_nonoverlapping(bytes.as_ptr(), size) };
+            let words = *value.cast(dtype).stored();
+            // SAFETY: the buffer has room for `values.len()` elements of `size` bytes, which is at most 16.
+            unsafe { array.buffer.pointer().add(index * size).copy_from_nonoverlapping(words.as_ptr().cast(), size) };
         }
         Ok(array)
     }

@@ -127,7 +127,9 @@ pub(super) unsafe fn repeat_along_rows(
             1 => repeat::<u8, 32>(from, to, columns, rows),
             2 => repeat::<u16, 16>(from, to, columns, rows),
             4 => repeat::<u32, 8>(from, to, columns, rows),
-            _ => repeat::<u64, 4>(from, to, columns, rows),
+            8 => repeat::<u64, 4>(from, to, columns, rows),
+            16 => repeat::<[u64; 2], 2>(from, to, columns, rows),
+            _ => unreachable!("no element has {size} bytes"),
         }
     }
 }

@@ -16,6 +16,22 @@ pub(crate) struct Raw {
     pub strides: Dims<isize>,
 }
 
+/// Which bytes of an element lie in the other order than this machine's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Swap {
+    No,
+    Whole,
+    /// Those of each part of a complex number.
+    Parts,
+}
+
+impl Swap {
+    /// What the other byte order means for `dtype`.
+    pub fn of(dtype: DType) -> Self {
+        if dtype.is_complex() { Self::Parts } else { Self::Whole }
+    }
+}
+
 /// A copy that, for the usual few axes, calls nothing.
 #[inline]
 pub(crate) fn dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
@@ -34,11 +50,16 @@ impl Raw {
         Self { pointer, dtype, swapped: false, shape: dims(shape), strides }
     }
 
-    /// A 0-d array over the low bytes of `bits`.
+    /// A 0-d array over the first bytes of `words`.
     #[inline]
-    pub fn scalar(bits: &u64, dtype: DType) -> Self {
-        let pointer = std::ptr::from_ref(bits).cast_mut().cast();
+    pub fn scalar(words: &[u64; 2], dtype: DType) -> Self {
+        let pointer = std::ptr::from_ref(words).cast_mut().cast();
         Self { pointer, dtype, swapped: false, shape: Dims::new(), strides: Dims::new() }
+    }
+
+    #[inline]
+    pub fn swap(&self) -> Swap {
+        if self.swapped { Swap::of(self.dtype) } else { Swap::No }
     }
 
     /// Whether the array is in C order without gaps, and in this machine's byte order.

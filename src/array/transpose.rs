@@ -31,7 +31,8 @@ pub(super) unsafe fn try_transpose(from: *const u8, to: *mut u8, axes: &[CopyAxi
             1 => in_squares::<16>(from, to, rows, columns),
             2 => in_squares::<8>(from, to, rows, columns),
             4 => in_squares::<4>(from, to, rows, columns),
-            _ => in_squares::<2>(from, to, rows, columns),
+            8 => in_squares::<2>(from, to, rows, columns),
+            _ => return false,
         }
     }
     true

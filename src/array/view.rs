@@ -105,7 +105,7 @@ macro_rules! views {
                 self
             }
 
-            /// The view with each element's bytes in the other order.
+            /// The view with each element's bytes in the other order, or each part's of a complex one.
             #[must_use]
             #[inline]
             pub fn byte_swapped(mut self) -> Self {
@@ -163,7 +163,7 @@ impl View<'_> {
     pub(crate) fn scalars(&self) -> Vec<Scalar> {
         let Raw { pointer, dtype, swapped, shape, strides } = &self.raw;
         let element = |mut index: usize| {
-            let (mut address, mut bytes) = (*pointer, [0; 8]);
+            let (mut address, mut bytes) = (*pointer, [0; 16]);
             for (&length, &stride) in shape.iter().zip(strides).rev() {
                 (address, index) = (address.wrapping_offset((index % length) as isize * stride), index / length);
             }
@@ -171,7 +171,7 @@ impl View<'_> {
             // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
             unsafe { address.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
             if *swapped {
-                bytes.reverse();
+                bytes.chunks_mut(dtype.part().size()).for_each(<[u8]>::reverse);
             }
             Scalar::from_bytes(*dtype, bytes)
         };

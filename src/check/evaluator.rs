@@ -98,7 +98,7 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
 
 /// Whether the language leaves the last bits of the node's value to the implementation.
 fn is_inexact(node: &Node) -> bool {
-    node.dtype().is_float()
+    node.dtype().part().is_float()
         && match &node.action {
             Action::Op(op) => op.ulps() > 0,
             Action::Reduce(_) => true,
@@ -142,7 +142,11 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
     }
     let total = |group: Vec<Scalar>| match &reduce.fold {
         Fold::Op(op, identity) => {
-            let wide = if dtype.is_float() && matches!(op, Op::Add | Op::Mul) { DType::F64 } else { *dtype };
+            let wide = match op {
+                Op::Mul if dtype.is_complex() => DType::C128,
+                Op::Add | Op::Mul if dtype.is_float() => DType::F64,
+                _ => *dtype,
+            };
             group
                 .into_iter()
                 .fold(identity.cast(wide), |total, value| evaluate(*op, &[total, value.cast(wide)]))

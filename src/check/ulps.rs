@@ -5,8 +5,13 @@ use crate::expr::Scalar;
 impl Scalar {
     /// How many values of the dtype lie from `self` to `other`. It is 0 only for equal bits, or for two NaNs.
     ///
-    /// The two zeros are 1 apart. A NaN and a number, or values of two dtypes, are `u64::MAX` apart.
+    /// The two zeros are 1 apart. A NaN and a number, or values of two dtypes, are `u64::MAX` apart. Complex
+    /// numbers are as far apart as their further parts.
     pub fn ulps_from(self, other: Self) -> u64 {
+        if self.dtype().is_complex() && self.dtype() == other.dtype() {
+            let ([x, y], [u, v]) = (self.parts(), other.parts());
+            return x.ulps_from(u).max(y.ulps_from(v));
+        }
         let rank = |value: Self| {
             let sign = 1 << (value.dtype().bits() - 1);
             match i128::from(value.to_bits()) {

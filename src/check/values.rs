@@ -11,8 +11,13 @@ const MOST_COMBINATIONS: usize = 13 * 13 * 13 * 13;
 const TURN_BYTES: usize = 128;
 
 /// For a float: ±0, ±1, ±∞, NaN, and ± the least subnormal, the least normal and the largest finite value. For an
-/// integer: 0, ±1 and the extremes.
+/// integer: 0, ±1 and the extremes. For a complex number: each pair of a float's. For a date or a duration: an `i64`'s,
+/// whose least is NaT.
 pub fn special_values(dtype: DType) -> Vec<Scalar> {
+    if dtype.is_complex() {
+        let parts: Vec<_> = special_values(dtype.part()).into_iter().map(Scalar::to_f64).collect();
+        return parts.iter().flat_map(|&re| parts.iter().map(move |&im| Scalar::from_parts(dtype, re, im))).collect();
+    }
     if !dtype.is_float() {
         let (least, greatest) = dtype.int_range();
         let mut values = vec![least, (-1).max(least), 0, 1, greatest];
@@ -73,13 +78,23 @@ impl Random {
             Kind::Float => {
                 Scalar::from_f64(dtype, bits as f64 / i64::MAX as f64 * [1.0, 4.0, 100.0][choice as usize % 3])
             }
-            Kind::Int => Scalar::from_bits(dtype, (bits >> (63 - choice % u64::from(dtype.bits()))) as u64),
+            Kind::Complex => {
+                let [re, im] = [(); 2].map(|()| self.ordinary(dtype.part()).to_f64());
+                Scalar::from_parts(dtype, re, im)
+            }
+            Kind::Int | Kind::Date | Kind::Duration => {
+                Scalar::from_bits(dtype, (bits >> (63 - choice % u64::from(dtype.bits()))) as u64)
+            }
             Kind::Bool => (bits < 0).into(),
         }
     }
 
     /// An ordinary value, or one time in four any bits at all.
     pub fn any(&mut self, dtype: DType) -> Scalar {
+        if dtype.is_complex() {
+            let [re, im] = [(); 2].map(|()| self.any(dtype.part()).to_f64());
+            return Scalar::from_parts(dtype, re, im);
+        }
         if self.next().is_multiple_of(4) { Scalar::from_bits(dtype, self.next()) } else { self.ordinary(dtype) }
     }
 }

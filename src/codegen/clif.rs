@@ -21,7 +21,7 @@ pub(super) fn vector_type(lane: Lane) -> Type {
         Lane::I8 => types::I8X16,
         Lane::I16 => types::I16X8,
         Lane::I32 => types::I32X4,
-        Lane::I64 => types::I64X2,
+        Lane::I64 | Lane::Pair => types::I64X2,
         Lane::F32 => types::F32X4,
         Lane::F64 => types::F64X2,
     }
@@ -99,6 +99,10 @@ pub(super) trait Forms {
     fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value;
     /// The lanes of two registers in one.
     fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value;
+    /// The first or the second half of each lane of two registers, in one.
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value;
+    /// The lanes of two registers by turns, in two.
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2];
     /// The product of the low halves of `I32` or `I64` lanes.
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value;
     /// `a*b + c` with the given terms negated. The operand at `spare` isn't needed afterwards.

@@ -27,8 +27,8 @@ pub(super) fn staggered(lanes: &Lanes, steps: &[(Value, usize)]) -> Vec<Piece> {
         let step = &lanes.steps[value];
         let time_of = |index: usize| {
             let last_read = match step.prim {
-                Prim::Widen(_) => index / 2,
-                Prim::Narrow(_) => 2 * index + 1,
+                Prim::Widen(_) | Prim::Join => index / 2,
+                Prim::Narrow(_) | Prim::Part(_) => 2 * index + 1,
                 _ => index,
             };
             let ready = step.args.iter().filter_map(|&arg| times[arg].get(last_read).or(times[arg].last()));

@@ -30,6 +30,9 @@ impl Forms for Portable {
     }
 
     fn broadcast(&self, clif: &mut Clif<'_>, (pointer, offset): Address, lane: Lane) -> Value {
+        if lane == Lane::Pair {
+            return clif.separate_load((pointer, offset), lane);
+        }
         let scalar = clif.cursor.ins().load(vector_type(lane).lane_type(), memory(), pointer, offset);
         clif.cursor.ins().splat(vector_type(lane), scalar)
     }
@@ -81,6 +84,21 @@ impl Forms for Portable {
         }
         let [a, b] = pair.map(|value| clif.view(value, Lane::int(2 * to.size())));
         if resize == Resize::Signed { clif.cursor.ins().snarrow(a, b) } else { clif.cursor.ins().unarrow(a, b) }
+    }
+
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value {
+        let size = to.size() as u8;
+        shuffle(clif, pair, |position| position + (position / size + part as u8) * size)
+    }
+
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2] {
+        let size = from.size() as u8;
+        [0, 8].map(|first| {
+            shuffle(clif, parts, |position| {
+                let (lane, byte) = (position / size, position % size);
+                lane % 2 * 16 + first + lane / 2 * size + byte
+            })
+        })
     }
 
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {

@@ -66,9 +66,20 @@ impl Emitter<'_> {
 
     fn piece(&mut self, (value, index): Piece) {
         let step = &self.lanes.steps[value];
-        if !self.lanes.is_fetched(value) && !matches!(step.prim, Prim::Running(_) | Prim::Total(_)) {
-            let register = self.step(value, step, index);
-            self.values[value].push(register);
+        match step.prim {
+            Prim::Running(_) | Prim::Total(_) => {}
+            // Two registers come from the same shuffles, so the first brings the second.
+            Prim::Join if index % 2 == 1 => {}
+            Prim::Join => {
+                let parts = [0, 1].map(|part| self.register(step.args[part], index / 2));
+                let joined = self.forms.join(&mut self.clif, parts, Lane::int(step.lane.size() / 2));
+                self.values[value].extend(joined);
+            }
+            _ if self.lanes.is_fetched(value) => {}
+            _ => {
+                let register = self.step(value, step, index);
+                self.values[value].push(register);
+            }
         }
         if self.lanes.hard.contains(&value)
             && let Some(mask) = self.hard_mask(value, index)
@@ -157,6 +168,10 @@ impl Emitter<'_> {
             Prim::Narrow(resize) => {
                 let pair = [0, 1].map(|half| self.register(step.args[0], 2 * index + half));
                 self.forms.narrow(&mut self.clif, resize, pair, lane)
+            }
+            Prim::Part(part) => {
+                let pair = [0, 1].map(|half| self.register(step.args[0], 2 * index + half));
+                self.forms.part(&mut self.clif, part, pair, lane)
             }
             _ => {
                 let args: Registers = step.args.iter().map(|&arg| self.register(arg, index)).collect();
@@ -249,7 +264,9 @@ impl Emitter<'_> {
             | Prim::Total(_)
             | Prim::UpperHalf
             | Prim::Widen(_)
-            | Prim::Narrow(_) => unreachable!("{prim:?} moves lanes"),
+            | Prim::Narrow(_)
+            | Prim::Part(_)
+            | Prim::Join => unreachable!("{prim:?} moves lanes"),
         }
     }
 }

@@ -138,7 +138,7 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
         Prim::Div | Prim::Sqrt => DIVISION * step.lane.size(),
         // Two conversions and a join, or else a pack and a permutation.
         Prim::Narrow(Resize::Float | Resize::Integer | Resize::Half) => 3 * step.lane.size(),
-        Prim::Narrow(_) => 2 * step.lane.size(),
+        Prim::Narrow(_) | Prim::Part(_) | Prim::Join => 2 * step.lane.size(),
         _ => step.lane.size(),
     };
     let worked: usize = lanes.steps.iter().map(work).sum();

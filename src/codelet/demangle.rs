@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 
 use super::mangle;
-use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, OUTPUTS};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
     Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak, placeholder_named,
@@ -46,8 +46,16 @@ pub fn demangle(name: &str) -> Result<Demangled> {
     }
     let text = name.strip_suffix("_MultiVertex").unwrap_or(name);
     let at = text.len() - text.strip_prefix("popops::map::").unwrap_or(text).len();
-    let mut reader =
-        Reader { text, at, depth: 0, rank: 1, program: Program::default(), dtypes: Vec::new(), in_combiner: false };
+    let mut reader = Reader {
+        text,
+        at,
+        depth: 0,
+        rank: 1,
+        program: Program::default(),
+        dtypes: Vec::new(),
+        kept: Vec::new(),
+        in_combiner: false,
+    };
     let outputs = reader.outputs()?;
     let (in_place, single) = reader.flags()?;
     reader.program.outputs = outputs;
@@ -130,6 +138,8 @@ struct Reader<'a> {
     rank: usize,
     program: Program,
     dtypes: Vec<Option<DType>>,
+    /// The values that are used again, in the order in which they start. One that hasn't ended is `None`.
+    kept: Vec<Option<Read>>,
     in_combiner: bool,
 }
 
@@ -161,7 +171,9 @@ impl<'a> Reader<'a> {
     }
 
     fn dtype(&mut self) -> Option<DType> {
-        TYPES.iter().find(|(word, _)| self.eat(word)).map(|&(_, dtype)| dtype)
+        let (dtype, length) = spelling::leading_type(self.rest())?;
+        self.at += length;
+        Some(dtype)
     }
 
     fn outputs(&mut self) -> Result<Vec<TermId>> {
@@ -172,7 +184,7 @@ impl<'a> Reader<'a> {
             return Ok(vec![self.value()?.id]);
         }
         let mut outputs = vec![self.value()?.id];
-        while self.rest().starts_with("_double") || !self.eat("_d") {
+        while self.rest().strip_prefix('_').and_then(spelling::leading_type).is_some() || !self.eat("_d") {
             self.expect("_")?;
             outputs.push(self.value()?.id);
         }
@@ -203,6 +215,8 @@ impl<'a> Reader<'a> {
         let value = if self.eat("Cast_") {
             let operand = self.value()?;
             self.cast(operand)
+        } else if !self.in_combiner && [KEEP, KEPT].iter().any(|word| self.rest().starts_with(word)) {
+            self.shared()
         } else if self.rest().starts_with(|c: char| c.is_ascii_uppercase()) {
             self.call()
         } else {
@@ -210,6 +224,21 @@ impl<'a> Reader<'a> {
         };
         self.depth -= 1;
         value
+    }
+
+    #[inline(never)]
+    fn shared(&mut self) -> Result<Read> {
+        if self.eat(KEPT) {
+            let wrong = self.expected("the number of an earlier value");
+            let index = self.word().parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+            return index.and_then(|index| *self.kept.get(index)?).ok_or(wrong);
+        }
+        self.expect(&format!("{KEEP}u_"))?;
+        let index = self.kept.len();
+        self.kept.push(None);
+        let value = self.value()?;
+        self.kept[index] = Some(value);
+        self.expect("_d").map(|()| value)
     }
 
     #[inline(never)]
@@ -278,7 +307,7 @@ impl<'a> Reader<'a> {
         let dtype = match op.builtin().row().typing {
             Typing::Count => Some(DType::U8),
             _ if op.builtin().gives_bool() => Some(DType::Bool),
-            _ => dtype,
+            _ => dtype.map(|dtype| op.result(dtype)),
         };
         Read { id: self.program.push(Form::Builtin(op.builtin()), &ids, None), dtype }
     }

@@ -1,6 +1,7 @@
 //! From a stage to its name.
 
-use super::spelling::{self, CUT, FOLDS, LONGEST, OUTPUTS, TYPES, word};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, OUTPUTS, type_word, word};
+use crate::expr::Kind;
 use crate::fusion::{Place, Stage};
 use crate::graph::{Action, Body, BodyId, Fold};
 use crate::plan::Plan;
@@ -49,7 +50,11 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
         if folding.keepdims { list + "keep" } else { list }
     });
     let mangler = Mangler { body: &stage.body, numbers, axes };
-    let mut name = mangler.spell() + &flags;
+    let mut name = mangler.spell(false) + &flags;
+    // One function of a complex number or a date may use a value dozens of times.
+    if name.len() > LONGEST && graph.ids().any(|id| graph[id].dtype().kind() > Kind::Float) {
+        name = mangler.spell(true) + &flags;
+    }
     if name.len() > LONGEST {
         name.truncate(LONGEST - CUT.len() - 16);
         name += &format!("{CUT}{:016x}", mangler.hash(&stage.body, fnv(FNV_START, flags.as_bytes())));
@@ -59,17 +64,36 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
 
 impl<'a> Mangler<'a> {
     /// The expression as a tree, which stops soon after it is too long: a graph's tree can be exponentially larger.
-    fn spell(&self) -> String {
+    /// If it `keeps`, a value that is used again is spelled only once.
+    fn spell(&self, keeps: bool) -> String {
         let mut stack = self.outputs(self.body);
         stack.reverse();
-        let mut name = String::new();
+        let (mut name, mut kept) = (String::new(), Vec::new());
         while let Some(piece) = stack.pop().filter(|_| name.len() <= LONGEST) {
             match piece {
                 Piece::Text(text) => name += &text,
-                Piece::Node(body, id, shown) => stack.extend(self.pieces(body, id, shown).into_iter().rev()),
+                Piece::Node(body, id, shown) if !keeps || !self.is_used_again(body, id) => {
+                    stack.extend(self.pieces(body, id, shown).into_iter().rev());
+                }
+                Piece::Node(_, id, _) if let Some(index) = kept.iter().position(|&other| other == id) => {
+                    name += &format!("{KEPT}{}", index + 1);
+                }
+                Piece::Node(body, id, shown) => {
+                    kept.push(id);
+                    name += &format!("{KEEP}u_");
+                    stack.push(Piece::Text("_d".into()));
+                    stack.extend(self.pieces(body, id, shown).into_iter().rev());
+                }
             }
         }
         name
+    }
+
+    fn is_used_again(&self, body: &Body, id: BodyId) -> bool {
+        let uses = body.nodes.values().flat_map(|node| &node.operands).chain(&body.outputs);
+        std::ptr::eq(body, self.body)
+            && !body.nodes[id].operands.is_empty()
+            && uses.filter(|&&used| used == id).count() > 1
     }
 
     fn outputs(&self, body: &'a Body) -> Vec<Piece<'a>> {
@@ -86,7 +110,7 @@ impl<'a> Mangler<'a> {
         let mut operands: Vec<_> = operands
             .map(|(position, &id)| Piece::Node(body, id, node.sibling_shows_type(position, &body.nodes)))
             .collect();
-        let dtype = word(&TYPES, &node.dtype());
+        let dtype = type_word(node.dtype());
         match &node.action {
             Action::Input(index) if std::ptr::eq(body, self.body) => {
                 vec![Piece::Text(format!("{dtype}_{}_", self.numbers[*index]))]
@@ -119,14 +143,14 @@ impl<'a> Mangler<'a> {
             Piece::Text(text) => fnv(hash, text.as_bytes()),
             Piece::Node(inner, ..) if !std::ptr::eq(inner, body) => self.hash(inner, hash),
             Piece::Node(_, id, _) => {
-                fnv(hash, format!("{}{}", id.as_u32(), word(&TYPES, &body.nodes[id].dtype())).as_bytes())
+                fnv(hash, format!("{}{}", id.as_u32(), type_word(body.nodes[id].dtype())).as_bytes())
             }
         })
     }
 }
 
 fn cast(body: &Body, operand: BodyId, to: BodyId) -> Vec<Piece<'_>> {
-    let target = format!("_{}", word(&TYPES, &body.nodes[to].dtype()));
+    let target = format!("_{}", type_word(body.nodes[to].dtype()));
     vec![Piece::Text("Cast_".into()), Piece::Node(body, operand, true), Piece::Text(target)]
 }
 

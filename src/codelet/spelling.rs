@@ -1,5 +1,7 @@
 //! The words that mangling and demangling share.
 
+use std::borrow::Cow;
+
 use crate::expr::{DType, Kind, Reduction, Scalar, Weak};
 
 /// The longest name, in bytes. A longer one is cut.
@@ -9,8 +11,12 @@ pub(super) const CUT: &str = "_CUT";
 /// The code that lists several outputs.
 pub(super) const OUTPUTS: &str = "OUTPUTS";
 
+/// The code around a value that is used again, and the word that then stands for it, before its number.
+pub(super) const KEEP: &str = "KEEP";
+pub(super) const KEPT: &str = "kept";
+
 /// The first spelling of a dtype is ours; the demangler takes all.
-pub(super) const TYPES: [(&str, DType); 14] = [
+const TYPES: [(&str, DType); 16] = [
     ("bool", DType::Bool),
     ("signed_char", DType::I8),
     ("char", DType::I8),
@@ -25,7 +31,30 @@ pub(super) const TYPES: [(&str, DType); 14] = [
     ("bfloat16", DType::BF16),
     ("float", DType::F32),
     ("double", DType::F64),
+    ("complex_float", DType::C64),
+    ("complex_double", DType::C128),
 ];
+
+pub(super) fn type_word(dtype: DType) -> Cow<'static, str> {
+    match dtype.time_unit() {
+        None => word(&TYPES, &dtype).into(),
+        Some(unit) if dtype.kind() == Kind::Date => format!("date_{}", unit.code()).into(),
+        Some(unit) => format!("duration_{}", unit.code()).into(),
+    }
+}
+
+/// The dtype whose word `text` starts with, and the length of that word.
+pub(super) fn leading_type(text: &str) -> Option<(DType, usize)> {
+    if let Some((word, dtype)) = TYPES.iter().find(|(word, _)| text.starts_with(word)) {
+        return Some((*dtype, word.len()));
+    }
+    if !text.starts_with('d') {
+        return None;
+    }
+    let words = DType::every().map(|dtype| (dtype, type_word(dtype)));
+    let found = words.filter(|(_, word)| text.starts_with(&**word)).map(|(dtype, word)| (dtype, word.len()));
+    found.max_by_key(|&(_, length)| length)
+}
 
 /// The reductions that a graph holds. The others are typed into these.
 pub(super) const FOLDS: [(&str, Reduction); 12] = [

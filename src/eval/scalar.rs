@@ -13,8 +13,15 @@ pub(crate) fn evaluate(op: Op, operands: &[Scalar]) -> Scalar {
     let operand = |index: usize| operands[index.min(operands.len() - 1)];
     let [a, b, c] = [0, 1, 2].map(operand);
     match dtype.kind() {
+        Kind::Float if op == Op::Complex => Scalar::from_parts(op.result(dtype), a.to_f64(), b.to_f64()),
         Kind::Float => on_floats(op, dtype, [a, b, c]),
         Kind::Int | Kind::Bool => Scalar::from_int(op.result(dtype), integer(op, dtype, [a, b, c].map(Scalar::to_int))),
+        Kind::Complex if op == Op::Mul => {
+            let [[x, y], [u, v]] = [a, b].map(|value| value.parts().map(Scalar::to_f64));
+            Scalar::from_parts(dtype, x * u - y * v, x * v + y * u)
+        }
+        Kind::Complex => a.parts()[usize::from(op == Op::Imag)],
+        Kind::Date | Kind::Duration => unreachable!("typing gave {dtype} operands to {op:?}"),
     }
 }
 
@@ -173,7 +180,9 @@ fn on_floats(op: Op, dtype: DType, operands: [Scalar; 3]) -> Scalar {
         Op::Sigmoid => 1.0 / (1.0 + libm::exp(-a)),
         Op::Gelu if a == f64::NEG_INFINITY => -0.0,
         Op::Gelu => 0.5 * a * libm::erfc(-a * FRAC_1_SQRT_2),
-        integer_ops!() | bitwise_ops!() | logical_ops!() => unreachable!("typing gave {dtype} operands to {op:?}"),
+        Op::Real | Op::Imag | Op::Complex | integer_ops!() | bitwise_ops!() | logical_ops!() => {
+            unreachable!("typing gave {dtype} operands to {op:?}")
+        }
     };
     Scalar::from_f64(dtype, unrounded)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::lexer::Token;
 use super::parser::{Dialect, Operand, Parser};
 use super::{
-    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Weak, did_you_mean,
+    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, TimeUnit, Weak, did_you_mean,
 };
 use crate::error::{Error, Result, Span, error};
 use crate::limits;
@@ -48,7 +48,7 @@ impl Callee {
                     .chain(Reduction::ALL.iter().flat_map(|reduction| reduction.names()))
                     .copied()
                     .chain(OTHER_FUNCTIONS.map(|(name, _)| name))
-                    .chain(DType::ALL.iter().map(|dtype| dtype.numpy_name()));
+                    .chain(DType::every().map(DType::numpy_name));
                 let help = match DType::from_numpy_code(name).filter(|_| name.len() > 1) {
                     Some(dtype) => format!("NumPy's `{name}` is `{dtype}` here"),
                     None => did_you_mean(name, known).unwrap_or_else(|| {
@@ -64,7 +64,7 @@ impl Callee {
     fn parameters(self) -> (usize, &'static [&'static str]) {
         match self {
             Self::Builtin(op) => (op.row().arity, &[]),
-            Self::Adapt(Adaptation::LikeSingle) => (2, &[]),
+            Self::Adapt(Adaptation::LikeSingle | Adaptation::LikeComplex) => (2, &[]),
             Self::Convert(_) | Self::Adapt(_) => (1, &[]),
             Self::Cast | Self::Astype => (1, &["dtype"]),
             Self::Round => (1, &["decimals"]),
@@ -93,6 +93,8 @@ impl<'a> Parser<'a> {
         let from_numpy = self.skip_namespace();
         match (self.peek(0), self.peek(1)) {
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
+            (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::datetime(TimeUnit::Generic)),
+            (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::timedelta(TimeUnit::Generic)),
             (Token::Name(name), Token::Symbol("(")) => self.call(name, None),
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
@@ -124,7 +126,7 @@ impl<'a> Parser<'a> {
         self.advance(2);
         let negative = !self.eat("+") && self.eat("-");
         let value = match self.peek(0) {
-            Token::Number(value, _) => value,
+            Token::Number(value @ (Weak::Int(_) | Weak::Float(_)), _) => value,
             Token::Name("nan" | "NAN") => Weak::Float(f64::NAN),
             Token::Name("inf" | "INFINITY") => Weak::Float(f64::INFINITY),
             Token::Name(name @ ("true" | "True" | "false" | "False")) if !negative => Weak::Bool(name.ends_with("rue")),
@@ -153,8 +155,8 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn part(&mut self, operand: Operand) -> Result<Operand> {
         let op = match self.peek(0) {
-            Token::Name("real") => Builtin::Copy,
-            Token::Name("imag") => Builtin::ZerosLike,
+            Token::Name("real") => Builtin::Real,
+            Token::Name("imag") => Builtin::Imag,
             Token::Name(name) => {
                 let help = match Callee::named(name) {
                     Ok(_) => format!("call it as a function: `{name}(…)`"),

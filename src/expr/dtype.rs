@@ -1,91 +1,186 @@
-//! The thirteen element types.
-
-#![deny(clippy::wildcard_enum_match_arm)]
+//! The element types.
 
 use std::fmt;
 use std::str::FromStr;
 
 use half::{bf16, f16};
 
-use super::did_you_mean;
+use super::{TimeUnit, did_you_mean};
 use crate::error::{Error, Result, error};
 
-/// The type of an array's elements. The number counts bits.
-///
-/// It parses from its own name (`f32`) or NumPy's (`float32`), and displays as the former.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "the names say it all")]
-pub enum DType {
-    Bool,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    F16,
-    BF16,
-    F32,
-    F64,
-}
-
-/// A family of dtypes, in the order of promotion.
+/// A family of dtypes. The numbers are in the order of promotion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     Bool,
     Int,
     Float,
+    Complex,
+    Date,
+    Duration,
 }
 
-/// Each dtype's own name, NumPy name and PopLibs names, in the enum's order.
-const TABLE: [(&str, &str, &[&str]); 13] = [
-    ("bool", "bool", &["BOOL"]),
-    ("i8", "int8", &["SIGNED_CHAR", "CHAR"]),
-    ("i16", "int16", &["SHORT"]),
-    ("i32", "int32", &["INT"]),
-    ("i64", "int64", &["LONGLONG", "LONG_LONG"]),
-    ("u8", "uint8", &["UNSIGNED_CHAR"]),
-    ("u16", "uint16", &["UNSIGNED_SHORT"]),
-    ("u32", "uint32", &["UNSIGNED_INT"]),
-    ("u64", "uint64", &["UNSIGNED_LONGLONG", "UNSIGNED_LONG_LONG"]),
-    ("f16", "float16", &["HALF"]),
-    ("bf16", "bfloat16", &["BFLOAT16"]),
-    ("f32", "float32", &["FLOAT"]),
-    ("f64", "float64", &["DOUBLE"]),
-];
+impl Kind {
+    /// For a message.
+    pub fn described(self) -> &'static str {
+        ["a bool", "an integer", "a float", "a complex number", "a date", "a duration"][self as usize]
+    }
+}
+
+struct Row {
+    dtype: DType,
+    kind: Kind,
+    size: u8,
+    name: &'static str,
+    numpy_name: &'static str,
+    poplibs_names: &'static [&'static str],
+}
+
+macro_rules! dtypes {
+    (
+        $($number:ident $kind:ident $size:literal $name:literal $numpy:literal [$($poplibs:literal),*],)*;
+        $($date:ident $duration:ident $unit:literal,)*
+    ) => {
+        /// The type of an array's elements. The number counts bits.
+        ///
+        /// It parses from its own name (`f32`) or NumPy's (`float32`), and displays as the former. Dates and durations
+        /// have one for each unit: see [`datetime`](Self::datetime) and [`timedelta`](Self::timedelta).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        #[expect(missing_docs, reason = "the names say it all")]
+        pub enum DType {
+            $($number,)*
+            // A variant with a field would break hosts that cast a dtype to an integer.
+            $(#[doc(hidden)] $date,)*
+            $(#[doc(hidden)] $duration,)*
+        }
+
+        /// In the enum's order.
+        const TABLE: &[Row] = &[
+            $(row(DType::$number, Kind::$kind, $size, [$name, $numpy], &[$($poplibs),*]),)*
+            $(row(DType::$date, Kind::Date, 8, [concat!("datetime64", $unit); 2], &[]),)*
+            $(row(DType::$duration, Kind::Duration, 8, [concat!("timedelta64", $unit); 2], &[]),)*
+        ];
+    };
+}
+
+const fn row(
+    dtype: DType,
+    kind: Kind,
+    size: u8,
+    names: [&'static str; 2],
+    poplibs_names: &'static [&'static str],
+) -> Row {
+    Row { dtype, kind, size, name: names[0], numpy_name: names[1], poplibs_names }
+}
+
+dtypes! {
+    Bool Bool 1 "bool" "bool" ["BOOL"],
+    I8 Int 1 "i8" "int8" ["SIGNED_CHAR", "CHAR"],
+    I16 Int 2 "i16" "int16" ["SHORT"],
+    I32 Int 4 "i32" "int32" ["INT"],
+    I64 Int 8 "i64" "int64" ["LONGLONG", "LONG_LONG"],
+    U8 Int 1 "u8" "uint8" ["UNSIGNED_CHAR"],
+    U16 Int 2 "u16" "uint16" ["UNSIGNED_SHORT"],
+    U32 Int 4 "u32" "uint32" ["UNSIGNED_INT"],
+    U64 Int 8 "u64" "uint64" ["UNSIGNED_LONGLONG", "UNSIGNED_LONG_LONG"],
+    F16 Float 2 "f16" "float16" ["HALF"],
+    BF16 Float 2 "bf16" "bfloat16" ["BFLOAT16"],
+    F32 Float 4 "f32" "float32" ["FLOAT"],
+    F64 Float 8 "f64" "float64" ["DOUBLE"],
+    C64 Complex 8 "c64" "complex64" [],
+    C128 Complex 16 "c128" "complex128" [],
+    ;
+    // In the order of `TimeUnit`.
+    Date Duration "",
+    DateY DurationY "[Y]",
+    DateM DurationM "[M]",
+    DateW DurationW "[W]",
+    DateD DurationD "[D]",
+    DateH DurationH "[h]",
+    DateMin DurationMin "[m]",
+    DateS DurationS "[s]",
+    DateMs DurationMs "[ms]",
+    DateUs DurationUs "[us]",
+    DateNs DurationNs "[ns]",
+    DatePs DurationPs "[ps]",
+    DateFs DurationFs "[fs]",
+    DateAs DurationAs "[as]",
+}
 
 /// Python's type names. They mean other widths in C, so only `astype` and `dtype=` take them.
-pub(crate) const LOOSE_TYPE_NAMES: [(&str, DType); 2] = [("float", DType::F64), ("int", DType::I64)];
+pub(crate) const LOOSE_TYPE_NAMES: [(&str, DType); 3] =
+    [("float", DType::F64), ("int", DType::I64), ("complex", DType::C128)];
 
 impl DType {
-    /// Every dtype.
+    /// Every dtype of real numbers, and `bool`.
     pub const ALL: &'static [DType] = {
         use DType::*;
         &[Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64]
     };
 
+    /// Those, and the dtypes of complex numbers, dates and durations.
+    pub(crate) fn every() -> impl Iterator<Item = Self> {
+        TABLE.iter().map(|row| row.dtype)
+    }
+
+    /// NumPy's `datetime64`: ticks of `unit` since the start of 1970, in an `i64` whose least value is NaT.
+    pub fn datetime(unit: TimeUnit) -> Self {
+        TABLE[Self::Date as usize + unit as usize].dtype
+    }
+
+    /// NumPy's `timedelta64`: ticks of `unit`, in an `i64` whose least value is NaT.
+    pub fn timedelta(unit: TimeUnit) -> Self {
+        TABLE[Self::Duration as usize + unit as usize].dtype
+    }
+
+    /// The unit of a date or a duration.
+    pub fn time_unit(self) -> Option<TimeUnit> {
+        (self as usize).checked_sub(Self::Date as usize).map(|index| TimeUnit::at(index % TimeUnit::COUNT))
+    }
+
+    /// A date or a duration as this one is, in `unit`.
+    pub(crate) fn in_unit(self, unit: TimeUnit) -> Self {
+        if self.kind() == Kind::Date { Self::datetime(unit) } else { Self::timedelta(unit) }
+    }
+
     /// The size of an element in bytes.
     #[inline]
     pub fn size(self) -> usize {
-        match self {
-            Self::Bool | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 => 8,
-        }
+        TABLE[self as usize].size.into()
     }
 
     /// The short name, such as `f32`.
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].0
+        TABLE[self as usize].name
     }
 
     /// NumPy's name, such as `float32`.
     pub fn numpy_name(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self as usize].numpy_name
+    }
+
+    /// Whether this is `c64` or `c128`: a real part and then an imaginary one, both `f32` or both `f64`.
+    pub fn is_complex(self) -> bool {
+        self.kind() == Kind::Complex
+    }
+
+    /// Whether this is a date or a duration.
+    pub(crate) fn is_time(self) -> bool {
+        matches!(self.kind(), Kind::Date | Kind::Duration)
+    }
+
+    /// The dtype of a complex number's parts. Any other is its own.
+    pub(crate) fn part(self) -> Self {
+        match self {
+            Self::C64 => Self::F32,
+            Self::C128 => Self::F64,
+            other => other,
+        }
+    }
+
+    /// The complex dtype whose parts hold this float.
+    pub(crate) fn to_complex(self) -> Self {
+        if self.part() == Self::F64 { Self::C128 } else { Self::C64 }
     }
 
     /// Whether this is `f16`, `bf16`, `f32` or `f64`.
@@ -101,8 +196,9 @@ impl DType {
         matches!(self, Self::F16 | Self::BF16)
     }
 
+    /// Ticks are signed too.
     pub(crate) fn is_signed(self) -> bool {
-        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64) || self.is_time()
     }
 
     pub(crate) fn is_unsigned(self) -> bool {
@@ -113,21 +209,18 @@ impl DType {
         self.kind() == Kind::Int
     }
 
+    #[inline]
     pub(crate) fn kind(self) -> Kind {
-        match self {
-            Self::Bool => Kind::Bool,
-            Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::U8 | Self::U16 | Self::U32 | Self::U64 => Kind::Int,
-            Self::F16 | Self::BF16 | Self::F32 | Self::F64 => Kind::Float,
-        }
+        TABLE[self as usize].kind
     }
 
-    /// The least and greatest value of an integer or bool type.
+    /// The least and greatest value of a type that stores integers.
     pub(crate) fn int_range(self) -> (i128, i128) {
         match self.kind() {
             Kind::Bool => (0, 1),
-            Kind::Int if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
-            Kind::Int => (0, (1 << self.bits()) - 1),
-            Kind::Float => unreachable!("{self} has no range of integers"),
+            Kind::Float | Kind::Complex => unreachable!("{self} has no range of integers"),
+            _ if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
+            _ => (0, (1 << self.bits()) - 1),
         }
     }
 
@@ -138,25 +231,17 @@ impl DType {
             Self::BF16 => 7,
             Self::F32 => 23,
             Self::F64 => 52,
-            Self::Bool
-            | Self::I8
-            | Self::I16
-            | Self::I32
-            | Self::I64
-            | Self::U8
-            | Self::U16
-            | Self::U32
-            | Self::U64 => 0,
+            _ => unreachable!("{self} has no fraction"),
         }
     }
 
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         let name = if name == "bool_" { "bool" } else { name };
-        Self::ALL.iter().copied().find(|dtype| dtype.name() == name || dtype.numpy_name() == name)
+        Self::every().find(|dtype| dtype.name() == name || dtype.numpy_name() == name)
     }
 
     pub(crate) fn from_poplibs_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|&dtype| TABLE[dtype as usize].2.contains(&name))
+        TABLE.iter().find(|row| row.poplibs_names.contains(&name)).map(|row| row.dtype)
     }
 }
 
@@ -176,10 +261,17 @@ impl FromStr for DType {
         Err(match name {
             "float" => error!(Type, "`float` is ambiguous here").with_help("say `f32` or `f64`"),
             "int" => error!(Type, "`int` is ambiguous here").with_help("say `i32` or `i64`"),
+            _ if name.starts_with("datetime64[") || name.starts_with("timedelta64[") => {
+                let units: Vec<_> = TimeUnit::all().skip(1).map(TimeUnit::code).collect();
+                error!(Type, "unknown unit in `{name}`").with_help(format!("the units are {}", units.join(", ")))
+            }
             _ => {
-                let names = || Self::ALL.iter().map(|dtype| dtype.name());
-                let help = did_you_mean(name, names().chain(Self::ALL.iter().map(|dtype| dtype.numpy_name())))
-                    .unwrap_or_else(|| format!("the dtypes are {}", names().collect::<Vec<_>>().join(", ")));
+                let numbers = || Self::every().filter(|dtype| !dtype.is_time());
+                let spellings = numbers().flat_map(|dtype| [dtype.name(), dtype.numpy_name()]);
+                let help = did_you_mean(name, spellings).unwrap_or_else(|| {
+                    let names: Vec<_> = numbers().map(Self::name).collect();
+                    format!("the dtypes are {}, and those like 'datetime64[s]' and 'timedelta64[s]'", names.join(", "))
+                });
                 error!(Type, "unknown dtype `{name}`").with_help(help)
             }
         })
@@ -206,3 +298,5 @@ macro_rules! elements {
 }
 elements!(bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32, u64 => U64,
     f16 => F16, bf16 => BF16, f32 => F32, f64 => F64);
+#[cfg(feature = "num-complex")]
+elements!(num_complex::Complex<f32> => C64, num_complex::Complex<f64> => C128);

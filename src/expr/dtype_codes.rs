@@ -2,7 +2,7 @@
 
 use std::ffi::c_long;
 
-use super::DType;
+use super::{DType, TimeUnit};
 
 /// A C `long` has 32 bits on Windows, and NumPy follows it.
 const LONG: [DType; 2] = if size_of::<c_long>() == 8 { [DType::I64, DType::U64] } else { [DType::I32, DType::U32] };
@@ -27,6 +27,10 @@ impl DType {
             "e" | "f2" => Self::F16,
             "f" | "f4" => Self::F32,
             "d" | "f8" => Self::F64,
+            "F" | "c8" => Self::C64,
+            "D" | "c16" => Self::C128,
+            _ if let Some(unit) = bare.strip_prefix("M8") => Self::datetime(bracketed_unit(unit)?),
+            _ if let Some(unit) = bare.strip_prefix("m8") => Self::timedelta(bracketed_unit(unit)?),
             _ => return Self::from_numpy_word(code),
         })
     }
@@ -47,7 +51,17 @@ impl DType {
             "half" => Self::F16,
             "single" => Self::F32,
             "float" | "double" => Self::F64,
-            _ => return Self::ALL.iter().copied().find(|dtype| dtype.numpy_name() == word),
+            "csingle" => Self::C64,
+            "complex" | "cdouble" => Self::C128,
+            _ => return Self::every().find(|dtype| dtype.numpy_name() == word),
         })
+    }
+}
+
+fn bracketed_unit(text: &str) -> Option<TimeUnit> {
+    if text.is_empty() {
+        Some(TimeUnit::Generic)
+    } else {
+        TimeUnit::from_code(text.strip_prefix('[')?.strip_suffix(']')?)
     }
 }

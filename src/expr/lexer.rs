@@ -118,11 +118,12 @@ fn number(text: &str) -> Result<Token<'_>> {
     let unprefixed = &body[if radix == 10 { 0 } else { 2 }..];
     let digits = unprefixed.replace('_', "");
     let malformed = || error!(Syntax, "`{text}` isn't a number");
-    if body.ends_with(['j', 'J']) {
-        return Err(error!(Syntax, "complex numbers aren't supported"));
-    }
     if body.ends_with('_') || body.contains("__") || digits.is_empty() {
         return Err(malformed());
+    }
+    if let Some(imaginary) = digits.strip_suffix(['j', 'J']) {
+        let value = imaginary.parse().ok().filter(|_| radix == 10 && suffix.is_empty()).ok_or_else(malformed)?;
+        return Ok(Token::Number(Weak::Complex(0.0, value), suffix));
     }
     if !digits.chars().all(|c| c.is_digit(radix)) || suffix.contains(['f', 'F', 'h', 'H']) {
         let value = digits.parse().ok().filter(|_| radix == 10).ok_or_else(malformed)?;

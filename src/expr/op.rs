@@ -54,6 +54,8 @@ pub(crate) enum Meaning {
     },
     /// Its operand, unchanged.
     Operand,
+    /// The typer spells it out in other ops, by the operand's kind.
+    Composed,
     /// This number, in the operand's dtype and shape.
     Filled(i128),
 }
@@ -319,16 +321,26 @@ ops! {
     /// The count of one bits of `abs(x)`, as `u8`.
     BitwiseCount(1) ["bitwise_count"] Count code "BITWISE_COUNT" ulps 0 cost 16;
     /// The value itself.
-    Copy(1) ["copy", "real"] Any means Meaning::Operand;
-    /// The number itself, since it has no imaginary part.
+    Copy(1) ["copy"] Any means Meaning::Operand;
+    /// The real part.
+    Real(1) ["real"] Any code "REAL" ulps 0 cost 1;
+    /// The imaginary part.
+    Imag(1) ["imag"] Any code "IMAG" ulps 0 cost 1;
+    /// The complex number whose parts are `a` and `b`.
+    Complex(2) ["complex"] Float code "COMPLEX" ulps 0 cost 1;
+    /// `arctan2(imag(x), real(x))`.
+    Angle(1) ["angle"] Float means Meaning::Composed;
+    /// Whether a date or a duration is NaT.
+    IsNaT(1) ["isnat"] Predicate means Meaning::Composed;
+    /// The number with its imaginary part negated.
     Conj(1) ["conj", "conjugate"] Number means Meaning::Operand;
     /// Zeros of the operand's type and shape.
-    ZerosLike(1) ["zeros_like", "imag"] Any means Meaning::Filled(0);
+    ZerosLike(1) ["zeros_like"] Any means Meaning::Filled(0);
     /// Ones of the operand's type and shape.
     OnesLike(1) ["ones_like"] Any means Meaning::Filled(1);
 }
 
-/// The ops that the typer gives nothing but floats, as a pattern.
+/// The ops that the typer gives nothing but floats, real or complex, as a pattern.
 macro_rules! float_ops {
     () => {
         Op::Fma
@@ -370,6 +382,9 @@ macro_rules! float_ops {
             | Op::Copysign
             | Op::Nextafter
             | Op::Signbit
+            | Op::Real
+            | Op::Imag
+            | Op::Complex
     };
 }
 
@@ -438,6 +453,8 @@ impl Op {
         match self.builtin() {
             builtin if builtin.gives_bool() => DType::Bool,
             builtin if builtin.row().typing == Typing::Count => DType::U8,
+            Builtin::Real | Builtin::Imag => dtype.part(),
+            Builtin::Complex => dtype.to_complex(),
             _ => dtype,
         }
     }

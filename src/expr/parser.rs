@@ -364,6 +364,7 @@ impl<'a> Parser<'a> {
             Token::Symbol("(") => self.group(),
             Token::Name(_) => self.name_or_call(),
             Token::Backticked(name) => self.variable(name),
+            Token::Quoted(text) => self.quoted_date(text),
             _ => self.number(),
         }?;
         let whole = self.attributes(atom)?;

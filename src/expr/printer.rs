@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::names::spelled_name;
 use super::operators::Precedence;
-use super::{Builtin, Form, Program, ReductionCall, TermId, Weak};
+use super::{Builtin, DType, Form, Program, ReductionCall, TermId, TimeUnit, Weak};
 
 /// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
 const DEEPEST: usize = 100;
@@ -109,6 +109,9 @@ impl<'a> Printer<'a> {
                 Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
                 None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),
             },
+            Form::Time(literal) if literal.is_bare => return atom(text(format!("'{}'", literal.text))),
+            Form::Time(literal) => time_call(literal.value.dtype(), text(format!("'{}'", literal.text))),
+            Form::Cast(dtype) if dtype.is_time() => time_call(*dtype, whole(0)),
             Form::Cast(dtype) => (dtype.name(), vec![vec![whole(0)]]),
             Form::Adapt(adaptation) => {
                 (adaptation.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect())
@@ -138,6 +141,13 @@ impl<'a> Printer<'a> {
         }
         (vec![text(spelled)], if sign == 1 { Precedence::Unary } else { Precedence::Atom })
     }
+}
+
+/// The name and the arguments of `datetime64(value, 'unit')`, or of `timedelta64`.
+fn time_call(dtype: DType, value: Piece<'_>) -> (&'static str, Vec<Vec<Piece<'_>>>) {
+    let unit = dtype.time_unit().filter(|&unit| unit != TimeUnit::Generic);
+    let arguments = [value].into_iter().chain(unit.map(|unit| text(format!("'{}'", unit.code()))));
+    (dtype.in_unit(TimeUnit::Generic).name(), arguments.map(|argument| vec![argument]).collect())
 }
 
 fn operator(op: Builtin, symbol: &'static str, precedence: Precedence, operands: &[TermId]) -> Vec<Piece<'static>> {

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Reduction, Weak};
+use super::{Builtin, DType, Reduction, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -23,6 +23,7 @@ pub(crate) enum Form {
     Literal(Weak),
     /// An integer past 128 bits. It is never negative.
     HugeLiteral(Box<BigInt>),
+    Time(Box<TimeLiteral>),
     Cast(DType),
     Builtin(Builtin),
     /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.
@@ -39,6 +40,17 @@ pub(crate) enum Form {
     Adapt(Adaptation),
 }
 
+/// A date, or NaT, that was written in quotes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TimeLiteral {
+    pub text: Box<str>,
+    pub value: Scalar,
+    /// Whether the text says how far it is from UTC.
+    pub has_offset: bool,
+    /// Whether it stands outside `datetime64(…)`. Then it may only be compared with a date.
+    pub is_bare: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Adaptation {
     /// A weak value takes the dtype that it has without a partner.
@@ -51,10 +63,15 @@ pub(crate) enum Adaptation {
     Float,
     /// An array of integers becomes f32 if the second operand is.
     LikeSingle,
+    /// A value becomes c128 if the second operand is complex.
+    LikeComplex,
+    /// A real value becomes f64, as a part of a c128.
+    Part,
 }
 
 impl Adaptation {
-    pub const ALL: [Self; 5] = [Self::Strong, Self::Wide, Self::Double, Self::Float, Self::LikeSingle];
+    pub const ALL: [Self; 7] =
+        [Self::Strong, Self::Wide, Self::Double, Self::Float, Self::LikeSingle, Self::LikeComplex, Self::Part];
 
     /// It has one only so that a program which holds it prints as text that parses back.
     pub fn name(self) -> &'static str {
@@ -64,6 +81,8 @@ impl Adaptation {
             Self::Double => "_numexpr_double",
             Self::Float => "_numexpr_float",
             Self::LikeSingle => "_numexpr_beside",
+            Self::LikeComplex => "_numexpr_complex",
+            Self::Part => "_numexpr_part",
         }
     }
 }

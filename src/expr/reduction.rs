@@ -52,6 +52,12 @@ reductions! {
     NanSum ["nansum"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
     /// Mean, ignoring NaNs.
     NanMean ["nanmean"] ["axis", "dtype", "*", "keepdims", "where"],
+    /// Product, ignoring NaNs.
+    NanProd ["nanprod"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
+    /// Variance, ignoring NaNs.
+    NanVar ["nanvar"] ["axis", "dtype", "*", "ddof", "keepdims", "where"],
+    /// Standard deviation, ignoring NaNs.
+    NanStd ["nanstd"] ["axis", "dtype", "*", "ddof", "keepdims", "where"],
     /// The least, ignoring NaNs.
     NanMin ["nanmin"] ["axis", "*", "keepdims", "initial", "where"],
     /// The greatest, ignoring NaNs.

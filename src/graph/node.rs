@@ -54,9 +54,10 @@ pub(crate) enum Fold {
 }
 
 impl Fold {
-    /// What each operand's partial result starts as.
+    /// What each operand's partial result starts as, or each part of a complex one.
     pub fn identity(&self, dtype: DType) -> Vec<Scalar> {
         match self {
+            Self::Op(_, identity) if dtype.is_complex() => identity.parts().into(),
             Self::Op(_, identity) => vec![*identity],
             Self::Custom(_) => vec![Scalar::from_bits(dtype, 0), false.into()],
         }

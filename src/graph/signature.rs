@@ -14,6 +14,8 @@ pub(crate) enum Type {
 }
 
 impl Type {
+    pub const WEAK_COMPLEX: Self = Self::Weak(Kind::Complex);
+
     /// The dtype, which for a weak value is the one it gets when it has no partner.
     pub fn dtype(self) -> DType {
         match self {
@@ -21,6 +23,8 @@ impl Type {
             Self::Weak(Kind::Bool) => DType::Bool,
             Self::Weak(Kind::Int) => DType::I64,
             Self::Weak(Kind::Float) => DType::F64,
+            Self::Weak(Kind::Complex) => DType::C128,
+            Self::Weak(kind @ (Kind::Date | Kind::Duration)) => unreachable!("no {kind:?} is weak"),
         }
     }
 
@@ -50,9 +54,13 @@ impl InputType {
         Self::array(dtype, &[2])
     }
 
-    /// A plain number, which takes its partner's dtype. Only the family of `dtype` counts: bool, integer or float.
+    /// A plain number, which takes its partner's dtype. Only the family of `dtype` counts: bool, integer, float or
+    /// complex. A date or a duration is never weak, and gives a 0-d array.
     pub fn weak(dtype: DType) -> Self {
-        Self { ty: Type::Weak(dtype.kind()), ..Self::array(dtype, &[]) }
+        Self {
+            ty: if dtype.is_time() { Type::Strong(dtype) } else { Type::Weak(dtype.kind()) },
+            ..Self::array(dtype, &[])
+        }
     }
 
     /// Binds the input to `name` in the program, whatever its position.
@@ -61,7 +69,7 @@ impl InputType {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// The dtype; `bool`, `i64` or `f64` for a weak input.
+    /// The dtype; `bool`, `i64`, `f64` or `c128` for a weak input.
     pub fn dtype(&self) -> DType {
         self.ty.dtype()
     }
@@ -85,7 +93,7 @@ impl InputType {
 impl fmt::Display for InputType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.ty {
-            Type::Weak(kind) => write!(f, "a plain {}", ["bool", "integer", "float"][kind as usize]),
+            Type::Weak(kind) => write!(f, "a plain {}", ["bool", "integer", "float", "complex number"][kind as usize]),
             Type::Strong(dtype) => write!(f, "a {}-d array of {dtype}", self.rank),
         }
     }

@@ -5,6 +5,8 @@
 //! - Weak values are made from weak values alone, and only a cast turns one into a strong value.
 //! - An op's operands have one dtype, apart from a condition, which is a bool, and from `u64` compared with `i64`.
 //! - Each node has the type that its action gives, and a fold's identity has that type too.
+//! - No op but `Real` and `Imag` takes a complex number, no fold but a product does, and no constant is one.
+//! - A date or a duration is only cast to and from `i64`, which changes no bit.
 //! - Outputs are strong.
 //! - A body holds nothing weak, and its reductions are exactly its outputs, unless it has none.
 
@@ -14,7 +16,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 
 use super::{Action, Body, Fold, Graph, Node, Type};
 use crate::error::{Result, ensure};
-use crate::expr::{DType, Typing};
+use crate::expr::{DType, Kind, Op, Typing};
 
 pub(crate) fn verify_graph(graph: &Graph) -> Result<()> {
     let inputs: Vec<_> = graph.inputs.iter().map(|input| input.ty).collect();
@@ -55,6 +57,20 @@ fn verify_nodes<Id: EntityRef + Debug>(nodes: &PrimaryMap<Id, Node<Id>>, inputs:
 
 fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> bool {
     const BOOL: Type = Type::Strong(DType::Bool);
+    let is_real = |ty: &Type| ty.dtype().kind() <= Kind::Float;
+    let takes_any_kind = match &node.action {
+        Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
+        Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
+        Action::Reduce(reduce) => node.dtype().is_complex() && matches!(reduce.fold, Fold::Op(Op::Mul, _)),
+        Action::Const(value) => value.dtype().is_time(),
+        Action::Cast => {
+            let sides = || operands.iter().chain([&node.ty]);
+            sides().any(|ty| ty.dtype().is_time()) && sides().any(|&ty| ty == Type::Strong(DType::I64))
+        }
+    };
+    if !takes_any_kind && !operands.iter().chain([&node.ty]).all(is_real) {
+        return false;
+    }
     match &node.action {
         Action::Input(index) => operands.is_empty() && inputs.get(*index) == Some(&node.ty),
         Action::Const(value) => operands.is_empty() && node.ty == Type::Strong(value.dtype()),

@@ -42,6 +42,11 @@ impl<'a> Input<'a> {
         Self { value: Value::Weak(if is_huge { Weak::Huge(nearest) } else { Weak::Int(nearest as i128) }), name: None }
     }
 
+    /// A plain complex number, which takes the precision of what it meets.
+    pub fn complex(re: f64, im: f64) -> Self {
+        Self { value: Value::Weak(Weak::Complex(re, im)), name: None }
+    }
+
     /// Binds the input to `name` in the program, whatever its position.
     #[must_use]
     #[inline]
@@ -99,7 +104,7 @@ impl<'a> Input<'a> {
         match &self.value {
             Value::View(view) => Cow::Borrowed(view.raw()),
             Value::Scalar(scalar) => Cow::Owned(Raw::scalar(scalar.stored(), scalar.dtype())),
-            Value::Weak(_) => Cow::Owned(Raw::scalar(&0, self.ty().dtype())),
+            Value::Weak(_) => Cow::Owned(Raw::scalar(&[0; 2], self.ty().dtype())),
         }
     }
 }
@@ -129,6 +134,13 @@ inputs! {
     [] i128 => |value| Value::Weak(Weak::Int(value));
     [] f32 => |value| Value::Weak(Weak::Float(value));
     [] f64 => |value| Value::Weak(Weak::Float(value));
+}
+
+#[cfg(feature = "num-complex")]
+impl<T: Into<f64>> From<num_complex::Complex<T>> for Input<'_> {
+    fn from(number: num_complex::Complex<T>) -> Self {
+        Self::complex(number.re.into(), number.im.into())
+    }
 }
 
 #[cfg(feature = "ndarray")]

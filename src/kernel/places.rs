@@ -46,7 +46,7 @@ impl<'a> Places<'a> {
             (Some((array, arena)), _) => Cow::Owned(array.raw(arena)),
             (None, Place::Input(index)) => self.arguments.inputs[index].raw(),
             (None, Place::Output(index)) => Cow::Borrowed(self.arguments.outputs[index].raw()),
-            (None, _) => Cow::Owned(Raw::scalar(&0, graph[id].dtype())),
+            (None, _) => Cow::Owned(Raw::scalar(&[0; 2], graph[id].dtype())),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::bitwise::join_bitwise_pairs;
 use super::builder::Builder;
-use super::folds::{Fields, across_rows, along_row};
+use super::folds::{across_rows, along_row, pack, unpack};
 use super::nodes::{load, nodes};
 use super::specialise::specialise;
 use super::{Features, Lanes, Mode, Phase, Role, Variant, halves};
@@ -36,12 +36,13 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
             results.push(values[id]);
             continue;
         };
-        let fields: Fields<'_> = node.operands.iter().map(|&field| values[field]).collect();
+        let fields = unpack(node.dtype(), node.operands.iter().map(|&operand| values[operand]).collect());
         let first = results.len();
-        results.extend(match is_along_rows {
+        let totals = match is_along_rows {
             true => along_row(&reduce.fold, [node.dtype(), dtypes[first]], &fields, mask_slot),
-            false => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..first + fields.len()]),
-        });
+            false => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..][..node.operands.len()]),
+        };
+        results.extend(pack(node.dtype(), totals));
     }
 
     let stored = results.into_iter().zip(dtypes).map(|(value, dtype)| match dtype == DType::Bool {

@@ -11,12 +11,10 @@ const TWO_32: f64 = (1_u64 << 32) as f64;
 
 pub(super) fn lane_of(dtype: DType) -> Lane {
     match dtype {
-        DType::Bool | DType::I8 | DType::U8 => Lane::I8,
-        DType::I16 | DType::U16 => Lane::I16,
-        DType::I32 | DType::U32 => Lane::I32,
-        DType::I64 | DType::U64 => Lane::I64,
         DType::F16 | DType::BF16 | DType::F32 => Lane::F32,
         DType::F64 => Lane::F64,
+        DType::C128 => Lane::Pair,
+        _ => Lane::int(dtype.size()),
     }
 }
 
@@ -84,6 +82,8 @@ impl V<'_> {
 pub(super) fn cast(value: V<'_>, from: DType, to: DType) -> V<'_> {
     match (from.kind(), to.kind()) {
         _ if from == to => value,
+        (Kind::Date | Kind::Duration, _) | (_, Kind::Date | Kind::Duration) => value,
+        (Kind::Complex, _) | (_, Kind::Complex) => unreachable!("typing left a cast from {from} to {to}"),
         (Kind::Bool, Kind::Int) => value.mask_of(to.size()) & 1,
         (Kind::Bool, Kind::Float) => value.mask_of(lane_of(to).size()).view(lane_of(to)) & 1.0,
         (_, Kind::Bool) => !value.eq(0),

@@ -5,7 +5,7 @@
 use super::builder::V;
 use super::casts::round_to;
 use super::math::{arc, erf, exp, hyperbolic, log, power, roots, trig};
-use super::{Helper, Lane, Prim, Rounding, Tier, halves};
+use super::{Helper, Lane, Prim, Rounding, Tier, halves, pairs};
 use crate::eval::angle_factor;
 use crate::expr::{DType, Op, Scalar, bitwise_ops, integer_ops, logical_ops};
 
@@ -97,7 +97,10 @@ pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
         Op::Erfc => rounded(erf::erfc(a)),
         Op::Gelu => rounded(erf::gelu(a)),
         Op::Select => c.mask_of(a.lane.size()).select(a, b),
-        integer_ops!() | bitwise_ops!() | logical_ops!() => unreachable!("typing gave {dtype} operands to {op:?}"),
+        Op::Complex => pairs::join([a, b]),
+        Op::Real | Op::Imag | integer_ops!() | bitwise_ops!() | logical_ops!() => {
+            unreachable!("typing gave {dtype} operands to {op:?}")
+        }
     }
 }
 

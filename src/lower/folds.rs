@@ -1,15 +1,25 @@
 //! Reductions as accumulators, along a row or across rows.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::builder::V;
 use super::nodes::{apply, constant, load, nodes};
-use super::{Accumulator, Lane, Phase, Prim, SlotId, Tier, casts};
+use super::{Accumulator, Lane, Phase, Prim, SlotId, Tier, casts, pairs};
 use crate::expr::{DType, Op};
 use crate::graph::Fold;
 
-/// A fold's value, then for the user's combiner a mask of the lanes that have one.
+/// A fold's value, then for the user's combiner a mask of the lanes that have one. A complex value is its two parts.
 pub(super) type Fields<'a> = SmallVec<[V<'a>; 2]>;
+
+/// The fields that carry these operands or results of a fold.
+pub(super) fn unpack<'a>(dtype: DType, values: Fields<'a>) -> Fields<'a> {
+    if dtype.is_complex() { pairs::split(values[0]).into() } else { values }
+}
+
+/// The results that these fields carry.
+pub(super) fn pack<'a>(dtype: DType, fields: Fields<'a>) -> Fields<'a> {
+    if dtype.is_complex() { smallvec![pairs::join([fields[0], fields[1]])] } else { fields }
+}
 
 fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fields<'a> {
     let size = total[0].lane.size();
@@ -22,6 +32,7 @@ fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fi
             }
             [if *op == Op::Maximum { value.max(total[0]) } else { value.min(total[0]) }].into_iter().collect()
         }
+        Fold::Op(..) if dtype.is_complex() => pairs::product([total[0], total[1]], [next[0], next[1]]).into(),
         Fold::Op(op, _) => [apply(*op, [dtype; 2], &[total[0], value], size)].into_iter().collect(),
         Fold::Custom(combiner) => {
             let both = nodes(value.builder, combiner, &|index, _| [total[0], value][index])[combiner.outputs[0]];
@@ -51,12 +62,12 @@ fn accumulate<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], resumed: &[V<'a>]
     [starts, totals]
 }
 
-/// Each lane folds its column. Each field has its result in one of `slots`.
+/// Each lane folds its column. Its results lie in `slots`.
 pub(super) fn across_rows<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], slots: &[SlotId]) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
     let slots = slots.iter().copied().zip([dtype, DType::Bool]);
     let stored: Fields<'a> = slots.map(|(slot, dtype)| load(builder, slot, dtype, Phase::Resume, size)).collect();
-    let [_, totals] = accumulate(fold, dtype, fields, &stored);
+    let [_, totals] = accumulate(fold, dtype, fields, &unpack(dtype, stored));
     totals
 }
 

@@ -23,6 +23,8 @@ pub(crate) enum Lane {
     I64,
     F32,
     F64,
+    /// Two `F64`s, which are only loaded, split, joined and stored. Two `F32`s are an `I64`.
+    Pair,
 }
 
 impl Lane {
@@ -42,6 +44,7 @@ impl Lane {
             Self::I16 => 2,
             Self::I32 | Self::F32 => 4,
             Self::I64 | Self::F64 => 8,
+            Self::Pair => 16,
         }
     }
 
@@ -193,6 +196,10 @@ pub(crate) enum Prim {
     Widen(Resize),
     /// To half the size.
     Narrow(Resize),
+    /// The first or the second half of each lane: a part of a complex number.
+    Part(usize),
+    /// Lanes of twice the size, whose halves are the two arguments.
+    Join,
     Call(Helper),
 }
 

@@ -14,6 +14,7 @@ mod integers;
 mod lanes;
 mod math;
 mod nodes;
+mod pairs;
 mod ranges;
 mod signs;
 mod slots;

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, V};
-use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers};
+use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers, pairs};
 use crate::expr::{DType, Kind, Op, Scalar};
 use crate::graph::{Action, Body, BodyId, Node};
 
@@ -19,7 +19,8 @@ pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<
     match dtype.kind() {
         Kind::Bool => builder.constant(Lane::int(mask_size), value.to_bits().wrapping_neg()),
         Kind::Float if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).to_bits()),
-        Kind::Int | Kind::Float => builder.constant(casts::lane_of(dtype), value.to_bits()),
+        Kind::Complex => unreachable!("typing left the complex constant {value}"),
+        _ => builder.constant(casts::lane_of(dtype), value.to_bits()),
     }
 }
 
@@ -69,5 +70,7 @@ pub(super) fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_siz
         Kind::Bool => integers::on_bools(op, operands),
         Kind::Int => integers::apply(op, dtypes, operands),
         Kind::Float => floats::apply(op, dtypes[0], operands),
+        Kind::Complex => pairs::split(operands[0])[usize::from(op == Op::Imag)],
+        Kind::Date | Kind::Duration => unreachable!("typing gave {} operands to {op:?}", dtypes[0]),
     }
 }

@@ -56,7 +56,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         (Prim::Mul, _) => !features.quick_halves || lane != Lane::I64,
         _ => features.avx512 || !prim.is_optional(lane),
     };
-    if !is_had {
+    if !is_had || lane == Lane::Pair && !matches!(prim, Prim::Load(_) | Prim::Join) {
         return false;
     }
     match prim {
@@ -76,6 +76,8 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         Prim::Widen(Resize::Signed | Resize::Unsigned) | Prim::Narrow(Resize::Signed | Resize::Unsigned) => is_int,
         Prim::Widen(Resize::Float | Resize::Integer) | Prim::Call(_) => lane == Lane::F64,
         Prim::Widen(Resize::Half) => features.half_floats && lane == Lane::F32,
+        Prim::Part(part) => lane.is_float() && part < 2,
+        Prim::Join => matches!(lane, Lane::I64 | Lane::Pair),
         Prim::Narrow(Resize::Float) => lane == Lane::F32,
         Prim::Narrow(Resize::Integer) => lane == Lane::I32,
         Prim::Narrow(Resize::Half) => features.half_floats && lane == Lane::I16,
@@ -96,7 +98,8 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
         Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned | Prim::Compare(_) => are(2, own),
         Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::ShiftEach(_) | Prim::Scale => are(2, own),
         Prim::Fma { .. } | Prim::Select | Prim::Bitwise(_) => are(3, own),
-        Prim::Narrow(_) => are(1, 2 * own),
+        Prim::Narrow(_) | Prim::Part(_) => are(1, 2 * own),
+        Prim::Join => are(2, own / 2),
         Prim::Widen(_) => {
             let is_from_load = step.args.iter().all(|&arg| matches!(lanes.steps[arg].prim, Prim::Load(_)));
             are(1, own / 2) || is_from_load && step.phase != Phase::Row && (are(1, own / 4) || are(1, own / 8))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::codegen::{Executable, LoopFacts, Target, Widths, generate, writes_perf_map};
 use crate::error::Result;
-use crate::expr::{DType, Op};
+use crate::expr::{DType, Kind, Op};
 use crate::graph::{Body, Fold};
 use crate::lower::{BlockSize, Variant, exponents};
 use crate::process::{Cache, Once, Weigh};
@@ -93,7 +93,7 @@ impl LoopSet {
             widest,
             folds_in_any_order: folds
                 .iter()
-                .all(|(fold, node)| matches!(fold, Fold::Op(..)) && !node.dtype().is_float()),
+                .all(|(fold, node)| matches!(fold, Fold::Op(..)) && node.dtype().kind() < Kind::Float),
             decisive,
             results,
             bytes_per_element,

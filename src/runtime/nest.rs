@@ -15,6 +15,8 @@
 
 use smallvec::SmallVec;
 
+use crate::array::Swap;
+
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
 /// Where each of a stage's arrays starts, in one call. A nest holds no pointer, so it can serve one call after another.
@@ -27,7 +29,7 @@ pub(super) struct Operand {
     pub offset: isize,
     /// The bytes in an element.
     pub size: u8,
-    pub swapped: bool,
+    pub swap: Swap,
 }
 
 impl Operand {

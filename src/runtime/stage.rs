@@ -61,12 +61,8 @@ impl StageNest {
             length: domain[domain.len() - 1 - back],
             strides: raws().map(|(operand, raw)| stride(operand, raw, back)).collect(),
         };
-        let operand = |(base, raw): (usize, &Raw)| Operand {
-            base,
-            offset: 0,
-            size: raw.dtype.size() as u8,
-            swapped: raw.swapped,
-        };
+        let operand =
+            |(base, raw): (usize, &Raw)| Operand { base, offset: 0, size: raw.dtype.size() as u8, swap: raw.swap() };
         let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
         let folded = folding.map(|Folding { axes, .. }| order.iter().map(|&back| axes.has(back)).collect());
         Self { loops: loops.clone(), nest, folded }

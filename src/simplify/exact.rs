@@ -35,6 +35,8 @@ const FOLD_CONSTANTS: Rule = Rule {
         let values: SmallVec<[_; 3]> = site.constants.iter().copied().collect::<Option<_>>()?;
         let value = match site.op {
             None => values[0].cast(site.dtype),
+            // A loop takes a complex constant as its two parts.
+            Some(Op::Complex) => return None,
             Some(op) if op.ulps() == 0 || !site.dtype.is_float() => evaluate(op, &values),
             Some(_) => return None,
         };

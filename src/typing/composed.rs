@@ -13,6 +13,10 @@ impl Typer {
     pub fn round(&mut self, value: NodeId, decimals: i32) -> Result<NodeId> {
         let dtype = self.ty(value).dtype();
         match dtype.kind() {
+            Kind::Complex => return self.on_each_part(value, |typer, part| typer.round(part, decimals)),
+            Kind::Date | Kind::Duration => {
+                return Err(error!(Type, "`round` has no meaning for {dtype}").with_help("cast it to a coarser unit"));
+            }
             Kind::Int if decimals >= 0 => return Ok(value),
             _ if decimals == 0 => return self.apply(Builtin::NearbyInt, &[value]),
             Kind::Bool => return Err(error!(Type, "a bool can't be rounded to decimals")),
@@ -45,7 +49,7 @@ impl Typer {
             steps.push((op, bound));
         }
         let types: SmallVec<[_; 3]> = steps.iter().map(|&(_, bound)| self.ty(bound)).chain([self.ty(value)]).collect();
-        if !types.iter().all(|ty| ty.is_weak()) {
+        if !types.iter().all(|ty| ty.is_weak()) && !types.iter().any(|ty| ty.dtype().is_time()) {
             let dtype = promote::common(&types);
             value = self.convert(value, dtype)?;
         }

@@ -40,7 +40,7 @@ impl HugeConstants {
         }
         let digits = |(operand, &node)| match typer.as_literal(node)? {
             Weak::Huge(_) => self.0.get(operand).cloned(),
-            Weak::Float(_) => None,
+            Weak::Float(_) | Weak::Complex(..) => None,
             value => Some(value.to_int().into()),
         };
         match term.operands.iter().zip(operands).map(digits).collect::<Option<Vec<_>>>() {

@@ -1,12 +1,15 @@
 //! From an untyped program and a signature to a graph. Names are bound, promotions become casts, and everything that
-//! the language composes from ops is spelled out.
+//! the language composes from ops is spelled out. Complex numbers become pairs of floats, and dates integers.
 
 mod binding;
+mod complex;
 mod composed;
 mod constants;
+mod formula;
 mod promote;
 mod reductions;
 mod terms;
+mod time;
 mod typer;
 
 pub(crate) use terms::type_program;

@@ -33,8 +33,15 @@ fn pair(a: DType, b: DType) -> DType {
     }
 }
 
-/// The type that all of `types` are brought to.
+/// The type that all of `types`, which are numbers, are brought to.
 pub(super) fn common(types: &[Type]) -> DType {
+    if types.iter().any(|ty| ty.dtype().is_complex()) {
+        let part = |ty: &Type| match *ty {
+            Type::Strong(dtype) => Type::Strong(dtype.part()),
+            Type::Weak(kind) => Type::Weak(kind.min(Kind::Float)),
+        };
+        return common(&types.iter().map(part).collect::<Vec<_>>()).to_complex();
+    }
     let strong = || types.iter().filter(|ty| !ty.is_weak()).map(|ty| ty.dtype());
     // Starting from a float keeps `i8`, `u8` and `f16` at f16, in whatever order they come.
     let joined = strong().find(|dtype| dtype.is_float()).into_iter().chain(strong()).fold(DType::Bool, pair);

@@ -10,12 +10,12 @@ use crate::shape::Axes;
 
 /// Which elements a call folds together.
 #[derive(Clone, Copy)]
-struct Selection {
-    array: NodeId,
-    domain: ShapeId,
-    axes: Axes,
-    keepdims: bool,
-    mask: Option<NodeId>,
+pub(super) struct Selection {
+    pub array: NodeId,
+    pub domain: ShapeId,
+    pub axes: Axes,
+    pub keepdims: bool,
+    pub mask: Option<NodeId>,
 }
 
 impl Typer {
@@ -43,13 +43,17 @@ impl Typer {
         let mut over = Selection { array, domain, axes, keepdims: call.keepdims, mask };
         let initial = call.keyword("initial", operands);
         let own = self.ty(array).dtype();
-        if matches!(call.reduction, R::NanSum | R::NanMean) && own.is_float() {
-            let is_number = self.graph.op(Op::Equal, &[array, array]);
+        check_kinds(call, own)?;
+        let has_nans = own.part().is_float();
+        let skips_nans =
+            has_nans && matches!(call.reduction, R::NanSum | R::NanMean | R::NanProd | R::NanVar | R::NanStd);
+        if skips_nans {
+            let is_number = self.apply(Builtin::Equal, &[array, array])?;
             over.mask = Some(mask.map_or(is_number, |mask| self.graph.op(Op::And, &[mask, is_number])));
         }
         let widest = if own.is_unsigned() { DType::U64 } else { DType::I64 };
-        let total = call.dtype.unwrap_or(if own.is_float() { own } else { widest });
-        let average = call.dtype.unwrap_or(if own.is_float() { own } else { DType::F64 });
+        let total = call.dtype.unwrap_or(if own.kind() >= Kind::Float { own } else { widest });
+        let average = call.dtype.unwrap_or(if own.kind() >= Kind::Float { own } else { DType::F64 });
         let (op, dtype) = match call.reduction {
             R::Size => return self.count(over),
             R::Custom => {
@@ -61,34 +65,38 @@ impl Typer {
                 let mean = self.mean(values, over)?;
                 return self.convert(mean, average);
             }
-            R::Var | R::Std if !average.is_float() => return Err(error!(Type, "`{name}` needs a float `dtype`")),
-            R::Var | R::Std => {
+            R::Var | R::Std | R::NanVar | R::NanStd => {
+                if !average.part().is_float() || own.is_complex() && !average.is_complex() {
+                    let wanted = if own.is_complex() { "complex" } else { "float" };
+                    return Err(error!(Type, "`{name}` needs a {wanted} `dtype`"));
+                }
                 let values = self.accumulable(array, average)?;
-                let variance = self.variance(values, over, call.keyword("ddof", operands))?;
-                let root = if call.reduction == R::Std { self.graph.op(Op::Sqrt, &[variance]) } else { variance };
-                return self.convert(root, average);
+                let variance = self.variance(values, over, call.keyword("ddof", operands), skips_nans)?;
+                let is_root = matches!(call.reduction, R::Std | R::NanStd);
+                let root = if is_root { self.graph.op(Op::Sqrt, &[variance]) } else { variance };
+                return self.convert(root, call.dtype.unwrap_or(average.part()));
             }
             R::CountNonzero => {
                 let mask = Some(self.convert(array, DType::Bool)?);
                 return self.count(Selection { mask, ..over });
             }
-            R::Sum | R::NanSum | R::Prod => {
+            R::Sum | R::NanSum | R::Prod | R::NanProd => {
                 let values = self.accumulable(array, total)?;
                 let initial = initial.map(|initial| self.accumulable(initial, total)).transpose()?;
-                let op = if call.reduction == R::Prod { Op::Mul } else { Op::Add };
-                let folded = self.fold(op, values, over, initial);
+                let op = if matches!(call.reduction, R::Prod | R::NanProd) { Op::Mul } else { Op::Add };
+                let folded = self.fold(op, values, over, initial)?;
                 return self.convert(folded, total);
             }
             R::Min | R::Max | R::NanMin | R::NanMax if mask.is_some() && initial.is_none() => {
                 return Err(error!(Value, "`{name}` with `where` needs `initial`, since it has no identity"));
             }
-            R::NanMin if own.is_float() => (Op::FMin, own),
-            R::NanMax if own.is_float() => (Op::FMax, own),
+            R::NanMin if own.kind() >= Kind::Float => (Op::FMin, own),
+            R::NanMax if own.kind() >= Kind::Float => (Op::FMax, own),
             R::Min | R::NanMin => (Op::Minimum, own),
             R::Max | R::NanMax => (Op::Maximum, own),
             R::Any => (Op::Or, DType::Bool),
             R::All => (Op::And, DType::Bool),
-            R::And | R::Or | R::Xor if call.dtype.unwrap_or(own).is_float() => {
+            R::And | R::Or | R::Xor if call.dtype.unwrap_or(own).kind() >= Kind::Float => {
                 return Err(error!(Type, "`{name}` takes integers, not {}", call.dtype.unwrap_or(own)));
             }
             R::And => (Op::BitwiseAnd, call.dtype.unwrap_or(own)),
@@ -97,7 +105,7 @@ impl Typer {
         };
         let values = self.convert(array, dtype)?;
         let initial = initial.map(|initial| self.convert(initial, dtype)).transpose()?;
-        Ok(self.fold(op, values, over, initial))
+        self.fold(op, values, over, initial)
     }
 
     /// The value as `dtype`, and then as the type that sums of `dtype` are kept in.
@@ -106,17 +114,20 @@ impl Typer {
         self.convert(value, if dtype.is_half() { DType::F32 } else { dtype })
     }
 
-    fn fold(&mut self, op: Op, mut values: NodeId, over: Selection, initial: Option<NodeId>) -> NodeId {
+    pub(super) fn fold(
+        &mut self,
+        op: Op,
+        mut values: NodeId,
+        over: Selection,
+        initial: Option<NodeId>,
+    ) -> Result<NodeId> {
         let dtype = self.ty(values).dtype();
-        let identity = match op {
+        let identity = match dtype.kind() {
+            Kind::Complex => return self.fold_complex(op, values, over, initial),
+            Kind::Date | Kind::Duration => return self.fold_time(op, values, over, initial),
             // NumPy's sums start at +0. Only -0 leaves every `initial` as it is.
-            Op::Add if initial.is_some() => Scalar::from_f64(dtype, -0.0),
-            Op::Mul | Op::And => Scalar::from_int(dtype, 1),
-            Op::BitwiseAnd => Scalar::from_int(dtype, -1),
-            Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
-            Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
-            Op::FMin | Op::FMax => Scalar::from_f64(dtype, f64::NAN),
-            _ => Scalar::from_int(dtype, 0),
+            _ if op == Op::Add && initial.is_some() => Scalar::from_f64(dtype, -0.0),
+            _ => identity(op, dtype),
         };
         if let Some(mask) = over.mask {
             let identity = self.graph.constant(identity);
@@ -124,10 +135,10 @@ impl Typer {
         }
         let needs_elements = initial.is_none() && matches!(op, Op::Minimum | Op::Maximum | Op::FMin | Op::FMax);
         let folded = self.reduce(Fold::Op(op, identity), &[values], over, needs_elements);
-        initial.map_or(folded, |initial| self.graph.op(op, &[initial, folded]))
+        Ok(initial.map_or(folded, |initial| self.graph.op(op, &[initial, folded])))
     }
 
-    fn reduce(&mut self, fold: Fold, operands: &[NodeId], over: Selection, needs_elements: bool) -> NodeId {
+    pub(super) fn reduce(&mut self, fold: Fold, operands: &[NodeId], over: Selection, needs_elements: bool) -> NodeId {
         let reduce = Reduce { fold, domain: over.domain, axes: over.axes, keepdims: over.keepdims, needs_elements };
         self.graph.add(Action::Reduce(reduce), operands, self.ty(operands[0]))
     }
@@ -137,12 +148,11 @@ impl Typer {
             return Ok(self.graph.add(Action::Size(over.domain, over.axes), &[over.array], Type::Weak(Kind::Int)));
         };
         let ones = self.convert(mask, DType::I64)?;
-        Ok(self.fold(Op::Add, ones, Selection { mask: None, ..over }, None))
+        self.fold(Op::Add, ones, Selection { mask: None, ..over }, None)
     }
 
-    /// The sum of `values` over `count`, as a float.
-    fn quotient(&mut self, values: NodeId, over: Selection, count: NodeId) -> Result<NodeId> {
-        let sum = self.fold(Op::Add, values, over, None);
+    /// A real sum over a count, as a float.
+    fn quotient(&mut self, sum: NodeId, count: NodeId) -> Result<NodeId> {
         let dtype = Some(self.ty(sum).dtype()).filter(|dtype| dtype.is_float()).unwrap_or(DType::F64);
         let operands = [self.convert(sum, dtype)?, self.convert(count, dtype)?];
         Ok(self.graph.op(Op::Divide, &operands))
@@ -150,22 +160,42 @@ impl Typer {
 
     fn mean(&mut self, values: NodeId, over: Selection) -> Result<NodeId> {
         let count = self.count(over)?;
-        self.quotient(values, over, count)
+        let sum = self.fold(Op::Add, values, over, None)?;
+        match self.kind(sum) {
+            Kind::Complex => self.on_each_part(sum, |typer, part| typer.quotient(part, count)),
+            Kind::Duration => self.scale(Builtin::Divide, sum, count),
+            _ => self.quotient(sum, count),
+        }
     }
 
-    fn variance(&mut self, values: NodeId, over: Selection, ddof: Option<NodeId>) -> Result<NodeId> {
+    /// With no degree of freedom it is infinite, or NaN in the form that `skips_nans`.
+    fn variance(&mut self, values: NodeId, over: Selection, ddof: Option<NodeId>, skips_nans: bool) -> Result<NodeId> {
         let mean = self.mean(values, Selection { keepdims: true, ..over })?;
-        let deviation = self.graph.op(Op::Sub, &[values, mean]);
-        let squares = self.graph.op(Op::Square, &[deviation]);
+        let deviation = self.apply(Builtin::Sub, &[values, mean])?;
+        let squares = match self.kind(values) {
+            Kind::Complex => {
+                let squares = self.parts(deviation)?.map(|part| self.graph.op(Op::Square, &[part]));
+                self.graph.op(Op::Add, &squares)
+            }
+            _ => self.graph.op(Op::Square, &[deviation]),
+        };
         let mut freedom = self.count(over)?;
         if let Some(ddof) = ddof {
+            if self.kind(ddof) > Kind::Float {
+                return Err(error!(Type, "`ddof` must be a real number"));
+            }
             let zero = self.literal(Weak::Int(0));
             // A narrow typed `ddof` mustn't make the count narrow too.
             let ddof = if self.ty(ddof).is_weak() { ddof } else { self.convert(ddof, DType::F64)? };
             freedom = self.apply(Builtin::Sub, &[freedom, ddof])?;
             freedom = self.apply(Builtin::Maximum, &[freedom, zero])?;
+            if skips_nans {
+                let nan = self.literal(Weak::Float(f64::NAN));
+                freedom = self.apply(Builtin::Select, &[freedom, nan, freedom])?;
+            }
         }
-        self.quotient(squares, over, freedom)
+        let sum = self.fold(Op::Add, squares, over, None)?;
+        self.quotient(sum, freedom)
     }
 
     fn custom(&mut self, combiner: Body, over: Selection, initial: Option<NodeId>) -> Result<NodeId> {
@@ -181,9 +211,39 @@ impl Typer {
         let Some(initial) = initial else { return Ok(folded) };
         let initial = self.convert(initial, dtype)?;
         let joined = combiner.inline(&mut self.graph, &[initial, folded]);
-        let any = self.fold(Op::Or, counts, Selection { mask: None, ..over }, None);
+        let any = self.fold(Op::Or, counts, Selection { mask: None, ..over }, None)?;
         Ok(self.graph.op(Op::Select, &[joined, initial, any]))
     }
+}
+
+/// The real value that `op` leaves every other as it is with.
+pub(super) fn identity(op: Op, dtype: DType) -> Scalar {
+    match op {
+        Op::Mul | Op::And => Scalar::from_int(dtype, 1),
+        Op::BitwiseAnd => Scalar::from_int(dtype, -1),
+        Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
+        Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
+        Op::FMin | Op::FMax => Scalar::from_f64(dtype, f64::NAN),
+        _ => Scalar::from_int(dtype, 0),
+    }
+}
+
+/// Refuses a reduction that has no meaning for the array's `own` dtype, or for the one that it is asked to work in.
+fn check_kinds(call: &ReductionCall, own: DType) -> Result<()> {
+    use Reduction as R;
+    let is_meant = |kind: Kind| match call.reduction {
+        R::Size | R::Any | R::All | R::CountNonzero | R::Min | R::Max | R::NanMin | R::NanMax => true,
+        R::Sum | R::NanSum | R::Mean | R::NanMean => kind != Kind::Date,
+        R::Prod | R::NanProd | R::Var | R::Std | R::NanVar | R::NanStd => kind <= Kind::Complex,
+        R::And | R::Or | R::Xor | R::Custom => kind <= Kind::Float,
+    };
+    let Some(dtype) = [own].into_iter().chain(call.dtype).find(|dtype| !is_meant(dtype.kind())) else { return Ok(()) };
+    let help = match dtype.kind() {
+        Kind::Date => "subtract a date first, which gives durations",
+        Kind::Duration => "a duration over `timedelta64(1, 's')` is a number of seconds",
+        _ => "take `real`, `imag` or `abs` first",
+    };
+    Err(error!(Type, "`{}` doesn't take {dtype}", call.reduction.name()).with_help(help))
 }
 
 fn resolve_axes(name: &str, axes: Option<&[i64]>, rank: usize, operand: impl Fn() -> String) -> Result<Axes> {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::binding::Binding;
 use super::constants::HugeConstants;
+use super::time::check_quoted_dates;
 use super::typer::{Caution, Typer};
 use crate::error::{Result, error};
 use crate::expr::{Adaptation, DType, Form, Kind, Program, Term, TermId, Weak};
@@ -14,18 +15,20 @@ use crate::limits;
 pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Graph> {
     limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
     let binding = Binding::new(program, inputs)?;
-    let mut typer = Typer { graph: Graph::new(inputs.to_vec(), binding.labels.clone()), caution };
+    let mut typer = Typer::new(Graph::new(inputs.to_vec(), binding.labels.clone()), caution);
     let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
     let mut constants = HugeConstants::default();
     for (id, term) in program.terms.iter() {
         typer.graph.cursor = term.span;
         let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
+        check_quoted_dates(program, Some(&term.form), &term.operands, |id| typer.kind(nodes[id]))?;
         let node = constants.fold(&typer, id, term, &operands).and_then(|folded| match folded {
             Some(value) => Ok(typer.literal(value)),
             None => typer.term(term, &operands, &binding),
         });
         nodes.push(node.map_err(|error| error.at(term.span))?);
     }
+    check_quoted_dates(program, None, &program.outputs, |id| typer.kind(nodes[id]))?;
     for &output in &program.outputs {
         typer.graph.cursor = program.terms[output].span;
         let node = typer.strong(nodes[output]).map_err(|error| error.at(typer.graph.cursor))?;
@@ -50,8 +53,14 @@ impl Typer {
             }),
             Form::Literal(value) => Ok(self.literal(*value)),
             Form::HugeLiteral(_) => unreachable!("a huge literal is always folded"),
-            Form::Cast(dtype) if self.ty(operands[0]).is_weak() => self.convert(operands[0], *dtype),
-            Form::Cast(dtype) => Ok(self.graph.cast(operands[0], *dtype)),
+            Form::Time(literal) => Ok(self.graph.constant(literal.value)),
+            // Between real dtypes a cast stays even if it changes nothing, since it may show in a name.
+            Form::Cast(dtype)
+                if !self.ty(operands[0]).is_weak() && self.kind(operands[0]).max(dtype.kind()) <= Kind::Float =>
+            {
+                Ok(self.graph.cast(operands[0], *dtype))
+            }
+            Form::Cast(dtype) => self.convert(operands[0], *dtype),
             Form::BareBitwise(op) if self.is_bool(operands[0]) != self.is_bool(operands[1]) => {
                 let symbol = op.symbol();
                 Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
@@ -82,7 +91,10 @@ impl Typer {
             }
             (Adaptation::Double, Type::Weak(Kind::Float)) => self.convert(id, F64),
             (Adaptation::Wide, Type::Strong(F16 | BF16)) => self.convert(id, F32),
-            (Adaptation::Float, Type::Strong(dtype)) if !dtype.is_float() => self.convert(id, F64),
+            (Adaptation::Float, Type::Strong(dtype)) if dtype.kind() < Kind::Float => self.convert(id, F64),
+            (Adaptation::Wide, ty) if ty.dtype().is_complex() => self.convert(id, C128),
+            (Adaptation::Part, _) if self.kind(id) <= Kind::Float => self.convert(id, F64),
+            (Adaptation::LikeComplex, _) if self.kind(partner) == Kind::Complex => self.convert(id, C128),
             (Adaptation::LikeSingle, Type::Strong(dtype))
                 if dtype.is_int() && self.ty(partner) == Type::Strong(F32) =>
             {

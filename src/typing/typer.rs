@@ -1,5 +1,6 @@
 //! Applies builtins to typed values: promotion, weak arithmetic, and the ops that need care.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::promote;
@@ -21,6 +22,10 @@ pub(crate) enum Caution {
 pub(super) struct Typer {
     pub graph: Graph,
     pub caution: Caution,
+    /// The complex values whose real part is zero wherever the imaginary one is finite.
+    pub imaginary: FxHashSet<NodeId>,
+    /// How many nodes formulas have added.
+    pub inlined: usize,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -36,8 +41,16 @@ pub(crate) fn defined_power(graph: &mut Graph, base: NodeId, exponent: Scalar) -
 }
 
 impl Typer {
+    pub fn new(graph: Graph, caution: Caution) -> Self {
+        Self { graph, caution, imaginary: FxHashSet::default(), inlined: 0 }
+    }
+
     pub fn ty(&self, id: NodeId) -> Type {
         self.graph[id].ty
+    }
+
+    pub fn kind(&self, id: NodeId) -> Kind {
+        self.ty(id).dtype().kind()
     }
 
     pub fn is_bool(&self, id: NodeId) -> bool {
@@ -58,9 +71,16 @@ impl Typer {
 
     /// The value in `dtype`, through a cast only if it needs one.
     pub fn convert(&mut self, id: NodeId, dtype: DType) -> Result<NodeId> {
+        if self.ty(id) == Type::Strong(dtype) {
+            return Ok(id);
+        }
+        match self.kind(id).max(dtype.kind()) {
+            Kind::Date | Kind::Duration => return self.convert_time(id, dtype),
+            Kind::Complex => return self.convert_complex(id, dtype),
+            Kind::Bool | Kind::Int | Kind::Float => {}
+        }
         Ok(match self.as_literal(id) {
             Some(value) => self.graph.constant(value.adopt(dtype).map_err(|error| error.at(self.graph.span(id)))?),
-            None if self.ty(id) == Type::Strong(dtype) => id,
             None => self.graph.cast(id, dtype),
         })
     }
@@ -69,11 +89,52 @@ impl Typer {
         self.convert(id, self.ty(id).dtype())
     }
 
+    /// `value`, in the shape that it has together with `other`, which is of its dtype.
+    pub fn broadcast_with(&mut self, value: NodeId, other: NodeId) -> NodeId {
+        if self.graph.broadcast(&[value, other]) == self.graph.shape(value) {
+            return value;
+        }
+        let always = self.graph.constant(true.into());
+        self.graph.op(Op::Select, &[value, other, always])
+    }
+
+    /// Whether a complex number, a date or a duration isn't zero. Any other value stays as it is.
+    pub fn truth(&mut self, id: NodeId) -> Result<NodeId> {
+        match self.kind(id) {
+            Kind::Complex => self.parts(id).and_then(|parts| self.apply(Builtin::Or, &parts)),
+            Kind::Date | Kind::Duration => self.convert(id, DType::Bool),
+            Kind::Bool | Kind::Int | Kind::Float => Ok(id),
+        }
+    }
+
     /// Promotes the operands and applies what the builtin means.
     pub fn apply(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
         if let Meaning::ConditionFirst(op) = builtin.meaning() {
             return self.apply(op.builtin(), &[operands[1], operands[2], operands[0]]);
         }
+        let mut operands = SmallVec::<[_; 3]>::from_slice(operands);
+        let values = if builtin.row().typing == Typing::Logic { 0 } else { builtin.promoted() };
+        for condition in &mut operands[values..] {
+            *condition = self.truth(*condition)?;
+        }
+        match (operands.iter().map(|&operand| self.kind(operand)).max(), builtin) {
+            (Some(Kind::Date | Kind::Duration), _) => self.apply_time(builtin, &operands),
+            (Some(Kind::Complex), _) => self.apply_complex(builtin, &operands),
+            (_, Builtin::Complex) => self.make_complex(&operands),
+            (_, Builtin::Real) => self.apply_real(Builtin::Copy, &operands),
+            (_, Builtin::Imag) => self.apply_real(Builtin::ZerosLike, &operands),
+            (_, Builtin::Angle) => {
+                let zero = self.literal(Weak::Int(0));
+                self.apply_real(Builtin::Atan2, &[zero, operands[0]])
+            }
+            (_, Builtin::IsNaT) => {
+                Err(error!(Type, "`isnat` takes dates and durations").with_help("for numbers, write `isnan`"))
+            }
+            _ => self.apply_real(builtin, &operands),
+        }
+    }
+
+    fn apply_real(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
         if operands.iter().all(|&operand| self.ty(operand).is_weak()) {
             return self.apply_weak(builtin, operands);
         }
@@ -94,6 +155,7 @@ impl Typer {
             Meaning::BySign { signed, .. } if dtype.is_signed() => self.graph.op(signed, &promoted),
             Meaning::BySign { unsigned, .. } => self.graph.op(unsigned, &promoted),
             Meaning::Operand => promoted[0],
+            Meaning::Composed => unreachable!("`apply` spells {builtin:?} out"),
             Meaning::Filled(number) => {
                 // Choosing the constant over the operand keeps the operand's shape.
                 let value = self.graph.constant(Scalar::from_int(dtype, number));
@@ -108,6 +170,11 @@ impl Typer {
             && self.as_literal(operands[1]).is_some_and(|exponent| exponent.to_f64() < 0.0);
         let types: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.ty(operand)).collect();
         let kind = if negative_exponent { Kind::Float } else { promote::weak_result(builtin, &types)? };
+        self.weak_step(builtin, operands, kind)
+    }
+
+    /// Arithmetic on weak values that gives this `kind`. On literals it is done at once.
+    pub fn weak_step(&mut self, builtin: Builtin, operands: &[NodeId], kind: Kind) -> Result<NodeId> {
         Ok(match operands.iter().map(|&operand| self.as_literal(operand)).collect::<Option<SmallVec<[_; 3]>>>() {
             Some(values) => self.literal(evaluate_weak(builtin, &values, kind)?),
             None => self.graph.add(Action::Weak(builtin), operands, Type::Weak(kind)),

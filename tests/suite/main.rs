@@ -12,6 +12,7 @@ mod blocks;
 #[cfg(feature = "cli")]
 mod cli;
 mod codelets;
+mod complex_and_time;
 mod conformance;
 #[cfg(feature = "cli")]
 mod files;

@@ -89,6 +89,15 @@ impl Carriers {
         let wanted = self.pick([VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti32x4_xmmm128_k1z_zmm_imm8]);
         wanted.part(0, Low).immediate(run as u8).unary(clif, value)
     }
+
+    /// Puts a register's even runs of 64 bits before its odd ones.
+    fn evens_first(&self, clif: &mut Clif<'_>, value: Value) -> Value {
+        match self.width {
+            // The pass adds the operand with the indexes.
+            Width::Bits512 => Wanted::new(EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64).unary(clif, value),
+            _ => Wanted::new(VEX_Vpermq_ymm_ymmm256_imm8).immediate(0xD8).unary(clif, value),
+        }
+    }
 }
 
 impl Forms for Carriers {
@@ -110,6 +119,7 @@ impl Forms for Carriers {
             Lane::I16 => [VEX_Vpbroadcastw_ymm_xmmm16, EVEX_Vpbroadcastw_zmm_k1z_xmmm16],
             Lane::I32 | Lane::F32 => [VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32],
             Lane::I64 | Lane::F64 => [VEX_Vpbroadcastq_ymm_xmmm64, EVEX_Vpbroadcastq_zmm_k1z_xmmm64],
+            Lane::Pair => [VEX_Vbroadcasti128_ymm_m128, EVEX_Vbroadcasti32x4_zmm_k1z_m128],
         };
         self.pick(codes).load(clif, address, lane)
     }
@@ -182,9 +192,7 @@ impl Forms for Carriers {
             (Resize::Half, _) => {
                 self.pick([VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae]).immediate(0)
             }
-            (_, 4) => {
-                self.pick([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8]).immediate(0x88)
-            }
+            (_, 4) => self.pick(SHUFFLE).immediate(0x88),
             (Resize::Signed, 2) => self.pick([VEX_Vpackssdw_ymm_ymm_ymmm256, EVEX_Vpackssdw_zmm_k1z_zmm_zmmm512b32]),
             (Resize::Signed, _) => self.pick([VEX_Vpacksswb_ymm_ymm_ymmm256, EVEX_Vpacksswb_zmm_k1z_zmm_zmmm512]),
             (Resize::Unsigned, 2) => self.pick([VEX_Vpackusdw_ymm_ymm_ymmm256, EVEX_Vpackusdw_zmm_k1z_zmm_zmmm512b32]),
@@ -193,16 +201,28 @@ impl Forms for Carriers {
         if matches!(resize, Resize::Signed | Resize::Unsigned) {
             // These work within each 128 bits, which leaves the two sources' parts shuffled together.
             let crossed = wanted.binary(clif, pair);
-            return match self.width {
-                // The pass adds the operand with the indexes.
-                Width::Bits512 => Wanted::new(EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64).unary(clif, crossed),
-                _ => Wanted::new(VEX_Vpermq_ymm_ymmm256_imm8).immediate(0xD8).unary(clif, crossed),
-            };
+            return self.evens_first(clif, crossed);
         }
         let low = wanted.part(0, Half).unary(clif, pair[0]);
         let high = if pair[1] == pair[0] { low } else { wanted.part(0, Half).unary(clif, pair[1]) };
         let insert = self.pick([VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8]);
         insert.part(2, Half).immediate(1).binary(clif, [low, high])
+    }
+
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value {
+        let wanted = match to {
+            Lane::F32 => self.pick(SHUFFLE).immediate([0x88, 0xDD][part]),
+            _ => self.pick(INTERLEAVE[1][part]),
+        };
+        let crossed = wanted.binary(clif, pair);
+        self.evens_first(clif, crossed)
+    }
+
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2] {
+        // `evens_first` rotates the two or three bits of each run's index. So once or twice more undoes it.
+        let turns = if self.width == Width::Bits512 { 2 } else { 1 };
+        let crossed = parts.map(|part| (0..turns).fold(part, |part, _| self.evens_first(clif, part)));
+        INTERLEAVE[usize::from(from.size() == 8)].map(|codes| self.pick(codes).binary(clif, crossed))
     }
 
     fn optional(&self, clif: &mut Clif<'_>, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
@@ -279,6 +299,20 @@ impl Forms for Carriers {
         self.pick(codes).ternary(clif, [[a, b, c], [b, a, c], [c, a, b]][spare])
     }
 }
+
+const SHUFFLE: ByWidth = [VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8];
+
+/// By the lane's size, and by the half of each 128 bits that is taken.
+const INTERLEAVE: [[ByWidth; 2]; 2] = [
+    [
+        [VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32],
+        [VEX_Vpunpckhdq_ymm_ymm_ymmm256, EVEX_Vpunpckhdq_zmm_k1z_zmm_zmmm512b32],
+    ],
+    [
+        [VEX_Vpunpcklqdq_ymm_ymm_ymmm256, EVEX_Vpunpcklqdq_zmm_k1z_zmm_zmmm512b64],
+        [VEX_Vpunpckhqdq_ymm_ymm_ymmm256, EVEX_Vpunpckhqdq_zmm_k1z_zmm_zmmm512b64],
+    ],
+];
 
 /// By whether the addend is overwritten, by the signs of the product and the addend, and by the lane type.
 const FMA: [[[ByWidth; 2]; 4]; 2] = [

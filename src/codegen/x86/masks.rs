@@ -158,7 +158,7 @@ impl Walk {
                 let mask = self.combine(JOIN[low.size - 1], [high.mask, low.mask], live);
                 Some(Note { mask, size: low.size - 1, is_crossed: true })
             }
-            // The emitter's only use of this instruction is to put the quarters in order.
+            // On a mask, the emitter's only use of this instruction is to put the quarters in order.
             _ if code == Code::EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64 => {
                 second.filter(|note| note.is_crossed).map(|note| {
                     instruction = on_registers(SPREAD[note.size], &[to, self.touch(note.mask)]);

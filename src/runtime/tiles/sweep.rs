@@ -84,7 +84,7 @@ impl Sweep {
             row_stride: rows.strides[index],
             step_stride: long.strides[index],
             size: operand.size,
-            swapped: operand.swapped,
+            swap: operand.swap,
             access: access(index),
         };
         let operands: Vec<_> = nest.operands.iter().enumerate().map(operand).collect();

@@ -1,0 +1,72 @@
+//! Steps that the typer spells out, written in mapfuse's own language.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use super::typer::Typer;
+use crate::error::Result;
+use crate::expr::{Builtin, DType, Dialect, Form, Program, TermId, Weak};
+use crate::graph::{NodeId, Type};
+use crate::limits;
+use crate::process::Once;
+
+/// The names of a formula's arguments, in order.
+const PARAMETERS: [&str; 4] = ["x", "y", "u", "v"];
+
+/// A program over [`PARAMETERS`], which is parsed at its first use. The name `single` is whether the first is an `f32`.
+pub(super) struct Formula {
+    /// Runs of statements, so that formulas can share some. The last ends with the results.
+    pieces: &'static [&'static str],
+    program: Once<Result<Program>>,
+}
+
+impl Formula {
+    pub const fn new(pieces: &'static [&'static str]) -> Self {
+        Self { pieces, program: Once::new() }
+    }
+
+    fn program(&self) -> Result<&Program> {
+        let parse =
+            || Program::parse_as(&self.pieces.join("\n"), Dialect::Own).map(|whole| whole.pruned(&whole.outputs));
+        self.program.get_or_init(parse).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Typer {
+    /// Adds a formula's steps to the graph, and gives its `N` results. On weak arguments it is weak arithmetic.
+    pub fn inline<const N: usize>(&mut self, formula: &Formula, arguments: &[NodeId]) -> Result<[NodeId; N]> {
+        let (program, ty) = (formula.program()?, self.ty(arguments[0]));
+        let first_new = self.graph.len();
+        let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
+        for term in program.terms.values() {
+            let mut operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
+            nodes.push(match &term.form {
+                Form::Name(name) => self.formula_name(name, arguments),
+                Form::Literal(value) => self.literal(*value),
+                Form::Cast(dtype) => self.convert(operands[0], *dtype)?,
+                Form::Builtin(builtin) => {
+                    // A choice between two plain numbers would be an `f64`.
+                    if *builtin == Builtin::Where
+                        && operands.iter().map(|&id| self.ty(id).is_weak()).eq([false, true, true])
+                    {
+                        operands[1] = self.convert(operands[1], ty.dtype())?;
+                    }
+                    self.apply(*builtin, &operands)?
+                }
+                form => unreachable!("a formula holds {form:?}"),
+            });
+        }
+        self.inlined += self.graph.len() - first_new;
+        limits::OPERATIONS.check(self.inlined)?;
+        Ok(std::array::from_fn(|index| nodes[program.outputs[index]]))
+    }
+
+    fn formula_name(&mut self, name: &str, arguments: &[NodeId]) -> NodeId {
+        match PARAMETERS.iter().position(|&parameter| parameter == name) {
+            Some(index) => arguments[index],
+            None if name == "single" => self.literal(Weak::Bool(self.ty(arguments[0]) == Type::Strong(DType::F32))),
+            None if let Some(value) = Program::constant_named(name) => self.literal(Weak::Float(value)),
+            None => unreachable!("a formula doesn't define `{name}`"),
+        }
+    }
+}

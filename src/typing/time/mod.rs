@@ -1,0 +1,11 @@
+//! Dates and durations as integers.
+//!
+//! A value is a count of ticks in an `i64`, whose least value is NaT. Each function brings its operands to one unit,
+//! works on the ticks, and casts the result to its dtype. Those casts change no bit.
+
+mod folds;
+mod functions;
+mod quoted;
+mod units;
+
+pub(super) use quoted::check_quoted_dates;
