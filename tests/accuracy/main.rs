@@ -9,6 +9,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod arguments;
+mod complex;
 #[path = "../support/random.rs"]
 mod random;
 mod references;
@@ -145,16 +146,16 @@ impl<'a> Sweep<'a> {
     }
 }
 
+fn is_wanted(name: &str) -> bool {
+    std::env::var("MAPFUSE_FUNCTIONS").map_or(true, |names| names.split(',').any(|wanted| wanted == name))
+}
+
 fn sweep(samples: usize, is_full: bool) {
-    let wanted = std::env::var("MAPFUSE_FUNCTIONS").ok();
-    let is_wanted = |function: &Function| {
-        wanted.as_ref().is_none_or(|names| names.split(',').any(|name| name == function.names[0]))
-    };
     let mut failures = Vec::new();
     println!("| Function | Bound | f32 | at | f64 | at | f16 | bf16 |\n|---|---|---|---|---|---|---|---|");
     for function in mapfuse::functions()
         .iter()
-        .filter(|function| function.ulps > 0 && function.names[0] != "Pow" && is_wanted(function))
+        .filter(|function| function.ulps > 0 && function.names[0] != "Pow" && is_wanted(function.names[0]))
     {
         let (name, arity) = (function.names[0], function.parameters.len());
         let cells = [DType::F32, DType::F64, DType::F16, DType::BF16].map(|dtype| {

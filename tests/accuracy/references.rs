@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "calls C")]
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
-use std::ffi::CString;
+use std::ffi::{CString, c_void};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -36,8 +36,8 @@ pub fn in_f64(name: &str) -> fn(f64, f64) -> f64 {
     }
 }
 
-/// From libquadmath: the reference for f64.
-pub fn in_quad(name: &str, a: &[f64], b: &[f64]) -> Vec<Exact> {
+/// A function of quad.c, which is compiled on first use and then stays loaded.
+fn symbol(name: &str) -> *mut c_void {
     static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let (source, library) =
@@ -50,17 +50,36 @@ pub fn in_quad(name: &str, a: &[f64], b: &[f64]) -> Vec<Exact> {
         assert!(!handle.is_null());
         handle.expose_provenance()
     });
+    // SAFETY: the library stays open, and the name is a C string.
+    let symbol =
+        unsafe { libc::dlsym(std::ptr::with_exposed_provenance_mut(*LIBRARY), CString::new(name).unwrap().as_ptr()) };
+    assert!(!symbol.is_null(), "quad.c has no `{name}`");
+    symbol
+}
+
+/// From libquadmath: the reference for f64.
+pub fn in_quad(name: &str, a: &[f64], b: &[f64]) -> Vec<Exact> {
     assert_eq!(a.len(), b.len());
     let (mut nearest, mut rest) = (vec![0.0; a.len()], vec![0.0; a.len()]);
-    // SAFETY: the library stays open, quad.c gives each function this signature, and all four arrays have this length.
+    // SAFETY: quad.c gives each such function this signature, and all four arrays have this length.
     unsafe {
-        let symbol = libc::dlsym(
-            std::ptr::with_exposed_provenance_mut(*LIBRARY),
-            CString::new(format!("reference_{name}")).unwrap().as_ptr(),
-        );
-        assert!(!symbol.is_null(), "`{name}` has no reference");
-        let function: extern "C" fn(*const f64, *const f64, *mut f64, *mut f64, usize) = std::mem::transmute(symbol);
+        let function: extern "C" fn(*const f64, *const f64, *mut f64, *mut f64, usize) =
+            std::mem::transmute(symbol(&format!("reference_{name}")));
         function(a.as_ptr(), b.as_ptr(), nearest.as_mut_ptr(), rest.as_mut_ptr(), a.len());
     }
     nearest.into_iter().zip(rest).collect()
+}
+
+/// How far each of `found` is from libquadmath's value, over that value's modulus. `range` is that of normal numbers.
+pub fn complex_errors(name: &str, [z, w, found]: [&[[f64; 2]]; 3], range: [f64; 2]) -> Vec<f64> {
+    type Pairs = *const [f64; 2];
+    assert!(z.len() == w.len() && z.len() == found.len());
+    let mut errors = vec![0.0; z.len()];
+    // SAFETY: quad.c gives each such function this signature, and all four arrays have this length.
+    unsafe {
+        let function: extern "C" fn(Pairs, Pairs, Pairs, f64, f64, *mut f64, usize) =
+            std::mem::transmute(symbol(&format!("error_{name}")));
+        function(z.as_ptr(), w.as_ptr(), found.as_ptr(), range[0], range[1], errors.as_mut_ptr(), z.len());
+    }
+    errors
 }
