@@ -34,14 +34,45 @@ fn run_takes_the_members_of_an_archive_by_name() {
 }
 
 #[test]
+fn run_reads_and_writes_complex_numbers_and_dates() {
+    let folder = Folder::new();
+    folder.write("z.npy", npy("'>c8'", false, "(1,)", &[1.5_f32, -2.0].map(f32::to_be_bytes).concat()));
+    folder.write("t.npy", npy("'<M8[D]'", false, "(1,)", &8766_i64.to_le_bytes()));
+    folder.ok(&[
+        "run",
+        "z * k, t - start",
+        "z=z.npy",
+        "k=2j",
+        "t=t.npy",
+        "start=1993-12-31T23",
+        "-o",
+        "z.npy",
+        "-o",
+        "t.npy",
+    ]);
+    assert_eq!(folder.read("z.npy"), npy("'<c8'", false, "(1,)", &[4_f32, 3.0].map(f32::to_le_bytes).concat()));
+    assert_eq!(folder.read("t.npy"), npy("'<m8[h]'", false, "(1,)", &1_i64.to_le_bytes()));
+    assert_eq!(
+        folder.ok(&["run", "a, b + c", "1,1e-3+2j", "1994-01,1994-02-03", "2W"]),
+        "[  1.0+0.0j 0.001+2.0j]\n[1994-01-15 1994-02-17]\n"
+    );
+    for (value, words) in [("1994-02-30", "no date"), ("1994-01-31,90D", "`1994-01-31`"), ("1M,2D", "`1M`")] {
+        folder.refuses(&["run", "a", value], words);
+    }
+    // A name that could only be a file's before these values existed still is one.
+    folder.write("5s", npy("'|u1'", false, "()", &[7]));
+    assert_eq!(folder.ok(&["run", "a", "5s"]), "7\n");
+}
+
+#[test]
 fn bad_input_is_named_and_leaves_nothing() {
     let folder = Folder::new();
     let files = [
         (npy("'<f4'", false, "(3,)", &[0; 11]), "truncated"),
         (npy("'<f4'", false, "(3,)", &[])[..40].to_vec(), "truncated"),
         (npy("'<f8'", false, "(4000000000000, 4000000000000)", &[]), "truncated"),
-        (npy("'<c8'", false, "()", &[0; 8]), "complex"),
-        (npy("'<M8[s]'", false, "()", &[0; 8]), "datetime"),
+        (npy("'<c32'", false, "()", &[0; 32]), "complex long double"),
+        (npy("'<M8[25s]'", false, "()", &[0; 8]), "multiple of a time unit"),
         (npy("[('a', '<f4'), ('b', '<f4')]", false, "()", &[0; 8]), "structured"),
         (npy("'|V2'", false, "()", &[0; 2]), "cast it"),
         (npy("'<f4'", false, "(-1,)", &[]), "malformed"),

@@ -16,8 +16,8 @@ pub struct ProgramArgs {
     /// The program's text, or @FILE
     #[arg(allow_hyphen_values = true)]
     program: OsString,
-    /// [NAME=] and then FILE.npy, a plain number, or a list such as 1,2,3; or FILE.npz for its members by name. Except
-    /// in `run` it may also be a type, such as f32 (0-d), f32:5 or u16:1080x1920
+    /// [NAME=] and then FILE.npy, a plain number, a date or a duration such as 1994-01-31 or 90D, or a list such as
+    /// 1,2,3; or FILE.npz for its members by name. Except in `run` it may also be a type, such as f32 (0-d), f32:5 or u16:1080x1920
     #[arg(value_name = "INPUT")]
     inputs: Vec<OsString>,
     #[command(flatten)]

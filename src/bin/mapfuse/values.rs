@@ -1,6 +1,6 @@
-//! The inputs on a command line: files, numbers, lists and bare types.
+//! The inputs on a command line: files, numbers, dates, lists and bare types.
 
-use mapfuse::{Array, DType, Input, InputType, Scalar};
+use mapfuse::{Array, DType, Input, InputType, Scalar, TimeUnit};
 
 use crate::failure::{Outcome, bad};
 use crate::files::Npy;
@@ -27,6 +27,7 @@ pub enum Number {
     /// The float nearest to an integer past 128 bits.
     Huge(f64),
     Float(f64),
+    Complex(f64, f64),
 }
 
 impl Number {
@@ -38,7 +39,11 @@ impl Number {
             _ if !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
                 text.parse().map(Self::Int).or_else(|_| text.parse().map(Self::Huge)).ok()
             }
-            _ => text.parse().ok().map(Self::Float),
+            _ if let Ok(value) = text.parse() => Some(Self::Float(value)),
+            _ => {
+                let [re, im] = Scalar::from_text(DType::C128, text).ok()?.parts();
+                Some(Self::Complex(re.to_f64(), im.to_f64()))
+            }
         }
     }
 
@@ -48,6 +53,7 @@ impl Number {
             Self::Int(value) => value.into(),
             Self::Huge(nearest) => Input::huge_integer(nearest),
             Self::Float(value) => value.into(),
+            Self::Complex(re, im) => Input::complex(re, im),
         }
     }
 }
@@ -85,22 +91,31 @@ impl Value {
     }
 }
 
-/// Whether the text is a number or a type, which it stays even if a file has that name.
+/// Whether the text is a real number or the type of one, which it stays even if a file has that name.
 pub fn is_number_or_type(text: &str) -> bool {
     let dtype = text.split_once(':').map_or(text, |(dtype, _)| dtype);
-    Number::parse(text).is_some() || dtype.parse::<DType>().is_ok()
+    let is_real = Number::parse(text).is_some_and(|number| !matches!(number, Number::Complex(..)));
+    is_real || dtype.parse().is_ok_and(|dtype| DType::ALL.contains(&dtype))
 }
 
-/// A number, a list or a bare type.
+/// A number, a date, a duration, a list or a bare type.
 pub fn inline(name: Option<&str>, text: &str) -> Outcome<Value> {
     if let Some(number) = Number::parse(text) {
         return Ok(Value::of(name, Data::Number(number)));
     }
+    if let Some(dtype) = time_dtype(text) {
+        let values = items(text).map(|item| Scalar::from_text(dtype, item)).collect::<mapfuse::Result<Vec<_>>>()?;
+        let shape = if text.contains(',') { vec![values.len()] } else { Vec::new() };
+        return Ok(Value::of(name, Data::List(Array::from_scalars(dtype, &shape, &values)?)));
+    }
     let (dtype, shape) = text.split_once(':').map_or((text, None), |(dtype, shape)| (dtype, Some(shape)));
     match dtype.parse::<DType>() {
         _ if text.contains(',') && shape.is_none() => Ok(Value::of(name, Data::List(list(text)?))),
+        Err(_) if text.split_once('-').is_some_and(|(year, _)| year.parse::<u32>().is_ok()) => {
+            Err(bad!("it is no file, and no date").with_help("write a date as in 1994-01-31 or 1994-01-31T09:30:00"))
+        }
         Err(error) if shape.is_none() => {
-            Err(bad!("it is no file, number, list or dtype").with_help(error.help().unwrap_or_default()))
+            Err(bad!("it is no file, number, date, list or dtype").with_help(error.help().unwrap_or_default()))
         }
         Err(error) => Err(bad!("{error}").with_help(error.help().unwrap_or_default())),
         Ok(dtype) => {
@@ -115,23 +130,36 @@ pub fn inline(name: Option<&str>, text: &str) -> Outcome<Value> {
     }
 }
 
-/// i64, or f64 if any element is a float, or bool if all are. One trailing comma is allowed, as in `5,`.
+/// One trailing comma is allowed, as in `5,`.
+fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.strip_suffix(',').unwrap_or(text).split(',').map(str::trim)
+}
+
+/// The finest dtype among the items that are dates or durations, if there are any. A plain number is neither.
+fn time_dtype(text: &str) -> Option<DType> {
+    let kinds = [DType::datetime(TimeUnit::Generic), DType::timedelta(TimeUnit::Generic)];
+    let own = |item: &str| kinds.into_iter().find_map(|kind| Scalar::from_text(kind, item).ok()).map(Scalar::dtype);
+    items(text).filter(|item| Number::parse(item).is_none()).filter_map(own).max_by_key(|dtype| dtype.time_unit())
+}
+
+/// i64, or f64 or c128 if any element needs that, or bool if all are.
 fn list(text: &str) -> Outcome<Array> {
-    let items = text.strip_suffix(',').unwrap_or(text).split(',').map(str::trim);
-    let numbers = items
+    let numbers = items(text)
         .map(|item| Number::parse(item).ok_or_else(|| bad!("`{item}` isn't a number")))
         .collect::<Outcome<Vec<_>>>()?;
     let dtype = match &numbers {
         all if all.iter().all(|number| matches!(number, Number::Bool(_))) => DType::Bool,
+        all if all.iter().any(|number| matches!(number, Number::Complex(..))) => DType::C128,
         all if all.iter().any(|number| matches!(number, Number::Float(_))) => DType::F64,
         _ => DType::I64,
     };
     let scalar = |number: &Number| match *number {
         Number::Bool(value) => Ok(Scalar::from(value)),
         Number::Float(value) => Ok(value.into()),
-        Number::Huge(nearest) if dtype == DType::F64 && nearest.is_finite() => Ok(nearest.into()),
+        Number::Complex(re, im) => Ok(Scalar::from_parts(dtype, re, im)),
+        Number::Huge(nearest) if dtype != DType::I64 && nearest.is_finite() => Ok(nearest.into()),
         Number::Huge(_) => Err(bad!("an integer past 128 bits doesn't fit {dtype}")),
-        Number::Int(value) if dtype == DType::F64 => Ok((value as f64).into()),
+        Number::Int(value) if dtype != DType::I64 => Ok((value as f64).into()),
         Number::Int(value) => i64::try_from(value).map(Scalar::from).map_err(|_| bad!("{value} doesn't fit i64")),
     };
     Ok(Array::from_scalars(dtype, &[numbers.len()], &numbers.iter().map(scalar).collect::<Outcome<Vec<_>>>()?)?)

@@ -159,6 +159,9 @@ impl WrittenValue {
 }
 
 fn scalar(text: &str, dtype: DType) -> Option<Scalar> {
+    if !DType::ALL.contains(&dtype) {
+        return Scalar::from_text(dtype, text).ok().filter(|value| value.dtype() == dtype);
+    }
     let text = text.to_ascii_lowercase();
     if dtype.is_float() {
         return text

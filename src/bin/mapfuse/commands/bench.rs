@@ -14,7 +14,7 @@ use crate::values::{Data, Value};
 /// Times a program fused, stage by stage, unfused, and beside a plain copy of as many bytes
 #[derive(clap::Args)]
 #[command(after_help = "\
-An input that is only a type is filled with floats from 0.1 to 0.9, or integers from 1 to 100.
+An input that is only a type is filled with floats or parts from 0.1 to 0.9, or integers or ticks from 1 to 100.
 
 Example:
   mapfuse bench 'a / (1 + exp(-a)) * b' f32:1000000 f32:1000000 --threads 1")]
@@ -111,6 +111,8 @@ fn filled(dtype: DType, shape: &[usize], seed: usize) -> Outcome<Array> {
         let fraction = ((index + 1) as f64 * (0.618_033_988_7 + seed as f64 * 0.123_456_7)).fract();
         if dtype == DType::Bool {
             (fraction < 0.5).into()
+        } else if dtype.is_complex() {
+            Scalar::from_parts(dtype, 0.1 + 0.8 * fraction, 0.1 + 0.8 * (7.0 * fraction).fract())
         } else {
             Scalar::from_f64(dtype, if dtype.is_float() { 0.1 + 0.8 * fraction } else { 1.0 + 100.0 * fraction })
         }

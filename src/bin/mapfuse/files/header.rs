@@ -88,9 +88,8 @@ fn unsupported(descr: &str) -> Failure {
     let (kind, help) = match descr.trim_start_matches(['<', '>', '=', '|']).as_bytes() {
         b"V2" => ("V2", "if it is bf16, which .npy can't name, cast it to float32 before saving"),
         [b'O', ..] => ("object", "it holds a pickle, which is never loaded; save an array of numbers"),
-        [b'c' | b'F' | b'D' | b'G', ..] => ("complex", "save the real and the imaginary parts apart"),
-        [b'M', ..] => ("datetime", "save it as int64"),
-        [b'm', ..] => ("timedelta", "save it as int64"),
+        [b'c' | b'G', ..] => ("complex long double", "cast it to complex128 before saving"),
+        [b'M' | b'm', ..] => ("a multiple of a time unit", "cast it to a plain unit before saving"),
         b"f12" | b"f16" | b"g" => ("long double", "cast it to float64 before saving"),
         [b'S' | b'U' | b'a', ..] => ("string", "save an array of numbers"),
         [b'V', ..] => ("raw", "save an array of numbers"),
@@ -109,6 +108,12 @@ pub(super) fn data_size(dtype: DType, shape: &[usize]) -> Option<usize> {
 
 /// NumPy's code for a dtype, without the byte order.
 fn code(dtype: DType) -> Option<String> {
+    if let Some(unit) = dtype.time_unit() {
+        let kind = if dtype == DType::datetime(unit) { "M8" } else { "m8" };
+        return Some(
+            dtype.name().find('[').map_or(kind.into(), |bracket| format!("{kind}{}", &dtype.name()[bracket..])),
+        );
+    }
     let kind = match dtype {
         DType::BF16 => return None,
         DType::Bool => "b",
