@@ -92,14 +92,18 @@ def _apply(text: str, **values: Any) -> Any:
     return _map(Program(text), values)[0]
 
 
+def _cast(dtype: Any, text: str) -> str:
+    return f"({text}).astype('{dtype}')"
+
+
 def _fold_block(name: str, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    own = "" if name in ("any", "all") else f", dtype={block.dtype}"
+    own = "" if name in ("any", "all") else f", dtype='{block.dtype}'"
     return Program(f"{name}(x, axis={tuple(axis)}, keepdims={keepdims}{own})")(x=block)
 
 
 def _fold(name: str, x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
     if mask is not None:
-        x = _apply(f"where(mask, x, {x.dtype}({FOLDS[name][1]}))", x=x, mask=mask)
+        x = _apply(f"where(mask, x, {_cast(x.dtype, FOLDS[name][1])})", x=x, mask=mask)
     block = partial(_fold_block, name)
     meta = np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), x.dtype)
     return _dask_array().reduction(x, block, block, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name)
@@ -124,23 +128,39 @@ def _finish(part: Part, values: dict[str, Any], dtype: Any) -> Any:
     axes = tuple(range(x.ndim) if part.axes is None else (axis % x.ndim for axis in part.axes))
     if name in EXTREMES:
         return _extreme(name, x, mask, initial, axes, keepdims)
-    if name in ("nansum", "nanmean"):
-        name, mask = name[3:], _apply("(x == x) & keep", x=x, keep=True if mask is None else mask)
+    skips_nan = name.startswith("nan") and x.dtype.kind in "fcV"
+    if skips_nan:
+        mask = _apply("(x == x) & keep", x=x, keep=True if mask is None else mask)
+    name = name.removeprefix("nan")
     if name == "count_nonzero":
-        name, x = "sum", _apply("x != 0", x=x)
-    wide = "float32" if dtype.itemsize == 2 and dtype.kind in "fV" else dtype
-    x = _apply(f"{wide}({dtype}(x))", x=x)
+        name, x = "sum", _apply("bool(x)", x=x)
+    # The variance of complex numbers is real.
+    own = np.result_type(dtype, np.complex64) if name in ("var", "std") and x.dtype.kind == "c" else dtype
+    wide = "float32" if own.itemsize == 2 and own.kind in "fV" else own
+    x = _apply(_cast(wide, _cast(own, "x")), x=x)
     if name in FOLDS:
         total = _fold(name, x, mask, axes, keepdims)
         if initial is not None:
-            total = _apply(f"{FOLDS[name][0]}({wide}({dtype}(i)), total)", i=initial, total=total)
-        return _apply(f"{dtype}(total)", total=total)
-    if name != "mean":
-        total, count = _fold("sum", x, mask, axes, True), _count(x, mask, axes, True)
-        x = _apply(f"square(x - total / {wide}(count))", x=x, total=total, count=count)
+            total = _apply(f"{FOLDS[name][0]}({_cast(wide, _cast(own, 'i'))}, total)", i=initial, total=total)
+        return _apply(_cast(dtype, "total"), total=total)
+    if name == "mean":
+        return _apply(_cast(dtype, "mean"), mean=_mean(x, mask, axes, keepdims, "count"))
+    square = "square(d.real) + square(d.imag)" if own.kind == "c" else "square(d)"
+    x = _apply(f"d = x - mean; {square}", x=x, mean=_mean(x, mask, axes, True, "count"))
+    freedom = "where(count > ddof, count - ddof, nan)" if skips_nan else "maximum(count - ddof, 0)"
+    variance = _mean(x, mask, axes, keepdims, freedom, ddof=given.get("ddof", 0))
+    return _apply(_cast(dtype, "sqrt(v)" if name == "std" else "v"), v=variance)
+
+
+def _mean(x: Any, mask: Any, axes: tuple[int, ...], keepdims: bool, divisor: str, **values: Any) -> Any:
+    """The sum over `divisor`, which is a text over `count` and `values`."""
     total, count = _fold("sum", x, mask, axes, keepdims), _count(x, mask, axes, keepdims)
-    text = f"{dtype}({'sqrt' if name == 'std' else ''}(total / {wide}(maximum(count - ddof, 0))))"
-    return _apply(text, total=total, count=count, ddof=given.get("ddof", 0))
+    if x.dtype.kind == "c":
+        divisor = _cast(x.real.dtype, divisor)
+        text = f"complex(total.real / {divisor}, total.imag / {divisor})"
+    else:
+        text = f"total / {divisor if x.dtype.kind == 'm' else _cast(x.dtype, divisor)}"
+    return _apply(text, total=total, count=count, **values)
 
 
 def _extreme(name: str, x: Any, mask: Any, initial: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
@@ -154,16 +174,19 @@ def _extreme(name: str, x: Any, mask: Any, initial: Any, axes: tuple[int, ...], 
     total = _dask_array().reduction(
         x, step, last, combine=step, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name
     )
-    return total if initial is None else _apply(f"{EXTREMES[name]}({x.dtype}(i), total)", i=initial, total=total)
+    return total if initial is None else _apply(f"{EXTREMES[name]}({_cast(x.dtype, 'i')}, total)", i=initial, total=total)
 
 
 def _extreme_identity(name: str, dtype: Any) -> str:
     """A value that changes no extreme. A cast of an infinity saturates."""
-    if name.startswith("nan") and dtype.kind in "fV":
-        return f"{dtype}(nan)"
-    if name.endswith("min"):
-        return f"{dtype}(inf)"
-    return "bool(0)" if dtype.kind == "b" else f"{dtype}(-inf)"
+    sign = "" if name.endswith("min") else "-"
+    if name.startswith("nan") and dtype.kind in "fcMmV":
+        return _cast(dtype, "nan")
+    if dtype.kind in "Mm":
+        return _cast(dtype, f"{sign}(2**63 - 1)")
+    if dtype.kind == "c":
+        return _cast(dtype, f"complex({sign}inf, {sign}inf)")
+    return "bool(0)" if dtype.kind == "b" and sign else _cast(dtype, f"{sign}inf")
 
 
 def _extreme_of_block(name: str, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:

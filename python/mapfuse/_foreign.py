@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _dask, _nulls
+from . import _dask, _nulls, _time
 from ._core import Program
 from ._errors import DTypeError, Error
 from ._labels import Labels
@@ -29,7 +29,7 @@ def is_lazy(value: object) -> bool:
 
 def plain(name: str, value: Any) -> Any:
     """The value as a plain array or number, without a copy where it has its own memory."""
-    if type(value) in (bool, int, float):
+    if type(value) in (bool, int, float, complex):
         return value
     if is_instance(getattr(value, "_meta", value), "numpy.ma", "MaskedArray"):
         raise Error(f"`{name}` is a masked array, and its mask would be lost; pass `.filled(...)` or `.data`")
@@ -37,6 +37,7 @@ def plain(name: str, value: Any) -> Any:
         return value
     if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
         raise Error(f"`{name}` is a lazy {type_name(value)}; pass a Dask array, or compute it first")
+    value = _time.as_numpy(name, value)
     dtypes = value.dtypes if is_instance(value, "pandas", "DataFrame") else [getattr(value, "dtype", None)]
     for dtype in dtypes:
         if is_instance(dtype, "pandas.api.extensions", "ExtensionDtype"):
@@ -49,9 +50,9 @@ def plain(name: str, value: Any) -> Any:
         array = np.asarray(value)
     except Exception as cause:
         raise DTypeError(f"`{name}` is a {type_name(value)} that can't be made an array: {cause}") from cause
-    if not isinstance(value, np.ndarray) and array.dtype.kind not in "biufV":
+    if not isinstance(value, np.ndarray) and array.dtype.kind not in "biufcMmV":
         own = getattr(value, "dtype", getattr(value, "type", array.dtype))
-        takes = "mapfuse takes only bools, integers and real floats"
+        takes = "mapfuse takes only bools, numbers, dates and durations"
         raise DTypeError(f"`{name}` has dtype {own}, as a {type_name(value)}, and {takes}")
     return array
 
@@ -77,11 +78,11 @@ def call(program: Program, given: dict[str, Any], out: Any, order: Order, castin
     values = {name: plain(name, value) for name, value in given.items()}
     is_labelled = any(hasattr(value, "axes") or hasattr(value, "dims") for value in given.values())
     labels = Labels(program, given, values) if is_labelled else None
+    zones = _time.output_zones(program, given, values)
     if any(map(is_lazy, values.values())):
         if out is not None:
             raise Error("`out` can't be used with Dask arrays, whose result is lazy; use `dask.array.store`")
-        results = _dask.call(program, values)
-        return results[0] if len(results) == 1 else tuple(results)
+        return _finished(_dask.call(program, values), None, zones)
     if order == "A":
         arrays = [value for value in values.values() if isinstance(value, np.ndarray)]
         order = "F" if all(array.flags.f_contiguous for array in arrays) else "C"
@@ -90,8 +91,14 @@ def call(program: Program, given: dict[str, Any], out: Any, order: Order, castin
         program._evaluate(values, None, targets, order, casting)
         return out
     result = program._evaluate(values, None, None, order, casting)
-    if labels is None:
-        return result
-    if isinstance(result, tuple):
-        return tuple(labels.put_on(position, output) for position, output in enumerate(result))
-    return labels.put_on(0, result)
+    return _finished(list(result) if isinstance(result, tuple) else [result], labels, zones)
+
+
+def _finished(results: list[Any], labels: Labels | None, zones: list[Any]) -> Any:
+    """The one result, or a tuple of several, each with its labels and its time zone."""
+    if labels is not None:
+        results = [labels.put_on(position, result) for position, result in enumerate(results)]
+    for position, zone in enumerate(zones):
+        if zone is not None:
+            results[position] = _time.put_zone_on(results[position], zone)
+    return results[0] if len(results) == 1 else tuple(results)

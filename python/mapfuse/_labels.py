@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ._core import Program
-from ._errors import Error
+from ._errors import DTypeError, Error
 from ._loaded import is_instance, type_name
 
 Shape = tuple[int, ...]
@@ -68,7 +68,10 @@ class Labels:
                 break
         if source is None:
             return result
-        return sys.modules["pandas"].Series(result, index=source.index, name=name, copy=False)
+        try:
+            return sys.modules["pandas"].Series(result, index=source.index, name=name, copy=False)
+        except (TypeError, ValueError) as cause:
+            raise DTypeError(f"a pandas.Series can't hold a result of {result.dtype}; cast it in the text") from cause
 
 
 def _kind(value: Any) -> Any:

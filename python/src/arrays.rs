@@ -34,14 +34,22 @@ fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
         (b'i', size @ (1 | 2 | 4 | 8)) => [DType::I8, DType::I16, DType::I32, DType::I64][size.ilog2() as usize],
         (b'u', size @ (1 | 2 | 4 | 8)) => [DType::U8, DType::U16, DType::U32, DType::U64][size.ilog2() as usize],
         (b'V', 2) if described.typeobj().name()? == "bfloat16" => DType::BF16,
+        (b'c', 16) => DType::C128,
+        (b'c', 8) => DType::C64,
+        (b'M' | b'm', 8) => time_dtype(&described, what)?,
         _ => {
-            return Err(raise(
-                "DTypeError",
-                format!("`{what}` has dtype {described}, and mapfuse takes only bools, integers and real floats"),
-            ));
+            let takes = "mapfuse takes bools, integers, floats and complex numbers of up to 64 bits a part, dates and durations";
+            return Err(raise("DTypeError", format!("`{what}` has dtype {described}, and {takes}")));
         }
     };
     Ok((dtype, described.is_native_byteorder() == Some(false)))
+}
+
+fn time_dtype(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResult<DType> {
+    let code = described.getattr("str")?;
+    DType::from_numpy_code(code.extract()?).ok_or_else(|| {
+        raise("DTypeError", format!("`{what}` has dtype {described}, a multiple of a unit; cast it to a plain one"))
+    })
 }
 
 #[inline(always)]
@@ -74,11 +82,13 @@ pub fn view_mut<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
 }
 
 #[inline]
-pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyArrayDescr>> {
+pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] = [const { PyOnceLock::new() }; DType::ALL.len()];
-    let known = &KNOWN[dtype as usize];
+    let Some(known) = KNOWN.get(dtype as usize) else {
+        return PyArrayDescr::new(py, dtype.numpy_name());
+    };
     if let Some(described) = known.get(py) {
-        return Ok(described.bind(py));
+        return Ok(described.bind(py).clone());
     }
     // It is made before the cell is touched, which keeps the cell from being locked while Python runs.
     if dtype == DType::BF16 && py.import("ml_dtypes").is_err() {
@@ -99,7 +109,7 @@ pub fn empty<'py>(
     is_fortran: bool,
 ) -> PyResult<Array<'py>> {
     let mut lengths: SmallVec<[isize; 4]> = shape.iter().map(|&length| length as isize).collect();
-    let (described, strides) = (descriptor(py, dtype)?.clone(), strides.map_or(std::ptr::null(), <[isize]>::as_ptr));
+    let (described, strides) = (descriptor(py, dtype)?, strides.map_or(std::ptr::null(), <[isize]>::as_ptr));
     // SAFETY: NumPy takes over the descriptor, only reads the lengths and strides, and allocates as many bytes as the
     // elements take, which is all that such strides reach. It returns a new array or null.
     let array = unsafe {

@@ -2,7 +2,7 @@
 
 use mapfuse::{Input, Kernel, Options, OutputLayout, ViewMut};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyFloat, PyInt, PyTuple};
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
 
 use crate::arrays::{self, Array};
@@ -37,6 +37,8 @@ pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult
             inputs.push(number.extract::<i128>().map_or_else(|_| huge(number), |number| Ok(number.into()))?);
         } else if let Ok(flag) = value.cast_exact::<PyBool>() {
             inputs.push(flag.is_true().into());
+        } else if let Ok(number) = value.cast_exact::<PyComplex>() {
+            inputs.push(Input::complex(number.real(), number.imag()));
         } else {
             return Ok(false);
         }
@@ -126,7 +128,7 @@ pub fn run<'py>(
 
 fn check_cast(py: Python<'_>, from: mapfuse::DType, to: mapfuse::DType, casting: &str) -> PyResult<()> {
     let [from, to] = [arrays::descriptor(py, from)?, arrays::descriptor(py, to)?];
-    if py.import("numpy")?.call_method1("can_cast", (from, to, casting))?.is_truthy()? {
+    if py.import("numpy")?.call_method1("can_cast", (&from, &to, casting))?.is_truthy()? {
         return Ok(());
     }
     Err(raise(

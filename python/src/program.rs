@@ -209,6 +209,12 @@ impl Program {
         Ok(outputs.into_iter().map(|(_, shape)| shape).collect())
     }
 
+    /// For each output, the position in `zoned` of the variable whose time zone it keeps.
+    fn _zones(&self, naive: Vec<String>, zoned: Vec<String>) -> PyResult<Vec<Option<usize>>> {
+        let [naive, zoned] = [&naive, &zoned].map(|names| names.iter().map(String::as_str).collect::<Vec<_>>());
+        compat::output_zones(&self.parsed.expr, &naive, &zoned).map_err(|error| self.blame(error))
+    }
+
     #[staticmethod]
     fn _like_numexpr(py: Python<'_>, text: &str, threads: usize) -> PyResult<Self> {
         let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;

@@ -101,7 +101,7 @@ def read_only():
         (1, (np.zeros(2), np.zeros(2)), "`out`", ValueError),
         (np.ma.array([1, 2], mask=[0, 1]), np.zeros(2), "`b` is a masked", ValueError),
         (np.array([None, 1]), np.zeros(2), "`b` has dtype object", TypeError),
-        (1j, np.zeros(2), "`b` has dtype complex", TypeError),
+        (1j, np.zeros(2), "complex128 can't be cast to `out`", TypeError),
         ("text", np.zeros(2), "`b`", TypeError),
         ([[1], [2, 3]], np.zeros(2), "`b`", TypeError),
         (10**400, np.zeros(2), "fit f64", ValueError),
