@@ -1,8 +1,8 @@
-"""A drop-in for code written against numexpr, on real numbers: `import mapfuse.numexpr as ne`.
+"""A drop-in for code written against numexpr: `import mapfuse.numexpr as ne`.
 
 Unlike `mapfuse.evaluate`, it widens as numexpr does. It reads 8- and 16-bit integers as int32, uint32 and uint64 as
-int64 and float16 as float32, and computes float functions of integers in float64. Complex numbers and strings aren't
-supported. `install` puts it in numexpr's place for other packages too.
+int64, float16 as float32 and complex64 as complex128, and computes float functions of integers in float64. Strings
+aren't supported. `install` puts it in numexpr's place for other packages too.
 """
 
 import os

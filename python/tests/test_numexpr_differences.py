@@ -7,13 +7,14 @@ import mapfuse
 import mapfuse.numexpr as ours
 import numexpr as theirs
 import numpy as np
+import pytest
 from numexpr.expressions import functions
 
 MANUAL = (Path(__file__).parents[2] / "docs/python.md").read_text()
-DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split()
-CONSTANTS = ["0", "3", "(-2)", "(2**32)", "True", "0.5", "2.0", "(-1.0)", "7.3"]
-OF_TWO = "fmod arctan2 hypot nextafter copysign maximum minimum".split()
-OF_ONE = [name for name in functions if name not in (*OF_TWO, "where", "complex", "contains")]
+DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16".split()
+CONSTANTS = ["0", "3", "(-2)", "(2**32)", "True", "0.5", "2.0", "(-1.0)", "7.3", "2j"]
+OF_TWO = "fmod arctan2 hypot nextafter copysign maximum minimum complex".split()
+OF_ONE = [name for name in functions if name not in (*OF_TWO, "where", "contains")]
 UNARY = [
     *(name + "({})" for name in OF_ONE),
     "{}",
@@ -38,6 +39,8 @@ def samples(operand):
         return eval(operand)
     if operand == "?":
         return np.array([False, True])
+    if operand[0] == "c":
+        return np.array([1, -1, 1j, 0.5 - 2j, -2.5 + 0.25j, 3 + 7.5j], operand)
     if operand[0] == "f":
         return np.array([np.nan, 0, -0.0, 1, -1, 0.5, -2.5, 3, 7.3, 100, np.inf, -np.inf], operand)
     limits = np.iinfo(operand)
@@ -68,7 +71,9 @@ def row_for_dtype(form, operands, found, expected):
     return None
 
 
-def row_for_value(form):
+def row_for_value(form, dtype):
+    if dtype.kind == "c" and (form.startswith("arc") or "/" in form or "**" in form):
+        return "Complex `/`, `**` and inverse functions"
     if "//" in form or "%" in form:
         return "`//` and `%`"
     if "**" in form:
@@ -88,9 +93,9 @@ def numpys(form, operands, dtype):
 
 
 def are_close(found, expected):
-    if "f" not in (found.dtype.kind, expected.dtype.kind):
+    if not {"f", "c"} & {found.dtype.kind, expected.dtype.kind}:
         return found == expected
-    precision = max(np.finfo(array.dtype).eps for array in (found, expected) if array.dtype.kind == "f")
+    precision = max(np.finfo(array.dtype).eps for array in (found, expected) if array.dtype.kind in "fc")
     return np.isclose(found, expected, rtol=4 * precision, atol=0, equal_nan=True)
 
 
@@ -124,7 +129,7 @@ def differences(form, operands):
         is_numpys = (agree | are_close(found, np.asarray(numpys(form, values, found.dtype)))).all()
         # Another dtype, which the table has allowed, may round or wrap otherwise.
         if not is_numpys or found.dtype == expected.dtype:
-            yield row_for_value(form) if is_numpys else None
+            yield row_for_value(form, found.dtype) if is_numpys else None
 
 
 def test_every_difference_is_in_the_table():
@@ -134,5 +139,10 @@ def test_every_difference_is_in_the_table():
             for row in differences(*case):
                 rows.setdefault(row, []).append(case)
     assert rows.pop(None, []) == []
-    assert len(rows) == 9
+    assert len(rows) == 10
     assert [row for row in rows if f"\n| {row} |" not in MANUAL] == []
+
+
+def test_a_complex_part_is_refused():
+    with pytest.raises(mapfuse.Error, match="doesn't take complex numbers"):
+        ours.evaluate("complex(z, 1)", {"z": np.array([1j])})

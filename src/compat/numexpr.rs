@@ -9,8 +9,8 @@ use crate::expr::{
 };
 
 /// Parses `text` as a program that has numexpr's types: narrow inputs are read wider, `u64` as `i64`, an integer
-/// beside an `f32` becomes one, and float functions of integers work in `f64`. Constants are folded before they are
-/// typed. `min` and `max` skip NaN, and take an axis by position.
+/// beside an `f32` becomes one, and float functions of integers work in `f64`. Every complex value is a `c128`, and so
+/// is its `abs`. Constants are folded before they are typed. `min` and `max` skip NaN, and take an axis by position.
 ///
 /// # Errors
 ///
@@ -65,13 +65,18 @@ fn translate(program: &mut Program, term: &Term, operands: &[Moved]) -> Moved {
             *id = adapt(Adaptation::Double, &[*id]);
         }
     }
-    if let (Form::Builtin(Builtin::Where), [_, a, b]) | (Form::Builtin(_), [a, b]) = (&term.form, &mut ids[..]) {
+    if term.form == Form::Builtin(Builtin::Complex) {
+        ids.iter_mut().for_each(|id| *id = adapt(Adaptation::Part, &[*id]));
+    } else if let (Form::Builtin(Builtin::Where), [_, a, b]) | (Form::Builtin(_), [a, b]) = (&term.form, &mut ids[..]) {
         [*a, *b] = [[*a, *b], [*b, *a]].map(|pair| adapt(Adaptation::LikeSingle, &pair));
     }
     if matches!(term.form, Form::Builtin(op) if is_float_function(op)) {
         ids.iter_mut().for_each(|id| *id = adapt(Adaptation::Float, &[*id]));
     }
     let mut id = program.push(meaning(&term.form), &ids, term.span);
+    if term.form == Form::Builtin(Builtin::Abs) {
+        id = program.push(Form::Adapt(Adaptation::LikeComplex), &[id, ids[0]], term.span);
+    }
     if matches!(term.form, Form::Name(_) | Form::Placeholder(_)) {
         id = program.push(Form::Adapt(Adaptation::Wide), &[id], term.span);
     }
