@@ -39,7 +39,11 @@ pub fn workloads() -> Vec<Workload> {
 pub fn uniform(random: &mut Random, dtype: DType, shape: &[usize], low: f64, high: f64) -> Array {
     let count = shape.iter().product::<usize>();
     let period = count.min(1 << 20);
-    let values: Vec<Scalar> = (0..period).map(|_| random.between(low, high).into()).collect();
+    let mut draw = || match dtype.is_complex() {
+        true => Scalar::from_parts(dtype, random.between(low, high), random.between(low, high)),
+        false => random.between(low, high).into(),
+    };
+    let values: Vec<Scalar> = (0..period).map(|_| draw()).collect();
     let bytes = Array::from_scalars(dtype, &[period], &values).unwrap().as_bytes().repeat(count.div_ceil(period));
     let view = View::from_bytes(&bytes[..count * dtype.size()], dtype).unwrap().reshape(shape).unwrap();
     mapfuse::map(&mapfuse::_1, [view]).unwrap()

@@ -43,7 +43,7 @@ def prepare(
         results = run()
         first = time.perf_counter() - start
         for found, wanted in zip(results if isinstance(results, tuple) else (results,), expected, strict=True):
-            tolerance = {"f4": 1e-3, "f8": 1e-9}.get(wanted.dtype.str[1:], 0)
+            tolerance = {"f4": 1e-3, "c8": 1e-3, "f8": 1e-9, "c16": 1e-9}.get(wanted.dtype.str[1:], 0)
             slack = 1 if wanted.dtype == np.uint8 else tolerance
             np.testing.assert_allclose(np.asarray(found).ravel()[::7], wanted.ravel()[::7], rtol=tolerance, atol=slack)
     except Exception as error:

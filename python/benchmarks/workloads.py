@@ -29,7 +29,10 @@ class Workload:
             if isinstance(spec, str):
                 dtype, low, high, layout, *_ = *spec.split(), ""
                 shape = {"row": (ROW,), "column": (elements // ROW, 1), "": (elements // ROW, ROW)}[layout]
-                values[name] = rng.uniform(float(low), float(high), shape).astype(f"{dtype[0]}{int(dtype[1:]) // 8}")
+                drawn: Any = rng.uniform(float(low), float(high), shape)
+                if dtype[0] == "c":
+                    drawn = drawn + 1j * rng.uniform(float(low), float(high), shape)
+                values[name] = drawn.astype(f"{dtype[0]}{int(dtype[1:]) // 8}")
         return values
 
     def shape(self, values: dict[str, Any]) -> tuple[int, ...]:
