@@ -174,7 +174,9 @@ def _extreme(name: str, x: Any, mask: Any, initial: Any, axes: tuple[int, ...], 
     total = _dask_array().reduction(
         x, step, last, combine=step, axis=axes, keepdims=keepdims, dtype=x.dtype, meta=meta, name=name
     )
-    return total if initial is None else _apply(f"{EXTREMES[name]}({_cast(x.dtype, 'i')}, total)", i=initial, total=total)
+    return (
+        total if initial is None else _apply(f"{EXTREMES[name]}({_cast(x.dtype, 'i')}, total)", i=initial, total=total)
+    )
 
 
 def _extreme_identity(name: str, dtype: Any) -> str:
