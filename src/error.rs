@@ -89,6 +89,12 @@ impl Error {
         self
     }
 
+    /// Points the error at `span`, wherever it pointed.
+    pub(crate) fn moved_to(mut self, span: Span) -> Self {
+        self.0.span = Some(span);
+        self
+    }
+
     /// Says that the fault is in the arrays that were to take the results.
     pub(crate) fn about_output(mut self) -> Self {
         self.0.is_about_output = true;

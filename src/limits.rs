@@ -11,6 +11,8 @@ pub(crate) struct Limit {
 
 pub(crate) const TEXT: Limit = Limit { most: 1 << 20, what: "bytes of text (1 MiB)" };
 pub(crate) const OPERATIONS: Limit = Limit { most: 100_000, what: "operations" };
+/// Each definition is within the limit of operations, but there may be many.
+pub(crate) const INLINED: Limit = Limit { most: 2_000_000, what: "values in inlined functions" };
 pub(crate) const NESTING: Limit = Limit { most: 1000, what: "levels of brackets" };
 pub(crate) const INTEGER_BITS: Limit = Limit { most: 4096, what: "bits in a constant integer" };
 pub(crate) const INPUTS: Limit = Limit { most: 1024, what: "inputs" };
@@ -18,7 +20,7 @@ pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
 /// As many as NumPy allows. An output may have more axes than its result, which is then broadcast.
 pub(crate) const OUTPUT_AXES: Limit = Limit { most: 64, what: "axes of an output" };
 /// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
-pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in a `lambda`" };
+pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in the `lambda` of a `reduce`" };
 
 /// Broadcasting small inputs can describe a reduction that needs no memory, and years to finish.
 pub(crate) const FOLDED: Limit = Limit { most: 1 << 42, what: "elements in a reduction" };

@@ -21,8 +21,11 @@ def compile(
     vector_bits: int | None = None,
     simplify: bool = True,
     threads: int | None = None,
+    functions: str | None = None,
 ) -> Program:
     """Parses `program`, for calling many times. Only `fast_math` can change a result.
+
+    `functions` is a library for the program to call: a text of statements such as `double = lambda x: 2*x`.
 
     >>> step = compile("m1 = 0.9*m + g; p - lr*m1, m1")
     >>> p, m = step(p=[1.0], m=[0.0], g=[4.0], lr=0.25)
@@ -30,7 +33,7 @@ def compile(
     (array([0.]), array([4.]))
     """
     return Program(
-        program, fast_math=fast_math, fusion=fusion, vector_bits=vector_bits, simplify=simplify, threads=threads
+        program, fast_math=fast_math, fusion=fusion, vector_bits=vector_bits, simplify=simplify, threads=threads, functions=functions
     )
 
 

@@ -15,6 +15,7 @@ class Program:
         vector_bits: int | None = None,
         simplify: bool = True,
         threads: int | None = None,
+        functions: str | None = None,
     ) -> Program: ...
     @property
     def text(self) -> str: ...

@@ -28,7 +28,7 @@ class Labels:
     """The labels of one call. Making it refuses the call if they would change its answer."""
 
     def __init__(self, program: Program, given: dict[str, Any], plain: dict[str, Any]) -> None:
-        self.text, self.given = program.text, given
+        self.source, self.given = (program.text, program.options.get("functions")), given
         self.types = tuple((name, _kind(v), getattr(v, "ndim", 0)) for name, v in plain.items())
         tables = {name: v.axes for name, v in given.items() if is_instance(v, "pandas", "Series", "DataFrame")}
         arrays = {name: v for name, v in given.items() if is_instance(v, "xarray", "DataArray", "Variable")}
@@ -37,7 +37,7 @@ class Labels:
         self.check("coordinates", _probe({name: _coordinates(array) for name, array in arrays.items()}, _are_equal))
 
     def shapes(self, probe: Probe) -> tuple[Shape, ...] | None:
-        return _output_shapes(self.text, self.types, tuple(probe.items()))
+        return _output_shapes(self.source, self.types, tuple(probe.items()))
 
     def check(self, what: str, probe: Probe) -> None:
         # A program that fails without any labels has another fault, which the call itself will name.
@@ -105,7 +105,7 @@ def _probe(labels: dict[str, Any], are_equal: Callable[[Any, Any], bool]) -> Pro
 
 @lru_cache(maxsize=1024)
 def _output_shapes(
-    text: str, types: tuple[tuple[str, Any, int], ...], probe: tuple[tuple[str, Shape], ...]
+    source: tuple[str, str | None], types: tuple[tuple[str, Any, int], ...], probe: tuple[tuple[str, Shape], ...]
 ) -> tuple[Shape, ...] | None:
     """None if the probe is refused."""
     shapes = dict(probe)
@@ -115,7 +115,7 @@ def _output_shapes(
         return kind(1) if is_number else np.broadcast_to(np.zeros((), kind), shapes.get(name, (1,) * rank))
 
     try:
-        outputs = Program(text)._shapes({name: stand_in(name, kind, rank) for name, kind, rank in types})
+        outputs = Program(source[0], functions=source[1])._shapes({name: stand_in(name, kind, rank) for name, kind, rank in types})
     except Error:
         return None
     return tuple(map(tuple, outputs))

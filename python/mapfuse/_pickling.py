@@ -8,15 +8,16 @@ from typing import Any
 from ._core import Program
 from ._errors import Error
 
-VERSION = 1
+# Format 2 adds `functions` to the options. A program without any is still written in format 1.
+VERSION = 2
 
 
 def reduce(program: Program) -> tuple[Any, ...]:
-    return restore, (VERSION, program.text, program.options)
+    return restore, (VERSION if "functions" in program.options else 1, program.text, program.options)
 
 
 def restore(version: int, *fields: Any) -> Program:
-    if version != VERSION:
+    if version not in (1, VERSION):
         raise Error(f"this program was pickled in format {version}, which needs a newer mapfuse")
     text, options = fields
     return Program(text, **options)

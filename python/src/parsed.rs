@@ -4,11 +4,13 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
-use mapfuse::{Expr, Input, Kernel, Options, compat};
+use mapfuse::{Definitions, Expr, Input, Kernel, Options, compat};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use quick_cache::sync::Cache;
 use quick_cache::{OptionsBuilder, Weighter};
+
+use crate::errors::Failure;
 
 /// What an entry weighs beside its text, in bytes of text.
 const ENTRY_WEIGHT: u64 = 1024;
@@ -87,6 +89,13 @@ impl Parsed {
             other => other.insert((*options, Kernel::cached(&self.expr, inputs, options)?)),
         };
         Ok(work(kernel))
+    }
+
+    /// A text that may call the functions of a `library`, which is a text too.
+    pub fn with_library(py: Python<'_>, text: &str, library: &str) -> PyResult<Arc<Self>> {
+        let library: Definitions = library.parse().map_err(|error| Failure::from(error).in_text(library))?;
+        let expr = Expr::parse_with(text, &library).map_err(|error| Failure::from(error).in_text(text))?;
+        Ok(Self::new(py, text.into(), expr))
     }
 
     pub fn cached(py: Python<'_>, text: &str, dialect: Dialect) -> mapfuse::Result<Arc<Self>> {

@@ -22,6 +22,8 @@ use crate::parsed::{Dialect, Parsed};
 pub struct Program {
     parsed: Arc<Parsed>,
     options: Options,
+    /// The library of functions that it was compiled with.
+    functions: Option<String>,
 }
 
 /// The module asks for it as it loads, for the reason that [`prepare`](crate::arrays::prepare) gives.
@@ -79,7 +81,10 @@ impl Program {
 #[pymethods]
 impl Program {
     #[new]
-    #[pyo3(signature = (text, *, fast_math=false, fusion="auto", vector_bits=None, simplify=true, threads=None))]
+    #[pyo3(signature = (
+        text, *, fast_math=false, fusion="auto", vector_bits=None, simplify=true, threads=None, functions=None
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         py: Python<'_>,
         text: &str,
@@ -88,15 +93,19 @@ impl Program {
         vector_bits: Option<i64>,
         simplify: bool,
         threads: Option<i64>,
+        functions: Option<String>,
     ) -> PyResult<Self> {
-        let parse = || -> mapfuse::Result<_> {
-            let mut options = Options::default().fast_math(fast_math).fusion(fusion.parse()?).simplify(simplify);
-            options.vector_bits = vector_bits.map(|bits| bits.try_into().unwrap_or(0));
-            options.threads = threads.map(|threads| threads.try_into().unwrap_or(0));
-            options.validate()?;
-            Ok(Self { parsed: Parsed::cached(py, text, Dialect::Own)?, options })
+        let blame = |error: mapfuse::Error| Failure::from(error).in_text(text);
+        let mut options = Options::default().fast_math(fast_math).simplify(simplify);
+        options.fusion = fusion.parse().map_err(blame)?;
+        options.vector_bits = vector_bits.map(|bits| bits.try_into().unwrap_or(0));
+        options.threads = threads.map(|threads| threads.try_into().unwrap_or(0));
+        options.validate().map_err(blame)?;
+        let parsed = match &functions {
+            Some(library) => Parsed::with_library(py, text, library)?,
+            None => Parsed::cached(py, text, Dialect::Own).map_err(blame)?,
         };
-        parse().map_err(|error| Failure::from(error).in_text(text))
+        Ok(Self { parsed, options, functions })
     }
 
     // Taking the arguments as they come saves PyO3 from building a second dict of keywords.
@@ -158,6 +167,9 @@ impl Program {
         dict.set_item("vector_bits", options.vector_bits)?;
         dict.set_item("simplify", options.simplify)?;
         dict.set_item("threads", options.threads)?;
+        if let Some(library) = &self.functions {
+            dict.set_item("functions", library)?;
+        }
         Ok(dict)
     }
 
@@ -220,7 +232,7 @@ impl Program {
         let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;
         let mut options = Options::default();
         options.threads = Some(threads);
-        Ok(Self { parsed, options })
+        Ok(Self { parsed, options, functions: None })
     }
 
     /// For each output, the fields of `mapfuse._dask.Part`.
@@ -230,7 +242,11 @@ impl Program {
             let maps: Vec<_> = part
                 .maps
                 .into_iter()
-                .map(|map| Self { parsed: Parsed::new(py, map.to_string(), map), options: self.options })
+                .map(|map| Self {
+                    parsed: Parsed::new(py, map.to_string(), map),
+                    options: self.options,
+                    functions: None,
+                })
                 .collect();
             (maps, part.reduction, part.axes, part.keepdims, part.keywords).into_pyobject(py).map(Bound::into_any)
         };

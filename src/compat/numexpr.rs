@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::expr::{
-    Adaptation, Builtin, Dialect, Expr, Form, Program, Reduction, ReductionCall, Term, TermId, Typing, Weak,
+    Adaptation, Builtin, Definitions, Dialect, Expr, Form, Program, Reduction, ReductionCall, Term, TermId, Typing,
+    Weak,
 };
 
 /// Parses `text` as a program that has numexpr's types: narrow inputs are read wider, `u64` as `i64`, an integer
@@ -16,7 +17,7 @@ use crate::expr::{
 ///
 /// Fails if the text isn't a program.
 pub fn parse_numexpr(text: &str) -> Result<Expr> {
-    let source = Program::parse_as(text, Dialect::Numexpr)?;
+    let source = Program::parse_as(text, Dialect::Numexpr, Definitions::default())?;
     let (mut program, mut moved) = (Program::default(), PrimaryMap::<TermId, Moved>::new());
     for term in source.terms.values() {
         let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();

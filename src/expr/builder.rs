@@ -9,7 +9,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Form, Program, Reduction, ReductionCall, TermId, Weak};
+use super::{Builtin, DType, Definitions, Dialect, Form, Program, Reduction, ReductionCall, TermId, Weak};
 use crate::error::{Error, Result, error};
 use crate::process::Once;
 
@@ -106,6 +106,15 @@ impl Expr {
     /// The input at `index`, counted from 0: `Expr::input(0)` is [`_1`].
     pub const fn input(index: usize) -> Self {
         Self(Repr::Placeholder(index))
+    }
+
+    /// Parses a text that may call the functions of a `library`. They are inlined, so the program no longer needs it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the text isn't a program.
+    pub fn parse_with(text: &str, library: &Definitions) -> Result<Self> {
+        Program::parse_as(text, Dialect::Own, library.clone()).map(Self::from_program)
     }
 
     /// The input called `name`.

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::lexer::Token;
-use super::parser::{Dialect, Operand, Parser};
+use super::parser::{Dialect, Operand, Parser, Scope};
 use super::{
     Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, TimeUnit, Weak, did_you_mean,
 };
 use crate::error::{Error, Result, Span, error};
-use crate::limits;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Callee {
@@ -92,6 +91,7 @@ impl<'a> Parser<'a> {
     pub(super) fn name_or_call(&mut self) -> Result<Operand> {
         let from_numpy = self.skip_namespace();
         match (self.peek(0), self.peek(1)) {
+            (Token::Name(name), Token::Symbol("(")) if !from_numpy && self.is_defined(name) => self.defined_call(name),
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
             (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::datetime(TimeUnit::Generic)),
             (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::timedelta(TimeUnit::Generic)),
@@ -179,8 +179,11 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn start_call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Box<Call<'a>>> {
-        let function = Callee::named(name).map_err(|error| error.at(self.span()))?;
-        if self.in_lambda && matches!(function, Callee::Reduction(_)) {
+        let function = Callee::named(name).map_err(|error| match self.defining {
+            Some(own) if own == name => error!(Name, "`{name}` can't call itself").at(self.span()),
+            _ => error.at(self.span()),
+        })?;
+        if self.scope == Scope::Combiner && matches!(function, Callee::Reduction(_)) {
             let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
             return Err(error!(Syntax, "a combiner can't hold a reduction").at(self.span()).with_help(help));
         }
@@ -245,7 +248,7 @@ impl<'a> Parser<'a> {
         match parameter {
             "dtype" => call.options.dtype = Some(self.dtype(call.function == Callee::Cast)?),
             "decimals" => call.decimals = self.integer()?,
-            "combiner" => call.options.combiner = Some(Arc::new(self.lambda()?)),
+            "combiner" => call.options.combiner = Some(Arc::new(self.combiner()?)),
             "axis" if matches!(self.peek(0), Token::Symbol("(" | "[")) => {
                 let axes = call.options.axes.insert(Vec::new());
                 self.bracketed(&mut |parser| parser.integer().map(|axis| axes.push(axis)))?;
@@ -290,28 +293,6 @@ impl<'a> Parser<'a> {
             None => error,
         };
         known.map_or_else(|| name.parse(), Ok).map_err(|error| explained(error).at(self.taken()))
-    }
-
-    fn lambda(&mut self) -> Result<Program> {
-        let start = self.span();
-        self.expect("lambda").map_err(|error| error.with_help("write `reduce(x, lambda a, b: a + b)`"))?;
-        let outer = (std::mem::take(&mut self.program), std::mem::take(&mut self.bound));
-        for (index, after) in [",", ":"].into_iter().enumerate() {
-            let Token::Name(name) = self.peek(0) else { return Err(self.unexpected("a parameter's name")) };
-            let id = self.program.push(Form::Placeholder(index), &[], None);
-            if self.bound.insert(name, id).is_some() {
-                return Err(error!(Syntax, "both parameters are called `{name}`").at(self.span()));
-            }
-            self.advance(1);
-            self.expect(after)?;
-        }
-        self.in_lambda = true;
-        self.program.outputs = vec![self.expression()?.id];
-        self.in_lambda = false;
-        self.bound = outer.1;
-        let combiner = std::mem::replace(&mut self.program, outer.0);
-        limits::COMBINER.check(combiner.operation_count()).map_err(|error| error.at(start))?;
-        Ok(combiner)
     }
 
     #[inline(never)]

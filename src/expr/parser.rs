@@ -1,7 +1,10 @@
 //! Statements and operators. Operators wait on an explicit stack, so only brackets recurse, and those are limited.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
+use super::definition::{Definition, Definitions};
 use super::lexer::{Token, huge_integer, tokenize};
 use super::names::{VALUE_WORDS, placeholder_named};
 use super::operators::Precedence;
@@ -17,6 +20,12 @@ pub(super) struct Operand {
     pub span: Span,
     /// Whether it is an `&` or `|` that has no brackets of its own.
     bare_bitwise: bool,
+}
+
+impl Operand {
+    pub fn new(id: TermId, span: Span) -> Self {
+        Self { id, span, bare_bitwise: false }
+    }
 }
 
 /// An operator whose right operand is still being read.
@@ -37,43 +46,66 @@ pub(crate) enum Dialect {
     Numexpr,
 }
 
+/// What the terms that are being read belong to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Text,
+    Definition,
+    Combiner,
+}
+
 pub(super) struct Parser<'a> {
     pub dialect: Dialect,
     pub text: &'a str,
     tokens: Vec<(Token<'a>, Span)>,
     next: usize,
     depth: usize,
-    operations: usize,
+    pub operations: usize,
+    /// How much has been copied out of definitions, into the program and into other definitions.
+    pub inlined: usize,
     pub program: Program,
     pub bound: FxHashMap<&'a str, TermId>,
-    pub in_lambda: bool,
+    pub scope: Scope,
+    /// The text's own functions, which come before the library's.
+    pub functions: FxHashMap<&'a str, Arc<Definition>>,
+    pub library: Definitions,
+    /// The function whose body is being read.
+    pub defining: Option<&'a str>,
 }
 
 impl Program {
     pub fn parse(text: &str) -> Result<Self> {
-        Self::parse_as(text, Dialect::Own)
+        Self::parse_as(text, Dialect::Own, Definitions::default())
     }
 
-    pub fn parse_as(text: &str, dialect: Dialect) -> Result<Self> {
-        limits::TEXT.check(text.len())?;
+    pub fn parse_as(text: &str, dialect: Dialect, library: Definitions) -> Result<Self> {
         let _mode = DefaultFloatMode::enter();
-        let mut parser = Parser {
-            dialect,
-            text,
-            tokens: tokenize(text)?,
-            next: 0,
-            depth: 0,
-            operations: 0,
-            program: Self::default(),
-            bound: FxHashMap::default(),
-            in_lambda: false,
-        };
+        let mut parser = Parser::new(text, dialect, library)?;
         parser.statements()?;
         Ok(parser.program)
     }
 }
 
 impl<'a> Parser<'a> {
+    pub fn new(text: &'a str, dialect: Dialect, library: Definitions) -> Result<Self> {
+        limits::TEXT.check(text.len())?;
+        Ok(Self {
+            dialect,
+            text,
+            tokens: tokenize(text)?,
+            next: 0,
+            depth: 0,
+            operations: 0,
+            inlined: 0,
+            program: Program::default(),
+            bound: FxHashMap::default(),
+            scope: Scope::Text,
+            functions: FxHashMap::default(),
+            library,
+            defining: None,
+        })
+    }
+
     pub fn peek(&self, ahead: usize) -> Token<'a> {
         self.tokens.get(self.next + ahead).map_or(Token::End, |&(token, _)| token)
     }
@@ -117,6 +149,8 @@ impl<'a> Parser<'a> {
                 error!(Syntax, "lists and indexing aren't supported").with_help("pass the array as an input")
             }
             Token::Symbol("=") => error!(Syntax, "only a plain name can be assigned to").with_help("`==` compares"),
+            Token::Symbol("lambda") => error!(Syntax, "a function isn't a value")
+                .with_help("define it in a statement of its own: `name = lambda x: …`"),
             Token::Quoted(_) => error!(Syntax, "strings aren't supported"),
             _ => error!(Syntax, "expected {wanted}, found `{text}`"),
         };
@@ -125,6 +159,11 @@ impl<'a> Parser<'a> {
 
     /// Adds a term. Errors in it will point at `span`.
     pub fn push(&mut self, form: Form, operands: &[Operand], span: Span) -> Result<Operand> {
+        if self.scope == Scope::Combiner && !form.is_element_wise() {
+            let what = if matches!(form, Form::Reduction(_)) { "a reduction" } else { "a subscript or a table" };
+            let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
+            return Err(error!(Syntax, "a combiner can't hold {what}").at(span).with_help(help));
+        }
         self.operations += usize::from(!operands.is_empty());
         limits::OPERATIONS.check(self.operations).map_err(|error| error.at(span))?;
         let ids: smallvec::SmallVec<[_; 3]> = operands.iter().map(|operand| operand.id).collect();
@@ -164,6 +203,14 @@ impl<'a> Parser<'a> {
         }
         while self.peek(0) != Token::End {
             let start = self.span();
+            if self.definition()? {
+                if self.peek(0) == Token::End {
+                    return Err(error!(Syntax, "the program ends with a function, which is no value")
+                        .at(start)
+                        .with_help("call it on the next line"));
+                }
+                continue;
+            }
             let target = self.assignment_target()?;
             if let Some(name) = target {
                 self.advance(2);
@@ -174,10 +221,7 @@ impl<'a> Parser<'a> {
                 self.program.outputs = self.outputs()?;
             }
             let statement = start.to(self.taken());
-            if self.peek(0) != Token::End && !self.eat(";") {
-                return Err(self.unexpected("an operator or the end of the statement"));
-            }
-            while self.eat(";") {}
+            self.end_statement()?;
             if target.is_none() && self.peek(0) != Token::End {
                 return Err(error!(Syntax, "this value is never used, since more statements follow")
                     .at(statement)
@@ -187,8 +231,16 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    pub fn end_statement(&mut self) -> Result<()> {
+        if self.peek(0) != Token::End && !self.eat(";") {
+            return Err(self.unexpected("an operator or the end of the statement"));
+        }
+        while self.eat(";") {}
+        Ok(())
+    }
+
     /// The name that the next statement assigns to, if it is an assignment.
-    fn assignment_target(&self) -> Result<Option<&'a str>> {
+    pub fn assignment_target(&self) -> Result<Option<&'a str>> {
         let (Token::Name(name) | Token::Backticked(name), Token::Symbol("=")) = (self.peek(0), self.peek(1)) else {
             return Ok(None);
         };
@@ -368,7 +420,7 @@ impl<'a> Parser<'a> {
             _ => self.number(),
         }?;
         let whole = self.attributes(atom)?;
-        Ok(Operand { id: whole.id, span: start.to(self.taken()), bare_bitwise: false })
+        Ok(Operand::new(whole.id, start.to(self.taken())))
     }
 
     fn group(&mut self) -> Result<Operand> {
@@ -411,17 +463,12 @@ impl<'a> Parser<'a> {
         // In backticks, `True` and `None` are names like any other.
         let spelled = span.of(self.text);
         if let Some(&id) = self.bound.get(name).filter(|_| !VALUE_WORDS.contains(&spelled)) {
-            return Ok(Operand { id, span, bare_bitwise: false });
+            return Ok(Operand::new(id, span));
         }
-        let form = match (spelled, placeholder_named(name)) {
-            ("True" | "False", _) => Form::Literal(Weak::Bool(name == "True")),
-            ("None", _) => return Err(error!(Syntax, "`None` isn't a value").at(span).with_help("use `nan`")),
-            _ if self.in_lambda => Form::Literal(Weak::Float(Program::constant_named(name).ok_or_else(|| {
-                error!(Name, "a combiner can use only its two parameters and numbers, not `{name}`").at(span)
-            })?)),
-            (_, Some(index)) => Form::Placeholder(index),
-            _ => Form::Name(name.replace("``", "`").into()),
-        };
-        self.push(form, &[], span)
+        match spelled {
+            "True" | "False" => self.push(Form::Literal(Weak::Bool(name == "True")), &[], span),
+            "None" => Err(error!(Syntax, "`None` isn't a value").at(span).with_help("use `nan`")),
+            _ => self.free_variable(&name.replace("``", "`"), span),
+        }
     }
 }

@@ -40,6 +40,13 @@ pub(crate) enum Form {
     Adapt(Adaptation),
 }
 
+impl Form {
+    /// Whether each element of its value comes from one element of each operand.
+    pub fn is_element_wise(&self) -> bool {
+        !matches!(self, Self::Reduction(_))
+    }
+}
+
 /// A date, or NaT, that was written in quotes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TimeLiteral {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::typer::Typer;
 use crate::error::Result;
-use crate::expr::{Builtin, DType, Dialect, Form, Program, TermId, Weak};
+use crate::expr::{Builtin, DType, Form, Program, TermId, Weak};
 use crate::graph::{NodeId, Type};
 use crate::limits;
 use crate::process::Once;
@@ -26,8 +26,7 @@ impl Formula {
     }
 
     fn program(&self) -> Result<&Program> {
-        let parse =
-            || Program::parse_as(&self.pieces.join("\n"), Dialect::Own).map(|whole| whole.pruned(&whole.outputs));
+        let parse = || Program::parse(&self.pieces.join("\n")).map(|whole| whole.pruned(&whole.outputs));
         self.program.get_or_init(parse).as_ref().map_err(Clone::clone)
     }
 }

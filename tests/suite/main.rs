@@ -15,6 +15,7 @@ mod codelets;
 mod complex_and_time;
 mod conformance;
 #[cfg(feature = "cli")]
+mod definitions;
 mod files;
 #[cfg(feature = "cli")]
 mod folder;
