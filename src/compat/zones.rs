@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Expr, Form, Kind, NAT, Reduction, Term, TermId};
+use crate::expr::{Builtin, Expr, Form, Kind, NAT, Reduction, Routine, Term, TermId};
 
 /// What is known of a date.
 #[derive(Clone, Copy)]
@@ -60,6 +60,9 @@ fn date_of(term: &Term, operands: &[Option<Date>]) -> Result<Option<Date>> {
         Form::Builtin(Builtin::Select) => joined(&operands[..2])?,
         Form::Builtin(Builtin::Sub) => joined(operands)?.filter(|_| operands[1].is_none()),
         Form::Builtin(builtin) => joined(operands)?.filter(|_| !builtin.gives_bool()),
+        Form::Routine(call) => {
+            joined(operands)?.filter(|_| matches!(call.routine, Routine::Select | Routine::NanToNum))
+        }
         Form::Reduction(call) => {
             use Reduction::{Max, Min, NanMax, NanMin};
             joined(operands)?.filter(|_| matches!(call.reduction, Min | Max | NanMin | NanMax))

@@ -124,6 +124,8 @@ fn on_floats(op: Op, dtype: DType, operands: [Scalar; 3]) -> Scalar {
         Op::Neg => -a,
         Op::Abs => a.abs(),
         Op::Copysign => a.copysign(b),
+        Op::Scale if b.is_nan() => b,
+        Op::Scale => libm::scalbn(a, b as i32),
         Op::Sign if a.is_nan() => a,
         Op::Sign | Op::Signum => f64::from(i8::from(a > 0.0) - i8::from(a < 0.0)),
         Op::Floor => a.floor(),

@@ -1,6 +1,6 @@
 //! The op table and the table of reductions, as reference data.
 
-use crate::expr::{Builtin, Meaning, Reduction};
+use crate::expr::{Builtin, Meaning, Reduction, Routine};
 
 /// One function of the language.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,6 +12,10 @@ pub struct Function {
     pub operator: Option<&'static str>,
     /// Its parameters. Those after `*` are given by keyword.
     pub parameters: Vec<&'static str>,
+    /// How many of the first parameters must be given.
+    pub required: usize,
+    /// Whether each argument is a value, and each element of the result comes from one element of each.
+    pub is_element_wise: bool,
     /// Whether it folds axes away.
     pub is_reduction: bool,
     /// The bound on an element-wise function's error for f32 and f64, in ULPs. It is 0 for one that is defined exactly.
@@ -26,6 +30,8 @@ pub fn functions() -> Vec<Function> {
         names: names.into(),
         operator: None,
         parameters: parameters.into(),
+        required: parameters.len(),
+        is_element_wise: true,
         is_reduction: false,
         ulps: 0,
         doc,
@@ -40,12 +46,23 @@ pub fn functions() -> Vec<Function> {
         }
     });
     let composed = [
-        map(&["round"], &["x", "decimals"], "Rounds to a literal number of decimals, ties to even."),
+        Function {
+            required: 1,
+            ..map(&["round"], &["x", "decimals"], "Rounds to a literal number of decimals, ties to even.")
+        },
         map(&["clip"], &["x", "min", "max"], "`minimum(maximum(x, min), max)`. Either bound may be `None`."),
     ];
+    let routines = Routine::ALL.iter().filter(|routine| Builtin::from_name(routine.name()).is_none());
+    let routines = routines.map(|&routine| Function {
+        required: routine.required(),
+        is_element_wise: routine != Routine::Select,
+        ..map(&[routine.name()], routine.parameters(), routine.doc())
+    });
     let reductions = Reduction::ALL.iter().map(|reduction| Function {
+        required: 1 + usize::from(*reduction == Reduction::Custom),
+        is_element_wise: false,
         is_reduction: true,
         ..map(reduction.names(), &[&["x"], reduction.parameters()].concat(), reduction.doc())
     });
-    ops.chain(composed).chain(reductions).collect()
+    ops.chain(composed).chain(routines).chain(reductions).collect()
 }

@@ -9,7 +9,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Definitions, Dialect, Form, Program, Reduction, ReductionCall, TermId, Weak};
+use super::{Builtin, DType, Definitions, Dialect, Form, Program, Reduction, ReductionCall, Routine, TermId, Weak};
 use crate::error::{Error, Result, error};
 use crate::process::Once;
 
@@ -129,15 +129,18 @@ impl Expr {
         }
     }
 
-    /// Applies any element-wise function of the language, by name.
+    /// Applies any function of the language but a reduction, by name. The operands are its first parameters.
     ///
     /// # Errors
     ///
     /// Fails if there is no such function, or it takes another number of operands.
     pub fn call(function: &str, operands: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let op =
-            Builtin::from_name(function).ok_or_else(|| error!(Name, "unknown element-wise function `{function}`"))?;
         let operands: Vec<_> = operands.into_iter().collect();
+        let Some(op) = Builtin::from_name(function) else {
+            let routine = Routine::from_name(function)
+                .ok_or_else(|| error!(Name, "unknown element-wise function `{function}`"))?;
+            return Ok(Self::apply(Form::Routine(Box::new(routine.by_position(operands.len())?)), operands));
+        };
         if operands.len() != op.row().arity {
             return Err(error!(Syntax, "`{function}` takes {} operands, but has {}", op.row().arity, operands.len()));
         }

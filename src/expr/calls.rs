@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::lexer::Token;
 use super::parser::{Dialect, Operand, Parser, Scope};
 use super::{
-    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, TimeUnit, Weak, did_you_mean,
+    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Routine, TimeUnit, Weak,
+    did_you_mean,
 };
 use crate::error::{Error, Result, Span, error};
 
@@ -46,6 +47,7 @@ impl Callee {
                 let known = (Builtin::ALL.iter().flat_map(|op| op.row().names))
                     .chain(Reduction::ALL.iter().flat_map(|reduction| reduction.names()))
                     .copied()
+                    .chain(Routine::ALL.iter().map(|routine| routine.name()))
                     .chain(OTHER_FUNCTIONS.map(|(name, _)| name))
                     .chain(DType::every().map(DType::numpy_name));
                 let help = match DType::from_numpy_code(name).filter(|_| name.len() > 1) {
@@ -95,7 +97,10 @@ impl<'a> Parser<'a> {
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
             (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::datetime(TimeUnit::Generic)),
             (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::timedelta(TimeUnit::Generic)),
-            (Token::Name(name), Token::Symbol("(")) => self.call(name, None),
+            (Token::Name(name), Token::Symbol("(")) => match Routine::from_name(name) {
+                Some(routine) => self.routine_call(routine),
+                None => self.call(name, None),
+            },
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),
@@ -158,9 +163,9 @@ impl<'a> Parser<'a> {
             Token::Name("real") => Builtin::Real,
             Token::Name("imag") => Builtin::Imag,
             Token::Name(name) => {
-                let help = match Callee::named(name) {
-                    Ok(_) => format!("call it as a function: `{name}(…)`"),
-                    Err(_) => "there are `astype`, `real` and `imag`".into(),
+                let help = match Callee::named(name).is_ok() || Routine::from_name(name).is_some() {
+                    true => format!("call it as a function: `{name}(…)`"),
+                    false => "there are `astype`, `real` and `imag`".into(),
                 };
                 return Err(error!(Syntax, "unknown attribute `{name}`").at(self.span()).with_help(help));
             }

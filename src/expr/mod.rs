@@ -16,6 +16,8 @@ mod parser;
 mod printer;
 mod program;
 mod reduction;
+mod routine;
+mod routine_calls;
 mod scalar;
 mod scalar_text;
 mod suggestions;
@@ -35,6 +37,7 @@ pub(crate) use op::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, intege
 pub(crate) use parser::Dialect;
 pub(crate) use program::{Adaptation, Form, Program, ReductionCall, Term, TermId, TimeLiteral};
 pub(crate) use reduction::Reduction;
+pub(crate) use routine::{Routine, RoutineCall};
 pub use scalar::Scalar;
 pub(crate) use suggestions::did_you_mean;
 pub use time_unit::TimeUnit;

@@ -266,7 +266,9 @@ ops! {
     Copysign(2) ["copysign"] Float code "COPY_SIGN" ulps 0 cost 3;
     /// The next float after `a` in the direction of `b`.
     Nextafter(2) ["nextafter"] Float code "NEXT_AFTER" ulps 0 cost 14;
-    /// 0 for NaN, and the largest finite values for the infinities.
+    /// `a` times 2 to the power of `trunc(b)`, rounded once.
+    Scale(2) ["scalbn"] Float code "SCALE" ulps 0 cost 16;
+    /// 0 for NaN, and the largest finite values for the infinities, unless `nan=`, `posinf=` or `neginf=` is given.
     NanToNum(1) ["nan_to_num"] Any code "NAN_TO_NUM" ulps 0 cost 4;
     /// `a == b`.
     Equal(2) ["equal", "Equal"] Comparison code "EQUAL" ulps 0 cost 1;
@@ -381,6 +383,7 @@ macro_rules! float_ops {
             | Op::InvStdDevToVariance
             | Op::Copysign
             | Op::Nextafter
+            | Op::Scale
             | Op::Signbit
             | Op::Real
             | Op::Imag

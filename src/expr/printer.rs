@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::names::spelled_name;
 use super::operators::Precedence;
-use super::{Builtin, DType, Form, Program, ReductionCall, TermId, TimeUnit, Weak};
+use super::{Builtin, DType, Form, Program, ReductionCall, Routine, RoutineCall, TermId, TimeUnit, Weak};
 
 /// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
 const DEEPEST: usize = 100;
@@ -123,14 +123,9 @@ impl<'a> Printer<'a> {
                 ("clip", vec![vec![whole(0)], bound(lower, 1), bound(upper, operands.len() - 1)])
             }
             Form::Reduction(call) => (call.reduction.name(), reduction_arguments(call, operands)),
+            Form::Routine(call) => (call.routine.name(), routine_arguments(call, operands)),
         };
-        let mut pieces = vec![text(name)];
-        for (index, argument) in arguments.into_iter().enumerate() {
-            pieces.push(text(if index == 0 { "(" } else { ", " }));
-            pieces.extend(argument);
-        }
-        pieces.push(text(")"));
-        (pieces, Precedence::Atom)
+        ([text(name)].into_iter().chain(listed(["(", ")"], arguments)).collect(), Precedence::Atom)
     }
 
     fn literal(&self, value: Weak) -> (Vec<Piece<'_>>, Precedence) {
@@ -186,4 +181,29 @@ fn reduction_arguments<'a>(call: &ReductionCall, operands: &[TermId]) -> Vec<Vec
         .map(|(&keyword, &value)| vec![text(keyword), text("="), Piece::Term(value, Precedence::Or)]);
     let array = vec![Piece::Term(operands[0], Precedence::Or)];
     [array].into_iter().chain(literals.into_iter().map(|literal| vec![text(literal)])).chain(keywords).collect()
+}
+
+fn routine_arguments<'a>(call: &RoutineCall, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
+    let whole = |&id: &TermId| vec![Piece::Term(id, Precedence::Or)];
+    if call.routine == Routine::Select {
+        let (lists, default) = operands.split_at(operands.len() - 1);
+        let lists = lists.chunks(lists.len() / 2).map(|items| listed(["[", "]"], items.iter().map(whole)));
+        return lists.chain(default.iter().map(whole)).collect();
+    }
+    let argument = |(position, (&parameter, id)): (usize, (&&'static str, &TermId))| {
+        let keyword = (position >= call.routine.required()).then(|| text(format!("{parameter}=")));
+        keyword.into_iter().chain(whole(id)).collect()
+    };
+    call.given.iter().zip(operands).enumerate().map(argument).collect()
+}
+
+/// The items between brackets, split by commas.
+fn listed<'a>([open, close]: [&'static str; 2], items: impl IntoIterator<Item = Vec<Piece<'a>>>) -> Vec<Piece<'a>> {
+    let mut pieces = vec![text(open)];
+    for (index, item) in items.into_iter().enumerate() {
+        pieces.extend((index > 0).then(|| text(", ")));
+        pieces.extend(item);
+    }
+    pieces.push(text(close));
+    pieces
 }

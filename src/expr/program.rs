@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Reduction, Scalar, Weak};
+use super::{Builtin, DType, Reduction, RoutineCall, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,6 +36,7 @@ pub(crate) enum Form {
         upper: bool,
     },
     Reduction(Box<ReductionCall>),
+    Routine(Box<RoutineCall>),
     /// A cast whose dtype depends on the operand's. `compat` and `cast_outputs` make these.
     Adapt(Adaptation),
 }

@@ -36,6 +36,8 @@ reductions! {
     Min ["min", "amin"] ["*", "axis", "keepdims", "initial", "where"],
     /// The greatest; NaN if there is one. `amax` also takes its axis by position.
     Max ["max", "amax"] ["*", "axis", "keepdims", "initial", "where"],
+    /// The greatest less the least.
+    Ptp ["ptp"] ["axis", "*", "keepdims"],
     /// Arithmetic mean.
     Mean ["mean"] ["axis", "dtype", "*", "keepdims", "where"],
     /// Variance, in two passes.

@@ -53,6 +53,7 @@ pub(super) fn apply(op: Op, dtype: DType, [a, b, c]: [V<'_>; 3]) -> V<'_> {
             let [a, b, c] = [a, b, c].map(|value| value.to_float(Lane::F64));
             round_to(sum_to_odd(a * b, c), dtype)
         }
+        Op::Scale => rounded(exp::scale_by(a, b)),
         Op::Add => rounded(a + b),
         Op::Sub => rounded(a - b),
         Op::Mul | Op::Square => rounded(a * b),

@@ -31,6 +31,22 @@ impl Typer {
         if dtype.is_float() { Ok(rounded) } else { self.convert(rounded, dtype) }
     }
 
+    /// The values in the dtype that they all promote to.
+    pub fn in_one_dtype(&mut self, values: &[NodeId]) -> Result<Vec<NodeId>> {
+        let types: Vec<_> = values.iter().map(|&value| self.ty(value)).collect();
+        let dtype = match values.iter().find(|&&value| self.ty(value).dtype().is_time()) {
+            // A choice between two has the rules for units, and refuses what can't meet.
+            Some(&first) => {
+                let always = self.graph.constant(true.into());
+                let either = |known, &next| self.apply(Builtin::Select, &[known, next, always]);
+                let any = values.iter().try_fold(first, either)?;
+                self.ty(any).dtype()
+            }
+            None => promote::common(&types),
+        };
+        values.iter().map(|&value| self.convert(value, dtype)).collect()
+    }
+
     pub fn clip(&mut self, mut value: NodeId, lower: Option<NodeId>, upper: Option<NodeId>) -> Result<NodeId> {
         let mut steps = SmallVec::<[_; 2]>::new();
         for (op, bound) in [(Builtin::Maximum, lower), (Builtin::Minimum, upper)] {

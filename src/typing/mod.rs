@@ -8,6 +8,7 @@ mod constants;
 mod formula;
 mod promote;
 mod reductions;
+mod routines;
 mod terms;
 mod time;
 mod typer;

@@ -76,6 +76,10 @@ impl Typer {
                 let root = if is_root { self.graph.op(Op::Sqrt, &[variance]) } else { variance };
                 return self.convert(root, call.dtype.unwrap_or(average.part()));
             }
+            R::Ptp => {
+                let extremes = [self.fold(Op::Maximum, array, over, None)?, self.fold(Op::Minimum, array, over, None)?];
+                return self.apply(Builtin::Sub, &extremes);
+            }
             R::CountNonzero => {
                 let mask = Some(self.convert(array, DType::Bool)?);
                 return self.count(Selection { mask, ..over });
@@ -232,7 +236,7 @@ pub(super) fn identity(op: Op, dtype: DType) -> Scalar {
 fn check_kinds(call: &ReductionCall, own: DType) -> Result<()> {
     use Reduction as R;
     let is_meant = |kind: Kind| match call.reduction {
-        R::Size | R::Any | R::All | R::CountNonzero | R::Min | R::Max | R::NanMin | R::NanMax => true,
+        R::Size | R::Any | R::All | R::CountNonzero | R::Min | R::Max | R::NanMin | R::NanMax | R::Ptp => true,
         R::Sum | R::NanSum | R::Mean | R::NanMean => kind != Kind::Date,
         R::Prod | R::NanProd | R::Var | R::Std | R::NanVar | R::NanStd => kind <= Kind::Complex,
         R::And | R::Or | R::Xor | R::Custom => kind <= Kind::Float,

@@ -72,6 +72,7 @@ impl Typer {
                 self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
             }
             Form::Reduction(call) => self.reduction(call, operands, type_combiner),
+            Form::Routine(call) => self.routine(call, operands),
             Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0], operands[operands.len() - 1]),
         }
     }

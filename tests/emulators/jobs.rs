@@ -50,9 +50,10 @@ fn programs() -> Vec<(String, usize, Mode)> {
     programs.extend(["_1 // 7", "_1 % -10", "_1 << 3", "_1 >> 5", "_1 ** 5"].map(|text| (text.into(), 1, Mode::Map)));
     for function in mapfuse::functions()
         .into_iter()
+        .filter(|function| function.is_element_wise || function.is_reduction)
         .filter(|function| !["reduce", "size", "mean", "nanmean"].contains(&function.names[0]))
     {
-        let arity = if function.is_reduction || function.names[0] == "round" { 1 } else { function.parameters.len() };
+        let arity = function.required;
         let call = format!("{}({}", function.names[0], ["_1", "_2", "_3"][..arity].join(", "));
         if function.is_reduction {
             programs.push((format!("{call})"), arity, Mode::AlongRows));

@@ -10,9 +10,9 @@ use crate::{array, evaluate, shown};
 
 /// Each op as a call on placeholders, with its arity.
 pub fn calls() -> Vec<(String, usize)> {
-    let maps = mapfuse::functions().into_iter().filter(|function| !function.is_reduction);
+    let maps = mapfuse::functions().into_iter().filter(|function| function.is_element_wise);
     let call = |function: mapfuse::Function| {
-        let arity = if function.names[0] == "round" { 1 } else { function.parameters.len() };
+        let arity = function.required;
         (format!("{}({})", function.names[0], ["_1", "_2", "_3"][..arity].join(", ")), arity)
     };
     maps.map(call).collect()

@@ -65,8 +65,7 @@ impl Programs {
                     format!("round({}, {})", operand(random, 0), random.below(3))
                 }
                 function => {
-                    let operands: Vec<_> =
-                        (0..function.parameters.len()).map(|position| operand(random, position)).collect();
+                    let operands: Vec<_> = (0..function.required).map(|position| operand(random, position)).collect();
                     format!("{}({})", random.pick(&function.names), operands.join(", "))
                 }
             },
@@ -74,7 +73,8 @@ impl Programs {
     }
 
     fn function(&self, random: &mut Random, is_reduction: bool) -> &Function {
-        random.pick(&self.functions.iter().filter(|function| function.is_reduction == is_reduction).collect::<Vec<_>>())
+        let fits = |function: &&Function| if is_reduction { function.is_reduction } else { function.is_element_wise };
+        random.pick(&self.functions.iter().filter(fits).collect::<Vec<_>>())
     }
 
     fn reduction(&self, random: &mut Random, depth: usize, known: usize) -> String {

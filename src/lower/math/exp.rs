@@ -4,8 +4,8 @@ use std::f64::consts::LOG2_E;
 
 use super::V;
 use super::coefficients::{EXP, EXP2, EXPM1, LN_2};
-use crate::lower::Prim;
 use crate::lower::ranges::Range;
+use crate::lower::{Prim, Rounding};
 
 /// The largest argument whose exponential, and that of its negative, are normal numbers with room to spare.
 pub(super) const ORDINARY: [f64; 2] = [87.0, 708.0];
@@ -53,6 +53,20 @@ impl<'a> Whole<'a> {
         let half = Self::nearest(self.value(), 0.5);
         value * half.power() * Self(self.0 - half.value()).power()
     }
+}
+
+/// `value * 2^trunc(exponent)`, rounded once.
+pub fn scale_by<'a>(value: V<'a>, exponent: V<'a>) -> V<'a> {
+    let normal = value.pick(126.0, 1022.0);
+    let whole = exponent.clamp(-3.0 * normal, 3.0 * normal).round(Rounding::TowardZero);
+    if value.has_avx512() {
+        return value.binary(Prim::Scale, whole);
+    }
+    // The largest step comes last. If an earlier one rounds, then the result is zero anyway.
+    let last = whole.clamp(-normal, normal);
+    let middle = (whole - last).clamp(-normal, normal);
+    let steps = [whole - last - middle, middle, last];
+    steps.into_iter().fold(value, |value, step| value * Whole::nearest(step, 1.0).power()) | exponent.is_nan()
 }
 
 /// `n`, and `x - n*ln(2)` as an exact part and a small one.

@@ -5,13 +5,14 @@ use std::io::Write;
 use crate::failure::Outcome;
 
 pub fn run(out: &mut dyn Write) -> Outcome {
-    let (reductions, maps): (Vec<_>, Vec<_>) =
+    let (reductions, others): (Vec<_>, Vec<_>) =
         mapfuse::functions().into_iter().partition(|function| function.is_reduction);
+    let (maps, on_lists): (Vec<_>, Vec<_>) = others.into_iter().partition(|function| function.is_element_wise);
     writeln!(
         out,
         "# Functions\n\nThis is the output of `mapfuse ops`. ULP is the bound on the error for f32 and f64; none means exact."
     )?;
-    for (title, functions) in [("Element-wise", maps), ("Reductions", reductions)] {
+    for (title, functions) in [("Element-wise", maps), ("On lists and tables", on_lists), ("Reductions", reductions)] {
         writeln!(out, "\n## {title}\n\n| Function | Also | ULP | Result |\n|---|---|---|---|")?;
         for function in functions {
             let others: Vec<_> = function
