@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Cancelled,
     /// mapfuse broke one of its own rules, and stopped. This is a bug, and outputs may be partly written.
     Internal,
+    /// An index lies outside its array or its table.
+    Index,
 }
 
 impl ErrorKind {
@@ -38,6 +40,7 @@ impl ErrorKind {
     pub(crate) fn is_refusal(self) -> bool {
         match self {
             Self::Syntax | Self::Name | Self::Type | Self::Value | Self::Shape | Self::Overlap | Self::Limit => true,
+            Self::Index => true,
             Self::Memory | Self::Unsupported | Self::Cancelled | Self::Internal => false,
         }
     }
@@ -92,6 +95,13 @@ impl Error {
     /// Points the error at `span`, wherever it pointed.
     pub(crate) fn moved_to(mut self, span: Span) -> Self {
         self.0.span = Some(span);
+        self
+    }
+
+    /// The error for a `text` that was parsed after so many `bytes` of something else.
+    pub(crate) fn moved_back(mut self, bytes: usize, text: &str) -> Self {
+        let within = |at: usize| at.saturating_sub(bytes).min(text.len());
+        self.0.span = self.span().map(|span| Span::new(within(span.start), within(span.end)));
         self
     }
 

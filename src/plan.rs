@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::eval::WeakProgram;
 use crate::expr::Program;
-use crate::fusion::{self, Decision, Stage, Temporaries, verify_stages};
+use crate::fusion::{self, Decision, DerivedArrays, Stage, Temporaries, verify_stages};
 use crate::graph::{Graph, InputType, NodeId, verify_graph};
 use crate::options::Options;
 use crate::process::DefaultFloatMode;
@@ -26,6 +26,7 @@ pub(crate) struct Plan {
     pub weak: WeakProgram,
     pub stages: Vec<Stage>,
     pub temporaries: Temporaries,
+    pub derived: DerivedArrays,
 }
 
 pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, caution: Caution) -> Result<Plan> {
@@ -46,7 +47,7 @@ pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, c
     let weak = WeakProgram::new(&graph);
 
     // Cut the rest into loops.
-    let (stages, temporaries) = fusion::split(&graph, &weak, &live, &hoisted, decision.fused, caution);
+    let (stages, temporaries, derived) = fusion::split(&graph, &weak, &live, &hoisted, decision.fused, caution);
 
     if cfg!(debug_assertions) {
         // Rewrites only add nodes, so this covers the typer's too.
@@ -54,7 +55,7 @@ pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, c
         verify_stages(&graph, &stages, &temporaries)?;
     }
     let hoisted = hoisted.into_iter().map(|(id, _)| id).collect();
-    Ok(Plan { graph, typed, rules, decision, hoisted, kept: Vec::new(), weak, stages, temporaries })
+    Ok(Plan { graph, typed, rules, decision, hoisted, kept: Vec::new(), weak, stages, temporaries, derived })
 }
 
 impl Plan {
@@ -67,10 +68,10 @@ impl Plan {
         let (graph, live) = (&self.graph, self.graph.live());
         let mut stored = fusion::hoisted(graph, &live);
         stored.extend(kept.iter().map(|&id| (id, true)));
-        let (stages, temporaries) = fusion::split(graph, &self.weak, &live, &stored, true, Caution::Usual);
+        let (stages, temporaries, derived) = fusion::split(graph, &self.weak, &live, &stored, true, Caution::Usual);
         if cfg!(debug_assertions) {
             verify_stages(graph, &stages, &temporaries)?;
         }
-        Ok(Some(Self { kept, stages, temporaries, ..self.clone() }))
+        Ok(Some(Self { kept, stages, temporaries, derived, ..self.clone() }))
     }
 }

@@ -27,3 +27,7 @@ class DTypeError(Error, TypeError):
 
 class OutOfMemoryError(Error, MemoryError):
     pass
+
+
+class OutOfRangeError(Error, IndexError):
+    pass

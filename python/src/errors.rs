@@ -56,6 +56,7 @@ impl Failure {
             ErrorKind::Syntax => "ProgramSyntaxError",
             ErrorKind::Name => "UnknownNameError",
             ErrorKind::Type => "DTypeError",
+            ErrorKind::Index => "OutOfRangeError",
             ErrorKind::Memory => "OutOfMemoryError",
             _ => "Error",
         };

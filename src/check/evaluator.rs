@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::eval::WeakValues;
 use crate::eval::{WeakProgram, evaluate};
 use crate::expr::{DType, Op, Scalar, Weak};
-use crate::graph::{Action, Body, Extents, Fold, Graph, Node, NodeId, Reduce};
+use crate::graph::{Action, Body, Fold, Graph, Node, NodeId, Reduce, Window};
 use crate::limits;
 use crate::shape::{Dims, element_count};
 
@@ -27,6 +27,21 @@ impl Tensor {
     pub fn broadcast(&self, shape: &[usize]) -> Self {
         let values = (0..shape.iter().product()).map(|index| self.values[source_index(&self.shape, shape, index)]);
         Self { dtype: self.dtype, shape: shape.into(), values: values.collect() }
+    }
+
+    /// The elements that a window shows, in this `shape`.
+    fn through(&self, window: &Window, shape: &[usize]) -> Vec<Scalar> {
+        let element = |mut index: usize| {
+            let mut places = vec![0; window.starts.len()];
+            window.starts.iter().for_each(|&(back, start)| places[back] = start as isize);
+            for (step, &length) in window.steps.iter().zip(shape).rev() {
+                step.inspect(|&(back, step)| places[back] += step * (index % length) as isize);
+                index /= length;
+            }
+            let along = self.shape.iter().zip(places[..self.shape.len()].iter().rev());
+            self.values[along.fold(0, |source, (&length, &place)| source * length + place as usize % length)]
+        };
+        (0..shape.iter().product()).map(element).collect()
     }
 }
 
@@ -50,10 +65,10 @@ pub(super) type Oracle<'a> = &'a dyn Fn(NodeId, &[Tensor]) -> Result<Tensor>;
 
 /// Evaluates every output. Without an `oracle`, inexact ops and float sums are as precise as f64 makes them.
 pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
-    let extents = Extents::new(graph, |index| match &arguments[index] {
-        Argument::Array(tensor) => &tensor.shape,
-        Argument::Weak(_) => &[],
-    })?;
+    let weak_program = WeakProgram::new(graph);
+    let weak = |index: usize| if let Argument::Weak(value) = arguments[index] { value } else { Weak::Int(0) };
+    let shape = |index: usize| if let Argument::Array(tensor) = &arguments[index] { &tensor.shape[..] } else { &[] };
+    let extents = weak_program.extents(graph, shape, weak)?;
     let elements = |id: NodeId| match &graph[id].action {
         Action::Reduce(reduce) => {
             extents[reduce.domain].iter().fold(1, |count: usize, &length| count.saturating_mul(length.max(1)))
@@ -62,14 +77,24 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     };
     let outputs = graph.outputs.iter().map(|output| element_count(&extents[output.shape]).unwrap_or(usize::MAX));
     limits::REFERENCE.check(graph.live().into_iter().map(elements).chain(outputs).fold(0, usize::saturating_add))?;
-    let weak_program = WeakProgram::new(graph);
-    let weak = |index: usize| if let Argument::Weak(value) = arguments[index] { value } else { Weak::Int(0) };
     let mut adopted = WeakValues::default();
     weak_program.run(weak, |shape, axes| extents.count(shape, axes), &mut adopted)?;
     let mut values = SecondaryMap::<NodeId, Option<Tensor>>::new();
     for id in graph.live() {
         let node = &graph[id];
         let shape = &extents[graph.shape(id)];
+        if node.action.is_derived() {
+            let base = graph.base(id).and_then(|base| values[base].as_ref());
+            let elements = match (&node.action, base) {
+                (Action::List(bytes), _) => {
+                    bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect()
+                }
+                (Action::View(subscript), Some(base)) => base.through(&extents.windows[*subscript], shape),
+                (action, _) => unreachable!("{action:?} isn't derived"),
+            };
+            values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: elements });
+            continue;
+        }
         let domain = if let Action::Reduce(reduce) = &node.action { &extents[reduce.domain] } else { shape };
         let operands: Vec<_> = node.operands.iter().flat_map(|&id| &values[id]).map(|v| v.broadcast(domain)).collect();
         values[id] = Some(match (&node.action, oracle) {
@@ -111,9 +136,7 @@ fn step<Id: std::fmt::Debug>(node: &Node<Id>, operands: &[Scalar]) -> Scalar {
         Action::Const(value) => value,
         Action::Op(op) => evaluate(op, operands),
         Action::Cast => operands[0].cast(node.dtype()),
-        Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) | Action::Reduce(_) => {
-            unreachable!("{node:?} isn't computed element by element")
-        }
+        _ => unreachable!("{node:?} isn't computed element by element"),
     }
 }
 

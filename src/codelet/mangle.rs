@@ -132,7 +132,7 @@ impl<'a> Mangler<'a> {
                 Piece::Node(body, node.operands[0], false),
                 Piece::Text(format!("_{dtype}")),
             ],
-            Action::Literal(_) | Action::Size(..) | Action::Weak(_) => unreachable!("a body holds the weak {node:?}"),
+            _ => unreachable!("a body holds {node:?}"),
         }
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::evaluate_weak;
 use crate::error::{Result, Span};
 use crate::expr::Weak;
-use crate::graph::{Action, Graph, Node, NodeId, ShapeId};
+use crate::graph::{Action, Extents, Graph, Node, NodeId, ShapeId};
 use crate::shape::Axes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,8 @@ entity_impl!(StepId);
 pub(crate) struct WeakProgram {
     steps: PrimaryMap<StepId, (Node<StepId>, Option<Span>)>,
     by_node: FxHashMap<NodeId, StepId>,
+    /// The inputs that the bounds of subscripts depend on, and so the shapes too.
+    pub bound_inputs: Vec<usize>,
 }
 
 /// The stored bits of each step that gives its value a dtype.
@@ -39,14 +41,20 @@ impl WeakProgram {
             Action::Size(..) => &[],
             _ => &graph[id].operands[..],
         };
-        let mut needed = SecondaryMap::<_, bool>::with_capacity(graph.len());
+        let mut program = Self::default();
+        let (mut needed, mut is_for_bound) = (SecondaryMap::<_, bool>::new(), SecondaryMap::<_, bool>::new());
+        graph.bounds.iter().for_each(|&bound| is_for_bound[bound] = true);
         for id in graph.ids().rev() {
             needed[id] |= graph.is_adopted(id) || graph[id].ty.is_weak() && !graph[id].operands.is_empty();
-            if needed[id] {
-                operands(id).iter().for_each(|&operand| needed[operand] = true);
+            needed[id] |= is_for_bound[id];
+            for &operand in operands(id) {
+                needed[operand] |= needed[id];
+                is_for_bound[operand] |= is_for_bound[id];
+            }
+            if let (true, &Action::Input(index)) = (is_for_bound[id], &graph[id].action) {
+                program.bound_inputs.push(index);
             }
         }
-        let mut program = Self::default();
         for id in graph.ids().filter(|&id| needed[id]) {
             let operands = operands(id).iter().map(|&operand| program.step(operand)).collect();
             let node = Node { action: graph[id].action.clone(), operands, ty: graph[id].ty };
@@ -64,6 +72,24 @@ impl WeakProgram {
         self.steps.values().any(|(node, _)| matches!(node.action, Action::Size(..)))
     }
 
+    /// The lengths of the graph's shapes, for inputs with these shapes and weak values.
+    pub fn extents<'a>(
+        &self,
+        graph: &Graph,
+        shape: impl Fn(usize) -> &'a [usize],
+        input: impl Fn(usize) -> Weak,
+    ) -> Result<Extents> {
+        let (mut steps, mut values) = (self.steps.values(), Vec::new());
+        Extents::new(graph, shape, &mut |bound, known| {
+            let wanted = self.step(bound).index();
+            for (node, span) in steps.by_ref().take((wanted + 1).saturating_sub(values.len())) {
+                let value = step(node, &values, &input, |shape, axes| known.count(shape, axes));
+                values.push(value.map_err(|error| error.at(*span))?);
+            }
+            Ok(values[wanted].to_int())
+        })
+    }
+
     /// Fills `stored`, which must be empty.
     #[inline]
     pub fn run(
@@ -74,18 +100,7 @@ impl WeakProgram {
     ) -> Result<()> {
         let mut values = SmallVec::<[Weak; 32]>::new();
         for (node, span) in self.steps.values() {
-            let operand = |step: &StepId| values[step.index()];
-            let value = match &node.action {
-                Action::Input(index) => input(*index),
-                Action::Literal(value) => *value,
-                Action::Size(shape, axes) => Weak::Int(size(*shape, *axes) as i128),
-                Action::Weak(builtin) => {
-                    let operands: SmallVec<[_; 3]> = node.operands.iter().map(operand).collect();
-                    evaluate_weak(*builtin, &operands, node.dtype().kind()).map_err(|error| error.at(*span))?
-                }
-                Action::Cast => operand(&node.operands[0]),
-                Action::Const(_) | Action::Op(_) | Action::Reduce(_) => unreachable!("{node:?} isn't weak"),
-            };
+            let value = step(node, &values, &input, &size).map_err(|error| error.at(*span))?;
             stored.0.push(match node.action {
                 Action::Cast => value.adopt(node.dtype()).map_err(|error| error.at(*span))?.to_bits(),
                 _ => 0,
@@ -94,4 +109,26 @@ impl WeakProgram {
         }
         Ok(())
     }
+}
+
+/// The value of one step, from those of the `earlier` ones.
+#[inline]
+fn step(
+    node: &Node<StepId>,
+    earlier: &[Weak],
+    input: impl Fn(usize) -> Weak,
+    size: impl Fn(ShapeId, Axes) -> usize,
+) -> Result<Weak> {
+    let operand = |step: &StepId| earlier[step.index()];
+    Ok(match &node.action {
+        Action::Input(index) => input(*index),
+        Action::Literal(value) => *value,
+        Action::Size(shape, axes) => Weak::Int(size(*shape, *axes) as i128),
+        Action::Weak(builtin) => {
+            let operands: SmallVec<[_; 3]> = node.operands.iter().map(operand).collect();
+            evaluate_weak(*builtin, &operands, node.dtype().kind())?
+        }
+        Action::Cast => operand(&node.operands[0]),
+        _ => unreachable!("{node:?} isn't weak"),
+    })
 }

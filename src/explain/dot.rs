@@ -18,6 +18,8 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Const(value) => (value.to_string(), "plaintext"),
             Action::Op(op) => (op.builtin().symbol().into(), "ellipse"),
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
+            Action::List(_) => ("list".into(), "plaintext"),
+            Action::View(_) => ("subscript".into(), "parallelogram"),
             _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),
             _ if let Action::Input(index) = graph[node.operands[0]].action => (graph.labels[index].clone(), "box"),
             _ => ("from plain numbers".into(), "box"),
@@ -27,7 +29,7 @@ pub(super) fn dot(plan: &Plan) -> String {
         let label =
             label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ");
         _ = writeln!(text, "  {id} [label=\"{label}\\n{}\", shape={shape}{style}];", node.dtype());
-        for operand in node.operands.iter().filter(|_| graph.is_computed(id)) {
+        for operand in graph.needs(id) {
             _ = writeln!(text, "  {operand} -> {id};");
         }
     }

@@ -55,7 +55,7 @@ pub fn functions() -> Vec<Function> {
     let routines = Routine::ALL.iter().filter(|routine| Builtin::from_name(routine.name()).is_none());
     let routines = routines.map(|&routine| Function {
         required: routine.required(),
-        is_element_wise: routine != Routine::Select,
+        is_element_wise: routine.is_element_wise() && routine != Routine::Select,
         ..map(&[routine.name()], routine.parameters(), routine.doc())
     });
     let reductions = Reduction::ALL.iter().map(|reduction| Function {

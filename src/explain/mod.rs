@@ -18,9 +18,9 @@ use crate::array::View;
 use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate};
 use crate::codelet::mangle;
 use crate::error::{Result, error};
-use crate::expr::{DType, Expr};
+use crate::expr::{DType, Expr, Kind, Weak};
 use crate::fusion::Stage;
-use crate::graph::{Extents, InputType, Signature};
+use crate::graph::{Extents, InputType, Signature, Type};
 use crate::kernel::{Input, Outlook, outlook};
 use crate::lower::Variant;
 use crate::options::Options;
@@ -44,6 +44,8 @@ pub struct Explanation {
     pub(crate) target: Target,
     /// The inputs' shapes, if they were given.
     shapes: Option<Vec<Dims>>,
+    /// The inputs' weak values, if they were given. The bounds of subscripts may need them.
+    weak: Option<Vec<Weak>>,
     options: Options,
     /// How a call on those would run.
     outlook: Outlook,
@@ -80,6 +82,7 @@ pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<
         plan,
         target: Target::host(options.vector_bits)?,
         shapes: None,
+        weak: None,
         options: *options,
         outlook: Outlook::default(),
     })
@@ -87,13 +90,17 @@ pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<
 
 impl Explanation {
     /// Sets the inputs' shapes, from which sizes are worked out. Without them, each axis counts as 1 or 2 long.
+    /// A plain integer in a subscript counts as 1.
     ///
     /// # Errors
     ///
     /// Fails if they aren't of the signature's kind, or don't broadcast.
     pub fn with_shapes(self, shapes: &[impl AsRef<[usize]>]) -> Result<Self> {
         let explanation = self.with_checked_shapes(shapes)?;
-        let in_c_order = |(shape, input): (&_, &InputType)| View::of_layout(input.dtype(), AsRef::as_ref(shape)).into();
+        let in_c_order = |(shape, input): (&_, &InputType)| match input.ty {
+            Type::Weak(Kind::Int) => Input::from(1),
+            _ => View::of_layout(input.dtype(), AsRef::as_ref(shape)).into(),
+        };
         let inputs: Vec<_> = shapes.iter().zip(&explanation.plan.graph.inputs).map(in_c_order).collect();
         Ok(Self { outlook: outlook(&explanation.plan, &explanation.options, &inputs)?, ..explanation })
     }
@@ -104,7 +111,8 @@ impl Explanation {
     /// # Errors
     ///
     /// As for [`with_shapes`](Self::with_shapes).
-    pub fn with_inputs(self, inputs: &[Input<'_>]) -> Result<Self> {
+    pub fn with_inputs(mut self, inputs: &[Input<'_>]) -> Result<Self> {
+        self.weak = Some(inputs.iter().map(Input::weak).collect());
         let explanation = self.with_checked_shapes(&inputs.iter().map(Input::shape).collect::<Vec<_>>())?;
         Ok(Self { outlook: outlook(&explanation.plan, &explanation.options, inputs)?, ..explanation })
     }
@@ -222,7 +230,8 @@ impl Explanation {
     fn extents(&self) -> Result<Extents> {
         let least = || self.plan.graph.inputs.iter().map(|input| input.shape_with(2).into()).collect();
         let shapes: Vec<Dims> = self.shapes.clone().unwrap_or_else(least);
-        Extents::new(&self.plan.graph, |index| &shapes[index])
+        let weak = |index: usize| self.weak.as_ref().map_or(Weak::Int(1), |weak| weak[index]);
+        self.plan.weak.extents(&self.plan.graph, |index| &shapes[index], weak)
     }
 }
 

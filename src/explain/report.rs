@@ -4,7 +4,7 @@ use super::Explanation;
 use super::stages::stage_reports;
 use crate::codegen::LoopFacts;
 use crate::error::Result;
-use crate::graph::{Extents, Graph, NodeId};
+use crate::graph::{Extents, Graph, NodeId, ShapeId};
 use crate::kernel::Outlook;
 use crate::shape::{Tuple, element_count};
 
@@ -20,15 +20,18 @@ pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
 }
 
 pub(super) fn report(explanation: &Explanation) -> Result<String> {
-    let (plan, graph, extents) = (&explanation.plan, &explanation.plan.graph, explanation.extents()?);
+    let (plan, graph) = (&explanation.plan, &explanation.plan.graph);
+    let extents = explanation.shapes.is_some().then(|| explanation.extents()).transpose()?;
     let lines = |text: String| text.lines().map(String::from).collect::<Vec<_>>();
     let or_none = |list: Vec<String>| if list.is_empty() { vec!["none".into()] } else { list };
-    let has_sizes = explanation.shapes.is_some();
-    let shape = |shape: &[usize]| if has_sizes { Tuple(shape).to_string() } else { format!("{}-d", shape.len()) };
+    let shape = |shape: ShapeId| match &extents {
+        Some(extents) => Tuple(&extents[shape]).to_string(),
+        None => format!("{}-d", graph.shapes[shape].rank),
+    };
 
     let inputs =
         graph.inputs.iter().zip(&graph.labels).enumerate().map(|(index, (input, label))| match &explanation.shapes {
-            Some(shapes) if !input.is_weak() => format!("{label}: {} {}", input.dtype(), shape(&shapes[index])),
+            Some(shapes) if !input.is_weak() => format!("{label}: {} {}", input.dtype(), Tuple(&shapes[index])),
             _ => format!("{label}: {input}"),
         });
     let rules = plan
@@ -37,7 +40,7 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         .map(|(name, count)| if *count == 1 { (*name).into() } else { format!("{name} ({count} times)") });
     let hoisted = plan.hoisted.iter().take(MOST_LINES + 1).map(|&id| {
         let source = graph.to_program(&[id]).to_string().replace('\n', "; ");
-        format!("{source}, computed on shape {}", shape(&extents[graph.shape(id)]))
+        format!("{source}, computed on shape {}", shape(graph.shape(id)))
     });
     let decision = format!("{}: {}", if plan.decision.fused { "fused" } else { "not fused" }, plan.decision.reason);
     let mut stages = Vec::new();
@@ -47,7 +50,7 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         let bindings: String = bindings.lines().map(|line| format!("{line}; ")).collect();
         stages.push(format!("{number}. {bindings}{} = {values}", report.results.join(", ")));
         let verb = if stage.folding.is_some() { "reduces" } else { "maps" };
-        stages.push(format!("   {verb} {}: {}", shape(&extents[stage.domains[0]]), shape_of_loop(&facts)));
+        stages.push(format!("   {verb} {}: {}", shape(stage.domains[0]), shape_of_loop(&facts)));
         if !report.buffered.is_empty() {
             stages.push(format!("   through buffers: {}", report.buffered.join(", ")));
         }
@@ -56,8 +59,8 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
     let Outlook { groups, kept, .. } = &explanation.outlook;
     let groups = groups.iter().map(|group| format!("stages {} to {} run block by block", group.start + 1, group.end));
     let kept = kept.iter().map(|&id| format!("`{}` is computed once, and kept", graph.quoted(id)));
-    let outputs = explanation.outputs()?.into_iter().map(|(dtype, lengths)| format!("{dtype} {}", shape(&lengths)));
-    let [planned, unfused] = bytes_moved(explanation, &extents);
+    let outputs = graph.outputs.iter().map(|output| format!("{} {}", graph[output.node].dtype(), shape(output.shape)));
+    let moved = extents.as_ref().map(|extents| bytes_moved(explanation, extents));
     let sections = [
         ("inputs", or_none(inputs.collect())),
         ("typed", lines(graph.to_program(&plan.typed).to_string())),
@@ -69,7 +72,10 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         ("blocks", groups.collect()),
         ("shared", kept.collect()),
         ("outputs", outputs.collect()),
-        ("bytes moved", Vec::from_iter(has_sizes.then(|| format!("{planned}, against {unfused} op by op")))),
+        (
+            "bytes moved",
+            Vec::from_iter(moved.map(|[planned, unfused]| format!("{planned}, against {unfused} op by op"))),
+        ),
     ];
     Ok(sections.into_iter().map(|(heading, lines)| section(heading, &lines)).collect())
 }

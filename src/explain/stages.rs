@@ -28,8 +28,11 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, outlook: &'a Outlook) -> impl It
     let (graph, names) = (&plan.graph, names(plan));
     plan.stages.iter().enumerate().map(move |(position, stage)| {
         let stored = |id: NodeId| {
-            let (_, place) = stage.arguments.iter().find(|&&(argument, _)| argument == id)?;
-            names.get(place).cloned()
+            let bases = plan.derived.values().filter_map(|derived| graph.base(derived.node).zip(derived.base));
+            let is_read = |(_, place): &(NodeId, Place)| stage.roots.contains(place);
+            let (_, place) =
+                stage.arguments.iter().copied().chain(bases.filter(is_read)).find(|&(node, _)| node == id)?;
+            names.get(&place).cloned()
         };
         let name = |&(id, place): &(NodeId, Place)| names.get(&place).cloned().unwrap_or_else(|| graph.quoted(id));
         let buffered = outlook.buffered.get(position).into_iter().flatten();

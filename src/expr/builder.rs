@@ -9,7 +9,9 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Definitions, Dialect, Form, Program, Reduction, ReductionCall, Routine, TermId, Weak};
+use super::{
+    Builtin, DType, Definitions, Dialect, Form, Program, Reduction, ReductionCall, Routine, Term, TermId, Weak,
+};
 use crate::error::{Error, Result, error};
 use crate::process::Once;
 
@@ -176,6 +178,27 @@ impl Expr {
     #[must_use]
     pub fn sum(self) -> Self {
         Self::apply(Form::Reduction(Box::new(ReductionCall::new(Reduction::Sum))), vec![self])
+    }
+
+    /// The language's `self[subscript]`, where the subscript is text such as `"1:-1, ::2"`. Names in it are inputs.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the text isn't what may stand between square brackets.
+    pub fn subscript(self, subscript: &str) -> Result<Self> {
+        let whole = Program::parse(&format!("0[{subscript}\n]")).map_err(|error| error.moved_back(2, subscript))?;
+        let Term { form, operands, .. } = &whole.terms[whole.outputs[0]];
+        if !matches!(form, Form::Subscript(_)) || operands[0].as_u32() != 0 || whole.outputs.len() > 1 {
+            return Err(error!(Syntax, "`{}` isn't one subscript", subscript.escape_debug()));
+        }
+        let bounds = operands[1..].iter().map(|&bound| Self::from_program(whole.pruned(&[bound])));
+        Ok(Self::apply(form.clone(), [self].into_iter().chain(bounds).collect()))
+    }
+
+    /// The value with its axes in reverse order: the language's `.T`.
+    #[must_use]
+    pub fn transposed(self) -> Self {
+        Self::apply(Form::Transpose, vec![self])
     }
 
     methods! {

@@ -32,6 +32,21 @@ const OTHER_FUNCTIONS: [(&str, Callee); 5] = [
     ("clip", Callee::Clip),
 ];
 
+const SCANS_AND_SORTS: [&str; 12] = [
+    "cumsum",
+    "cumprod",
+    "nancumsum",
+    "nancumprod",
+    "sort",
+    "argsort",
+    "partition",
+    "median",
+    "percentile",
+    "quantile",
+    "unique",
+    "nonzero",
+];
+
 impl Callee {
     fn named(name: &str) -> Result<Self> {
         let found = Builtin::from_name(name)
@@ -42,6 +57,9 @@ impl Callee {
         match (found, name.parse()) {
             (Some(function), _) => Ok(function),
             (_, Ok(dtype)) => Ok(Self::Convert(dtype)),
+            _ if SCANS_AND_SORTS.contains(&name) => Err(error!(Name, "`{name}` isn't supported").with_help(
+                "a scan or a sort is neither a map nor a fold; do it first, and pass its result as an input",
+            )),
             (_, Err(ambiguous)) if LOOSE_TYPE_NAMES.iter().any(|(loose, _)| *loose == name) => Err(ambiguous),
             _ => {
                 let known = (Builtin::ALL.iter().flat_map(|op| op.row().names))
@@ -109,7 +127,7 @@ impl<'a> Parser<'a> {
 
     /// Skips `np.`, `numpy.` and C++ namespaces. Returns whether it was NumPy's.
     fn skip_namespace(&mut self) -> bool {
-        while let (Token::Name(_), Token::Symbol("::")) = (self.peek(0), self.peek(1)) {
+        while let (Token::Name(_), Token::Symbol("::"), false) = (self.peek(0), self.peek(1), self.in_subscript) {
             self.advance(2);
         }
         let from_numpy = matches!((self.peek(0), self.peek(1)), (Token::Name("np" | "numpy"), Token::Symbol(".")));
@@ -147,32 +165,35 @@ impl<'a> Parser<'a> {
         self.push(Form::Literal(value), &[], start.to(self.taken()))
     }
 
+    /// Reads the attributes and subscripts that follow a value.
     pub(super) fn attributes(&mut self, mut operand: Operand) -> Result<Operand> {
-        while self.eat(".") {
+        loop {
             operand = match self.peek(0) {
-                Token::Name("astype") => self.call("astype", Some(operand)),
+                Token::Symbol("[") => self.subscript(operand),
+                _ if !self.eat(".") => return Ok(operand),
+                _ if self.peek(0) == Token::Name("astype") => self.call("astype", Some(operand)),
                 _ => self.part(operand),
             }?;
         }
-        Ok(operand)
     }
 
     #[inline(never)]
     fn part(&mut self, operand: Operand) -> Result<Operand> {
-        let op = match self.peek(0) {
-            Token::Name("real") => Builtin::Real,
-            Token::Name("imag") => Builtin::Imag,
+        let form = match self.peek(0) {
+            Token::Name("real") => Form::Builtin(Builtin::Real),
+            Token::Name("imag") => Form::Builtin(Builtin::Imag),
+            Token::Name("T") => Form::Transpose,
             Token::Name(name) => {
                 let help = match Callee::named(name).is_ok() || Routine::from_name(name).is_some() {
                     true => format!("call it as a function: `{name}(…)`"),
-                    false => "there are `astype`, `real` and `imag`".into(),
+                    false => "there are `astype`, `real`, `imag` and `T`".into(),
                 };
                 return Err(error!(Syntax, "unknown attribute `{name}`").at(self.span()).with_help(help));
             }
             _ => return Err(self.unexpected("an attribute")),
         };
         self.advance(1);
-        self.push(Form::Builtin(op), &[operand], self.taken())
+        self.push(form, &[operand], self.taken())
     }
 
     fn call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Operand> {

@@ -71,6 +71,8 @@ pub(super) struct Parser<'a> {
     pub library: Definitions,
     /// The function whose body is being read.
     pub defining: Option<&'a str>,
+    /// There `::` is part of a slice, and elsewhere of a C++ name.
+    pub in_subscript: bool,
 }
 
 impl Program {
@@ -103,6 +105,7 @@ impl<'a> Parser<'a> {
             functions: FxHashMap::default(),
             library,
             defining: None,
+            in_subscript: false,
         })
     }
 
@@ -145,10 +148,8 @@ impl<'a> Parser<'a> {
             }
             Token::Symbol("&&") => error!(Syntax, "`&&` isn't an operator").with_help("write `and`"),
             Token::Symbol("||") => error!(Syntax, "`||` isn't an operator").with_help("write `or`"),
-            Token::Symbol("[") => {
-                error!(Syntax, "lists and indexing aren't supported").with_help("pass the array as an input")
-            }
-            Token::Symbol("=") => error!(Syntax, "only a plain name can be assigned to").with_help("`==` compares"),
+            Token::Symbol("=") => error!(Syntax, "only a plain name can be assigned to")
+                .with_help("`==` compares; to write part of an array, pass that part as the output"),
             Token::Symbol("lambda") => error!(Syntax, "a function isn't a value")
                 .with_help("define it in a statement of its own: `name = lambda x: …`"),
             Token::Quoted(_) => error!(Syntax, "strings aren't supported"),
@@ -264,21 +265,21 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Whether the next bracket holds a comma of its own.
+    /// Whether the next bracket holds a comma of its own, and is all of its statement.
     fn at_tuple(&self) -> bool {
-        let mut depth = 0;
-        for &(token, _) in &self.tokens[self.next..] {
-            match token {
+        let (mut depth, mut has_comma) = (0, false);
+        for ahead in 0..self.tokens.len() - self.next {
+            match self.peek(ahead) {
                 Token::Symbol("(" | "[") => depth += 1,
                 Token::Symbol(")" | "]") => depth -= 1,
-                Token::Symbol(",") if depth == 1 => return true,
+                Token::Symbol(",") if depth == 1 => has_comma = true,
                 _ => {}
             }
             if depth <= 0 {
-                break;
+                return has_comma && matches!(self.peek(ahead + 1), Token::End | Token::Symbol(";"));
             }
         }
-        false
+        has_comma
     }
 
     pub fn expression(&mut self) -> Result<Operand> {
@@ -414,6 +415,7 @@ impl<'a> Parser<'a> {
         let start = self.span();
         let atom = match self.peek(0) {
             Token::Symbol("(") => self.group(),
+            Token::Symbol("[") => self.list(),
             Token::Name(_) => self.name_or_call(),
             Token::Backticked(name) => self.variable(name),
             Token::Quoted(text) => self.quoted_date(text),

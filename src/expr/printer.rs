@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::names::spelled_name;
 use super::operators::Precedence;
-use super::{Builtin, DType, Form, Program, ReductionCall, Routine, RoutineCall, TermId, TimeUnit, Weak};
+use super::{Builtin, DType, Form, Pick, Program, ReductionCall, Routine, RoutineCall, TermId, TimeUnit, Weak};
 
 /// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
 const DEEPEST: usize = 100;
@@ -124,8 +124,26 @@ impl<'a> Printer<'a> {
             }
             Form::Reduction(call) => (call.reduction.name(), reduction_arguments(call, operands)),
             Form::Routine(call) => (call.routine.name(), routine_arguments(call, operands)),
+            Form::Subscript(picks) => {
+                return (self.suffixed(operands[0], subscript(picks, operands)), Precedence::Atom);
+            }
+            Form::Transpose => return (self.suffixed(operands[0], vec![text(".T")]), Precedence::Atom),
+            // Alone in its statement, a bare list would be one of outputs.
+            Form::List => {
+                return (listed(["([", "])"], (0..operands.len()).map(|index| vec![whole(index)])), Precedence::Atom);
+            }
         };
         ([text(name)].into_iter().chain(listed(["(", ")"], arguments)).collect(), Precedence::Atom)
+    }
+
+    fn suffixed<'p>(&self, array: TermId, suffix: Vec<Piece<'p>>) -> Vec<Piece<'p>> {
+        let array_piece = Piece::Term(array, Precedence::Atom);
+        // A point after a number would be part of it.
+        let array = match self.program.terms[array].form {
+            Form::Literal(_) | Form::HugeLiteral(_) => listed(["(", ")"], [vec![array_piece]]),
+            _ => vec![array_piece],
+        };
+        array.into_iter().chain(suffix).collect()
     }
 
     fn literal(&self, value: Weak) -> (Vec<Piece<'_>>, Precedence) {
@@ -195,6 +213,21 @@ fn routine_arguments<'a>(call: &RoutineCall, operands: &[TermId]) -> Vec<Vec<Pie
         keyword.into_iter().chain(whole(id)).collect()
     };
     call.given.iter().zip(operands).enumerate().map(argument).collect()
+}
+
+fn subscript<'a>(picks: &[Pick], operands: &[TermId]) -> Vec<Piece<'a>> {
+    let mut bounds = operands[1..].iter().map(|&id| Piece::Term(id, Precedence::Or));
+    let item = |pick: &Pick| match pick.map(|()| bounds.next()) {
+        Pick::Index(index) => Vec::from_iter(index),
+        Pick::Slice(bounds) => {
+            let [start, stop, step] = bounds.map(Option::flatten);
+            let step = step.into_iter().flat_map(|step| [text(":"), step]);
+            start.into_iter().chain([text(":")]).chain(stop).chain(step).collect()
+        }
+        Pick::NewAxis => vec![text("None")],
+        Pick::Ellipsis => vec![text("...")],
+    };
+    listed(["[", "]"], picks.iter().map(item))
 }
 
 /// The items between brackets, split by commas.

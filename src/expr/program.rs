@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Reduction, RoutineCall, Scalar, Weak};
+use super::{Builtin, DType, Pick, Reduction, RoutineCall, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,6 +37,12 @@ pub(crate) enum Form {
     },
     Reduction(Box<ReductionCall>),
     Routine(Box<RoutineCall>),
+    /// The operands are the array, and then the picks' bounds.
+    Subscript(Box<[Pick]>),
+    /// `.T`
+    Transpose,
+    /// A 1-d array of the operands, which must be constants.
+    List,
     /// A cast whose dtype depends on the operand's. `compat` and `cast_outputs` make these.
     Adapt(Adaptation),
 }
@@ -44,7 +50,11 @@ pub(crate) enum Form {
 impl Form {
     /// Whether each element of its value comes from one element of each operand.
     pub fn is_element_wise(&self) -> bool {
-        !matches!(self, Self::Reduction(_))
+        match self {
+            Self::Reduction(_) | Self::Subscript(_) | Self::Transpose | Self::List => false,
+            Self::Routine(call) => call.routine.is_element_wise(),
+            _ => true,
+        }
     }
 }
 

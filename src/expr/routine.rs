@@ -50,11 +50,17 @@ routines! {
     IsNegInf "isneginf" ["x"] [],
     /// As the builtin of this name, with other values in their place.
     NanToNum "nan_to_num" ["x"] ["*", "nan", "posinf", "neginf"],
+    /// The differences of neighbours along the last axis, `n` times over. Bools give whether they differ.
+    Diff "diff" ["x"] ["n", "axis"],
 }
 
 impl Routine {
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|routine| routine.name() == name)
+    }
+
+    pub fn is_element_wise(self) -> bool {
+        !matches!(self, Self::Diff)
     }
 
     /// The call that gives its first `count` parameters. For `select` those are conditions, choices and a default.

@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::batches::{batches, store_dear_shared_work};
-use super::bounds::{MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
-use super::stage::{Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
+use super::bounds::{MOST_ARGUMENTS, MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
+use super::stage::{Derived, DerivedArrays, Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
 use crate::graph::{Action, Body, Fold, Graph, NodeId, Reduce, ShapeId};
@@ -44,10 +44,13 @@ struct Splitter<'a> {
     fused: bool,
     caution: Caution,
     stored: SecondaryMap<NodeId, bool>,
-    /// Where each stored value lives.
+    /// Whether another array is derived from the value, which must then lie in a temporary.
+    is_base: SecondaryMap<NodeId, bool>,
+    /// Where each stored or derived value lives.
     homes: FxHashMap<NodeId, Place>,
     stages: Vec<Stage>,
     temporaries: Temporaries,
+    derived: DerivedArrays,
 }
 
 pub(crate) fn split(
@@ -57,17 +60,21 @@ pub(crate) fn split(
     hoisted: &[(NodeId, bool)],
     fused: bool,
     caution: Caution,
-) -> (Vec<Stage>, Temporaries) {
+) -> (Vec<Stage>, Temporaries, DerivedArrays) {
     let computed: Vec<_> = live.iter().copied().filter(|&id| graph.is_computed(id)).collect();
     let mut stored = SecondaryMap::with_capacity(graph.len());
     computed.iter().for_each(|&id| stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_)));
     hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
-    let (homes, stages, temporaries) = Default::default();
-    let mut splitter = Splitter { graph, weak, fused, caution, stored, homes, stages, temporaries };
-    let mut groups = splitter.groups(&computed);
+    let mut is_base = SecondaryMap::new();
+    for base in live.iter().filter_map(|&id| graph.base(id)).filter(|&base| graph.is_computed(base)) {
+        (stored[base], is_base[base]) = (true, true);
+    }
+    let (homes, stages, temporaries, derived) = Default::default();
+    let mut splitter = Splitter { graph, weak, fused, caution, stored, is_base, homes, stages, temporaries, derived };
+    let mut groups = splitter.groups(live);
     if groups.len() > MOST_RECOMPUTATIONS && fused {
         splitter.store_widely_shared(&groups, &computed);
-        groups = splitter.groups(&computed);
+        groups = splitter.groups(live);
     }
     let is_crowded = |key: &GroupKey, roots: &[Root]| key.folding.is_some() && roots.len() > MOST_FOLDS;
     let crowded: Vec<_> =
@@ -75,18 +82,18 @@ pub(crate) fn split(
     let has_crowds = !crowded.is_empty();
     if has_crowds {
         store_dear_shared_work(graph, &computed, crowded.iter().map(|root| root.node), &mut splitter.stored);
-        groups = splitter.groups(&computed);
+        groups = splitter.groups(live);
     }
     for (key, roots) in &groups {
         let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && splitter.pieces(&splitter.members(batch)).len() == 1;
         let batches = if has_crowds && key.folding.is_some() { batches(roots, fits) } else { vec![&roots[..]] };
         batches.into_iter().for_each(|batch| splitter.cut(batch, key.folding));
     }
-    (splitter.stages, splitter.temporaries)
+    (splitter.stages, splitter.temporaries, splitter.derived)
 }
 
 impl Splitter<'_> {
-    fn groups(&mut self, computed: &[NodeId]) -> BTreeMap<GroupKey, Vec<Root>> {
+    fn groups(&mut self, live: &[NodeId]) -> BTreeMap<GroupKey, Vec<Root>> {
         let graph = self.graph;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let mut add = |root: Root, level, folding, apart| {
@@ -96,8 +103,8 @@ impl Splitter<'_> {
         };
         // How many stages must run before a node's value can be read or computed.
         let mut waits = SecondaryMap::<_, usize>::with_capacity(graph.len());
-        for &id in computed {
-            let level = graph[id].operands.iter().map(|&operand| waits[operand]).max().unwrap_or(0);
+        for &id in live {
+            let level = graph.needs(id).iter().map(|&operand| waits[operand]).max().unwrap_or(0);
             waits[id] = level + usize::from(self.stored[id]);
             let (domain, folding) = match &graph[id].action {
                 Action::Reduce(reduce) => {
@@ -112,8 +119,12 @@ impl Splitter<'_> {
         }
         self.homes.clear();
         for (index, output) in graph.outputs.iter().enumerate() {
-            let fills_output =
-                self.stored[output.node] && graph.varies(output.node) == graph.shapes[output.shape].varying;
+            // A slice that turns out to have one element is broadcast, though it was taken to vary.
+            let has_its_shape = match graph.shapes.subscripts.is_empty() {
+                true => graph.varies(output.node) == graph.shapes[output.shape].varying,
+                false => graph.shape(output.node) == output.shape,
+            };
+            let fills_output = self.stored[output.node] && !self.is_base[output.node] && has_its_shape;
             if fills_output && !self.homes.contains_key(&output.node) {
                 self.homes.insert(output.node, Place::Output(index));
             } else {
@@ -215,17 +226,27 @@ impl Splitter<'_> {
 
     /// Cuts `members` into runs that each fit one loop. There is always one, though it may be empty.
     fn pieces<'m>(&self, members: &'m [NodeId]) -> Vec<&'m [NodeId]> {
+        let graph = self.graph;
         let (mut pieces, mut start) = (Vec::new(), 0);
         let (mut cost, mut arguments, mut known) = (0, 0, FxHashSet::default());
+        // Slices of one array count as one, for as long as the loop has slots.
+        let mut arrays = FxHashSet::default();
+        let slots = MOST_ARGUMENTS - graph.outputs.len().min(MOST_OPERANDS);
         for (position, &id) in members.iter().enumerate() {
-            let node = &self.graph[id];
-            if position > start && (cost + node.cost() > MOST_COST || arguments + 3 > MOST_OPERANDS) {
+            let node = &graph[id];
+            let is_full = arrays.len() + 3 > MOST_OPERANDS || arguments + 3 > slots;
+            if position > start && (cost + node.cost() > MOST_COST || is_full) {
                 pieces.push(&members[start..position]);
                 (start, cost, arguments) = (position, 0, 0);
                 known.clear();
+                arrays.clear();
             }
-            let is_argument = |&&operand: &&NodeId| self.graph.as_constant(operand).is_none() && known.insert(operand);
-            arguments += node.operands.iter().filter(is_argument).count();
+            for &operand in &node.operands {
+                if graph.as_constant(operand).is_none() && known.insert(operand) {
+                    arguments += 1;
+                    arrays.insert(graph.base(operand).unwrap_or(operand));
+                }
+            }
             cost += node.cost();
             known.insert(id);
         }
@@ -252,13 +273,9 @@ impl Splitter<'_> {
         }
         let members: Vec<_> = piece.iter().copied().filter(|id| needed.contains(id)).collect();
         let (body, sources) = Body::extract(self.graph, &members, &outputs, !self.fused);
-        let place = |id: NodeId| match self.graph[id].action {
-            Action::Input(index) => Place::Input(index),
-            Action::Const(value) => Place::Constant(value.to_bits()),
-            _ if self.graph.is_adopted(id) => Place::Weak(self.weak.step(id)),
-            _ => *carried.get(&id).unwrap_or_else(|| &self.homes[&id]),
-        };
-        let arguments = sources.into_iter().map(|id| (id, place(id))).collect();
+        let argument = |id: NodeId| (id, carried.get(&id).copied().unwrap_or_else(|| self.place(id)));
+        let arguments: Vec<_> = sources.into_iter().map(argument).collect();
+        let roots = arguments.iter().filter_map(|&(_, place)| self.derived[place.derived()?].root).collect();
         let domains = results.iter().map(|&(.., domain)| domain).collect();
         let (mut written, mut must_meet_elements) = (Vec::new(), Vec::new());
         for &(id, place, _) in results {
@@ -275,11 +292,34 @@ impl Splitter<'_> {
         self.stages.push(Stage {
             body: Arc::new(body),
             arguments,
+            roots,
             results: written,
             must_meet_elements,
             domains,
             folding,
         });
+    }
+
+    /// Where a value lies that this stage doesn't compute.
+    fn place(&mut self, id: NodeId) -> Place {
+        let graph = self.graph;
+        let is_new = |id: &NodeId| graph[*id].action.is_derived() && !self.homes.contains_key(id);
+        let chain: Vec<_> = std::iter::successors(Some(id), |&id| graph.base(id)).take_while(is_new).collect();
+        for &node in chain.iter().rev() {
+            let base = graph.base(node).map(|base| self.known_place(base));
+            let root = base.and_then(|base| base.derived().map_or(Some(base), |base| self.derived[base].root));
+            self.homes.insert(node, Place::Derived(self.derived.push(Derived { node, base, root })));
+        }
+        self.known_place(id)
+    }
+
+    fn known_place(&self, id: NodeId) -> Place {
+        match self.graph[id].action {
+            Action::Input(index) => Place::Input(index),
+            Action::Const(value) => Place::Constant(value.to_bits()),
+            _ if self.graph.is_adopted(id) => Place::Weak(self.weak.step(id)),
+            _ => self.homes[&id],
+        }
     }
 
     fn home(&mut self, id: NodeId) -> Place {

@@ -22,6 +22,22 @@ pub(crate) struct Temporary {
 
 pub(crate) type Temporaries = PrimaryMap<TemporaryId, Temporary>;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DerivedId(u32);
+entity_impl!(DerivedId);
+
+/// An array that a call makes without a loop, such as a slice.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Derived {
+    pub node: NodeId,
+    /// The array that it is made from. If that is derived too, it comes earlier.
+    pub base: Option<Place>,
+    /// The array that its elements lie in, which isn't derived.
+    pub root: Option<Place>,
+}
+
+pub(crate) type DerivedArrays = PrimaryMap<DerivedId, Derived>;
+
 /// Where a stage reads or writes an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
@@ -32,11 +48,16 @@ pub(crate) enum Place {
     Weak(StepId),
     /// The bits of a constant that a library kernel takes as an argument.
     Constant(u64),
+    Derived(DerivedId),
 }
 
 impl Place {
     pub fn temporary(self) -> Option<TemporaryId> {
         if let Self::Temporary(id) = self { Some(id) } else { None }
+    }
+
+    pub fn derived(self) -> Option<DerivedId> {
+        if let Self::Derived(id) = self { Some(id) } else { None }
     }
 }
 
@@ -51,7 +72,9 @@ pub(crate) struct Stage {
     pub body: Arc<Body>,
     /// The graph's node and the place for each of the body's arguments.
     pub arguments: Vec<(NodeId, Place)>,
-    /// The same for each array that the loop writes. A fold with the user's combiner writes two: its value, and then
+    /// The arrays that its derived arguments lie in.
+    pub roots: Vec<Place>,
+    /// The node and the place for each array that the loop writes. A fold with the user's combiner writes two: its value, and then
     /// flags that say which results have met an element.
     pub results: Vec<(NodeId, Place)>,
     /// The folds whose flags must all be set afterwards, each with those flags.

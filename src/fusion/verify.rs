@@ -17,7 +17,7 @@ pub(crate) fn verify_stages(graph: &Graph, stages: &[Stage], temporaries: &Tempo
         Place::Input(index) => graph.inputs[index].dtype(),
         Place::Output(index) => graph[graph.outputs[index].node].dtype(),
         Place::Temporary(temporary) => temporaries[temporary].dtype,
-        Place::Weak(_) | Place::Constant(_) => graph[id].dtype(),
+        Place::Weak(_) | Place::Constant(_) | Place::Derived(_) => graph[id].dtype(),
     };
     let is_writable = |place: Place| matches!(place, Place::Output(_) | Place::Temporary(_));
     let mut written = FxHashSet::default();
@@ -30,8 +30,10 @@ pub(crate) fn verify_stages(graph: &Graph, stages: &[Stage], temporaries: &Tempo
         ensure!(arguments.iter().map(dtype).eq(body.arguments.iter().copied()), "stage {number} has other arguments");
         ensure!(results.iter().map(dtype).eq(body.results()), "stage {number} has other results than its body");
         let looped = graph.shapes[stage.domains[0]].varying;
-        for &(id, place) in arguments {
+        for &place in arguments.iter().map(|(_, place)| place).chain(&stage.roots) {
             ensure!(!is_writable(place) || written.contains(&place), "stage {number} reads {place:?} too early");
+        }
+        for &(id, _) in arguments {
             ensure!(graph.varies(id).0 & !looped.0 == 0, "stage {number} doesn't loop over all of {id}");
         }
         for &(_, place) in results {

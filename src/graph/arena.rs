@@ -28,6 +28,8 @@ pub(crate) struct Graph {
     /// What the program calls each input.
     pub labels: Vec<String>,
     pub outputs: Vec<Output>,
+    /// The weak integers that subscripts read.
+    pub bounds: Vec<NodeId>,
     /// Whether a comparison takes for granted that a run-time plain integer fits the other side's dtype.
     pub assumes_weak_integers_fit: bool,
 }
@@ -76,6 +78,8 @@ impl Graph {
             Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
             Action::Size(..) => ShapeId::SCALAR,
             Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
+            Action::List(bytes) => self.shapes.list(bytes.len() / ty.dtype().size()),
+            Action::View(subscript) => self.shapes.view(*subscript, self.facts[operands[0]].0),
             _ => self.broadcast(operands),
         };
         self.facts.push((shape, self.cursor));
@@ -89,6 +93,11 @@ impl Graph {
 
     pub fn constant(&mut self, value: Scalar) -> NodeId {
         self.add(Action::Const(value), &[], Type::Strong(value.dtype()))
+    }
+
+    pub fn list(&mut self, dtype: DType, values: &[Scalar]) -> NodeId {
+        let bytes = values.iter().flat_map(|value| &bytemuck::bytes_of(value.stored())[..dtype.size()]);
+        self.add(Action::List(bytes.copied().collect()), &[], Type::Strong(dtype))
     }
 
     /// An op on operands that are promoted already.
@@ -112,7 +121,24 @@ impl Graph {
 
     /// Whether a kernel computes the node. Anything else is an argument or a constant.
     pub fn is_computed(&self, id: NodeId) -> bool {
-        !self[id].operands.is_empty() && !self[id].ty.is_weak() && !self.is_adopted(id)
+        let node = &self[id];
+        !node.operands.is_empty() && !node.ty.is_weak() && !node.action.is_derived() && !self.is_adopted(id)
+    }
+
+    /// The array that a derived one is made from.
+    pub fn base(&self, id: NodeId) -> Option<NodeId> {
+        self[id].operands.first().copied().filter(|_| self[id].action.is_derived())
+    }
+
+    /// The values that must be there before this one is computed or derived.
+    pub fn needs(&self, id: NodeId) -> &[NodeId] {
+        let count = if self.is_computed(id) { self[id].operands.len() } else { usize::from(self.base(id).is_some()) };
+        &self[id].operands[..count]
+    }
+
+    /// What makes values of a shape vary along an axis, for a message.
+    pub fn cause(&self, shape: ShapeId, back: usize) -> String {
+        self.shapes.cause(shape, back).map_or_else(|| "a list".into(), |input| format!("`{}`", self.labels[input]))
     }
 
     /// The nodes that kernels must compute or read for the outputs, operands first.
@@ -120,8 +146,8 @@ impl Graph {
         let mut live = SecondaryMap::<_, bool>::with_capacity(self.len());
         self.outputs.iter().for_each(|output| live[output.node] = true);
         for id in self.ids().rev() {
-            if live[id] && self.is_computed(id) {
-                self[id].operands.iter().for_each(|&operand| live[operand] = true);
+            if live[id] {
+                self.needs(id).iter().for_each(|&operand| live[operand] = true);
             }
         }
         self.ids().filter(|&id| live[id]).collect()

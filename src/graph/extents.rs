@@ -1,20 +1,26 @@
 //! The lengths of a graph's shapes, once a call gives those of the inputs.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Graph, ShapeId, ShapeRule};
+use super::{Bound, Graph, NodeId, ShapeId, ShapeRule, SubscriptId, Window};
 use crate::error::{Error, Result, error};
 use crate::shape::{Axes, Dims, Tuple, element_count};
 
 /// The lengths of every shape in a graph, for one call.
-pub(crate) struct Extents(SmallVec<[Dims; 8]>);
+pub(crate) struct Extents {
+    lengths: SmallVec<[Dims; 8]>,
+    pub windows: PrimaryMap<SubscriptId, Window>,
+}
+
+/// Gives the value of a weak integer. That may depend on the sizes of the shapes before it, which are known by then.
+type Bounds<'a> = &'a mut dyn FnMut(NodeId, &Extents) -> Result<i128>;
 
 impl std::ops::Index<ShapeId> for Extents {
     type Output = [usize];
 
     fn index(&self, id: ShapeId) -> &[usize] {
-        &self.0[id.index()]
+        &self.lengths[id.index()]
     }
 }
 
@@ -22,7 +28,7 @@ impl std::ops::Index<ShapeId> for Extents {
 fn too_large(graph: &Graph, shape: ShapeId, dims: &[usize]) -> Error {
     let mut labels = Vec::new();
     for back in (0..dims.len()).rev().filter(|&back| graph.shapes[shape].varying.has(back)) {
-        let label = format!("`{}`", graph.labels[graph.shapes.cause(shape, back)]);
+        let label = graph.cause(shape, back);
         if !labels.contains(&label) {
             labels.push(label);
         }
@@ -33,21 +39,42 @@ fn too_large(graph: &Graph, shape: ShapeId, dims: &[usize]) -> Error {
 
 impl Extents {
     /// Works out all shapes from the inputs', which must have the signature's ranks and axes of length 1.
-    pub fn new<'a>(graph: &Graph, input: impl Fn(usize) -> &'a [usize]) -> Result<Self> {
-        let mut extents = Self(SmallVec::with_capacity(graph.shapes.all.len()));
+    pub fn new<'a>(graph: &Graph, input: impl Fn(usize) -> &'a [usize], bounds: Bounds<'_>) -> Result<Self> {
+        let mut extents = Self { lengths: SmallVec::with_capacity(graph.shapes.all.len()), windows: PrimaryMap::new() };
         for (id, shape) in &graph.shapes.all {
             let dims = match shape.rule {
                 ShapeRule::Scalar => Dims::new(),
                 ShapeRule::Input(index) => Dims::from_slice(input(index)),
                 ShapeRule::Reduce { of, axes, keepdims } => axes.fold(&extents[of], keepdims),
                 ShapeRule::Broadcast(a, b) => extents.broadcast(graph, a, b).map_err(|error| error.at(shape.span))?,
+                ShapeRule::List(length) => Dims::from_elem(length, 1),
+                ShapeRule::Subscript(id) => {
+                    extents.find_windows(graph, id.index() + 1, bounds)?;
+                    extents.windows[id].lengths.clone()
+                }
             };
             if element_count(&dims).is_none() {
                 return Err(too_large(graph, id, &dims));
             }
-            extents.0.push(dims);
+            extents.lengths.push(dims);
         }
+        // A subscript that leaves no axis has no shape of its own.
+        extents.find_windows(graph, graph.shapes.subscripts.len(), bounds)?;
         Ok(extents)
+    }
+
+    /// Works out those of the first `count` windows that aren't known yet.
+    fn find_windows(&mut self, graph: &Graph, count: usize, bounds: Bounds<'_>) -> Result<()> {
+        while self.windows.len() < count {
+            let (subscript, of, span) = &graph.shapes.subscripts[self.windows.next_key()];
+            let value = |bound| match bound {
+                Bound::Literal(value) => Ok(value),
+                Bound::Weak(place) => bounds(graph.bounds[place], self),
+            };
+            let window = subscript.window(&self[*of], value).map_err(|error| error.at(*span))?;
+            self.windows.push(window);
+        }
+        Ok(())
     }
 
     fn broadcast(&self, graph: &Graph, a: ShapeId, b: ShapeId) -> Result<Dims> {
@@ -57,10 +84,8 @@ impl Extents {
             if *length == 1 {
                 *length = other;
             } else if other != 1 && other != *length {
-                let blame = |shape| {
-                    let label = &graph.labels[graph.shapes.cause(shape, back)];
-                    format!("{} from `{label}`", self[shape][self[shape].len() - 1 - back])
-                };
+                let blame =
+                    |shape| format!("{} from {}", self[shape][self[shape].len() - 1 - back], graph.cause(shape, back));
                 let (left, right) = (Tuple(&self[a]), Tuple(&self[b]));
                 let (axis, blame_a, blame_b) = (back + 1, blame(a), blame(b));
                 return Err(error!(

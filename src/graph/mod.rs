@@ -10,6 +10,8 @@ mod node;
 mod shapes;
 mod signature;
 mod source;
+mod source_of_derived;
+mod subscript;
 mod verify;
 
 pub(crate) use arena::{Graph, Output};
@@ -18,4 +20,5 @@ pub(crate) use node::{Action, Body, BodyId, Fold, Node, NodeId, Reduce};
 pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
 pub(crate) use signature::Type;
 pub use signature::{InputType, Signature};
+pub(crate) use subscript::{Bound, Subscript, SubscriptId, Window};
 pub(crate) use verify::{verify_body, verify_graph};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::{ShapeId, Type};
+use super::{ShapeId, SubscriptId, Type};
 use crate::expr::{Builtin, DType, Op, Scalar, Weak};
 use crate::shape::Axes;
 
@@ -32,6 +32,17 @@ pub(crate) enum Action {
     Cast,
     Op(Op),
     Reduce(Reduce),
+    /// A 1-d array of constants, as its bytes.
+    List(Arc<[u8]>),
+    /// Part of the first operand, which lies in memory. The others are the weak bounds, there only to be printed.
+    View(SubscriptId),
+}
+
+impl Action {
+    /// Whether the value is an array that a call makes without a loop, perhaps from its first operand.
+    pub fn is_derived(&self) -> bool {
+        matches!(self, Self::List(_) | Self::View(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -83,6 +94,7 @@ impl<Id> Node<Id> {
             Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
             Action::Cast => 2,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
+            Action::List(_) | Action::View(_) => 0,
         }
     }
 }

@@ -3,8 +3,9 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use super::InputType;
+use super::{InputType, Subscript, SubscriptId};
 use crate::error::Span;
+use crate::expr::Pick;
 use crate::shape::{Axes, Dims};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,14 +22,21 @@ pub(crate) enum ShapeRule {
     Scalar,
     Input(usize),
     Broadcast(ShapeId, ShapeId),
-    Reduce { of: ShapeId, axes: Axes, keepdims: bool },
+    Reduce {
+        of: ShapeId,
+        axes: Axes,
+        keepdims: bool,
+    },
+    Subscript(SubscriptId),
+    /// One axis of this length.
+    List(usize),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Shape {
     pub rule: ShapeRule,
     pub rank: usize,
-    /// The axes whose length isn't 1.
+    /// The axes whose length may not be 1. Only one that comes from a slice can turn out to be 1 all the same.
     pub varying: Axes,
     pub span: Option<Span>,
 }
@@ -37,12 +45,16 @@ pub(crate) struct Shape {
 pub(crate) struct Shapes {
     pub all: PrimaryMap<ShapeId, Shape>,
     index: FxHashMap<ShapeRule, ShapeId>,
+    /// Each subscript, with the shape that it takes and the text that it first came from.
+    pub subscripts: PrimaryMap<SubscriptId, (Subscript, ShapeId, Option<Span>)>,
+    subscript_index: FxHashMap<(Subscript, ShapeId), SubscriptId>,
 }
 
 impl Default for Shapes {
     fn default() -> Self {
         let scalar = Shape { rule: ShapeRule::Scalar, rank: 0, varying: Axes::NONE, span: None };
-        Self { all: [scalar].into_iter().collect(), index: FxHashMap::default() }
+        let (index, subscripts, subscript_index) = Default::default();
+        Self { all: [scalar].into_iter().collect(), index, subscripts, subscript_index }
     }
 }
 
@@ -91,23 +103,49 @@ impl Shapes {
         false
     }
 
-    pub(super) fn reduce(&mut self, of: ShapeId, axes: Axes, keepdims: bool) -> ShapeId {
+    pub fn reduce(&mut self, of: ShapeId, axes: Axes, keepdims: bool) -> ShapeId {
         let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
         let left = axes.fold(&lengths, keepdims);
         let rule = ShapeRule::Reduce { of, axes, keepdims };
         self.add(Shape { rule, rank: left.len(), varying: Axes::varying(&left), span: None })
     }
 
-    /// The input that gives an axis its length, and so makes values vary along it.
-    pub fn cause(&self, mut shape: ShapeId, mut back: usize) -> usize {
+    pub(super) fn list(&mut self, length: usize) -> ShapeId {
+        self.add(Shape { rule: ShapeRule::List(length), rank: 1, varying: Axes::varying(&[length]), span: None })
+    }
+
+    pub fn subscript(&mut self, subscript: Subscript, of: ShapeId, span: Option<Span>) -> SubscriptId {
+        let entry = self.subscript_index.entry((subscript.clone(), of));
+        *entry.or_insert_with(|| self.subscripts.push((subscript, of, span)))
+    }
+
+    /// What a subscript leaves of a value of the shape `own`, which broadcasts to the shape that the subscript takes.
+    /// It stays uniform along the axes that it is broadcast along.
+    pub(super) fn view(&mut self, id: SubscriptId, own: ShapeId) -> ShapeId {
+        let (subscript, of, span) = &self.subscripts[id];
+        let (whole, own) = (self[*of].varying, self[own].varying);
+        // A slice of one element may have none.
+        let varying = subscript.axes_where(|pick, axis| whole.has(axis) || pick != Pick::WHOLE);
+        let uniform = subscript.axes_where(|_, axis| whole.has(axis) && !own.has(axis));
+        let shape = Shape { rule: ShapeRule::Subscript(id), rank: subscript.sources().len(), varying, span: *span };
+        let shape = self.add(shape);
+        if uniform == Axes::NONE { shape } else { self.reduce(shape, uniform, true) }
+    }
+
+    /// The input that gives an axis its length, and so makes values vary along it. `None` if a list does.
+    pub fn cause(&self, mut shape: ShapeId, mut back: usize) -> Option<usize> {
         loop {
             match self[shape].rule {
-                ShapeRule::Scalar => return 0,
-                ShapeRule::Input(index) => return index,
+                ShapeRule::Scalar | ShapeRule::List(_) => return None,
+                ShapeRule::Input(index) => return Some(index),
                 ShapeRule::Broadcast(a, b) => shape = if self[a].varying.has(back) { a } else { b },
                 ShapeRule::Reduce { of, axes, keepdims } => {
                     back = (0..32).filter(|&axis| keepdims || !axes.has(axis)).nth(back).unwrap_or(0);
                     shape = of;
+                }
+                ShapeRule::Subscript(id) => {
+                    let (subscript, of, _) = &self.subscripts[id];
+                    (shape, back) = (*of, subscript.sources().get(back)?.1?);
                 }
             }
         }

@@ -50,7 +50,8 @@ impl Graph {
             }),
             _ => name(id).map(|name| Form::Name(name.into())),
         };
-        write(&self.nodes, roots, &leaf, &|shape| self.shapes[shape].rank)
+        let derived = |program: &mut Program, id, operands: &[TermId]| self.write_derived(program, id, operands);
+        write(&self.nodes, roots, &leaf, &|shape| self.shapes[shape].rank, &derived)
     }
 
     /// The program whose outputs are the graph's.
@@ -62,7 +63,7 @@ impl Graph {
 impl Body {
     /// The body of a map as a program over `_1`, `_2`, ….
     pub fn source(&self) -> Program {
-        write(&self.nodes, &self.outputs, &|_| None, &|_| 0)
+        write(&self.nodes, &self.outputs, &|_| None, &|_| 0, &|_, id, _| unreachable!("{id} is derived, in a body"))
     }
 }
 
@@ -112,6 +113,7 @@ fn write<Id: EntityRef + Hash>(
     roots: &[Id],
     leaf: &dyn Fn(Id) -> Option<Form>,
     rank: &dyn Fn(ShapeId) -> usize,
+    derived: &dyn Fn(&mut Program, Id, &[TermId]) -> TermId,
 ) -> Program {
     let mut program = Program::default();
     let mut terms: FxHashMap<Id, TermId> = FxHashMap::default();
@@ -151,6 +153,10 @@ fn write<Id: EntityRef + Hash>(
             })
             .collect();
         let form = match &node.action {
+            Action::List(_) | Action::View(_) => {
+                terms.insert(id, derived(&mut program, id, &operands));
+                continue;
+            }
             Action::Input(index) => Form::Placeholder(*index),
             Action::Const(value) => Form::Literal(value.to_weak()),
             Action::Literal(value) => Form::Literal(*value),

@@ -34,6 +34,7 @@ pub(crate) fn verify_body(body: &Body) -> Result<()> {
     verify_nodes(&body.nodes, &arguments)?;
     for (id, node) in &body.nodes {
         ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
+        ensure!(!node.action.is_derived(), "{id} is derived, in a body");
         let is_fold = matches!(node.action, Action::Reduce(_));
         ensure!(!is_fold || body.outputs.contains(&id), "the reduction {id} isn't an output of its loop");
     }
@@ -60,6 +61,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
     let is_real = |ty: &Type| ty.dtype().kind() <= Kind::Float;
     let takes_any_kind = match &node.action {
         Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
+        Action::List(_) | Action::View(_) => true,
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
         Action::Reduce(reduce) => node.dtype().is_complex() && matches!(reduce.fold, Fold::Op(Op::Mul, _)),
         Action::Const(value) => value.dtype().is_time(),
@@ -79,6 +81,8 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Weak(builtin) => {
             operands.len() == builtin.row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
         }
+        Action::List(bytes) => operands.is_empty() && bytes.len().is_multiple_of(node.dtype().size()),
+        Action::View(_) => operands[0] == node.ty && !node.ty.is_weak() && operands[1..].iter().all(|ty| ty.is_weak()),
         Action::Cast => operands.len() == 1 && !node.ty.is_weak(),
         Action::Op(op) => {
             let row = op.builtin().row();

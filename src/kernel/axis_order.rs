@@ -25,12 +25,21 @@ pub(super) struct Orders(PrimaryMap<ShapeId, Option<Order>>);
 impl Orders {
     pub fn new(graph: &Graph, inputs: &[Input<'_>]) -> Self {
         let mut orders = PrimaryMap::<ShapeId, Option<Order>>::new();
-        if inputs.iter().all(|input| input.shape().len() < 2 || input.raw().is_dense()) {
+        let is_transposed = graph.shapes.subscripts.values().any(|(subscript, ..)| subscript.is_transposed);
+        if !is_transposed && inputs.iter().all(|input| input.shape().len() < 2 || input.raw().is_dense()) {
             return Self(orders);
         }
         for shape in graph.shapes.all.values() {
             let order = match shape.rule {
-                ShapeRule::Scalar => None,
+                ShapeRule::Scalar | ShapeRule::List(_) => None,
+                ShapeRule::Subscript(id) => {
+                    let (subscript, of, _) = &graph.shapes.subscripts[id];
+                    orders[*of].as_ref().map(|of| {
+                        let (sources, mut order) = (subscript.sources(), c_order(shape.varying));
+                        order.sort_by_key(|&back| of.iter().position(|&axis| Some(axis) == sources[back].1));
+                        order
+                    })
+                }
                 ShapeRule::Input(index) => {
                     let (raw, mut order) = (inputs[index].raw(), c_order(shape.varying));
                     order.sort_by_key(|&back| Reverse(raw.stride(back).unsigned_abs()));

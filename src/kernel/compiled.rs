@@ -18,6 +18,8 @@ pub(super) struct CompiledPlan {
     pub loops: Vec<Arc<LoopSet>>,
     /// The last stage that reads each input, if any does.
     pub last_readers: Vec<Option<usize>>,
+    /// Whether each input is read through a derived array, and so not element for element.
+    pub is_read_askew: Vec<bool>,
     /// The stage that writes each output.
     pub writers: Vec<usize>,
     /// If the plan may be flat, its arguments and results.
@@ -37,12 +39,18 @@ impl CompiledPlan {
         let target = Target::host(options.vector_bits)?;
         let mut loops = Vec::new();
         let mut last_readers = vec![None; plan.graph.inputs.len()];
+        let mut is_read_askew = vec![false; plan.graph.inputs.len()];
         let mut writers = vec![0; plan.graph.outputs.len()];
         for (position, stage) in plan.stages.iter().enumerate() {
             loops.push(LoopSet::shared(&stage.body, &target, || mangle(&plan, stage, false)));
             for &(_, place) in &stage.arguments {
                 if let Place::Input(index) = place {
                     last_readers[index] = Some(position);
+                }
+            }
+            for &root in &stage.roots {
+                if let Place::Input(index) = root {
+                    (last_readers[index], is_read_askew[index]) = (Some(position), true);
                 }
             }
             for &(_, place) in &stage.results {
@@ -61,7 +69,7 @@ impl CompiledPlan {
             };
             flat_operands.extend(stage.operands().map(operand));
         }
-        Ok(Self { flat_operands, plan, loops, last_readers, writers })
+        Ok(Self { flat_operands, plan, loops, last_readers, is_read_askew, writers })
     }
 }
 
@@ -74,10 +82,13 @@ fn may_be_flat(plan: &Plan) -> bool {
         (shape.rank, shape.varying) == (domain.rank, domain.varying)
     };
     let is_whole_or_single = |shape: &Shape| {
-        !matches!(shape.rule, ShapeRule::Reduce { .. }) && [domain.varying, Axes::NONE].contains(&shape.varying)
+        !matches!(shape.rule, ShapeRule::Reduce { .. } | ShapeRule::List(_))
+            && [domain.varying, Axes::NONE].contains(&shape.varying)
     };
     stage.folding.is_none()
         && !plan.weak.needs_sizes()
+        && plan.derived.is_empty()
+        && shapes.subscripts.is_empty()
         && plan.graph.outputs.iter().all(fills_domain)
         && shapes.all.values().all(is_whole_or_single)
 }

@@ -206,7 +206,7 @@ impl Kernel {
                 visit(OutputLayout { dtype, shape, strides: strides.as_deref() })
             })
         };
-        match self.plans.recent.with(graph, inputs, visit_all)? {
+        match self.plans.recent.with(self.plan(), inputs, visit_all)? {
             Some(outcome) => outcome,
             None => self.for_other_shapes(inputs)?.visit_outputs(inputs, visit),
         }
@@ -243,7 +243,7 @@ impl Kernel {
     #[inline(never)]
     fn run_general(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
         let run = |known: &mut Remembered| self.plans.run(known, inputs, outputs, control);
-        match self.plans.recent.with(&self.plan().graph, inputs, run)? {
+        match self.plans.recent.with(self.plan(), inputs, run)? {
             Some(outcome) => outcome,
             None => self.for_other_shapes(inputs)?.run_under(inputs, outputs, control),
         }

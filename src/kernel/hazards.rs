@@ -45,12 +45,13 @@ pub(super) fn find_hazards(
                 false => Ok(()),
             };
         };
+        let is_askew = compiled.is_read_askew[input];
         let (writer, last_reader, input) = (compiled.writers[index], compiled.last_readers[input], inputs[input].raw());
         if deferred[index] {
             return Ok(());
         }
         if last_reader < Some(writer) {
-            match coincide(&input, output) {
+            match !is_askew && coincide(&input, output) {
                 true => reuse.exact.push((Place::Input(other - outputs.len()), Place::Output(index))),
                 false => reuse.is_askew |= overlap(&input, output),
             }
@@ -58,7 +59,7 @@ pub(super) fn find_hazards(
         }
         // A map reads each block before it writes it.
         let is_same_map = last_reader == Some(writer) && compiled.plan.stages[writer].folding.is_none();
-        let is_in_place = is_same_map && coincide(&input, output);
+        let is_in_place = is_same_map && !is_askew && coincide(&input, output);
         deferred[index] = !is_in_place && overlap(&input, output);
         Ok(())
     })?;

@@ -80,7 +80,7 @@ impl<'a> Input<'a> {
     }
 
     #[inline]
-    pub(super) fn weak(&self) -> Weak {
+    pub(crate) fn weak(&self) -> Weak {
         if let Value::Weak(weak) = self.value { weak } else { Weak::Int(0) }
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct Outlook {
 ///
 /// It is empty for a call that would run the cautious plan, or is too large to run.
 pub(crate) fn outlook(plan: &Plan, options: &Options, inputs: &[Input<'_>]) -> Result<Outlook> {
-    let (shapes, knobs) = (CallShapes::new(&plan.graph, inputs)?, &Knobs::USUAL);
+    let (shapes, knobs) = (CallShapes::new(plan, inputs)?, &Knobs::USUAL);
     let mut counts = plan.stages.iter().map(|stage| element_count(&shapes.extents[stage.domains[0]]).unwrap_or(0));
     if !shapes.suit(plan) || counts.any(|count| count > limits::FOLDED.most) {
         return Ok(Outlook::default());
@@ -79,7 +79,7 @@ impl Kernel {
             return self.for_other_shapes(inputs)?.measure(inputs, outputs);
         }
         let (usual, _mode) = (&self.plans.usual, DefaultFloatMode::enter());
-        let (shapes, mut weak) = (CallShapes::new(&usual.plan.graph, inputs)?, WeakValues::default());
+        let (shapes, mut weak) = (CallShapes::new(&usual.plan, inputs)?, WeakValues::default());
         let is_usual = shapes.suit(&usual.plan) && shapes.weak_values(usual, inputs, &mut weak).is_ok();
         let (compiled, shapes, weak) = if is_usual { (usual, shapes, weak) } else { self.plans.cautious(inputs)? };
 

@@ -1,6 +1,7 @@
 //! From the shapes and strides of a call's arrays to its sections.
 
 use super::compiled::CompiledPlan;
+use super::derived::lay_out;
 use super::hazards::Reuse;
 use super::places::{Arguments, Places};
 use super::sections::{Section, sections};
@@ -28,6 +29,8 @@ impl Layout {
     ) -> Self {
         let (plan, graph) = (&compiled.plan, &compiled.plan.graph);
         let mut own = OwnArrays::new(plan, extents, orders, deferred);
+        let places = Places { arguments, own: Some((&own, std::ptr::null_mut())) };
+        own.derived = lay_out(plan, extents, |id, place| places.layout(graph, &(id, place)).into_owned());
         let places = Places { arguments, own: Some((&own, std::ptr::null_mut())) };
         let nest = |(stage, loops): (&Stage, _)| {
             let operands: Vec<_> = stage.operands().map(|operand| places.layout(graph, operand)).collect();

@@ -4,6 +4,7 @@ mod axis_order;
 mod cache;
 mod call;
 mod compiled;
+mod derived;
 mod facade;
 mod flat;
 mod hazards;

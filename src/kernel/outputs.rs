@@ -20,10 +20,10 @@ pub(super) fn check_outputs(graph: &Graph, extents: &Extents, outputs: &[ViewMut
         }
         for (back, &length) in shape.iter().rev().enumerate().filter(|&(_, &length)| length != 1) {
             if length > 1 && given.stride(back) == 0 && !given.shape.contains(&0) {
-                let (axis, cause) = (back + 1, &graph.labels[graph.shapes.cause(output.shape, back)]);
+                let (axis, cause) = (back + 1, graph.cause(output.shape, back));
                 return Err(error!(
                     Shape,
-                    "output {number} has one value along axis -{axis}, but `{cause}` makes its result vary along it"
+                    "output {number} has one value along axis -{axis}, but {cause} makes its result vary along it"
                 ));
             }
         }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ptr::from_ref;
 
 use super::Input;
+use super::derived::{DerivedLayout, Origin};
 use super::temporaries::{OwnArray, OwnArrays};
 use crate::array::{Raw, ViewMut};
 use crate::eval::WeakValues;
-use crate::fusion::Place;
+use crate::fusion::{DerivedId, Place};
 use crate::graph::{Graph, NodeId};
 
 /// What changes from one call to the next.
@@ -36,8 +37,23 @@ impl<'a> Places<'a> {
             Place::Output(index) => self.arguments.outputs[*index].raw().pointer,
             Place::Weak(step) => from_ref(&self.arguments.weak[*step]).cast_mut().cast(),
             Place::Constant(bits) => from_ref(bits).cast_mut().cast(),
+            Place::Derived(id) => self.derived_pointer(*id),
             Place::Temporary(id) => unreachable!("{id:?} has no memory"),
         }
+    }
+
+    #[inline(never)]
+    fn derived_pointer(&self, id: DerivedId) -> *mut u8 {
+        let layout = self.derived(id);
+        let origin = match &layout.origin {
+            Origin::Place(place) => self.pointer(place),
+            Origin::List(bytes) => bytes.as_ptr().cast_mut(),
+        };
+        origin.wrapping_offset(layout.offset)
+    }
+
+    fn derived(&self, id: DerivedId) -> &'a DerivedLayout {
+        self.own.map_or_else(|| unreachable!("a flat call has no {id:?}"), |(own, _)| &own.derived[id])
     }
 
     /// The shape and strides of one of a stage's operands.
@@ -46,6 +62,7 @@ impl<'a> Places<'a> {
             (Some((array, arena)), _) => Cow::Owned(array.raw(arena)),
             (None, Place::Input(index)) => self.arguments.inputs[index].raw(),
             (None, Place::Output(index)) => Cow::Borrowed(self.arguments.outputs[index].raw()),
+            (None, Place::Derived(id)) => Cow::Owned(self.derived(id).raw(std::ptr::null_mut())),
             (None, _) => Cow::Owned(Raw::scalar(&[0; 2], graph[id].dtype())),
         }
     }
@@ -56,7 +73,7 @@ impl<'a> Places<'a> {
         match place {
             Place::Output(index) => own.stand_ins[index].as_ref().map(|stand_in| (stand_in, arena)),
             Place::Temporary(id) => Some((own.temporary(id), arena)),
-            Place::Input(_) | Place::Weak(_) | Place::Constant(_) => None,
+            Place::Input(_) | Place::Weak(_) | Place::Constant(_) | Place::Derived(_) => None,
         }
     }
 }

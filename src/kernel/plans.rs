@@ -106,7 +106,7 @@ impl Plans {
         let (types, options) = (&self.usual.plan.graph.inputs, &self.options);
         let make = || CompiledPlan::new(plan(&self.expr.hashed().program, types, options, Caution::Full)?, options);
         let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
-        let (shapes, mut weak) = (CallShapes::new(&compiled.plan.graph, inputs)?, WeakValues::default());
+        let (shapes, mut weak) = (CallShapes::new(&compiled.plan, inputs)?, WeakValues::default());
         ensure!(shapes.suit(&compiled.plan), "the cautious plan doesn't fit");
         shapes.weak_values(compiled, inputs, &mut weak)?;
         Ok((compiled, shapes, weak))

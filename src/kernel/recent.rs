@@ -10,7 +10,8 @@ use super::call::Call;
 use super::shapes::CallShapes;
 use crate::array::{Raw, View, ViewMut};
 use crate::error::Result;
-use crate::graph::Graph;
+use crate::expr::Weak;
+use crate::plan::Plan;
 use crate::runtime::Knobs;
 use crate::shape::Axes;
 
@@ -67,9 +68,23 @@ fn written<'a>(outputs: &'a [ViewMut<'_>]) -> impl Iterator<Item = Option<&'a Ra
 
 pub(super) struct Remembered {
     inputs: Layouts,
+    /// The weak inputs that subscripts depend on.
+    bounds: Vec<Weak>,
     pub shapes: CallShapes,
     /// The last call on such inputs.
     pub last: Option<LastCall>,
+}
+
+impl Remembered {
+    #[inline]
+    fn is_for(&self, plan: &Plan, inputs: &[Input<'_>]) -> bool {
+        self.inputs.are_those_of(read(inputs)) && self.bounds.iter().copied().eq(bounds(plan, inputs))
+    }
+}
+
+#[inline]
+fn bounds(plan: &Plan, inputs: &[Input<'_>]) -> impl Iterator<Item = Weak> {
+    plan.weak.bound_inputs.iter().map(|&index| inputs[index].weak())
 }
 
 pub(super) struct LastCall {
@@ -102,14 +117,14 @@ impl Recent {
     #[inline]
     pub fn with<T>(
         &self,
-        graph: &Graph,
+        plan: &Plan,
         inputs: &[Input<'_>],
         work: impl FnOnce(&mut Remembered) -> T,
     ) -> Result<Option<T>> {
         let (mut held, mut own) = (self.0.try_lock().ok(), Vec::new());
         let list = held.as_deref_mut().unwrap_or(&mut own);
-        let is_known = list.first().is_some_and(|first| first.inputs.are_those_of(read(inputs)));
-        if !is_known && !bring_to_the_front(list, graph, inputs)? {
+        let is_known = list.first().is_some_and(|first| first.is_for(plan, inputs));
+        if !is_known && !bring_to_the_front(list, plan, inputs)? {
             return Ok(None);
         }
         Ok(Some(work(&mut list[0])))
@@ -117,15 +132,16 @@ impl Recent {
 }
 
 #[inline(never)]
-fn bring_to_the_front(list: &mut Vec<Remembered>, graph: &Graph, inputs: &[Input<'_>]) -> Result<bool> {
-    if let Some(position) = list.iter().position(|known| known.inputs.are_those_of(read(inputs))) {
+fn bring_to_the_front(list: &mut Vec<Remembered>, plan: &Plan, inputs: &[Input<'_>]) -> Result<bool> {
+    if let Some(position) = list.iter().position(|known| known.is_for(plan, inputs)) {
         list[..=position].rotate_right(1);
         return Ok(true);
     }
-    if inputs.iter().zip(&graph.inputs).any(|(input, expected)| Axes::varying(input.shape()) != expected.varying) {
+    if inputs.iter().zip(&plan.graph.inputs).any(|(input, expected)| Axes::varying(input.shape()) != expected.varying) {
         return Ok(false);
     }
-    let new = Remembered { inputs: Layouts::new(read(inputs)), shapes: CallShapes::new(graph, inputs)?, last: None };
+    let (shapes, bounds) = (CallShapes::new(plan, inputs)?, bounds(plan, inputs).collect());
+    let new = Remembered { inputs: Layouts::new(read(inputs)), bounds, shapes, last: None };
     list.truncate(REMEMBERED - 1);
     list.insert(0, new);
     Ok(true)

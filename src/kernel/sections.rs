@@ -15,6 +15,8 @@ pub(super) struct Section {
     pub stages: Range<usize>,
     /// The place of each operand of each stage. `None` if the section has room of its own for it.
     pub places: Vec<Option<Place>>,
+    /// The arrays that its derived operands lie in.
+    pub roots: Vec<Place>,
     /// Large sections go forward and backward by turns, so that each starts on what the last one left in the cache.
     goes_backward: bool,
     work: Work,
@@ -30,13 +32,16 @@ enum Work {
 pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: Option<&Reuse>, knobs: &Knobs) -> Vec<Section> {
     let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
     for (position, stage) in stages.iter().enumerate() {
-        stage.operands().filter_map(|(_, place)| place.temporary()).for_each(|id| last_users[id] = position);
+        let places = stage.operands().map(|(_, place)| place).chain(&stage.roots);
+        places.filter_map(|place| place.temporary()).for_each(|id| last_users[id] = position);
     }
     let groups = reuse.filter(|reuse| !reuse.is_askew).map_or_else(Vec::new, |reuse| {
-        // Whether a fold has met its elements is asked of its whole result, so it gives no list, and runs on its own.
+        // A stage that gives no list runs on its own. Whether a fold has met its elements is asked of its whole result,
+        // and a slice of a temporary reaches into other blocks.
         let arrays = |stage: &Stage| {
             let places = stage.operands().map(|&(_, place)| reuse.array_at(place));
-            stage.must_meet_elements.is_empty().then(|| places.collect())
+            let reads_across = stage.roots.iter().any(|root| root.temporary().is_some());
+            (stage.must_meet_elements.is_empty() && !reads_across).then(|| places.collect())
         };
         find_groups(&stages.iter().map(arrays).collect::<Vec<_>>(), nests, knobs)
     });
@@ -58,8 +63,9 @@ pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: Option<&Reu
             }
         };
         let is_large = nests[range.clone()].iter().any(|nest| knobs.is_worth_turning(nest.bytes()));
+        let roots = stages[range.clone()].iter().flat_map(|stage| &stage.roots).copied().collect();
         start = range.end;
-        sections.push(Section { stages: range, places, goes_backward, work });
+        sections.push(Section { stages: range, places, roots, goes_backward, work });
         goes_backward ^= is_large;
     }
     sections

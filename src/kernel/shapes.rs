@@ -6,7 +6,7 @@ use super::compiled::CompiledPlan;
 use crate::error::Result;
 use crate::eval::WeakValues;
 use crate::fusion::Stage;
-use crate::graph::{Extents, Graph, Output, ShapeId};
+use crate::graph::{Extents, Output, ShapeId};
 use crate::plan::Plan;
 use crate::shape::Dims;
 
@@ -19,8 +19,10 @@ pub(super) struct CallShapes {
 
 impl CallShapes {
     /// The inputs must have the graph's types, and its axes of length 1.
-    pub fn new(graph: &Graph, inputs: &[Input<'_>]) -> Result<Self> {
-        let (extents, orders) = (Extents::new(graph, |index| inputs[index].shape())?, Orders::new(graph, inputs));
+    pub fn new(plan: &Plan, inputs: &[Input<'_>]) -> Result<Self> {
+        let graph = &plan.graph;
+        let extents = plan.weak.extents(graph, |index| inputs[index].shape(), |index| inputs[index].weak())?;
+        let orders = Orders::new(graph, inputs);
         let strides = |&Output { node, shape, .. }: &Output| {
             let raw = laid_out(std::ptr::null_mut(), graph[node].dtype(), &extents[shape], &orders.of(graph, shape));
             (!raw.is_dense()).then_some(raw.strides)
@@ -32,7 +34,8 @@ impl CallShapes {
     /// Whether the results of each stage can share its loop, as the usual plan takes for granted.
     pub fn suit(&self, plan: &Plan) -> bool {
         let looped = |domain: ShapeId| {
-            let lengths: Dims = self.extents[domain].iter().copied().filter(|&length| length != 1).collect();
+            let lengths = self.extents[domain].iter().copied().rev().enumerate();
+            let lengths: Dims<_> = lengths.filter(|&(_, length)| length != 1).collect();
             (lengths, self.orders.of(&plan.graph, domain))
         };
         let is_one_loop = |stage: &Stage| {

@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::axis_order::{Orders, laid_out};
+use super::derived::DerivedLayouts;
 use super::sections::Section;
 use crate::array::{Arena, Raw, too_large};
 use crate::error::Error;
@@ -43,6 +44,8 @@ pub(super) struct OwnArrays {
     /// The copy that stages write in place of each deferred output.
     pub stand_ins: Vec<Option<OwnArray>>,
     pub arena: Arena,
+    /// These need no room.
+    pub derived: DerivedLayouts,
 }
 
 impl OwnArrays {
@@ -73,7 +76,7 @@ impl OwnArrays {
         }
         let mut lives = SecondaryMap::<TemporaryId, Option<(usize, usize)>>::new();
         for (position, section) in sections.iter().enumerate() {
-            for id in section.places.iter().flatten().filter_map(|place| place.temporary()) {
+            for id in section.places.iter().flatten().chain(&section.roots).filter_map(|place| place.temporary()) {
                 lives[id] = Some((lives[id].map_or(position, |(first, _)| first), position));
             }
         }

@@ -53,7 +53,7 @@ pub(super) fn nodes<'a>(
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
             Action::Reduce(_) => operands[0],
-            Action::Literal(_) | Action::Size(..) | Action::Weak(_) => unreachable!("a body holds the weak {node:?}"),
+            _ => unreachable!("a body holds {node:?}"),
         });
     }
     values

@@ -250,7 +250,12 @@ fn check_kinds(call: &ReductionCall, own: DType) -> Result<()> {
     Err(error!(Type, "`{}` doesn't take {dtype}", call.reduction.name()).with_help(help))
 }
 
-fn resolve_axes(name: &str, axes: Option<&[i64]>, rank: usize, operand: impl Fn() -> String) -> Result<Axes> {
+pub(super) fn resolve_axes(
+    name: &str,
+    axes: Option<&[i64]>,
+    rank: usize,
+    operand: impl Fn() -> String,
+) -> Result<Axes> {
     let Some(axes) = axes else { return Ok(Axes::all(rank)) };
     axes.iter().try_fold(Axes::NONE, |set, &axis| {
         let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };

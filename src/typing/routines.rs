@@ -38,6 +38,7 @@ impl Typer {
                 self.require(call.routine, &operands[1..], Kind::Float)?;
                 self.nan_to_num(x, ["nan", "posinf", "neginf"].map(option))
             }
+            Routine::Diff => self.diff(x, option("n"), option("axis")),
         }
     }
 

@@ -73,6 +73,13 @@ impl Typer {
             }
             Form::Reduction(call) => self.reduction(call, operands, type_combiner),
             Form::Routine(call) => self.routine(call, operands),
+            Form::Subscript(picks) => {
+                let mut bounds = operands[1..].iter().copied();
+                let picks: Vec<_> = picks.iter().map(|pick| pick.map(|()| bounds.next().unwrap_or_default())).collect();
+                self.subscript(operands[0], &picks)
+            }
+            Form::Transpose => self.transpose(operands[0]),
+            Form::List => self.list(operands),
             Form::Adapt(adaptation) => self.adapt(*adaptation, operands[0], operands[operands.len() - 1]),
         }
     }

@@ -1,6 +1,6 @@
 //! Applies builtins to typed values: promotion, weak arithmetic, and the ops that need care.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::promote;
@@ -24,8 +24,10 @@ pub(super) struct Typer {
     pub caution: Caution,
     /// The complex values whose real part is zero wherever the imaginary one is finite.
     pub imaginary: FxHashSet<NodeId>,
-    /// How many nodes formulas have added.
+    /// How many nodes formulas and slices of maps have added.
     pub inlined: usize,
+    /// Where each weak integer is among the graph's `bounds`.
+    pub bound_places: FxHashMap<NodeId, usize>,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -42,7 +44,7 @@ pub(crate) fn defined_power(graph: &mut Graph, base: NodeId, exponent: Scalar) -
 
 impl Typer {
     pub fn new(graph: Graph, caution: Caution) -> Self {
-        Self { graph, caution, imaginary: FxHashSet::default(), inlined: 0 }
+        Self { graph, caution, imaginary: FxHashSet::default(), inlined: 0, bound_places: FxHashMap::default() }
     }
 
     pub fn ty(&self, id: NodeId) -> Type {
