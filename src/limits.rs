@@ -3,7 +3,7 @@
 use crate::error::{Result, error};
 
 /// A bound on one measure of the input.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Limit {
     pub most: usize,
     what: &'static str,
@@ -21,6 +21,11 @@ pub(crate) const AXES: Limit = Limit { most: 32, what: "axes" };
 pub(crate) const OUTPUT_AXES: Limit = Limit { most: 64, what: "axes of an output" };
 /// A combiner is inlined at every level of a reduction's tree, and can't be split into stages.
 pub(crate) const COMBINER: Limit = Limit { most: 100, what: "operations in the `lambda` of a `reduce`" };
+
+/// Loops count a table's elements in 31 bits.
+pub(crate) const TABLE: Limit = Limit { most: i32::MAX as usize, what: "elements in a table" };
+/// Its hash table has up to five slots for each.
+pub(crate) const SET: Limit = Limit { most: 1 << 28, what: "values for `isin`" };
 
 /// Broadcasting small inputs can describe a reduction that needs no memory, and years to finish.
 pub(crate) const FOLDED: Limit = Limit { most: 1 << 42, what: "elements in a reduction" };

@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
+use super::lookups::look_up;
 use crate::error::Result;
 use crate::eval::WeakValues;
 use crate::eval::{WeakProgram, evaluate};
@@ -83,6 +84,13 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     for id in graph.live() {
         let node = &graph[id];
         let shape = &extents[graph.shape(id)];
+        if let (&Action::Lookup(lookup), &[table, value]) = (&node.action, &node.operands[..])
+            && let (Some(table), Some(value)) = (&values[table], &values[value])
+        {
+            let found = value.values.iter().map(|&value| look_up(lookup, &table.values, table.dtype, value)).collect();
+            values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: found });
+            continue;
+        }
         if node.action.is_derived() {
             let base = graph.base(id).and_then(|base| values[base].as_ref());
             let elements = match (&node.action, base) {
@@ -90,6 +98,7 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
                     bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect()
                 }
                 (Action::View(subscript), Some(base)) => base.through(&extents.windows[*subscript], shape),
+                (Action::Table { of, .. }, Some(base)) => base.broadcast(&extents[*of]).values,
                 (action, _) => unreachable!("{action:?} isn't derived"),
             };
             values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: elements });
@@ -116,6 +125,9 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
                 Tensor { dtype: node.dtype(), shape: shape.into(), values }
             }
         });
+    }
+    for check in &graph.checks {
+        values[check.node].iter().try_for_each(|value| extents.judge(graph, check, value.values[0]))?;
     }
     let outputs = graph.outputs.iter();
     Ok(outputs.flat_map(|output| values[output.node].as_ref().map(|v| v.broadcast(&extents[output.shape]))).collect())

@@ -93,6 +93,15 @@ pub(super) trait Forms {
     /// One element, in every lane.
     fn broadcast(&self, clif: &mut Clif<'_>, address: Address, lane: Lane) -> Value;
     fn store(&self, clif: &mut Clif<'_>, address: Address, value: Value, bytes: usize);
+    /// So many `bytes` from `scale` times each of the `positions` past a pointer, extended with zeros to the lane.
+    fn gather(
+        &self,
+        clif: &mut Clif<'_>,
+        table: Value,
+        positions: Value,
+        lane: Lane,
+        scale_and_bytes: [u8; 2],
+    ) -> Value;
     /// Moves the second run of `bytes` bytes to the low end.
     fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value;
     /// Fills a register from the low lanes of `value`.

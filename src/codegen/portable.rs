@@ -45,6 +45,31 @@ impl Forms for Portable {
         clif.cursor.ins().store(memory(), value, pointer, offset);
     }
 
+    fn gather(
+        &self,
+        clif: &mut Clif<'_>,
+        table: Value,
+        positions: Value,
+        lane: Lane,
+        [scale, bytes]: [u8; 2],
+    ) -> Value {
+        let positions = clif.view(positions, lane);
+        (0..16 / lane.size() as u8).fold(positions, |found, number| {
+            let mut position = clif.cursor.ins().extractlane(positions, number);
+            if lane == Lane::I32 {
+                position = clif.cursor.ins().uextend(types::I64, position);
+            }
+            let offset = clif.cursor.ins().ishl_imm_u(position, i64::from(scale.ilog2()));
+            let address = clif.cursor.ins().iadd(table, offset);
+            let element = match bytes {
+                1 => clif.cursor.ins().uload8(types::I32, memory(), address, 0),
+                2 => clif.cursor.ins().uload16(types::I32, memory(), address, 0),
+                _ => clif.cursor.ins().load(scalar_type(lane.size()), memory(), address, 0),
+            };
+            clif.cursor.ins().insertlane(found, element, number)
+        })
+    }
+
     fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value {
         shuffle(clif, [value; 2], |position| (position + bytes as u8) % 16)
     }

@@ -1,15 +1,17 @@
 //! Each lane op as CLIF, one register at a time.
 
+use std::mem::offset_of;
+
 use cranelift::codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::Width;
-use super::clif::{Clif, Forms, vector_type};
+use super::clif::{Clif, Forms, memory, vector_type};
 use super::order::{self, Piece};
 use super::schedule::{LastUse, Schedule};
-use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
+use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, TableHead, Test};
 
 pub(super) type Registers = SmallVec<[Value; 4]>;
 
@@ -153,6 +155,17 @@ impl Emitter<'_> {
         let (lane, width) = (step.lane, self.schedule.width.bytes());
         match step.prim {
             Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
+            Prim::Field(slot, offset) => {
+                self.forms.broadcast(&mut self.clif, (self.pointers[slot], offset.into()), lane)
+            }
+            Prim::TableRegister(slot, number) => {
+                let address = (self.elements(slot), i32::from(number) * width as i32);
+                self.forms.load(&mut self.clif, address, lane, width)
+            }
+            Prim::Gather { slot, scale, bytes } => {
+                let (positions, table) = (self.register(step.args[0], index), self.elements(slot));
+                self.forms.gather(&mut self.clif, table, positions, lane, [scale, bytes])
+            }
             Prim::UpperHalf => match self.lane_count(step.phase) * lane.size() {
                 bytes if bytes >= width => self.register(step.args[0], bytes / width + index),
                 bytes => {
@@ -181,6 +194,11 @@ impl Emitter<'_> {
                 self.lanewise(step.prim, lane, &args, step.args.iter().position(is_spare).unwrap_or(0))
             }
         }
+    }
+
+    /// Where the table in a slot starts.
+    fn elements(&mut self, slot: SlotId) -> Value {
+        self.clif.cursor.ins().load(types::I64, memory(), self.pointers[slot], offset_of!(TableHead, elements) as i32)
     }
 
     fn lanewise(&mut self, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
@@ -253,6 +271,7 @@ impl Emitter<'_> {
             | Prim::ToUnsigned
             | Prim::LeadingZeros
             | Prim::Scale
+            | Prim::Permute
             | Prim::Bitwise(_) => unreachable!("portable loops have no {prim:?}"),
             Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
@@ -260,6 +279,9 @@ impl Emitter<'_> {
             Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
             Prim::Const(_)
             | Prim::Load(_)
+            | Prim::Field(..)
+            | Prim::TableRegister(..)
+            | Prim::Gather { .. }
             | Prim::Running(_)
             | Prim::Total(_)
             | Prim::UpperHalf

@@ -135,7 +135,7 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
     let needed = lanes.needed();
     let work = |(value, step): (Value, &Step)| match step.prim {
         _ if !needed[value] || step.phase != Phase::Block || step.args.is_empty() => 0,
-        Prim::Div | Prim::Sqrt => DIVISION * step.lane.size(),
+        Prim::Div | Prim::Sqrt | Prim::Gather { .. } => DIVISION * step.lane.size(),
         // Two conversions and a join, or else a pack and a permutation.
         Prim::Narrow(Resize::Float | Resize::Integer | Resize::Half) => 3 * step.lane.size(),
         Prim::Narrow(_) | Prim::Part(_) | Prim::Join => 2 * step.lane.size(),

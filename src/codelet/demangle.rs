@@ -5,12 +5,13 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 
 use super::mangle;
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, OUTPUTS};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
-    Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, TermId, Typing, Weak, placeholder_named,
+    Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, Routine, RoutineCall, TermId, Typing, Weak,
+    placeholder_named,
 };
-use crate::graph::{InputType, Signature};
+use crate::graph::{InputType, Lookup, Signature};
 use crate::limits;
 use crate::options::{Fusion, Options};
 use crate::plan::plan;
@@ -54,6 +55,7 @@ pub fn demangle(name: &str) -> Result<Demangled> {
         program: Program::default(),
         dtypes: Vec::new(),
         kept: Vec::new(),
+        tables: Vec::new(),
         in_combiner: false,
     };
     let outputs = reader.outputs()?;
@@ -61,7 +63,8 @@ pub fn demangle(name: &str) -> Result<Demangled> {
     reader.program.outputs = outputs;
     let read = |single_rank: usize, is_spread: bool| {
         let input = |(index, &single): (usize, &bool)| {
-            let shape = if single { vec![1; single_rank] } else { vec![2; reader.rank] };
+            let (length, rank) = if single { (1, single_rank) } else { (2, reader.rank) };
+            let shape = vec![length; if reader.tables.contains(&index) { 1 } else { rank }];
             InputType::array(reader.dtypes.get(index).copied().flatten().unwrap_or(DType::F32), &shape)
         };
         let (inputs, mut program): (Vec<_>, _) =
@@ -140,6 +143,8 @@ struct Reader<'a> {
     dtypes: Vec<Option<DType>>,
     /// The values that are used again, in the order in which they start. One that hasn't ended is `None`.
     kept: Vec<Option<Read>>,
+    /// The placeholders that are tables, which have one axis.
+    tables: Vec<usize>,
     in_combiner: bool,
 }
 
@@ -275,9 +280,11 @@ impl<'a> Reader<'a> {
         let code = self.rest().split_once("u_").map_or("", |(code, _)| code);
         let op = Op::ALL.iter().copied().find(|op| op.code() == code);
         let fold = FOLDS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, fold)| fold);
-        let arity = match (op, fold) {
-            (Some(op), _) => op.builtin().row().arity,
-            (_, Some(fold)) => 1 + usize::from(fold == Reduction::Custom),
+        let lookup = LOOKUPS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, lookup)| lookup);
+        let arity = match (op, fold, lookup) {
+            (Some(op), ..) => op.builtin().row().arity,
+            (_, Some(fold), _) => 1 + usize::from(fold == Reduction::Custom),
+            (.., Some(_)) => 2,
             _ => return Err(self.expected("the code of an op")),
         };
         self.at += code.len() + 1;
@@ -286,9 +293,10 @@ impl<'a> Reader<'a> {
             self.expect("_")?;
             operands.push(self.value()?);
         }
-        let value = match (op, fold) {
+        let value = match (op, lookup) {
             (Some(op), _) => self.op(op, &operands),
-            (_, fold) => self.fold(fold.unwrap_or(Reduction::Custom), &operands)?,
+            (_, Some(lookup)) => self.lookup(lookup, operands[0], operands[1]),
+            _ => self.fold(fold.unwrap_or(Reduction::Custom), &operands)?,
         };
         self.expect("_d").map(|()| value)
     }
@@ -310,6 +318,20 @@ impl<'a> Reader<'a> {
             _ => dtype.map(|dtype| op.result(dtype)),
         };
         Read { id: self.program.push(Form::Builtin(op.builtin()), &ids, None), dtype }
+    }
+
+    #[inline(never)]
+    fn lookup(&mut self, lookup: Lookup, table: Read, value: Read) -> Read {
+        if let Form::Placeholder(index) = self.program.terms[table.id].form {
+            self.tables.push(index);
+        }
+        let (routine, word, dtype) = match lookup {
+            Lookup::Take => (Routine::Take, None, table.dtype),
+            Lookup::Search { is_right } => (Routine::SearchSorted, is_right.then_some("right"), Some(DType::I64)),
+            Lookup::Member => (Routine::IsIn, None, Some(DType::Bool)),
+        };
+        let ids = if lookup == Lookup::Member { [value.id, table.id] } else { [table.id, value.id] };
+        Read { id: self.program.push(Form::Routine(Box::new(RoutineCall::new(routine, word))), &ids, None), dtype }
     }
 
     #[inline(never)]

@@ -1,6 +1,6 @@
 //! From a stage to its name.
 
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, OUTPUTS, type_word, word};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, type_word, word};
 use crate::expr::Kind;
 use crate::fusion::{Place, Stage};
 use crate::graph::{Action, Body, BodyId, Fold};
@@ -28,12 +28,17 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
     let mut numbers = Vec::new();
     for &(id, place) in &stage.arguments {
-        let source = if graph.is_adopted(id) { graph[id].operands[0] } else { id };
+        let is_table = matches!(graph[id].action, Action::Table { .. });
+        let source = if graph.is_adopted(id) || is_table { graph[id].operands[0] } else { id };
         // A weak input that is taken as two dtypes is two arguments.
         numbers.push(match (&graph[source].action, place) {
-            (Action::Input(index), Place::Input(_) | Place::Weak(_)) if !numbers.contains(&(index + 1)) => index + 1,
+            (Action::Input(index), Place::Input(_) | Place::Weak(_) | Place::Derived(_))
+                if !numbers.contains(&(index + 1)) =>
+            {
+                index + 1
+            }
             _ => {
-                single.push(graph.varies(id) == Axes::NONE);
+                single.push(graph.varies(source) == Axes::NONE);
                 single.len()
             }
         });
@@ -119,6 +124,7 @@ impl<'a> Mangler<'a> {
             Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
             Action::Const(_) => cast(body, id, id),
             Action::Op(op) => call(op.code(), operands),
+            Action::Lookup(lookup) => call(word(&LOOKUPS, lookup), operands),
             Action::Reduce(reduce) => {
                 if let Fold::Custom(combiner) = &reduce.fold {
                     operands.push(Piece::Node(combiner, combiner.outputs[0], false));

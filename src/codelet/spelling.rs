@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::expr::{DType, Kind, Reduction, Scalar, Weak};
+use crate::graph::Lookup;
 
 /// The longest name, in bytes. A longer one is cut.
 pub(super) const LONGEST: usize = 4096;
@@ -70,6 +71,13 @@ pub(super) const FOLDS: [(&str, Reduction); 12] = [
     ("REDUCE_OR", Reduction::Or),
     ("REDUCE_XOR", Reduction::Xor),
     ("REDUCE", Reduction::Custom),
+];
+
+pub(super) const LOOKUPS: [(&str, Lookup); 4] = [
+    ("TAKE", Lookup::Take),
+    ("SEARCH_LEFT", Lookup::Search { is_right: false }),
+    ("SEARCH_RIGHT", Lookup::Search { is_right: true }),
+    ("HAS", Lookup::Member),
 ];
 
 /// The first word that `table` has for `meaning`.

@@ -61,7 +61,7 @@ fn date_of(term: &Term, operands: &[Option<Date>]) -> Result<Option<Date>> {
         Form::Builtin(Builtin::Sub) => joined(operands)?.filter(|_| operands[1].is_none()),
         Form::Builtin(builtin) => joined(operands)?.filter(|_| !builtin.gives_bool()),
         Form::Routine(call) => {
-            joined(operands)?.filter(|_| matches!(call.routine, Routine::Select | Routine::NanToNum))
+            joined(operands)?.filter(|_| matches!(call.routine, Routine::Select | Routine::NanToNum | Routine::Take))
         }
         Form::Reduction(call) => {
             use Reduction::{Max, Min, NanMax, NanMin};

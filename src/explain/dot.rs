@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use crate::graph::Action;
+use crate::graph::{Action, Lookup};
 use crate::plan::Plan;
 
 /// Inputs are boxes, and what is hoisted out of the loop is grey.
@@ -18,6 +18,10 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Const(value) => (value.to_string(), "plaintext"),
             Action::Op(op) => (op.builtin().symbol().into(), "ellipse"),
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
+            Action::Table { .. } => ("table".into(), "parallelogram"),
+            Action::Lookup(Lookup::Take) => ("take".into(), "ellipse"),
+            Action::Lookup(Lookup::Search { .. }) => ("searchsorted".into(), "ellipse"),
+            Action::Lookup(Lookup::Member) => ("isin".into(), "ellipse"),
             Action::List(_) => ("list".into(), "plaintext"),
             Action::View(_) => ("subscript".into(), "parallelogram"),
             _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),

@@ -8,7 +8,7 @@ use super::definition::{Definition, Definitions};
 use super::lexer::{Token, huge_integer, tokenize};
 use super::names::{VALUE_WORDS, placeholder_named};
 use super::operators::Precedence;
-use super::{Builtin, Form, Program, TermId, Weak};
+use super::{Builtin, Form, Program, Routine, RoutineCall, TermId, Weak};
 use crate::error::{Error, Result, Span, error};
 use crate::limits;
 use crate::process::DefaultFloatMode;
@@ -253,7 +253,7 @@ impl<'a> Parser<'a> {
 
     fn outputs(&mut self) -> Result<Vec<TermId>> {
         let mut outputs = Vec::new();
-        if self.at_tuple() {
+        if self.at_tuple(&[";"]) {
             self.bracketed(&mut |parser| parser.expression().map(|output| outputs.push(output.id)))?;
             return Ok(outputs);
         }
@@ -265,8 +265,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Whether the next bracket holds a comma of its own, and is all of its statement.
-    fn at_tuple(&self) -> bool {
+    /// Whether the next bracket holds a comma of its own, and comes before the end or one of the `followers`.
+    pub fn at_tuple(&self, followers: &[&str]) -> bool {
         let (mut depth, mut has_comma) = (0, false);
         for ahead in 0..self.tokens.len() - self.next {
             match self.peek(ahead) {
@@ -276,7 +276,9 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
             if depth <= 0 {
-                return has_comma && matches!(self.peek(ahead + 1), Token::End | Token::Symbol(";"));
+                let next = self.peek(ahead + 1);
+                return has_comma
+                    && (next == Token::End || followers.iter().any(|&symbol| next == Token::Symbol(symbol)));
             }
         }
         has_comma
@@ -383,25 +385,21 @@ impl<'a> Parser<'a> {
         .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
     }
 
-    /// `x in (a, b)` is `x == a or x == b`.
+    /// `x in (a, b)` is `x == a or x == b`, and `x in values` is `isin(x, values)`.
     #[inline(never)]
     fn membership(&mut self, stack: &mut Vec<Pending>, operand: Operand) -> Result<Operand> {
         let item = self.reduce_while(stack, operand, |top| top > Precedence::Comparison)?;
         let links = self.earlier_links(stack, Precedence::Comparison, item)?;
         let negated = self.eat("not");
         self.advance(1);
-        let mut found = None;
-        self.bracketed(&mut |parser| {
-            let choice = parser.expression()?;
-            let equal = parser.push(Form::Builtin(Builtin::Equal), &[item, choice], choice.span)?;
-            found =
-                Some(found.map_or(Ok(equal), |found| {
-                    parser.push(Form::Builtin(Builtin::Or), &[found, equal], choice.span)
-                })?);
-            Ok(())
-        })?;
+        let mut found = match self.peek(0) {
+            Token::Symbol("(" | "[") => self.equals_any(item)?,
+            _ => {
+                let (call, values) = (RoutineCall::new(Routine::IsIn, None), self.primary()?);
+                self.push(Form::Routine(Box::new(call)), &[item, values], values.span)?
+            }
+        };
         let end = self.taken();
-        let mut found = found.ok_or_else(|| error!(Syntax, "`in` needs at least one value").at(end))?;
         if negated {
             found = self.push(Form::Builtin(Builtin::Not), &[found], end)?;
         }
@@ -409,6 +407,20 @@ impl<'a> Parser<'a> {
             return Err(error!(Syntax, "an `in` test needs brackets before this operator").at(self.span()));
         }
         links.map_or(Ok(found), |links| self.push(Form::Builtin(Builtin::And), &[links, found], end))
+    }
+
+    fn equals_any(&mut self, item: Operand) -> Result<Operand> {
+        let mut found = None;
+        self.bracketed(&mut |parser| {
+            let choice = parser.expression()?;
+            let equal = parser.push(Form::Builtin(Builtin::Equal), &[item, choice], choice.span)?;
+            found = Some(match found {
+                Some(found) => parser.push(Form::Builtin(Builtin::Or), &[found, equal], choice.span)?,
+                None => equal,
+            });
+            Ok(())
+        })?;
+        found.ok_or_else(|| error!(Syntax, "`in` needs at least one value").at(self.taken()))
     }
 
     fn primary(&mut self) -> Result<Operand> {

@@ -212,7 +212,8 @@ fn routine_arguments<'a>(call: &RoutineCall, operands: &[TermId]) -> Vec<Vec<Pie
         let keyword = (position >= call.routine.required()).then(|| text(format!("{parameter}=")));
         keyword.into_iter().chain(whole(id)).collect()
     };
-    call.given.iter().zip(operands).enumerate().map(argument).collect()
+    let word = call.routine.words().zip(call.word).map(|((name, _), word)| vec![text(format!("{name}='{word}'"))]);
+    call.given.iter().zip(operands).enumerate().map(argument).chain(word).collect()
 }
 
 fn subscript<'a>(picks: &[Pick], operands: &[TermId]) -> Vec<Piece<'a>> {

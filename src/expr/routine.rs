@@ -52,6 +52,16 @@ routines! {
     NanToNum "nan_to_num" ["x"] ["*", "nan", "posinf", "neginf"],
     /// The differences of neighbours along the last axis, `n` times over. Bools give whether they differ.
     Diff "diff" ["x"] ["n", "axis"],
+    /// `table[index]`. An index out of range is an error, unless `mode` is `'clip'` or `'wrap'`.
+    Take "take" ["table", "index"] ["*", "mode"],
+    /// Whether the value equals any of `values`.
+    IsIn "isin" ["x", "values"] ["assume_unique", "invert"],
+    /// How many elements of a sorted `table` are less than the value, or with `side='right'` aren't greater.
+    SearchSorted "searchsorted" ["table", "x"] ["side"],
+    /// Which of the `bins` the value lies in. They must rise or fall throughout.
+    Digitize "digitize" ["x", "bins"] ["right"],
+    /// The value at `x` of the straight lines through the points `(xp, fp)`. `xp` must not fall.
+    Interp "interp" ["x", "xp", "fp"] ["left", "right"],
 }
 
 impl Routine {
@@ -60,7 +70,16 @@ impl Routine {
     }
 
     pub fn is_element_wise(self) -> bool {
-        !matches!(self, Self::Diff)
+        !matches!(self, Self::Diff | Self::Take | Self::IsIn | Self::SearchSorted | Self::Digitize | Self::Interp)
+    }
+
+    /// The parameter that takes a word in quotes, if there is one, and the words. The first is the default.
+    pub fn words(self) -> Option<(&'static str, &'static [&'static str])> {
+        match self {
+            Self::Take => Some(("mode", &["raise", "wrap", "clip"])),
+            Self::SearchSorted => Some(("side", &["left", "right"])),
+            _ => None,
+        }
     }
 
     /// The call that gives its first `count` parameters. For `select` those are conditions, choices and a default.
@@ -69,8 +88,10 @@ impl Routine {
             Self::Select => (count >= 3 && count % 2 == 1).then_some(self.parameters()),
             _ => self.parameters().get(..count).filter(|_| count >= self.required()),
         };
+        let word = self.words().map(|(parameter, _)| parameter);
+        let given = given.filter(|given| given.iter().all(|&parameter| parameter != "*" && Some(parameter) != word));
         let refusal = || error!(Syntax, "`{}` can't take {count} operands", self.name());
-        Ok(RoutineCall { routine: self, given: given.ok_or_else(refusal)?.into() })
+        Ok(RoutineCall { routine: self, given: given.ok_or_else(refusal)?.into(), word: None })
     }
 }
 
@@ -81,9 +102,16 @@ pub(crate) struct RoutineCall {
     pub routine: Routine,
     /// In the order of the parameters.
     pub given: Vec<&'static str>,
+    /// One of the routine's [`words`](Routine::words), if it was given.
+    pub word: Option<&'static str>,
 }
 
 impl RoutineCall {
+    /// The call that gives the required parameters, and perhaps a word.
+    pub fn new(routine: Routine, word: Option<&'static str>) -> Self {
+        Self { routine, given: routine.parameters()[..routine.required()].into(), word }
+    }
+
     /// Picks the value of a parameter out of the term's operands.
     pub fn value<T: Copy>(&self, parameter: &str, operands: &[T]) -> Option<T> {
         self.given.iter().position(|&given| given == parameter).map(|index| operands[index])

@@ -10,6 +10,7 @@ struct Arguments {
     routine: Routine,
     /// The values of each parameter that has been given. `None` gives none, and a list of `select` several.
     values: Vec<Option<Vec<Operand>>>,
+    word: Option<&'static str>,
     by_keyword: bool,
 }
 
@@ -17,7 +18,8 @@ impl Parser<'_> {
     #[inline(never)]
     pub(super) fn routine_call(&mut self, routine: Routine) -> Result<Operand> {
         let start = self.span();
-        let mut arguments = Arguments { routine, values: vec![None; routine.parameters().len()], by_keyword: false };
+        let values = vec![None; routine.parameters().len()];
+        let mut arguments = Arguments { routine, values, word: None, by_keyword: false };
         self.advance(1);
         self.bracketed(&mut |parser| parser.routine_argument(&mut arguments))?;
         self.finish_routine(&arguments, start.to(self.taken()))
@@ -28,12 +30,28 @@ impl Parser<'_> {
         let values = arguments.values[position].insert(Vec::new());
         match self.peek(0) {
             Token::Name("None") if position >= routine.required() => self.advance(1),
+            _ if let Some((parameter, words)) = routine.words()
+                && parameter == routine.parameters()[position] =>
+            {
+                arguments.word = Some(self.word(words)?);
+            }
+            Token::Symbol("(") if routine == Routine::IsIn && position == 1 && self.at_tuple(&[",", ")"]) => {
+                values.push(self.list()?);
+            }
             _ if routine == Routine::Select && position < routine.required() => {
                 self.bracketed(&mut |parser| parser.expression().map(|item| values.push(item)))?;
             }
             _ => values.push(self.expression()?),
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn word(&mut self, words: &[&'static str]) -> Result<&'static str> {
+        let word = words.iter().copied().find(|&word| self.peek(0) == Token::Quoted(word));
+        let word = word.ok_or_else(|| error!(Syntax, "expected one of '{}'", words.join("', '")).at(self.span()))?;
+        self.advance(1);
+        Ok(word)
     }
 
     /// Finds the position of the parameter that the next argument is for.
@@ -60,7 +78,7 @@ impl Parser<'_> {
     }
 
     #[inline(never)]
-    fn finish_routine(&mut self, Arguments { routine, values, .. }: &Arguments, span: Span) -> Result<Operand> {
+    fn finish_routine(&mut self, Arguments { routine, values, word, .. }: &Arguments, span: Span) -> Result<Operand> {
         let (routine, name) = (*routine, routine.name());
         let counts: Vec<_> = values.iter().map(|values| values.as_ref().map_or(0, Vec::len)).collect();
         if let Some(missing) = counts[..routine.required()].iter().position(|&count| count == 0) {
@@ -82,6 +100,6 @@ impl Parser<'_> {
             }
             _ => {}
         }
-        self.push(Form::Routine(Box::new(RoutineCall { routine, given })), &operands, span)
+        self.push(Form::Routine(Box::new(RoutineCall { routine, given, word: *word })), &operands, span)
     }
 }

@@ -5,10 +5,6 @@
 
 /// Help that proposes the candidate for which `word` is a slip, if there is one.
 pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    // This is NumPy's, and no slip for `isinf`.
-    if word == "isin" {
-        return None;
-    }
     let letters = |name: &str| name.to_lowercase().chars().collect::<Vec<_>>();
     let typed = letters(word);
     let slips = candidates.into_iter().filter(|candidate| is_slip(&typed, &letters(candidate)));

@@ -46,6 +46,8 @@ struct Splitter<'a> {
     stored: SecondaryMap<NodeId, bool>,
     /// Whether another array is derived from the value, which must then lie in a temporary.
     is_base: SecondaryMap<NodeId, bool>,
+    /// The graph's checks on each value.
+    checks: SecondaryMap<NodeId, Vec<usize>>,
     /// Where each stored or derived value lives.
     homes: FxHashMap<NodeId, Place>,
     stages: Vec<Stage>,
@@ -69,8 +71,11 @@ pub(crate) fn split(
     for base in live.iter().filter_map(|&id| graph.base(id)).filter(|&base| graph.is_computed(base)) {
         (stored[base], is_base[base]) = (true, true);
     }
+    let mut checks = SecondaryMap::<_, Vec<_>>::new();
+    graph.checks.iter().enumerate().for_each(|(index, check)| checks[check.node].push(index));
     let (homes, stages, temporaries, derived) = Default::default();
-    let mut splitter = Splitter { graph, weak, fused, caution, stored, is_base, homes, stages, temporaries, derived };
+    let mut splitter =
+        Splitter { graph, weak, fused, caution, stored, is_base, checks, homes, stages, temporaries, derived };
     let mut groups = splitter.groups(live);
     if groups.len() > MOST_RECOMPUTATIONS && fused {
         splitter.store_widely_shared(&groups, &computed);
@@ -289,12 +294,16 @@ impl Splitter<'_> {
                 must_meet_elements.extend(needs_elements.then_some((id, flags)));
             }
         }
+        let own_checks =
+            |&(id, place, _): &(NodeId, Place, _)| self.checks[id].iter().map(move |&check| (check, place));
+        let checks = results.iter().filter(|_| folding.is_some()).flat_map(own_checks).collect();
         self.stages.push(Stage {
             body: Arc::new(body),
             arguments,
             roots,
             results: written,
             must_meet_elements,
+            checks,
             domains,
             folding,
         });

@@ -79,6 +79,8 @@ pub(crate) struct Stage {
     pub results: Vec<(NodeId, Place)>,
     /// The folds whose flags must all be set afterwards, each with those flags.
     pub must_meet_elements: Vec<(NodeId, TemporaryId)>,
+    /// The graph's checks whose values it writes, each with that place.
+    pub checks: Vec<(usize, Place)>,
     /// The shape that each result loops over. A call in which they differ needs the cautious plan.
     pub domains: Vec<ShapeId>,
     pub folding: Option<Folding>,

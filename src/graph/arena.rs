@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{Action, InputType, Node, NodeId, ShapeId, Shapes, Type};
+use super::{Action, Check, Demand, InputType, Node, NodeId, ShapeId, Shapes, Type};
 use crate::error::Span;
 use crate::expr::{DType, Op, Scalar};
 use crate::shape::Axes;
@@ -28,6 +28,8 @@ pub(crate) struct Graph {
     /// What the program calls each input.
     pub labels: Vec<String>,
     pub outputs: Vec<Output>,
+    pub demands: Vec<(Demand, Option<Span>)>,
+    pub checks: Vec<Check>,
     /// The weak integers that subscripts read.
     pub bounds: Vec<NodeId>,
     /// Whether a comparison takes for granted that a run-time plain integer fits the other side's dtype.
@@ -76,7 +78,7 @@ impl Graph {
         }
         let shape = match &node.action {
             Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
-            Action::Size(..) => ShapeId::SCALAR,
+            Action::Size(..) | Action::Table { .. } => ShapeId::SCALAR,
             Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
             Action::List(bytes) => self.shapes.list(bytes.len() / ty.dtype().size()),
             Action::View(subscript) => self.shapes.view(*subscript, self.facts[operands[0]].0),
@@ -141,10 +143,17 @@ impl Graph {
         self.shapes.cause(shape, back).map_or_else(|| "a list".into(), |input| format!("`{}`", self.labels[input]))
     }
 
-    /// The nodes that kernels must compute or read for the outputs, operands first.
+    /// Points the outputs and the checks at the nodes that have taken the place of theirs.
+    pub fn move_roots(&mut self, moved: &PrimaryMap<NodeId, NodeId>) {
+        self.outputs.iter_mut().for_each(|output| output.node = moved[output.node]);
+        self.checks.iter_mut().for_each(|check| check.node = moved[check.node]);
+    }
+
+    /// The nodes that kernels must compute or read for the outputs and the checks, operands first.
     pub fn live(&self) -> Vec<NodeId> {
         let mut live = SecondaryMap::<_, bool>::with_capacity(self.len());
         self.outputs.iter().for_each(|output| live[output.node] = true);
+        self.checks.iter().for_each(|check| live[check.node] = true);
         for id in self.ids().rev() {
             if live[id] {
                 self.needs(id).iter().for_each(|&operand| live[operand] = true);

@@ -3,8 +3,9 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Bound, Graph, NodeId, ShapeId, ShapeRule, SubscriptId, Window};
+use super::{Bound, Check, Demand, Graph, NodeId, Rule, ShapeId, ShapeRule, SubscriptId, Window};
 use crate::error::{Error, Result, error};
+use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
 
 /// The lengths of every shape in a graph, for one call.
@@ -60,7 +61,42 @@ impl Extents {
         }
         // A subscript that leaves no axis has no shape of its own.
         extents.find_windows(graph, graph.shapes.subscripts.len(), bounds)?;
+        for &(demand, span) in &graph.demands {
+            extents.meet(demand).map_err(|error| error.at(span))?;
+        }
         Ok(extents)
+    }
+
+    fn meet(&self, demand: Demand) -> Result<()> {
+        let count = |shape: ShapeId| element_count(&self[shape]).unwrap_or(usize::MAX);
+        match demand {
+            Demand::AtMost(shape, limit) => limit.check(count(shape)),
+            Demand::Filled { table, index } if count(table) == 0 && count(index) > 0 => {
+                Err(error!(Index, "nothing can be taken from an empty table"))
+            }
+            Demand::SameLength(a, b) if count(a) != count(b) => {
+                Err(error!(Shape, "`xp` has {} elements, but `fp` has {}", count(a), count(b)))
+            }
+            Demand::Filled { .. } | Demand::SameLength(..) => Ok(()),
+        }
+    }
+
+    /// Fails unless the check's node may have this value.
+    pub fn judge(&self, graph: &Graph, check: &Check, value: Scalar) -> Result<()> {
+        let value = value.to_int();
+        let error = match check.rule {
+            Rule::Within { array, index } => {
+                let length = self[graph.shape(array)][0] as i128;
+                if (-length..length).contains(&value) || self[index].contains(&0) {
+                    return Ok(());
+                }
+                error!(Index, "index {value} is out of range for `{}`, whose length is {length}", graph.quoted(array))
+                    .with_help("`take(table, index, mode='clip')` takes any index")
+            }
+            Rule::Never(_) if value == 0 => return Ok(()),
+            Rule::Never(fault) => error!(Value, "{fault}"),
+        };
+        Err(error.at(check.span))
     }
 
     /// Works out those of the first `count` windows that aren't known yet.

@@ -4,6 +4,7 @@
 //! what they leave behind is unreachable, and harmless.
 
 mod arena;
+mod conditions;
 mod extents;
 mod extract;
 mod node;
@@ -15,8 +16,9 @@ mod subscript;
 mod verify;
 
 pub(crate) use arena::{Graph, Output};
+pub(crate) use conditions::{Check, Demand, Rule};
 pub(crate) use extents::Extents;
-pub(crate) use node::{Action, Body, BodyId, Fold, Node, NodeId, Reduce};
+pub(crate) use node::{Action, Body, BodyId, Fold, Lookup, Node, NodeId, Reduce};
 pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
 pub(crate) use signature::Type;
 pub use signature::{InputType, Signature};

@@ -36,12 +36,29 @@ pub(crate) enum Action {
     List(Arc<[u8]>),
     /// Part of the first operand, which lies in memory. The others are the weak bounds, there only to be printed.
     View(SubscriptId),
+    /// All of the operand, in the shape that it is broadcast to, as one value for lookups to read.
+    Table {
+        of: ShapeId,
+        is_set: bool,
+    },
+    /// The operands are a table, and what to look up in it.
+    Lookup(Lookup),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lookup {
+    /// The element at an index, which counts from the end if it is negative. An index out of range gives any element.
+    Take,
+    /// How many elements of a sorted table are less than the value, or on the right aren't greater. NaN is greatest.
+    Search { is_right: bool },
+    /// Whether a set has the value.
+    Member,
 }
 
 impl Action {
     /// Whether the value is an array that a call makes without a loop, perhaps from its first operand.
     pub fn is_derived(&self) -> bool {
-        matches!(self, Self::List(_) | Self::View(_))
+        matches!(self, Self::List(_) | Self::View(_) | Self::Table { .. })
     }
 }
 
@@ -94,7 +111,10 @@ impl<Id> Node<Id> {
             Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
             Action::Cast => 2,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
-            Action::List(_) | Action::View(_) => 0,
+            Action::List(_) | Action::View(_) | Action::Table { .. } => 0,
+            Action::Lookup(Lookup::Take) => 8,
+            Action::Lookup(Lookup::Search { .. }) => 120,
+            Action::Lookup(Lookup::Member) => 30,
         }
     }
 }
@@ -136,6 +156,14 @@ impl Body {
             _ => [*id].into_iter().collect(),
         };
         self.outputs.iter().flat_map(fields).map(|id| self.nodes[id].dtype()).collect()
+    }
+
+    /// Each lookup, with the argument that is its table.
+    pub fn lookups(&self) -> impl Iterator<Item = (Lookup, usize)> {
+        self.nodes.values().filter_map(|node| match (&node.action, &self.nodes[*node.operands.first()?].action) {
+            (&Action::Lookup(lookup), &Action::Input(table)) => Some((lookup, table)),
+            _ => None,
+        })
     }
 
     pub fn cost(&self) -> usize {

@@ -7,9 +7,11 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Action, Body, Fold, Graph, Node, NodeId, Reduce, ShapeId};
+use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, ShapeId};
 use crate::error::{Error, error};
-use crate::expr::{Builtin, DType, Form, Op, Program, Reduction, ReductionCall, TermId, placeholder_named};
+use crate::expr::{
+    Builtin, DType, Form, Op, Pick, Program, Reduction, ReductionCall, Routine, RoutineCall, TermId, placeholder_named,
+};
 use crate::shape::Axes;
 
 impl<Id: EntityRef> Node<Id> {
@@ -153,7 +155,7 @@ fn write<Id: EntityRef + Hash>(
             })
             .collect();
         let form = match &node.action {
-            Action::List(_) | Action::View(_) => {
+            Action::List(_) | Action::View(_) | Action::Table { .. } => {
                 terms.insert(id, derived(&mut program, id, &operands));
                 continue;
             }
@@ -161,6 +163,14 @@ fn write<Id: EntityRef + Hash>(
             Action::Const(value) => Form::Literal(value.to_weak()),
             Action::Literal(value) => Form::Literal(*value),
             Action::Cast => Form::Cast(node.dtype()),
+            Action::Lookup(Lookup::Take) => Form::Subscript([Pick::Index(())].into()),
+            Action::Lookup(Lookup::Search { is_right }) => {
+                Form::Routine(Box::new(RoutineCall::new(Routine::SearchSorted, is_right.then_some("right"))))
+            }
+            Action::Lookup(Lookup::Member) => {
+                operands.reverse();
+                Form::Routine(Box::new(RoutineCall::new(Routine::IsIn, None)))
+            }
             Action::Size(shape, axes) => Form::Reduction(Box::new(along(Reduction::Size, *axes, rank(*shape)))),
             Action::Reduce(reduce) => Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain)))),
             Action::Weak(builtin) => Form::Builtin(spelled(*builtin, node.dtype(), &mut operands)),

@@ -17,6 +17,7 @@ impl Graph {
                 if is_implied { list } else { program.push(Form::Cast(dtype), &[list], None) }
             }
             Action::View(_) => self.write_view(program, id, operands),
+            Action::Table { .. } => operands[0],
             action => unreachable!("{action:?} isn't derived"),
         }
     }

@@ -7,6 +7,7 @@
 //! - Each node has the type that its action gives, and a fold's identity has that type too.
 //! - No op but `Real` and `Imag` takes a complex number, no fold but a product does, and no constant is one.
 //! - A date or a duration is only cast to and from `i64`, which changes no bit.
+//! - A search or a set has keys of 32 or 64 bits.
 //! - Outputs are strong.
 //! - A body holds nothing weak, and its reductions are exactly its outputs, unless it has none.
 
@@ -14,7 +15,7 @@ use std::fmt::Debug;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use super::{Action, Body, Fold, Graph, Node, Type};
+use super::{Action, Body, Fold, Graph, Lookup, Node, Type};
 use crate::error::{Result, ensure};
 use crate::expr::{DType, Kind, Op, Typing};
 
@@ -61,7 +62,8 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
     let is_real = |ty: &Type| ty.dtype().kind() <= Kind::Float;
     let takes_any_kind = match &node.action {
         Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
-        Action::List(_) | Action::View(_) => true,
+        Action::List(_) | Action::View(_) | Action::Table { .. } => true,
+        Action::Lookup(lookup) => *lookup == Lookup::Take,
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
         Action::Reduce(reduce) => node.dtype().is_complex() && matches!(reduce.fold, Fold::Op(Op::Mul, _)),
         Action::Const(value) => value.dtype().is_time(),
@@ -81,6 +83,15 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Weak(builtin) => {
             operands.len() == builtin.row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
         }
+        Action::Table { .. } => operands == [node.ty] && !node.ty.is_weak(),
+        Action::Lookup(lookup) => match (lookup, operands) {
+            (Lookup::Take, &[table, Type::Strong(index)]) => table == node.ty && index.is_int(),
+            (_, &[table, value]) => {
+                let gives = if *lookup == Lookup::Member { DType::Bool } else { DType::I64 };
+                table == value && table.dtype().size() >= 4 && node.ty == Type::Strong(gives)
+            }
+            _ => false,
+        },
         Action::List(bytes) => operands.is_empty() && bytes.len().is_multiple_of(node.dtype().size()),
         Action::View(_) => operands[0] == node.ty && !node.ty.is_weak() && operands[1..].iter().all(|ty| ty.is_weak()),
         Action::Cast => operands.len() == 1 && !node.ty.is_weak(),

@@ -11,12 +11,15 @@ use super::outputs::check_outputs;
 use super::places::{Arguments, Places};
 use super::sections::Section;
 use super::shapes::CallShapes;
+use super::tables::Table;
 use super::temporaries::OwnArrays;
 use crate::array::{ViewMut, copy_array};
 use crate::error::{Error, Result};
-use crate::fusion::Stage;
+use crate::expr::Scalar;
+use crate::fusion::{DerivedId, Place, Stage};
 use crate::graph::Action;
 use crate::limits;
+use crate::plan::Plan;
 use crate::runtime::{Bases, Control, Knobs};
 use crate::shape::element_count;
 
@@ -51,8 +54,10 @@ impl Call {
 
         // Whether `where` leaves anything to fold shows only on the way, and a refusal must write nothing.
         let may_refuse = plan.stages.iter().any(|stage| !stage.must_meet_elements.is_empty());
+        let last_check = plan.stages.iter().rposition(|stage| !stage.checks.is_empty());
         let is_deferred = |(index, given): (usize, &ViewMut<'_>)| {
             let shape = &extents[graph.outputs[index].shape];
+            let may_refuse = may_refuse || Some(compiled.writers[index]) <= last_check;
             may_refuse || element_count(given.shape()) != element_count(shape) || shape.contains(&0)
         };
         let always_deferred: Deferred = outputs.iter().enumerate().map(is_deferred).collect();
@@ -95,6 +100,7 @@ impl Call {
     pub unsafe fn run(
         &self,
         compiled: &CompiledPlan,
+        shapes: &CallShapes,
         arguments: Arguments<'_>,
         control: &Control<'_>,
         mut between: impl FnMut(),
@@ -104,19 +110,32 @@ impl Call {
             limits::FOLDED.check(self.longest_fold)?;
             control.start(self.elements);
             let places = Places { arguments, own: Some((&self.own, arena)) };
-            let mut bases = Bases::new();
+            let (mut bases, mut tables) = (Bases::new(), Tables::new());
             for section in &self.sections {
                 control.go_on()?;
                 between();
                 bases.clear();
                 for place in &section.places {
-                    bases.push(place.as_ref().map_or(std::ptr::null_mut(), |place| places.pointer(place)));
+                    bases.push(match place {
+                        // SAFETY: the stages before have written what it lies in, which is kept for as long as it is read.
+                        Some(Place::Derived(id)) => unsafe { derived_base(plan, &places, *id, &mut tables)? },
+                        Some(place) => places.pointer(place),
+                        None => std::ptr::null_mut(),
+                    });
                 }
                 // SAFETY: views are valid, and lie as the stages expect. A result is an output that was checked and is
                 // no hazard, or has room in the arena that nothing else uses now.
                 unsafe { section.run(&mut bases, control)? };
 
-                for &(fold, flags) in &plan.stages[section.stages.start].must_meet_elements {
+                let stage = &plan.stages[section.stages.start];
+                for (check, place) in &stage.checks {
+                    let check = &plan.graph.checks[*check];
+                    let dtype = plan.graph[check.node].dtype();
+                    // SAFETY: the stage has just written this one element, to a temporary or a stand-in.
+                    let bytes = unsafe { std::slice::from_raw_parts(places.pointer(place), dtype.size()) };
+                    shapes.extents.judge(&plan.graph, check, Scalar::from_bytes(dtype, bytes))?;
+                }
+                for &(fold, flags) in &stage.must_meet_elements {
                     let flags = self.own.temporary(flags).raw(arena);
                     let count = element_count(&flags.shape).unwrap_or(0);
                     // SAFETY: the flags are bytes without gaps, and the stage has just written them all.
@@ -137,4 +156,24 @@ impl Call {
         };
         self.own.arena.with(|| self.own.refusal(plan), run)
     }
+}
+
+/// Each table of a run is made once, when a stage first needs it.
+type Tables = Vec<(DerivedId, Box<Table>)>;
+
+/// Where a derived array starts, or where the head of a table lies for as long as `tables` lives.
+///
+/// # Safety
+///
+/// The array must be valid to read, now and whenever a stage reads the table.
+#[inline(never)]
+unsafe fn derived_base(plan: &Plan, places: &Places<'_>, id: DerivedId, tables: &mut Tables) -> Result<*mut u8> {
+    let array = places.derived_array(id);
+    let Action::Table { is_set, .. } = plan.graph[plan.derived[id].node].action else { return Ok(array.pointer) };
+    let position = tables.iter().position(|&(known, _)| known == id).unwrap_or(tables.len());
+    if position == tables.len() {
+        // SAFETY: the array is the caller's.
+        tables.push((id, Box::new(unsafe { Table::new(&array, is_set)? })));
+    }
+    Ok((&raw mut tables[position].1.head).cast())
 }

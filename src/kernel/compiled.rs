@@ -88,6 +88,7 @@ fn may_be_flat(plan: &Plan) -> bool {
     stage.folding.is_none()
         && !plan.weak.needs_sizes()
         && plan.derived.is_empty()
+        && plan.graph.demands.is_empty()
         && shapes.subscripts.is_empty()
         && plan.graph.outputs.iter().all(fills_domain)
         && shapes.all.values().all(is_whole_or_single)

@@ -65,6 +65,10 @@ pub(super) fn lay_out(plan: &Plan, extents: &Extents, layout: impl Fn(NodeId, Pl
                 let (start, strides) = through(&extents.windows[*subscript], &base);
                 DerivedLayout::new(origin, offset.wrapping_add(start), Raw { shape: shape.into(), strides, ..base })
             }
+            (Action::Table { of, .. }, Some((origin, offset, base))) => {
+                let strides = (0..extents[*of].len()).rev().map(|back| base.stride(back)).collect();
+                DerivedLayout::new(origin, offset, Raw { shape: extents[*of].into(), strides, ..base })
+            }
             (action, _) => unreachable!("{action:?} isn't derived"),
         });
     }

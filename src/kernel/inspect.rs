@@ -89,7 +89,7 @@ impl Kernel {
         let call = Call::new(compiled, &shapes, arguments, false, self.knobs)?;
         let mark = || marks.push((Instant::now(), slow.load(Relaxed)));
         // SAFETY: it was made for these arguments.
-        catch_panics(|| unsafe { call.run(compiled, arguments, &control, mark) })?;
+        catch_panics(|| unsafe { call.run(compiled, &shapes, arguments, &control, mark) })?;
 
         let measurements = compiled.plan.stages.iter().zip(marks.array_windows()).map(|(stage, [before, after])| {
             let elements = element_count(&shapes.extents[stage.domains[0]]).unwrap_or(0).max(1);

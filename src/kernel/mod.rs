@@ -18,7 +18,9 @@ mod places;
 mod plans;
 mod recent;
 mod sections;
+mod sets;
 mod shapes;
+mod tables;
 mod temporaries;
 
 pub use facade::{Kernel, OutputLayout};

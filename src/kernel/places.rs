@@ -9,7 +9,7 @@ use super::temporaries::{OwnArray, OwnArrays};
 use crate::array::{Raw, ViewMut};
 use crate::eval::WeakValues;
 use crate::fusion::{DerivedId, Place};
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Action, Graph, NodeId};
 
 /// What changes from one call to the next.
 #[derive(Clone, Copy)]
@@ -52,6 +52,10 @@ impl<'a> Places<'a> {
         origin.wrapping_offset(layout.offset)
     }
 
+    pub fn derived_array(&self, id: DerivedId) -> Raw {
+        self.derived(id).raw(self.derived_pointer(id))
+    }
+
     fn derived(&self, id: DerivedId) -> &'a DerivedLayout {
         self.own.map_or_else(|| unreachable!("a flat call has no {id:?}"), |(own, _)| &own.derived[id])
     }
@@ -62,7 +66,9 @@ impl<'a> Places<'a> {
             (Some((array, arena)), _) => Cow::Owned(array.raw(arena)),
             (None, Place::Input(index)) => self.arguments.inputs[index].raw(),
             (None, Place::Output(index)) => Cow::Borrowed(self.arguments.outputs[index].raw()),
-            (None, Place::Derived(id)) => Cow::Owned(self.derived(id).raw(std::ptr::null_mut())),
+            (None, Place::Derived(derived)) if !matches!(graph[id].action, Action::Table { .. }) => {
+                Cow::Owned(self.derived(derived).raw(std::ptr::null_mut()))
+            }
             (None, _) => Cow::Owned(Raw::scalar(&[0; 2], graph[id].dtype())),
         }
     }

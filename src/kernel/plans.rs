@@ -72,7 +72,7 @@ impl Plans {
             other => other.insert(self.prepare(&known.shapes, arguments, control.knobs)?),
         };
         // SAFETY: it was made for these arguments, or for ones that were just found to lie in the same way.
-        unsafe { last.call.run(self.plan_of(last), arguments, control, || ()) }
+        unsafe { last.call.run(self.plan_of(last), &known.shapes, arguments, control, || ()) }
     }
 
     #[inline]
@@ -98,7 +98,7 @@ impl Plans {
         let arguments = Arguments { inputs, outputs, weak: &weak };
         let call = Call::new(compiled, &shapes, arguments, true, control.knobs)?;
         // SAFETY: it was made for these arguments.
-        unsafe { call.run(compiled, arguments, control, || ()) }
+        unsafe { call.run(compiled, &shapes, arguments, control, || ()) }
     }
 
     /// The cautious plan, and what it makes of these inputs.

@@ -36,12 +36,12 @@ pub(super) fn sections(stages: &[Stage], nests: &[StageNest], reuse: Option<&Reu
         places.filter_map(|place| place.temporary()).for_each(|id| last_users[id] = position);
     }
     let groups = reuse.filter(|reuse| !reuse.is_askew).map_or_else(Vec::new, |reuse| {
-        // A stage that gives no list runs on its own. Whether a fold has met its elements is asked of its whole result,
+        // A stage that gives no list runs on its own. A check is asked of its whole result,
         // and a slice of a temporary reaches into other blocks.
         let arrays = |stage: &Stage| {
             let places = stage.operands().map(|&(_, place)| reuse.array_at(place));
             let reads_across = stage.roots.iter().any(|root| root.temporary().is_some());
-            (stage.must_meet_elements.is_empty() && !reads_across).then(|| places.collect())
+            (stage.must_meet_elements.is_empty() && stage.checks.is_empty() && !reads_across).then(|| places.collect())
         };
         find_groups(&stages.iter().map(arrays).collect::<Vec<_>>(), nests, knobs)
     });

@@ -5,17 +5,19 @@ use super::builder::Builder;
 use super::folds::{across_rows, along_row, pack, unpack};
 use super::nodes::{load, nodes};
 use super::specialise::specialise;
-use super::{Features, Lanes, Mode, Phase, Role, Variant, halves};
+use super::{Features, Lane, Lanes, Mode, Phase, Prim, Role, SlotType, Variant, halves};
 use crate::expr::DType;
 use crate::graph::{Action, Body};
 
 pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes {
-    let builder = Builder::new(variant.tier, features, variant.fold_lanes());
+    let builder = Builder::new(variant, features);
     let dtypes = body.results();
     let is_along_rows = variant.mode == Mode::AlongRows;
 
-    let argument_slot = |(index, dtype): (usize, &DType)| {
-        builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size())
+    let tables: Vec<_> = body.lookups().map(|(_, table)| table).collect();
+    let argument_slot = |(index, dtype): (usize, &DType)| match tables.contains(&index) {
+        true => builder.slot(SlotType::TABLE.role, SlotType::TABLE.size.into()),
+        false => builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size()),
     };
     let result_slot =
         |dtype: &DType| builder.slot(if is_along_rows { Role::Total } else { Role::Result }, dtype.size());
@@ -25,6 +27,9 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
 
     let body = specialise(body, variant);
     let values = nodes(&builder, &body, &|index, mask_size| {
+        if tables.contains(&index) {
+            return builder.step(Prim::Field(argument_slots[index], 0), Lane::I64, &[], Phase::Row);
+        }
         let phase = if variant.is_uniform(index) { Phase::Row } else { Phase::Block };
         load(&builder, argument_slots[index], body.arguments[index], phase, mask_size)
     });

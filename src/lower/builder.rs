@@ -7,7 +7,10 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::ranges::Range;
-use super::{Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, Test, Tier, Value};
+use super::{
+    Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, TableSizes, Test, Tier, Value,
+    Variant,
+};
 
 pub(super) struct Builder {
     pub lanes: RefCell<Lanes>,
@@ -16,6 +19,7 @@ pub(super) struct Builder {
     ranges: RefCell<SecondaryMap<Value, Range>>,
     pub tier: Tier,
     pub features: Features,
+    pub tables: TableSizes,
 }
 
 /// A value, seen as one lane type.
@@ -54,9 +58,10 @@ impl<'a> Arg<'a> for i64 {
 }
 
 impl Builder {
-    pub fn new(tier: Tier, features: Features, fold_lanes: usize) -> Self {
-        let lanes = RefCell::new(Lanes { fold_lanes, ..Lanes::default() });
-        Self { lanes, index: RefCell::default(), ranges: RefCell::default(), tier, features }
+    pub fn new(variant: Variant, features: Features) -> Self {
+        let Variant { tier, tables, .. } = variant;
+        let lanes = RefCell::new(Lanes { fold_lanes: variant.fold_lanes(), ..Lanes::default() });
+        Self { lanes, index: RefCell::default(), ranges: RefCell::default(), tier, features, tables }
     }
 
     pub fn step(&self, prim: Prim, lane: Lane, args: &[Value], phase: Phase) -> V<'_> {

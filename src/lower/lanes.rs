@@ -66,7 +66,7 @@ impl Lane {
 pub(crate) struct Features {
     /// [`Resize::Half`].
     pub half_floats: bool,
-    /// [`Prim::ShiftEach`].
+    /// [`Prim::ShiftEach`], and [`Prim::Permute`] on 32 bits.
     pub shift_each: bool,
     /// Whether [`Prim::MulHalves`] is so much quicker than a 64-bit [`Prim::Mul`] that three of them should replace it.
     pub quick_halves: bool,
@@ -142,6 +142,18 @@ pub(crate) enum Prim {
     Const(u64),
     /// The elements of the operand in this slot.
     Load(SlotId),
+    /// What lies so many bytes into the head of the table in this slot.
+    Field(SlotId, u8),
+    /// This register's worth of a small table. It alone among a row's values differs from lane to lane.
+    TableRegister(SlotId, u8),
+    /// So many bytes from `scale` times each position in a table, extended with zeros. Widened loops fill the lane.
+    Gather {
+        slot: SlotId,
+        scale: u8,
+        bytes: u8,
+    },
+    /// The lane of the register `b` that the low bits of `a` name.
+    Permute,
     /// The running value of this accumulator.
     Running(usize),
     /// Its value at the end of the fold.
@@ -212,6 +224,7 @@ impl Prim {
             | Self::ToUnsigned
             | Self::LeadingZeros
             | Self::Scale
+            | Self::Permute
             | Self::Bitwise(_) => true,
             Self::Mul
             | Self::Min

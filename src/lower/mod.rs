@@ -19,6 +19,8 @@ mod ranges;
 mod signs;
 mod slots;
 mod specialise;
+mod table_head;
+mod tables;
 mod variant;
 mod verify;
 
@@ -29,5 +31,6 @@ pub(crate) use lanes::{
 };
 pub(crate) use slots::{Role, SlotId, SlotType};
 pub(crate) use specialise::{DEEPEST_LANE, exponents};
+pub(crate) use table_head::{SMALL_TABLE, TableHead, TableSizes};
 pub(crate) use variant::{BlockSize, Exponents, Mode, Tier, Variant};
 pub(crate) use verify::verify_lanes;

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, V};
-use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers, pairs};
+use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers, pairs, tables};
 use crate::expr::{DType, Kind, Op, Scalar};
 use crate::graph::{Action, Body, BodyId, Node};
 
@@ -52,6 +52,7 @@ pub(super) fn nodes<'a>(
             Action::Const(value) => constant(builder, *value, mask_size),
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
+            Action::Lookup(lookup) => tables::look_up(*lookup, operands[0], dtype(0), operands[1], dtype(1)),
             Action::Reduce(_) => operands[0],
             _ => unreachable!("a body holds {node:?}"),
         });

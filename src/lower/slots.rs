@@ -2,6 +2,8 @@
 
 use cranelift_entity::entity_impl;
 
+use super::TableHead;
+
 /// A slot's place in the list that a loop is called with.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct SlotId(u32);
@@ -31,6 +33,7 @@ pub(crate) struct SlotType {
 
 impl SlotType {
     pub const LANE_MASK: Self = Self { role: Role::LaneMask, size: 1 };
+    pub const TABLE: Self = Self { role: Role::Uniform, size: size_of::<TableHead>() as u8 };
 
     /// How many bytes lie between one column and the next.
     pub fn column_stride(self) -> usize {

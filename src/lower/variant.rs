@@ -1,8 +1,12 @@
 //! The loops that one body can become.
 
-use super::{FOLD_LANES, LONG_FOLD_LANES};
+use super::{FOLD_LANES, LONG_FOLD_LANES, TableSizes};
 use crate::fusion::{MOST_ARGUMENTS, Stage};
+use crate::graph::Lookup;
 use crate::plan::Plan;
+
+/// Enough for a table of some hundred elements.
+const LIKELY_SEARCH_STEPS: u8 = 8;
 
 /// The arguments that a loop can take. It leaves at a block that holds any other, for the next tier to run.
 ///
@@ -46,6 +50,7 @@ pub(crate) struct Variant {
     /// A bit for each argument that has one value a row.
     pub uniform: u64,
     pub exponents: Exponents,
+    pub tables: TableSizes,
     /// Whether a fold along rows has a last slot, with a byte for each lane that is zero if the lane is to be left out.
     pub masked: bool,
     /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
@@ -66,6 +71,7 @@ impl Variant {
             block: BlockSize::Usual,
             uniform,
             exponents: Exponents::default(),
+            tables: TableSizes::default(),
             masked: false,
             streaming: false,
             cached: false,
@@ -80,7 +86,9 @@ impl Variant {
             Some(folding) if folding.axes.has(innermost) => Mode::AlongRows,
             Some(_) => Mode::AcrossRows,
         };
-        Self::new(mode, stage.arguments.iter().map(|&(id, _)| !plan.graph.varies(id).has(innermost)))
+        let is_searching = stage.body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
+        let tables = TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, small_bytes: 0 };
+        Self { tables, ..Self::new(mode, stage.arguments.iter().map(|&(id, _)| !plan.graph.varies(id).has(innermost))) }
     }
 
     pub fn in_tier(self, tier: Tier) -> Self {

@@ -6,7 +6,7 @@
 //! - A load or a store has its slot's size, and suits its role. Every result is stored once.
 //! - An accumulator keeps its size.
 
-use super::{Features, Lane, Lanes, Phase, Prim, Resize, Role, Shift, Step, Test};
+use super::{Features, Lane, Lanes, Phase, Prim, Resize, Role, Shift, SlotType, Step, Test};
 use crate::error::{Result, ensure};
 
 pub(crate) fn verify_lanes(lanes: &Lanes, features: Features) -> Result<()> {
@@ -52,6 +52,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         (Prim::ShiftEach(_), Lane::I32) | (Prim::ShiftEach(Shift::Left | Shift::Right), Lane::I64) => {
             features.shift_each
         }
+        (Prim::Permute, Lane::I32) => features.shift_each,
         // Cranelift has a sequence for it.
         (Prim::Mul, _) => !features.quick_halves || lane != Lane::I64,
         _ => features.avx512 || !prim.is_optional(lane),
@@ -62,6 +63,10 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
     match prim {
         Prim::Const(bits) => bits <= lane.ones(),
         Prim::Load(_) | Prim::Running(_) | Prim::Total(_) | Prim::UpperHalf => true,
+        Prim::Field(..) | Prim::TableRegister(..) | Prim::Permute => matches!(lane, Lane::I32 | Lane::I64),
+        Prim::Gather { bytes, .. } => {
+            matches!(lane, Lane::I32 | Lane::I64) && (usize::from(bytes) == lane.size() || !features.shift_each)
+        }
         Prim::Add | Prim::Sub | Prim::Mul | Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::Select => true,
         Prim::Div | Prim::Sqrt | Prim::Fma { .. } | Prim::Round(_) => lane.is_float(),
         Prim::Min | Prim::Max | Prim::Bitwise(_) => true,
@@ -89,8 +94,12 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
     let are = |count: usize, size: usize| {
         step.args.len() == count && step.args.iter().all(|&arg| lanes.steps[arg].lane.size() == size)
     };
+    let is_table = |slot| lanes.slots[slot] == SlotType::TABLE;
     match step.prim {
         Prim::Const(_) | Prim::Load(_) => step.args.is_empty(),
+        Prim::Field(slot, _) | Prim::TableRegister(slot, _) => step.args.is_empty() && is_table(slot),
+        Prim::Gather { slot, .. } => are(1, own) && is_table(slot),
+        Prim::Permute => are(2, own),
         Prim::Running(index) | Prim::Total(index) => step.args.is_empty() && index < lanes.accumulators.len(),
         Prim::UpperHalf | Prim::Sqrt | Prim::Round(_) | Prim::ShiftBy(..) | Prim::LeadingZeros => are(1, own),
         Prim::ToFloat | Prim::UnsignedToFloat | Prim::ToInt | Prim::ToUnsigned => are(1, own),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::codegen::{Executable, LoopFacts, Target, Widths, generate, writes_perf_map};
 use crate::error::Result;
 use crate::expr::{DType, Kind, Op};
-use crate::graph::{Body, Fold};
+use crate::graph::{Body, Fold, Lookup};
 use crate::lower::{BlockSize, Variant, exponents};
 use crate::process::{Cache, Once, Weigh};
 
@@ -33,6 +33,8 @@ pub(crate) struct LoopSet {
     pub(super) decisive: Option<bool>,
     /// The dtype of each exponent that a loop may be made for, and the argument that it is cast from.
     pub(super) exponents: Vec<(DType, usize)>,
+    /// Each lookup, with the argument that is its table.
+    pub(super) lookups: Vec<(Lookup, usize)>,
     target: Target,
     /// The name for the perf map, if one is written.
     name: Option<String>,
@@ -100,6 +102,7 @@ impl LoopSet {
             picoseconds_per_element: computing.max(moving),
             is_bound_by_memory: computing <= MEMORY_FACTOR * moving,
             exponents: exponents(body).into_iter().map(|(id, argument)| (body.nodes[id].dtype(), argument)).collect(),
+            lookups: body.lookups().collect(),
             target: target.clone(),
             name,
             loops: Once::new(),

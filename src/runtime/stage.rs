@@ -14,6 +14,7 @@ use super::{Control, Knobs, LoopSet};
 use crate::array::Raw;
 use crate::error::Result;
 use crate::fusion::Folding;
+use crate::lower::SlotType;
 use crate::shape::Dims;
 
 /// A stage's axes, in their order in memory. Its operands lie at the bases of their own numbers.
@@ -37,6 +38,7 @@ impl StageNest {
     /// A body over `domain`. `order` has its axes of other lengths than 1, each counted from the last, outermost first.
     ///
     /// Arguments must broadcast to the domain, and results have its shape, less what is folded. No pointer is looked at.
+    /// A table must have no axes, and its base will be its head.
     pub fn new(
         loops: &Arc<LoopSet>,
         operands: &[impl AsRef<Raw>],
@@ -61,8 +63,11 @@ impl StageNest {
             length: domain[domain.len() - 1 - back],
             strides: raws().map(|(operand, raw)| stride(operand, raw, back)).collect(),
         };
-        let operand =
-            |(base, raw): (usize, &Raw)| Operand { base, offset: 0, size: raw.dtype.size() as u8, swap: raw.swap() };
+        let operand = |(base, raw): (usize, &Raw)| {
+            let is_table = loops.lookups.iter().any(|&(_, table)| table == base);
+            let size = if is_table { SlotType::TABLE.size } else { raw.dtype.size() as u8 };
+            Operand { base, offset: 0, size, swap: raw.swap() }
+        };
         let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
         let folded = folding.map(|Folding { axes, .. }| order.iter().map(|&back| axes.has(back)).collect());
         Self { loops: loops.clone(), nest, folded }

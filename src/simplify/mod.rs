@@ -35,6 +35,6 @@ pub(crate) fn simplify(graph: &mut Graph, options: &Options) -> Vec<(&'static st
         let rebuilt = rewriter.graph.add(node.action, &operands, node.ty);
         moved[id] = rewriter.settle(rebuilt);
     }
-    rewriter.graph.outputs.iter_mut().for_each(|output| output.node = moved[output.node]);
+    rewriter.graph.move_roots(&moved);
     rewriter.fired
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::promote;
 use super::typer::Typer;
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Kind, Weak};
+use crate::expr::{Builtin, Kind, Scalar, Weak};
 use crate::graph::{NodeId, Type};
 
 impl Typer {
@@ -34,13 +34,16 @@ impl Typer {
     /// The values in the dtype that they all promote to.
     pub fn in_one_dtype(&mut self, values: &[NodeId]) -> Result<Vec<NodeId>> {
         let types: Vec<_> = values.iter().map(|&value| self.ty(value)).collect();
-        let dtype = match values.iter().find(|&&value| self.ty(value).dtype().is_time()) {
+        let dtype = match types.iter().find(|ty| ty.dtype().is_time()) {
             // A choice between two has the rules for units, and refuses what can't meet.
-            Some(&first) => {
+            Some(first) => {
                 let always = self.graph.constant(true.into());
-                let either = |known, &next| self.apply(Builtin::Select, &[known, next, always]);
-                let any = values.iter().try_fold(first, either)?;
-                self.ty(any).dtype()
+                let mut known = self.graph.constant(Scalar::from_bits(first.dtype(), 0));
+                for ty in &types {
+                    let next = self.graph.constant(Scalar::from_bits(ty.dtype().part(), 0));
+                    known = self.apply(Builtin::Select, &[known, next, always])?;
+                }
+                self.ty(known).dtype()
             }
             None => promote::common(&types),
         };

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::process::Once;
 
 /// The names of a formula's arguments, in order.
-const PARAMETERS: [&str; 4] = ["x", "y", "u", "v"];
+const PARAMETERS: [&str; 5] = ["x", "y", "u", "v", "w"];
 
 /// A program over [`PARAMETERS`], which is parsed at its first use. The name `single` is whether the first is an `f32`.
 pub(super) struct Formula {

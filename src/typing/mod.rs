@@ -11,6 +11,7 @@ mod promote;
 mod reductions;
 mod routines;
 mod subscripts;
+mod tables;
 mod terms;
 mod time;
 mod typer;

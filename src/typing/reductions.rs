@@ -147,7 +147,7 @@ impl Typer {
         self.graph.add(Action::Reduce(reduce), operands, self.ty(operands[0]))
     }
 
-    fn count(&mut self, over: Selection) -> Result<NodeId> {
+    pub(super) fn count(&mut self, over: Selection) -> Result<NodeId> {
         let Some(mask) = over.mask else {
             return Ok(self.graph.add(Action::Size(over.domain, over.axes), &[over.array], Type::Weak(Kind::Int)));
         };

@@ -39,6 +39,11 @@ impl Typer {
                 self.nan_to_num(x, ["nan", "posinf", "neginf"].map(option))
             }
             Routine::Diff => self.diff(x, option("n"), option("axis")),
+            Routine::Take => self.take(x, operands[1], call.word),
+            Routine::IsIn => self.is_in(x, operands[1], option("invert")),
+            Routine::SearchSorted => self.search_sorted(x, operands[1], call.word == Some("right")),
+            Routine::Digitize => self.digitize(x, operands[1], option("right")),
+            Routine::Interp => self.interp([x, operands[1], operands[2]], ["left", "right"].map(option)),
         }
     }
 

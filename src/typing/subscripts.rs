@@ -19,6 +19,11 @@ impl Typer {
     /// The `picks` hold the values of their bounds.
     pub fn subscript(&mut self, array: NodeId, picks: &[Pick<NodeId>]) -> Result<NodeId> {
         let array = self.strong(array)?;
+        if let &[Pick::Index(index)] = picks
+            && matches!(self.ty(index), Type::Strong(dtype) if dtype.is_int())
+        {
+            return self.take(array, index, None);
+        }
         let rank = self.rank(array);
         let taken = picks.iter().filter(|pick| pick.takes_axis()).count();
         if taken > rank {
@@ -61,13 +66,17 @@ impl Typer {
         }
         let back = resolve_axes("diff", Some(&[axis]), self.rank(array), || self.graph.quoted(array))?.0.ilog2();
         let difference = if self.is_bool(array) { Builtin::NotEqual } else { Builtin::Sub };
-        let [one, last] = [1, -1].map(|bound| Some(self.literal(Weak::Int(bound))));
-        let along = |bounds| [vec![Pick::Ellipsis, Pick::Slice(bounds)], vec![Pick::WHOLE; back as usize]].concat();
         (0..times).try_fold(array, |array, _| {
-            let later = self.subscript(array, &along([one, None, None]))?;
-            let earlier = self.subscript(array, &along([None, last, None]))?;
-            self.apply(difference, &[later, earlier])
+            let neighbours = self.neighbours(array, back as usize)?;
+            self.apply(difference, &neighbours)
         })
+    }
+
+    /// All but the first element along an axis, which is counted back from the last, and all but the last.
+    pub fn neighbours(&mut self, array: NodeId, back: usize) -> Result<[NodeId; 2]> {
+        let [one, last] = [1, -1].map(|bound| Some(self.literal(Weak::Int(bound))));
+        let along = |bounds| [vec![Pick::Ellipsis, Pick::Slice(bounds)], vec![Pick::WHOLE; back]].concat();
+        Ok([self.subscript(array, &along([one, None, None]))?, self.subscript(array, &along([None, last, None]))?])
     }
 
     pub fn rank(&self, id: NodeId) -> usize {

@@ -148,6 +148,17 @@ impl Forms for Carriers {
         wanted.store(clif, (pointer, offset), value);
     }
 
+    fn gather(&self, clif: &mut Clif<'_>, table: Value, positions: Value, lane: Lane, [scale, _]: [u8; 2]) -> Value {
+        let wanted = self.pick(match lane {
+            Lane::I32 => [VEX_Vpgatherdd_ymm_vm32y_ymm, EVEX_Vpgatherdd_zmm_k1_vm32z],
+            _ => [VEX_Vpgatherqq_ymm_vm64y_ymm, EVEX_Vpgatherqq_zmm_k1_vm64z],
+        });
+        let [result, spare] =
+            [(); 2].map(|()| wanted.tagged(clif, Carrier::Table, |clif| clif.separate_load((table, 0), Lane::F32)));
+        let positions = clif.view(positions, Lane::F32);
+        wanted.tagged(clif, Carrier::Gather(scale), |clif| clif.cursor.ins().fma(result, positions, spare))
+    }
+
     fn prefetch(&self, clif: &mut Clif<'_>, address: Address, any: Value) {
         Wanted::new(Prefetcht0_m8).store(clif, address, any);
     }
@@ -249,6 +260,8 @@ impl Forms for Carriers {
             (Prim::ShiftBy(Shift::RightSigned, count), Lane::I64) => {
                 Wanted::new(EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8).immediate(count as u8)
             }
+            (Prim::Permute, Lane::I32) => self.pick([VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32]),
+            (Prim::Permute, Lane::I64) => Wanted::new(EVEX_Vpermpd_zmm_k1z_zmm_zmmm512b64),
             (Prim::Mul, Lane::I64) => Wanted::new(EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64),
             (Prim::Min, Lane::I64) => Wanted::new(EVEX_Vpminsq_zmm_k1z_zmm_zmmm512b64),
             (Prim::Max, Lane::I64) => Wanted::new(EVEX_Vpmaxsq_zmm_k1z_zmm_zmmm512b64),

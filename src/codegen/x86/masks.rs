@@ -19,7 +19,7 @@ use super::blocks::{Block, RegisterSet, liveness};
 use super::operands::{as_copy, has_memory, on_registers, vector, vector_operand};
 
 /// The one mask register of the plain translation. It is live only within the steps of one of Cranelift's instructions.
-const SCRATCH: Register = Register::K1;
+pub(super) const SCRATCH: Register = Register::K1;
 /// k0 can't select.
 const MASK_REGISTERS: std::ops::Range<usize> = 1..8;
 

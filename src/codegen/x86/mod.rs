@@ -4,6 +4,7 @@ mod assemble;
 mod blocks;
 mod carriers;
 mod decode;
+mod gather;
 mod masks;
 mod operands;
 mod substitute;

@@ -12,6 +12,10 @@ pub(crate) enum Carrier {
     Unary,
     Binary,
     Ternary,
+    /// A load that leaves nothing behind. It claims a register for the next gather, and names that one's table.
+    Table,
+    /// A ternary one, of the result, the positions and a spare register. It has this scale.
+    Gather(u8),
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -132,12 +132,15 @@ pub(super) fn is_scalar(instruction: &Instruction) -> bool {
 pub(super) fn is_carrier(instruction: &Instruction, carrier: Carrier) -> bool {
     let in_array = has_memory(instruction) && ![Register::RSP, Register::RIP].contains(&instruction.memory_base());
     match (carrier, instruction.mnemonic()) {
-        (Carrier::Load | Carrier::Store, Mnemonic::Vmovdqu | Mnemonic::Vmovups | Mnemonic::Vmovupd) => {
-            in_array && (instruction.op0_kind() == OpKind::Memory) == (carrier == Carrier::Store)
-        }
+        (
+            Carrier::Load | Carrier::Store | Carrier::Table,
+            Mnemonic::Vmovdqu | Mnemonic::Vmovups | Mnemonic::Vmovupd,
+        ) => in_array && (instruction.op0_kind() == OpKind::Memory) == (carrier == Carrier::Store),
         (Carrier::Unary, Mnemonic::Vpabsd)
         | (Carrier::Binary, Mnemonic::Vpsubd)
-        | (Carrier::Ternary, Mnemonic::Vfmadd213ps | Mnemonic::Vfmadd213pd) => !has_memory(instruction),
+        | (Carrier::Ternary | Carrier::Gather(_), Mnemonic::Vfmadd213ps | Mnemonic::Vfmadd213pd) => {
+            !has_memory(instruction)
+        }
         _ => false,
     }
 }

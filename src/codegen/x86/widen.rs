@@ -10,9 +10,10 @@ use iced_x86::{Code, FlowControl, IcedError, Instruction, MemoryOperand, Mnemoni
 use super::assemble::assemble;
 use super::blocks::{Block, branch_target};
 use super::decode::{decode, text};
+use super::gather::gather;
 use super::masks::{self, keep_masks_in_registers};
 use super::operands::{for_width, has_memory, vector, vector_operand};
-use super::substitute::{Part, Substitute, Tagged};
+use super::substitute::{Carrier, Part, Substitute, Tagged};
 use super::tidy::tidy;
 use super::twins::{is_carrier, is_scalar, twins};
 use super::upper_registers::{QUARTERS, use_upper_registers};
@@ -44,11 +45,15 @@ fn translate(bytes: &[u8], tagged: &[Tagged], width: Width) -> Result<(Vec<Block
     // The tags that got their substitutes, which must be all of them, once each.
     let mut found = Vec::new();
     let mut starts_block = true;
+    // The register that points at the table of the next gather.
+    let mut table = None;
     for instruction in instructions {
         let address = instruction.ip();
         if starts_block || targets.contains(&address) {
             blocks.push(Block { label: address, instructions: Vec::new() });
+            table = None;
         }
+        table.take_if(|_| is_scalar(&instruction));
         starts_block = instruction.flow_control() != FlowControl::Next;
         let last = blocks.len() - 1;
         let wide = &mut blocks[last].instructions;
@@ -58,7 +63,14 @@ fn translate(bytes: &[u8], tagged: &[Tagged], width: Width) -> Result<(Vec<Block
         match range.filter(|range| is_carrier(&instruction, range.substitute.carrier)) {
             Some(range) => {
                 found.push(range.tag);
-                wide.push(substituted(instruction, range.substitute, width));
+                match range.substitute.carrier {
+                    Carrier::Table => table = Some(instruction.memory_base()),
+                    Carrier::Gather(scale) => {
+                        let steps = |table| gather(&instruction, range.substitute.code, (table, scale), width);
+                        wide.extend(table.take().and_then(steps).ok_or("Cranelift took a gather's carriers apart")?);
+                    }
+                    _ => wide.push(substituted(instruction, range.substitute, width)),
+                }
             }
             None => translator
                 .push_listed(instruction, wide)

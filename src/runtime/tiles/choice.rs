@@ -8,7 +8,8 @@ use crate::array::copy;
 use crate::codegen::STREAMING_ALIGNMENT;
 use crate::error::Result;
 use crate::expr::{DType, Scalar};
-use crate::lower::{Exponents, Mode, Variant};
+use crate::graph::Lookup;
+use crate::lower::{Exponents, Mode, TableHead, TableSizes, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::{Control, Event, Knobs};
 
@@ -33,6 +34,13 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
     let mut variant = tiling.variant;
     if !loops.exponents.is_empty() {
         variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
+    }
+    if !loops.lookups.is_empty() {
+        variant.tables = TableSizes::of(loops.lookups.iter().map(|&(lookup, index)| {
+            // SAFETY: the caller vouches for the element, which for a table is its head.
+            let head = unsafe { arguments[index].pointer.cast::<TableHead>().read() };
+            (head, loops.body.arguments[index].size(), matches!(lookup, Lookup::Search { .. }))
+        }));
     }
     at_best_width(loops, variant, tiling, knobs)
 }
@@ -60,7 +68,7 @@ pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> 
         && tiling.elements * loops.picoseconds_per_element < 2 * tuning.worth_a_thread
         && (mode == Mode::AlongRows || tiling.steps < tuning.worth_aligning)
         && (mode != Mode::AcrossRows || tiling.rows <= tuning.band);
-    if !is_one_piece || !loops.exponents.is_empty() {
+    if !is_one_piece || !loops.exponents.is_empty() || !loops.lookups.is_empty() {
         return Ok(None);
     }
     let entry = at_best_width(loops, tiling.variant, tiling, knobs)?;
