@@ -2,8 +2,9 @@
 
 #![expect(unsafe_code, reason = "copies through raw pointers")]
 
+use super::counting::count;
 use super::planes::{CopyAxis, repeat_along_rows, walk};
-use super::raw::{Raw, Swap};
+use super::raw::{Encoding, Raw};
 use crate::shape::Dims;
 
 /// A shorter run costs more to start than it saves by being contiguous.
@@ -11,14 +12,24 @@ const WORTH_A_LOOP: usize = 8;
 /// The most bytes that move as one element.
 const LONGEST_PIECE: usize = 32;
 
-/// Copies elements of `size` bytes, reversing those that `swap` says. It spoils `axes`.
+/// Copies elements of `size` bytes, and decodes them on the way. Swapping bytes also encodes them. It spoils `axes`.
 ///
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to read from `from` and to write at `to`, and the two apart.
 #[inline]
-pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [CopyAxis], mut size: usize, swap: Swap) {
-    let is_plain = swap == Swap::No;
+pub(crate) unsafe fn copy(
+    mut from: *const u8,
+    mut to: *mut u8,
+    axes: &mut [CopyAxis],
+    mut size: usize,
+    encoding: Encoding,
+) {
+    let is_plain = encoding == Encoding::Plain;
+    if encoding == Encoding::Counted {
+        // SAFETY: the axes are the caller's.
+        return unsafe { count(from.addr(), to, axes, size) };
+    }
     if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
         && [from_stride, to_stride] == [size as isize; 2]
         && is_plain
@@ -57,18 +68,18 @@ pub(crate) unsafe fn copy(mut from: *const u8, mut to: *mut u8, axes: &mut [Copy
     });
     // SAFETY: the axes reach the same elements in any order, and each type has the elements' size.
     unsafe {
-        match (size, swap) {
+        match (size, encoding) {
             (1, _) => walk::<u8>(from, to, axes, |value| value),
-            (2, Swap::No) => walk::<u16>(from, to, axes, |value| value),
-            (2, Swap::Whole) => walk(from, to, axes, u16::swap_bytes),
-            (4, Swap::No) => walk::<u32>(from, to, axes, |value| value),
-            (4, Swap::Whole) => walk(from, to, axes, u32::swap_bytes),
-            (8, Swap::No) => walk::<u64>(from, to, axes, |value| value),
-            (8, Swap::Whole) => walk(from, to, axes, u64::swap_bytes),
-            (8, Swap::Parts) => walk(from, to, axes, |parts: [u32; 2]| parts.map(u32::swap_bytes)),
-            (16, Swap::Parts) => walk(from, to, axes, |parts: [u64; 2]| parts.map(u64::swap_bytes)),
-            (16, Swap::No) => walk::<[u64; 2]>(from, to, axes, |value| value),
-            (32, Swap::No) => walk::<[u64; 4]>(from, to, axes, |value| value),
+            (2, Encoding::Plain) => walk::<u16>(from, to, axes, |value| value),
+            (2, Encoding::Swapped) => walk(from, to, axes, u16::swap_bytes),
+            (4, Encoding::Plain) => walk::<u32>(from, to, axes, |value| value),
+            (4, Encoding::Swapped) => walk(from, to, axes, u32::swap_bytes),
+            (8, Encoding::Plain) => walk::<u64>(from, to, axes, |value| value),
+            (8, Encoding::Swapped) => walk(from, to, axes, u64::swap_bytes),
+            (8, Encoding::SwappedParts) => walk(from, to, axes, |parts: [u32; 2]| parts.map(u32::swap_bytes)),
+            (16, Encoding::SwappedParts) => walk(from, to, axes, |parts: [u64; 2]| parts.map(u64::swap_bytes)),
+            (16, Encoding::Plain) => walk::<[u64; 2]>(from, to, axes, |value| value),
+            (32, Encoding::Plain) => walk::<[u64; 4]>(from, to, axes, |value| value),
             _ => unreachable!("no element has {size} bytes"),
         }
     }
@@ -94,7 +105,7 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
             to.pointer,
             &mut axes.filter(|axis| axis.length > 1).collect::<Dims<_>>(),
             to.dtype.size(),
-            if from.swapped == to.swapped { Swap::No } else { Swap::of(to.dtype) },
+            if from.encoding == to.encoding { Encoding::Plain } else { Encoding::swapped(to.dtype) },
         )
     };
 }

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayBase, ArrayD, ArrayView, ArrayViewD, ArrayViewMut, DataMut, Dimension};
 
-use super::raw::Raw;
+use super::raw::{Encoding, Raw};
 use super::{Array, View, ViewMut};
 use crate::error::{Result, error};
 use crate::expr::Element;
@@ -10,7 +10,7 @@ use crate::expr::Element;
 fn raw<T: Element>(pointer: *const T, shape: &[usize], strides: &[isize]) -> Raw {
     // ndarray's strides count elements.
     let strides = strides.iter().map(|stride| stride.wrapping_mul(size_of::<T>() as isize)).collect();
-    Raw { pointer: pointer.cast_mut().cast(), dtype: T::DTYPE, swapped: false, shape: shape.into(), strides }
+    Raw { pointer: pointer.cast_mut().cast(), dtype: T::DTYPE, encoding: Encoding::Plain, shape: shape.into(), strides }
 }
 
 impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for View<'a> {

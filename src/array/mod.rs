@@ -3,6 +3,7 @@
 mod arena;
 mod buffer;
 mod copy;
+mod counting;
 #[cfg(feature = "ndarray")]
 mod interop;
 mod overlap;
@@ -20,6 +21,6 @@ pub(crate) use copy::{copy, copy_array};
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};
 pub use owned::Array;
 pub(crate) use planes::CopyAxis;
-pub(crate) use raw::{Raw, Swap};
+pub(crate) use raw::{Encoding, Raw};
 pub(crate) use suspects::for_each_suspect;
 pub use view::{View, ViewMut};

@@ -10,25 +10,32 @@ pub(crate) struct Raw {
     /// The element whose indexes are all 0.
     pub pointer: *mut u8,
     pub dtype: DType,
-    pub swapped: bool,
+    pub encoding: Encoding,
     pub shape: Dims,
     /// In bytes.
     pub strides: Dims<isize>,
 }
 
-/// Which bytes of an element lie in the other order than this machine's.
+/// How an array's elements are found at their addresses. A loop takes only plain ones, and any others through a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Swap {
-    No,
-    Whole,
-    /// Those of each part of a complex number.
-    Parts,
+pub(crate) enum Encoding {
+    Plain,
+    /// Their bytes lie in the other order than this machine's.
+    Swapped,
+    /// Those of each part of a complex number do.
+    SwappedParts,
+    /// There is no memory. Each is an integer, which is its address over its size.
+    Counted,
 }
 
-impl Swap {
+impl Encoding {
     /// What the other byte order means for `dtype`.
-    pub fn of(dtype: DType) -> Self {
-        if dtype.is_complex() { Self::Parts } else { Self::Whole }
+    pub fn swapped(dtype: DType) -> Self {
+        match dtype.size() {
+            1 => Self::Plain,
+            _ if dtype.is_complex() => Self::SwappedParts,
+            _ => Self::Swapped,
+        }
     }
 }
 
@@ -47,19 +54,14 @@ impl Raw {
         for (own, &length) in strides.iter_mut().zip(shape).rev() {
             (*own, stride) = (stride, stride.wrapping_mul(length as isize));
         }
-        Self { pointer, dtype, swapped: false, shape: dims(shape), strides }
+        Self { pointer, dtype, encoding: Encoding::Plain, shape: dims(shape), strides }
     }
 
     /// A 0-d array over the first bytes of `words`.
     #[inline]
     pub fn scalar(words: &[u64; 2], dtype: DType) -> Self {
         let pointer = std::ptr::from_ref(words).cast_mut().cast();
-        Self { pointer, dtype, swapped: false, shape: Dims::new(), strides: Dims::new() }
-    }
-
-    #[inline]
-    pub fn swap(&self) -> Swap {
-        if self.swapped { Swap::of(self.dtype) } else { Swap::No }
+        Self { pointer, dtype, encoding: Encoding::Plain, shape: Dims::new(), strides: Dims::new() }
     }
 
     /// Whether the array is in C order without gaps, and in this machine's byte order.
@@ -67,7 +69,7 @@ impl Raw {
     pub fn is_dense(&self) -> bool {
         let mut expected = self.dtype.size() as isize;
         let mut axes = self.shape.iter().zip(&self.strides).rev();
-        !self.swapped
+        self.encoding == Encoding::Plain
             && axes.all(|(&length, &stride)| {
                 let fits = length == 1 || stride == expected;
                 expected = expected.wrapping_mul(length as isize);

@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::raw::{Raw, dims};
+use super::raw::{Encoding, Raw, dims};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
 use crate::shape::{Dims, Tuple, element_count};
@@ -72,7 +72,7 @@ macro_rules! views {
             #[inline]
             pub unsafe fn from_raw_parts(pointer: $pointer, dtype: DType, shape: &[usize], strides: &[isize]) -> Self {
                 let strides = if strides.len() == shape.len() { dims(strides) } else { Dims::from_elem(0, shape.len()) };
-                Self::of(Raw { pointer: pointer as *mut u8, dtype, swapped: false, shape: dims(shape), strides })
+                Self::of(Raw { pointer: pointer as *mut u8, dtype, encoding: Encoding::Plain, shape: dims(shape), strides })
             }
 
             /// The same elements in another shape, in C order.
@@ -84,7 +84,7 @@ macro_rules! views {
                 if element_count(shape) != Some(contiguous_count(&self.raw)?) {
                     return Err(error!(Shape, "shape {} can't be seen as {}", Tuple(&self.raw.shape), Tuple(shape)));
                 }
-                Ok(Self::of(Raw { swapped: self.raw.swapped, ..Raw::dense(self.raw.pointer, self.raw.dtype, shape) }))
+                Ok(Self::of(Raw { encoding: self.raw.encoding, ..Raw::dense(self.raw.pointer, self.raw.dtype, shape) }))
             }
 
             /// Some of a contiguous view's elements, from element `offset` on. The strides count elements, and may be
@@ -109,7 +109,8 @@ macro_rules! views {
             #[must_use]
             #[inline]
             pub fn byte_swapped(mut self) -> Self {
-                self.raw.swapped = !self.raw.swapped && self.raw.dtype.size() > 1;
+                let is_plain = self.raw.encoding == Encoding::Plain;
+                self.raw.encoding = if is_plain { Encoding::swapped(self.raw.dtype) } else { Encoding::Plain };
                 self
             }
 
@@ -161,7 +162,7 @@ views!(ViewMut, *mut u8, std::ptr::from_mut, &'a mut);
 impl View<'_> {
     /// The elements in C order, read one by one, which is all that the reference evaluator trusts.
     pub(crate) fn scalars(&self) -> Vec<Scalar> {
-        let Raw { pointer, dtype, swapped, shape, strides } = &self.raw;
+        let Raw { pointer, dtype, encoding, shape, strides } = &self.raw;
         let element = |mut index: usize| {
             let (mut address, mut bytes) = (*pointer, [0; 16]);
             for (&length, &stride) in shape.iter().zip(strides).rev() {
@@ -170,7 +171,7 @@ impl View<'_> {
             let bytes = &mut bytes[..dtype.size()];
             // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
             unsafe { address.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
-            if *swapped {
+            if *encoding != Encoding::Plain {
                 bytes.chunks_mut(dtype.part().size()).for_each(<[u8]>::reverse);
             }
             Scalar::from_bytes(*dtype, bytes)
@@ -180,7 +181,7 @@ impl View<'_> {
 }
 
 fn contiguous_count(raw: &Raw) -> Result<usize> {
-    let is_contiguous = raw.shape.contains(&0) || Raw { swapped: false, ..raw.clone() }.is_dense();
+    let is_contiguous = raw.shape.contains(&0) || Raw { encoding: Encoding::Plain, ..raw.clone() }.is_dense();
     element_count(&raw.shape)
         .filter(|_| is_contiguous)
         .ok_or_else(|| error!(Shape, "the view isn't contiguous in C order"))

@@ -99,6 +99,9 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
                 }
                 (Action::View(subscript), Some(base)) => base.through(&extents.windows[*subscript], shape),
                 (Action::Table { of, .. }, Some(base)) => base.broadcast(&extents[*of]).values,
+                (Action::Positions(_), _) => {
+                    (0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect()
+                }
                 (action, _) => unreachable!("{action:?} isn't derived"),
             };
             values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: elements });
@@ -167,8 +170,11 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
     let kept = reduce.axes.fold(shape, true);
     let mut groups = vec![Vec::new(); kept.iter().product()];
     for (index, &value) in values.iter().enumerate() {
-        if operands.get(1).is_none_or(|counts| counts.values[index].to_bits() != 0) {
-            groups[source_index(&kept, shape, index)].push(value);
+        let group = &mut groups[source_index(&kept, shape, index)];
+        match reduce.fold {
+            Fold::Position(_) => group.push(operands[1].values[index]),
+            Fold::Custom(_) if operands[1].values[index].to_bits() == 0 => {}
+            Fold::Custom(_) | Fold::Op(..) => group.push(value),
         }
     }
     let is_hollow = shape.iter().rev().enumerate().any(|(back, &length)| length == 0 && reduce.axes.has(back));
@@ -186,6 +192,13 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
                 .into_iter()
                 .fold(identity.cast(wide), |total, value| evaluate(*op, &[total, value.cast(wide)]))
                 .cast(*dtype)
+        }
+        Fold::Position(contest) => {
+            let best = group.iter().fold(contest.worst, |best, &key| evaluate(contest.op, &[best, key]));
+            let is_best = |&key: &Scalar| {
+                evaluate(Op::Equal, &[key, best]).to_bits() != 0 || key.is_nan() && !contest.skips_nans()
+            };
+            Scalar::from_int(*dtype, group.iter().position(is_best).map_or(dtype.int_range().1, |at| at as i128))
         }
         Fold::Custom(combiner) => {
             group.into_iter().reduce(|a, b| combine(combiner, a, b)).unwrap_or(Scalar::from_bits(*dtype, 0))

@@ -28,6 +28,11 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
     let mut numbers = Vec::new();
     for &(id, place) in &stage.arguments {
+        if let Action::Positions(_) = graph[id].action {
+            // The name of the fold that takes them doesn't show them.
+            numbers.push(0);
+            continue;
+        }
         let is_table = matches!(graph[id].action, Action::Table { .. });
         let source = if graph.is_adopted(id) || is_table { graph[id].operands[0] } else { id };
         // A weak input that is taken as two dtypes is two arguments.
@@ -128,6 +133,9 @@ impl<'a> Mangler<'a> {
             Action::Reduce(reduce) => {
                 if let Fold::Custom(combiner) = &reduce.fold {
                     operands.push(Piece::Node(combiner, combiner.outputs[0], false));
+                }
+                if let Fold::Position(_) = reduce.fold {
+                    operands.remove(0);
                 }
                 operands.push(Piece::Text(self.axes.clone()));
                 call(word(&FOLDS, &reduce.fold.reduction()), operands)

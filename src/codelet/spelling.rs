@@ -58,7 +58,7 @@ pub(super) fn leading_type(text: &str) -> Option<(DType, usize)> {
 }
 
 /// The reductions that a graph holds. The others are typed into these.
-pub(super) const FOLDS: [(&str, Reduction); 12] = [
+pub(super) const FOLDS: [(&str, Reduction); 16] = [
     ("SUM", Reduction::Sum),
     ("PRODUCT", Reduction::Prod),
     ("REDUCE_MIN", Reduction::Min),
@@ -71,6 +71,10 @@ pub(super) const FOLDS: [(&str, Reduction); 12] = [
     ("REDUCE_OR", Reduction::Or),
     ("REDUCE_XOR", Reduction::Xor),
     ("REDUCE", Reduction::Custom),
+    ("ARG_MIN", Reduction::ArgMin),
+    ("ARG_MAX", Reduction::ArgMax),
+    ("NAN_ARG_MIN", Reduction::NanArgMin),
+    ("NAN_ARG_MAX", Reduction::NanArgMax),
 ];
 
 pub(super) const LOOKUPS: [(&str, Lookup); 4] = [

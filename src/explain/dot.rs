@@ -22,6 +22,7 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Lookup(Lookup::Take) => ("take".into(), "ellipse"),
             Action::Lookup(Lookup::Search { .. }) => ("searchsorted".into(), "ellipse"),
             Action::Lookup(Lookup::Member) => ("isin".into(), "ellipse"),
+            Action::Positions(_) => ("positions".into(), "plaintext"),
             Action::List(_) => ("list".into(), "plaintext"),
             Action::View(_) => ("subscript".into(), "parallelogram"),
             _ if !graph.is_adopted(id) => ("cast".into(), "ellipse"),

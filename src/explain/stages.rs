@@ -46,7 +46,7 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, outlook: &'a Outlook) -> impl It
     })
 }
 
-/// A stage's results, less the flags that follow the value of a user's fold.
+/// A stage's results, less the second field of a fold that has two.
 fn values(stage: &Stage) -> impl Iterator<Item = &(NodeId, Place)> {
     let is_same_fold = |a: &(NodeId, Place), b: &(NodeId, Place)| stage.folding.is_some() && a.0 == b.0;
     stage.results.chunk_by(is_same_fold).map(|results| &results[0])

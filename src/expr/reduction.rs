@@ -64,6 +64,14 @@ reductions! {
     NanMin ["nanmin"] ["axis", "*", "keepdims", "initial", "where"],
     /// The greatest, ignoring NaNs.
     NanMax ["nanmax"] ["axis", "*", "keepdims", "initial", "where"],
+    /// The position of the first least element, or of the first NaN or NaT.
+    ArgMin ["argmin"] ["axis", "*", "keepdims"],
+    /// The position of the first greatest element, or of the first NaN or NaT.
+    ArgMax ["argmax"] ["axis", "*", "keepdims"],
+    /// The position of the first least element, ignoring NaNs. Having only NaNs is an error.
+    NanArgMin ["nanargmin"] ["axis", "*", "keepdims"],
+    /// The position of the first greatest element, ignoring NaNs. Having only NaNs is an error.
+    NanArgMax ["nanargmax"] ["axis", "*", "keepdims"],
     /// Bitwise *and* of all elements.
     And ["reduce_and"] ["axis", "dtype", "*", "keepdims", "initial", "where"],
     /// Bitwise *or* of all elements.

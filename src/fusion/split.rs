@@ -16,7 +16,7 @@ use super::bounds::{MOST_ARGUMENTS, MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_R
 use super::stage::{Derived, DerivedArrays, Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
-use crate::graph::{Action, Body, Fold, Graph, NodeId, Reduce, ShapeId};
+use crate::graph::{Action, Body, Fold, Graph, NodeId, ShapeId};
 use crate::shape::Axes;
 use crate::typing::Caution;
 
@@ -286,12 +286,12 @@ impl Splitter<'_> {
         for &(id, place, _) in results {
             written.push((id, place));
             // A map may have a reduction among its results too, which it only copies.
-            if let (Some(_), Action::Reduce(Reduce { fold: Fold::Custom(_), needs_elements, .. })) =
-                (folding, &self.graph[id].action)
-            {
-                let flags = self.temporary(DType::Bool, self.graph.shape(id));
-                written.push((id, Place::Temporary(flags)));
-                must_meet_elements.extend(needs_elements.then_some((id, flags)));
+            let node = &self.graph[id];
+            if let (Some(_), Action::Reduce(reduce), &[_, second]) = (folding, &node.action, &node.operands[..]) {
+                let field = self.temporary(self.graph[second].dtype(), self.graph.shape(id));
+                written.push((id, Place::Temporary(field)));
+                let has_flags = matches!(reduce.fold, Fold::Custom(_));
+                must_meet_elements.extend((has_flags && reduce.needs_elements).then_some((id, field)));
             }
         }
         let own_checks =

@@ -75,7 +75,7 @@ pub(crate) struct Stage {
     /// The arrays that its derived arguments lie in.
     pub roots: Vec<Place>,
     /// The node and the place for each array that the loop writes. A fold with the user's combiner writes two: its value, and then
-    /// flags that say which results have met an element.
+    /// flags that say which results have met an element. A fold for a position writes that, and then its key.
     pub results: Vec<(NodeId, Place)>,
     /// The folds whose flags must all be set afterwards, each with those flags.
     pub must_meet_elements: Vec<(NodeId, TemporaryId)>,

@@ -32,7 +32,7 @@ pub(crate) struct Graph {
     pub checks: Vec<Check>,
     /// The weak integers that subscripts read.
     pub bounds: Vec<NodeId>,
-    /// Whether a comparison takes for granted that a run-time plain integer fits the other side's dtype.
+    /// Whether it takes for granted that a run-time plain integer fits a dtype, where one that doesn't is no error.
     pub assumes_weak_integers_fit: bool,
 }
 
@@ -80,6 +80,7 @@ impl Graph {
             Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
             Action::Size(..) | Action::Table { .. } => ShapeId::SCALAR,
             Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
+            Action::Positions(shape) => *shape,
             Action::List(bytes) => self.shapes.list(bytes.len() / ty.dtype().size()),
             Action::View(subscript) => self.shapes.view(*subscript, self.facts[operands[0]].0),
             _ => self.broadcast(operands),

@@ -18,7 +18,7 @@ mod verify;
 pub(crate) use arena::{Graph, Output};
 pub(crate) use conditions::{Check, Demand, Rule};
 pub(crate) use extents::Extents;
-pub(crate) use node::{Action, Body, BodyId, Fold, Lookup, Node, NodeId, Reduce};
+pub(crate) use node::{Action, Body, BodyId, Contest, Fold, Lookup, Node, NodeId, Reduce};
 pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
 pub(crate) use signature::Type;
 pub use signature::{InputType, Signature};

@@ -41,6 +41,8 @@ pub(crate) enum Action {
         of: ShapeId,
         is_set: bool,
     },
+    /// 0, 1, 2, … in C order, in this shape.
+    Positions(ShapeId),
     /// The operands are a table, and what to look up in it.
     Lookup(Lookup),
 }
@@ -58,7 +60,7 @@ pub(crate) enum Lookup {
 impl Action {
     /// Whether the value is an array that a call makes without a loop, perhaps from its first operand.
     pub fn is_derived(&self) -> bool {
-        matches!(self, Self::List(_) | Self::View(_) | Self::Table { .. })
+        matches!(self, Self::List(_) | Self::View(_) | Self::Table { .. } | Self::Positions(_))
     }
 }
 
@@ -79,6 +81,27 @@ pub(crate) enum Fold {
     Op(Op, Scalar),
     /// The user's combiner, over a value and a bool that says whether the value counts.
     Custom(Arc<Body>),
+    /// The position of the best key, over a position and a key of one size. Of equal keys, the least position wins.
+    Position(Contest),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Contest {
+    /// The op that picks the better of two keys, and its identity. It decides whether NaN wins or loses.
+    pub op: Op,
+    pub worst: Scalar,
+    /// Whether every lane meets its positions in rising order, so that the earlier of equal keys just stays.
+    pub is_in_order: bool,
+}
+
+impl Contest {
+    pub fn skips_nans(self) -> bool {
+        matches!(self.op, Op::FMin | Op::FMax)
+    }
+
+    pub fn wants_least(self) -> bool {
+        matches!(self.op, Op::Minimum | Op::FMin)
+    }
 }
 
 impl Fold {
@@ -88,6 +111,11 @@ impl Fold {
             Self::Op(_, identity) if dtype.is_complex() => identity.parts().into(),
             Self::Op(_, identity) => vec![*identity],
             Self::Custom(_) => vec![Scalar::from_bits(dtype, 0), false.into()],
+            // In order, nothing displaces the worst key only if all keys are that. The first is then the answer.
+            Self::Position(contest) if contest.is_in_order && !contest.skips_nans() => {
+                vec![Scalar::from_int(dtype, 0), contest.worst]
+            }
+            Self::Position(contest) => vec![Scalar::from_int(dtype, dtype.int_range().1), contest.worst],
         }
     }
 }
@@ -109,9 +137,10 @@ impl<Id> Node<Id> {
         match &self.action {
             Action::Op(op) | Action::Reduce(Reduce { fold: Fold::Op(op, _), .. }) => op.cost(),
             Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
+            Action::Reduce(Reduce { fold: Fold::Position(_), .. }) => 8,
             Action::Cast => 2,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
-            Action::List(_) | Action::View(_) | Action::Table { .. } => 0,
+            Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => 0,
             Action::Lookup(Lookup::Take) => 8,
             Action::Lookup(Lookup::Search { .. }) => 120,
             Action::Lookup(Lookup::Member) => 30,
@@ -143,7 +172,11 @@ impl Body {
         let mut body = Self::default();
         for (fold, node) in self.folds() {
             let operands = node.operands.iter().map(|&field| body.argument(self.nodes[field].dtype())).collect();
-            let output = body.nodes.push(Node { action: Self::folding(fold.clone()), operands, ty: node.ty });
+            let fold = match fold {
+                Fold::Position(contest) => Fold::Position(Contest { is_in_order: false, ..*contest }),
+                other => other.clone(),
+            };
+            let output = body.nodes.push(Node { action: Self::folding(fold), operands, ty: node.ty });
             body.outputs.push(output);
         }
         body

@@ -35,7 +35,11 @@ impl Graph {
     /// The error for a reduction without an identity that met no element.
     pub fn nothing_to_fold(&self, id: NodeId) -> Error {
         let call = self.quoted(id);
-        error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id)).with_help("give it `initial=`")
+        let error = error!(Shape, "`{call}` has nothing to fold, and no identity").at(self.span(id));
+        match self[id].action {
+            Action::Reduce(Reduce { fold: Fold::Position(_), .. }) => error,
+            _ => error.with_help("give it `initial=`"),
+        }
     }
 
     /// The program whose outputs are `roots`.
@@ -76,7 +80,7 @@ impl Reduce {
         call.keepdims = self.keepdims;
         match &self.fold {
             Fold::Op(Op::Add | Op::Mul, _) if !dtype.is_float() && dtype.size() < 8 => call.dtype = Some(dtype),
-            Fold::Op(..) => {}
+            Fold::Op(..) | Fold::Position(_) => {}
             Fold::Custom(combiner) => {
                 call.combiner = Some(Arc::new(combiner.source()));
                 call.keywords.push("where");
@@ -90,6 +94,12 @@ impl Fold {
     pub fn reduction(&self) -> Reduction {
         match self {
             Self::Custom(_) => Reduction::Custom,
+            Self::Position(contest) => match (contest.skips_nans(), contest.wants_least()) {
+                (false, true) => Reduction::ArgMin,
+                (false, false) => Reduction::ArgMax,
+                (true, true) => Reduction::NanArgMin,
+                (true, false) => Reduction::NanArgMax,
+            },
             Self::Op(Op::Add, _) => Reduction::Sum,
             Self::Op(Op::Mul, _) => Reduction::Prod,
             Self::Op(Op::Minimum, _) => Reduction::Min,
@@ -155,7 +165,7 @@ fn write<Id: EntityRef + Hash>(
             })
             .collect();
         let form = match &node.action {
-            Action::List(_) | Action::View(_) | Action::Table { .. } => {
+            Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => {
                 terms.insert(id, derived(&mut program, id, &operands));
                 continue;
             }
@@ -172,7 +182,12 @@ fn write<Id: EntityRef + Hash>(
                 Form::Routine(Box::new(RoutineCall::new(Routine::IsIn, None)))
             }
             Action::Size(shape, axes) => Form::Reduction(Box::new(along(Reduction::Size, *axes, rank(*shape)))),
-            Action::Reduce(reduce) => Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain)))),
+            Action::Reduce(reduce) => {
+                if let Fold::Position(_) = reduce.fold {
+                    operands.remove(0);
+                }
+                Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain))))
+            }
             Action::Weak(builtin) => Form::Builtin(spelled(*builtin, node.dtype(), &mut operands)),
             Action::Op(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
         };

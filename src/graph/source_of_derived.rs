@@ -18,6 +18,8 @@ impl Graph {
             }
             Action::View(_) => self.write_view(program, id, operands),
             Action::Table { .. } => operands[0],
+            // The text of the fold that takes them doesn't show them.
+            Action::Positions(_) => program.push(Form::Literal(Weak::Int(0)), &[], None),
             action => unreachable!("{action:?} isn't derived"),
         }
     }

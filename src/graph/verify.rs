@@ -62,7 +62,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
     let is_real = |ty: &Type| ty.dtype().kind() <= Kind::Float;
     let takes_any_kind = match &node.action {
         Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
-        Action::List(_) | Action::View(_) | Action::Table { .. } => true,
+        Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
         Action::Lookup(lookup) => *lookup == Lookup::Take,
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
         Action::Reduce(reduce) => node.dtype().is_complex() && matches!(reduce.fold, Fold::Op(Op::Mul, _)),
@@ -92,6 +92,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
             }
             _ => false,
         },
+        Action::Positions(_) => operands.is_empty() && matches!(node.dtype(), DType::I32 | DType::I64),
         Action::List(bytes) => operands.is_empty() && bytes.len().is_multiple_of(node.dtype().size()),
         Action::View(_) => operands[0] == node.ty && !node.ty.is_weak() && operands[1..].iter().all(|ty| ty.is_weak()),
         Action::Cast => operands.len() == 1 && !node.ty.is_weak(),
@@ -109,6 +110,10 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         }
         Action::Reduce(reduce) => match &reduce.fold {
             Fold::Op(_, identity) => operands == [node.ty] && node.ty == Type::Strong(identity.dtype()),
+            Fold::Position(contest) => {
+                let key = contest.worst.dtype();
+                operands == [node.ty, Type::Strong(key)] && key.size() == node.dtype().size() && !key.is_unsigned()
+            }
             Fold::Custom(combiner) => operands == [node.ty, BOOL] && combiner.arguments == [node.dtype(); 2],
         },
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::array::Raw;
+use crate::array::{Encoding, Raw};
 use crate::expr::DType;
 use crate::fusion::{DerivedId, Place};
 use crate::graph::{Action, Extents, NodeId, Window};
@@ -16,6 +16,7 @@ use crate::shape::Dims;
 pub(super) enum Origin {
     Place(Place),
     List(Arc<[u8]>),
+    Zero,
 }
 
 /// It holds no pointer, so it can serve one call after another.
@@ -23,7 +24,7 @@ pub(super) struct DerivedLayout {
     pub origin: Origin,
     pub offset: isize,
     dtype: DType,
-    swapped: bool,
+    encoding: Encoding,
     shape: Dims,
     strides: Dims<isize>,
 }
@@ -31,15 +32,15 @@ pub(super) struct DerivedLayout {
 pub(super) type DerivedLayouts = PrimaryMap<DerivedId, DerivedLayout>;
 
 impl DerivedLayout {
-    fn new(origin: Origin, offset: isize, Raw { dtype, swapped, shape, strides, .. }: Raw) -> Self {
-        Self { origin, offset, dtype, swapped, shape, strides }
+    fn new(origin: Origin, offset: isize, Raw { dtype, encoding, shape, strides, .. }: Raw) -> Self {
+        Self { origin, offset, dtype, encoding, shape, strides }
     }
 
     pub fn raw(&self, pointer: *mut u8) -> Raw {
         Raw {
             pointer,
             dtype: self.dtype,
-            swapped: self.swapped,
+            encoding: self.encoding,
             shape: self.shape.clone(),
             strides: self.strides.clone(),
         }
@@ -61,6 +62,10 @@ pub(super) fn lay_out(plan: &Plan, extents: &Extents, layout: impl Fn(NodeId, Pl
                 0,
                 Raw::dense(std::ptr::null_mut(), node.dtype(), shape),
             ),
+            (Action::Positions(_), _) => {
+                let raw = Raw { encoding: Encoding::Counted, ..Raw::dense(std::ptr::null_mut(), node.dtype(), shape) };
+                DerivedLayout::new(Origin::Zero, 0, raw)
+            }
             (Action::View(subscript), Some((origin, offset, base))) => {
                 let (start, strides) = through(&extents.windows[*subscript], &base);
                 DerivedLayout::new(origin, offset.wrapping_add(start), Raw { shape: shape.into(), strides, ..base })

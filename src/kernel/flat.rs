@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::Input;
 use super::compiled::{CompiledPlan, FlatOperand};
 use super::places::{Arguments, Places};
-use crate::array::{Swap, ViewMut};
+use crate::array::{Encoding, ViewMut};
 use crate::codegen::PerSlot;
 use crate::error::Result;
 use crate::eval::WeakValues;
@@ -63,12 +63,12 @@ pub(super) fn run_flat(
     let mut operands = PerSlot::new();
     for FlatOperand { place, size, varies } in &compiled.flat_operands {
         let (access, step_stride) = if *varies { (Access::Dense, isize::from(*size)) } else { (Access::Uniform, 0) };
-        let swap = match *place {
-            Place::Input(index) if let Some(view) = inputs[index].view() => view.raw().swap(),
-            _ => Swap::No,
+        let encoding = match *place {
+            Place::Input(index) if let Some(view) = inputs[index].view() => view.raw().encoding,
+            _ => Encoding::Plain,
         };
         let pointer = places.pointer(place);
-        operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, swap, access });
+        operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, encoding, access });
     }
     if has_hazard(&operands, stage.arguments.len(), count) {
         return None;

@@ -48,6 +48,7 @@ impl<'a> Places<'a> {
         let origin = match &layout.origin {
             Origin::Place(place) => self.pointer(place),
             Origin::List(bytes) => bytes.as_ptr().cast_mut(),
+            Origin::Zero => std::ptr::null_mut(),
         };
         origin.wrapping_offset(layout.offset)
     }

@@ -27,7 +27,7 @@ impl Layouts {
 
     #[inline]
     fn heading(raw: &Raw) -> isize {
-        (raw.shape.len() as isize) << 16 | (raw.dtype as isize) << 1 | isize::from(raw.swapped)
+        (raw.shape.len() as isize) << 16 | (raw.dtype as isize) << 4 | raw.encoding as isize
     }
 
     /// Gives `take` one number after another, for as long as it returns true.

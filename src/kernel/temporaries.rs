@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::axis_order::{Orders, laid_out};
 use super::derived::DerivedLayouts;
 use super::sections::Section;
-use crate::array::{Arena, Raw, too_large};
+use crate::array::{Arena, Encoding, Raw, too_large};
 use crate::error::Error;
 use crate::fusion::{Temporary, TemporaryId};
 use crate::graph::{Extents, NodeId};
@@ -33,7 +33,7 @@ impl OwnArray {
 
     pub fn raw(&self, arena: *mut u8) -> Raw {
         let (dtype, shape, strides) = (self.temporary.dtype, self.shape.clone(), self.strides.clone());
-        Raw { pointer: arena.wrapping_add(self.offset), dtype, swapped: false, shape, strides }
+        Raw { pointer: arena.wrapping_add(self.offset), dtype, encoding: Encoding::Plain, shape, strides }
     }
 }
 

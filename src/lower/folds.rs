@@ -6,9 +6,10 @@ use super::builder::V;
 use super::nodes::{apply, constant, load, nodes};
 use super::{Accumulator, Lane, Phase, Prim, SlotId, Tier, casts, pairs};
 use crate::expr::{DType, Op};
-use crate::graph::Fold;
+use crate::graph::{Contest, Fold};
 
 /// A fold's value, then for the user's combiner a mask of the lanes that have one. A complex value is its two parts.
+/// A position comes with its key.
 pub(super) type Fields<'a> = SmallVec<[V<'a>; 2]>;
 
 /// The fields that carry these operands or results of a fold.
@@ -40,7 +41,34 @@ fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fi
             let counts = next[1].mask_of(size);
             [counts.select(total[1].select(both, value), total[0]), total[1] | counts].into()
         }
+        Fold::Position(contest) => better_of(*contest, [total[0], total[1]], [next[0], next[1]]).into(),
     }
+}
+
+/// Each side is a position and its key.
+fn better_of<'a>(contest: Contest, [held_at, held]: [V<'a>; 2], [at, key]: [V<'a>; 2]) -> [V<'a>; 2] {
+    let is_finishing = matches!(key.phase(), Phase::Finish(_));
+    let (low, high) = if contest.wants_least() { (key, held) } else { (held, key) };
+    let minds_nans = key.lane.is_float() && (contest.skips_nans() || key.tier() != Tier::Ordinary);
+    if key.lane.is_float() && !minds_nans && !is_finishing {
+        key.is_nan().leave_if_any();
+    }
+    let (mut wins, mut ties) = (low.lt(high), key.eq(held));
+    if contest.skips_nans() {
+        wins = !high.le(low) & key.eq(key);
+    } else if minds_nans {
+        (wins, ties) = (!high.le(low) & held.eq(held), ties | key.is_nan() & held.is_nan());
+    }
+    // This keeps the comparison off the path from one key to the next.
+    let best = match (minds_nans, contest.wants_least()) {
+        (true, _) => wins.select(key, held),
+        (false, true) => key.min(held),
+        (false, false) => key.max(held),
+    };
+    if is_finishing || !contest.is_in_order {
+        wins = wins | ties & at.lt(held_at);
+    }
+    [wins.select(at, held_at), best]
 }
 
 /// Gives each field an accumulator, and returns their starts and their totals. `resumed` may be empty.
@@ -65,7 +93,8 @@ fn accumulate<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], resumed: &[V<'a>]
 /// Each lane folds its column. Its results lie in `slots`.
 pub(super) fn across_rows<'a>(fold: &Fold, dtype: DType, fields: &[V<'a>], slots: &[SlotId]) -> Fields<'a> {
     let (builder, size) = (fields[0].builder, fields[0].lane.size());
-    let slots = slots.iter().copied().zip([dtype, DType::Bool]);
+    let second = if let Fold::Position(contest) = fold { contest.worst.dtype() } else { DType::Bool };
+    let slots = slots.iter().copied().zip([dtype, second]);
     let stored: Fields<'a> = slots.map(|(slot, dtype)| load(builder, slot, dtype, Phase::Resume, size)).collect();
     let [_, totals] = accumulate(fold, dtype, fields, &unpack(dtype, stored));
     totals

@@ -15,7 +15,7 @@
 
 use smallvec::SmallVec;
 
-use crate::array::Swap;
+use crate::array::Encoding;
 
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
@@ -29,7 +29,7 @@ pub(super) struct Operand {
     pub offset: isize,
     /// The bytes in an element.
     pub size: u8,
-    pub swap: Swap,
+    pub encoding: Encoding,
 }
 
 impl Operand {

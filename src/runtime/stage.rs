@@ -66,7 +66,7 @@ impl StageNest {
         let operand = |(base, raw): (usize, &Raw)| {
             let is_table = loops.lookups.iter().any(|&(_, table)| table == base);
             let size = if is_table { SlotType::TABLE.size } else { raw.dtype.size() as u8 };
-            Operand { base, offset: 0, size, swap: raw.swap() }
+            Operand { base, offset: 0, size, encoding: raw.encoding }
         };
         let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
         let folded = folding.map(|Folding { axes, .. }| order.iter().map(|&back| axes.has(back)).collect());

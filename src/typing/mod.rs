@@ -7,6 +7,7 @@ mod composed;
 mod constants;
 mod formula;
 mod lists;
+mod positions;
 mod promote;
 mod reductions;
 mod routines;

@@ -76,6 +76,12 @@ impl Typer {
                 let root = if is_root { self.graph.op(Op::Sqrt, &[variance]) } else { variance };
                 return self.convert(root, call.dtype.unwrap_or(average.part()));
             }
+            R::ArgMin | R::ArgMax | R::NanArgMin | R::NanArgMax => {
+                if call.axes.as_ref().is_some_and(|axes| axes.len() != 1) {
+                    return Err(error!(Type, "`{name}` takes one axis, or `None` for all"));
+                }
+                return self.position(call.reduction, over);
+            }
             R::Ptp => {
                 let extremes = [self.fold(Op::Maximum, array, over, None)?, self.fold(Op::Minimum, array, over, None)?];
                 return self.apply(Builtin::Sub, &extremes);
@@ -237,6 +243,7 @@ fn check_kinds(call: &ReductionCall, own: DType) -> Result<()> {
     use Reduction as R;
     let is_meant = |kind: Kind| match call.reduction {
         R::Size | R::Any | R::All | R::CountNonzero | R::Min | R::Max | R::NanMin | R::NanMax | R::Ptp => true,
+        R::ArgMin | R::ArgMax | R::NanArgMin | R::NanArgMax => true,
         R::Sum | R::NanSum | R::Mean | R::NanMean => kind != Kind::Date,
         R::Prod | R::NanProd | R::Var | R::Std | R::NanVar | R::NanStd => kind <= Kind::Complex,
         R::And | R::Or | R::Xor | R::Custom => kind <= Kind::Float,

@@ -12,8 +12,8 @@ use crate::graph::{Action, Graph, NodeId, ShapeId, Type};
 /// What a plan takes for granted about a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Caution {
-    /// That a weak integer fits the type it is compared with, and that results which vary along the same axes have
-    /// the same lengths. A call that breaks either is run by the cautious plan.
+    /// That a weak integer fits the type it is compared with, that a position fits 32 bits, and that results which vary
+    /// along the same axes have the same lengths. A call that breaks any of those is run by the cautious plan.
     Usual,
     /// The plan takes nothing for granted, and may have more steps and more loops for it.
     Full,

@@ -1,6 +1,6 @@
 //! Room for one pass's results, which the next pass reads.
 
-use crate::array::{Arena, Swap};
+use crate::array::{Arena, Encoding};
 use crate::expr::DType;
 use crate::runtime::nest::{Nest, Operand, PerOperand};
 
@@ -20,7 +20,7 @@ impl Partials {
             base: self.base,
             offset: self.arena.reserve(count * dtype.size()) as isize,
             size: dtype.size() as u8,
-            swap: Swap::No,
+            encoding: Encoding::Plain,
         };
         let operands: PerOperand<_> = dtypes.iter().map(operand).collect();
         put_between(&mut nest.operands, &mut rest.operands, arguments, operands.into_iter());

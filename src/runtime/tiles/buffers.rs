@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::cuts::Piece;
 use super::tiling::{Access, TileOperand, Tiling};
-use crate::array::{CopyAxis, Swap, copy};
+use crate::array::{CopyAxis, Encoding, copy};
 use crate::codegen::{LONGEST_BLOCK, PerSlot, Slot};
 use crate::limits;
 use crate::process::CACHE_LINE;
@@ -86,17 +86,17 @@ impl Transfer<'_> {
         if std::mem::replace(&mut buffer.holds, wanted) == wanted {
             return;
         }
-        let TileOperand { size, swap, access, .. } = self.operand();
+        let TileOperand { size, encoding, access, .. } = self.operand();
         let size = usize::from(size);
         // SAFETY: the axes reach the piece in the operand, and no more than `padded` columns of the buffer's rows.
-        unsafe { self.with_axes(slot, |axes| copy(self.corner, slot.pointer, axes, size, swap)) };
+        unsafe { self.with_axes(slot, |axes| copy(self.corner, slot.pointer, axes, size, encoding)) };
 
         let columns = self.piece.steps.len() * self.tiling.period;
         if may_leave && columns < self.padded && access != Access::Uniform {
             let down = CopyAxis { length: self.rows(), from: slot.row_stride, to: slot.row_stride };
             let along = CopyAxis { length: self.padded - columns, from: 0, to: size as isize };
             // SAFETY: each row has room for `padded` elements, and its first isn't among those that are written.
-            unsafe { copy(slot.pointer, slot.pointer.add(columns * size), &mut [down, along], size, Swap::No) };
+            unsafe { copy(slot.pointer, slot.pointer.add(columns * size), &mut [down, along], size, Encoding::Plain) };
         }
     }
 
@@ -107,11 +107,11 @@ impl Transfer<'_> {
     /// The piece must be valid to write in the operand, and `slot` must be this transfer's.
     #[inline]
     pub unsafe fn empty(&self, slot: Slot) {
-        let TileOperand { size, swap, .. } = self.operand();
+        let TileOperand { size, encoding, .. } = self.operand();
         self.with_axes(slot, |axes| {
             axes.iter_mut().for_each(|axis| std::mem::swap(&mut axis.from, &mut axis.to));
             // SAFETY: the axes are those of `fill`, the other way round.
-            unsafe { copy(slot.pointer, self.corner, axes, size.into(), swap) };
+            unsafe { copy(slot.pointer, self.corner, axes, size.into(), encoding) };
         });
     }
 

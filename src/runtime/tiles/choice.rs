@@ -22,12 +22,12 @@ use crate::runtime::{Control, Event, Knobs};
 pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<&'a Loop> {
     let arguments = &tiling.operands[..tiling.arguments];
     let exponent = |&(dtype, index): &(DType, usize)| {
-        let TileOperand { pointer, size, swap, access, .. } = arguments[index];
+        let TileOperand { pointer, size, encoding, access, .. } = arguments[index];
         let is_single = access == Access::Uniform && tiling.strides_between_rows(index).all(|stride| stride == 0);
         is_single.then(|| {
             let mut bytes = [0; 16];
             // SAFETY: the caller vouches for the element, and `copy` takes none that is larger than the bytes.
-            unsafe { copy(pointer, bytes.as_mut_ptr(), &mut [], size.into(), swap) };
+            unsafe { copy(pointer, bytes.as_mut_ptr(), &mut [], size.into(), encoding) };
             Scalar::from_bytes(loops.body.arguments[index], &bytes).cast(dtype).to_f64()
         })
     };

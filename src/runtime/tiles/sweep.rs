@@ -84,7 +84,7 @@ impl Sweep {
             row_stride: rows.strides[index],
             step_stride: long.strides[index],
             size: operand.size,
-            swap: operand.swap,
+            encoding: operand.encoding,
             access: access(index),
         };
         let operands: Vec<_> = nest.operands.iter().enumerate().map(operand).collect();

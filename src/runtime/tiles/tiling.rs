@@ -1,6 +1,6 @@
 //! What the executor is given: operands over rows and columns.
 
-use crate::array::Swap;
+use crate::array::Encoding;
 use crate::lower::{Mode, Role, SlotType, Variant};
 use crate::runtime::nest::Axis;
 
@@ -23,7 +23,7 @@ pub(crate) struct TileOperand {
     pub step_stride: isize,
     /// The bytes in an element.
     pub size: u8,
-    pub swap: Swap,
+    pub encoding: Encoding,
     pub access: Access,
 }
 
@@ -43,7 +43,7 @@ impl TileOperand {
     /// Whether a loop can't use it where it lies.
     #[inline]
     pub(super) fn needs_buffer(&self) -> bool {
-        self.swap != Swap::No || self.access == Access::Scattered
+        self.encoding != Encoding::Plain || self.access == Access::Scattered
     }
 }
 
@@ -86,7 +86,7 @@ impl<'a> Tiling<'a> {
             short: &[],
             period: 1,
             elements: columns,
-            is_direct: operands.iter().all(|operand| operand.swap == Swap::No),
+            is_direct: operands.iter().all(|operand| operand.encoding == Encoding::Plain),
             decisive: None,
         }
     }

@@ -1,0 +1,50 @@
+//! Writes the elements of a [counted](super::Encoding::Counted) array, which are the positions that `argmin` folds.
+
+#![expect(unsafe_code, reason = "writes through raw pointers")]
+
+use super::planes::CopyAxis;
+
+/// The first of the `axes` is the innermost.
+///
+/// # Safety
+///
+/// Every element that the axes reach must be valid to write at `to`. Its `size` must be 4 or 8.
+pub(super) unsafe fn count(address: usize, to: *mut u8, axes: &[CopyAxis], size: usize) {
+    let row = match *axes {
+        [] => CopyAxis { length: 1, from: 0, to: 0 },
+        [row] => row,
+        [ref inner @ .., outer] => {
+            for step in 0..outer.length as isize {
+                // SAFETY: each step is within the axis.
+                unsafe {
+                    count(address.wrapping_add_signed(step * outer.from), to.offset(step * outer.to), inner, size)
+                };
+            }
+            return;
+        }
+    };
+    let (first, step) = (address >> size.ilog2(), row.from >> size.ilog2());
+    // SAFETY: the row is the caller's, and each type has the elements' size.
+    unsafe {
+        match size {
+            4 => write_row(to, row, first as i32, |value| value.wrapping_add(step as i32)),
+            _ => write_row(to, row, first as i64, |value| value.wrapping_add(step as i64)),
+        }
+    }
+}
+
+/// # Safety
+///
+/// Every element of the row must be valid to write.
+unsafe fn write_row<T: Copy>(to: *mut u8, row: CopyAxis, first: T, next: impl Fn(T) -> T) {
+    let write_all = |stride: isize| {
+        let mut value = first;
+        for column in 0..row.length as isize {
+            // SAFETY: the column is within the row.
+            unsafe { to.offset(column * stride).cast::<T>().write_unaligned(value) };
+            value = next(value);
+        }
+    };
+    // With a stride that it knows, the compiler vectorises the loop.
+    if row.to == size_of::<T>() as isize { write_all(size_of::<T>() as isize) } else { write_all(row.to) }
+}
