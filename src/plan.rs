@@ -7,8 +7,11 @@ use crate::fusion::{self, Decision, DerivedArrays, Stage, Temporaries, verify_st
 use crate::graph::{Graph, InputType, NodeId, verify_graph};
 use crate::options::Options;
 use crate::process::DefaultFloatMode;
-use crate::simplify::simplify;
+use crate::simplify::{gather_sets, simplify};
 use crate::typing::{Caution, type_program};
+
+/// The rewrite rules that fired, each with how often.
+type Rules = Vec<(&'static str, usize)>;
 
 /// All that is settled about a program before any code is made.
 #[derive(Clone, Debug)]
@@ -16,8 +19,7 @@ pub(crate) struct Plan {
     pub graph: Graph,
     /// The outputs' nodes before any rewrite.
     pub typed: Vec<NodeId>,
-    /// The rewrite rules that fired, each with how often.
-    pub rules: Vec<(&'static str, usize)>,
+    pub rules: Rules,
     pub decision: Decision,
     /// The values that are computed outside the loop over elements, since they are uniform along some of its axes.
     pub hoisted: Vec<NodeId>,
@@ -37,12 +39,15 @@ pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, c
     let mut graph = type_program(program, inputs, caution)?;
     let typed = graph.outputs.iter().map(|output| output.node).collect();
 
-    // Rewrite it.
+    // Rewrite it, and decide whether to fuse.
     let rules = simplify(&mut graph, options);
-    let live = graph.live();
+    let decision = Decision::new(&graph, &graph.live(), options.fusion);
+    into_stages(graph, typed, rules, decision, caution)
+}
 
-    // Decide whether to fuse, and what to keep out of the loops.
-    let decision = Decision::new(&graph, &live, options.fusion);
+fn into_stages(graph: Graph, typed: Vec<NodeId>, rules: Rules, decision: Decision, caution: Caution) -> Result<Plan> {
+    // Decide what to keep out of the loops.
+    let live = graph.live();
     let hoisted = if decision.fused { fusion::hoisted(&graph, &live) } else { Vec::new() };
     let weak = WeakProgram::new(&graph);
 
@@ -59,6 +64,20 @@ pub(crate) fn plan(program: &Program, inputs: &[InputType], options: &Options, c
 }
 
 impl Plan {
+    /// The plan that runs. It differs from the one that has the names only if that compares with very many constants.
+    pub fn with_sets(self, caution: Caution) -> Result<Self> {
+        const FEWEST_NODES: usize = 64;
+        if !self.decision.fused || self.graph.len() < FEWEST_NODES {
+            return Ok(self);
+        }
+        let mut graph = self.graph.clone();
+        if gather_sets(&mut graph) {
+            into_stages(graph, self.typed, self.rules, self.decision, caution)
+        } else {
+            Ok(self)
+        }
+    }
+
     /// The same plan, cut so that dear values are computed once. `None` if no stages share one.
     pub fn keeping(&self) -> Result<Option<Self>> {
         let kept = fusion::worth_keeping(&self.graph, &self.stages);

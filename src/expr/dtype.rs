@@ -214,6 +214,16 @@ impl DType {
         TABLE[self as usize].kind
     }
 
+    /// The dtype in which a loop searches for real values of this one. It has 32 or 64 bits, and holds them all.
+    pub(crate) fn as_key(self) -> Self {
+        match self.kind() {
+            Kind::Date | Kind::Duration => Self::I64,
+            _ if self.size() >= 4 => self,
+            Kind::Float => Self::F32,
+            _ => Self::I32,
+        }
+    }
+
     /// The least and greatest value of a type that stores integers.
     pub(crate) fn int_range(self) -> (i128, i128) {
         match self.kind() {

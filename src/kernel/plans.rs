@@ -30,9 +30,13 @@ pub(super) struct Plans {
     pub recent: Recent,
 }
 
+fn compiled(expr: &Expr, inputs: &[InputType], options: &Options, caution: Caution) -> Result<CompiledPlan> {
+    CompiledPlan::new(plan(&expr.hashed().program, inputs, options, caution)?.with_sets(caution)?, options)
+}
+
 impl Plans {
     pub fn new(expr: &Expr, inputs: &[InputType], options: &Options) -> Result<Self> {
-        let usual = CompiledPlan::new(plan(&expr.hashed().program, inputs, options, Caution::Usual)?, options)?;
+        let usual = compiled(expr, inputs, options, Caution::Usual)?;
         let keeping = usual.plan.keeping()?.map(|plan| CompiledPlan::new(plan, options)).transpose()?;
         Ok(Self {
             expr: expr.clone(),
@@ -104,7 +108,7 @@ impl Plans {
     /// The cautious plan, and what it makes of these inputs.
     pub fn cautious(&self, inputs: &[Input<'_>]) -> Result<(&CompiledPlan, CallShapes, WeakValues)> {
         let (types, options) = (&self.usual.plan.graph.inputs, &self.options);
-        let make = || CompiledPlan::new(plan(&self.expr.hashed().program, types, options, Caution::Full)?, options);
+        let make = || compiled(&self.expr, types, options, Caution::Full);
         let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
         let (shapes, mut weak) = (CallShapes::new(&compiled.plan, inputs)?, WeakValues::default());
         ensure!(shapes.suit(&compiled.plan), "the cautious plan doesn't fit");

@@ -7,6 +7,7 @@
 mod exact;
 mod fast_math;
 mod rule;
+mod sets;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 use rule::Rewriter;
 pub(crate) use rule::Rule;
+pub(crate) use sets::gather_sets;
 
 use crate::graph::{Graph, NodeId};
 use crate::options::Options;

@@ -167,13 +167,10 @@ impl Typer {
     fn keys(&mut self, routine: Routine, sides: [NodeId; 2]) -> Result<[NodeId; 2]> {
         let sides = self.in_one_dtype(&sides)?;
         let dtype = self.ty(sides[0]).dtype();
-        let key = match dtype.kind() {
-            Kind::Complex => return Err(error!(Type, "`{}` doesn't take {dtype}", routine.name())),
-            Kind::Date | Kind::Duration => DType::I64,
-            _ if dtype.size() >= 4 => dtype,
-            Kind::Float => DType::F32,
-            Kind::Bool | Kind::Int => DType::I32,
-        };
+        if dtype.is_complex() {
+            return Err(error!(Type, "`{}` doesn't take {dtype}", routine.name()));
+        }
+        let key = dtype.as_key();
         Ok([self.convert(sides[0], key)?, self.convert(sides[1], key)?])
     }
 
