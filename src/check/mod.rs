@@ -3,6 +3,7 @@
 mod evaluator;
 mod lookups;
 mod reference;
+mod rounds;
 mod ulps;
 mod values;
 mod verify;

@@ -2,20 +2,13 @@
 
 use super::evaluator::source_index;
 use super::reference::Inexact;
-use super::values::{Random, combinations, special_values};
+use super::rounds::{fill, rounds, tame_rounds};
+use super::values::Random;
 use crate::array::Array;
-use crate::codegen::LONGEST_BLOCK;
 use crate::error::{ErrorKind, Result, error};
-use crate::expr::{DType, Kind, Op, Scalar};
+use crate::expr::{DType, Op, Scalar};
 use crate::graph::{Action, InputType, NodeId};
 use crate::kernel::{Input, InputValue, Kernel};
-use crate::limits;
-use crate::shape::element_count;
-
-/// About how many values the reference evaluator computes in one round.
-const EFFORT: usize = 1 << 20;
-/// The length of the rounds that lie wholly in a loop's tail.
-const TAIL: usize = 7;
 
 /// What [`Kernel::verify`] found.
 #[derive(Clone, Debug)]
@@ -83,7 +76,9 @@ impl Kernel {
                 },
             );
         let (mut verification, mut refusal) = (Verification { compared: 0, allowed, worst: None }, None);
-        for arrays in rounds(&graph.inputs, graph.len()) {
+        let has_conditions = !graph.demands.is_empty() || !graph.shapes.subscripts.is_empty();
+        let tame = tame_rounds(&graph.inputs, graph.len()).filter(|_| has_conditions);
+        for arrays in rounds(&graph.inputs, graph.len()).chain(tame) {
             let arrays = arrays?;
             let inputs: Vec<_> = arrays.iter().zip(&graph.inputs).map(|(array, ty)| as_input(array, ty)).collect();
             let inexact = if single.is_some() { Inexact::Precise } else { Inexact::Library };
@@ -99,7 +94,7 @@ impl Kernel {
                     refusal = Some(error);
                     continue;
                 }
-                (Ok(_), Err(error)) if error.kind() == ErrorKind::Value => {
+                (Ok(_), Err(error)) if matches!(error.kind(), ErrorKind::Value | ErrorKind::Index) => {
                     return Err(error!(Value, "a result was given for inputs that must be refused: {error}"));
                 }
                 (Err(error), _) | (_, Err(error)) => return Err(error),
@@ -191,47 +186,4 @@ fn as_input<'a>(array: &'a Array, ty: &InputType) -> Input<'a> {
         input.value = InputValue::Weak(value.to_weak());
     }
     input
-}
-
-fn fill(dtype: DType, shape: &[usize], value: impl FnMut(usize) -> Scalar) -> Result<Array> {
-    limits::REFERENCE.check(element_count(shape).unwrap_or(usize::MAX))?;
-    Array::from_scalars(dtype, shape, &(0..shape.iter().product()).map(value).collect::<Vec<_>>())
-}
-
-/// Sets of inputs: the combinations of special values in every lane, then in the tail, then random values.
-///
-/// Inputs of one element can't hold the combinations, so they change from round to round.
-fn rounds(types: &[InputType], nodes: usize) -> impl Iterator<Item = Result<Vec<Array>>> {
-    let all_varying = types.iter().fold(0, |axes, ty| axes | ty.varying.0);
-    let varying: Vec<_> =
-        types.iter().filter(|ty| ty.varying.0 != 0 || all_varying == 0).map(InputType::dtype).collect();
-    let columns = combinations(&varying);
-    let period = columns.first().map_or(1, Vec::len);
-    // Axes of one length broadcast with each other, however reductions shift them.
-    let longest = ((EFFORT / nodes.max(4)) as f64).powf(1.0 / f64::from(all_varying.count_ones().max(1))) as usize;
-    let turns = LONGEST_BLOCK / varying.iter().map(|dtype| dtype.size()).max().unwrap_or(1);
-    let passes = if varying.len() < types.len() { 13 } else { 1 };
-    let short = if all_varying == 0 { 1 } else { TAIL };
-    let special = (0..passes).map(move |pass| (Some(0), pass, period * turns / passes + 1));
-    let tails = (0..period.div_ceil(short).min(EFFORT / 256 / nodes.max(4) + 1))
-        .map(move |round| (Some(round * short), round, TAIL));
-    let random = (0..if all_varying == 0 { 64 } else { 4 * passes }).map(move |round| (None, round, 1 + 2048 / passes));
-    let mut generator = Random(0);
-    special.chain(tails).chain(random).map(move |(first, round, length)| {
-        let mut columns = columns.iter();
-        let array = |(position, ty): (usize, &InputType)| {
-            let (dtype, column) =
-                (ty.dtype(), if ty.varying.0 != 0 || all_varying == 0 { columns.next() } else { None });
-            fill(dtype, &ty.shape_with(length.min(longest).max(2)), |index| match (first, column) {
-                (Some(first), Some(column)) => column[(first + index) % period],
-                (Some(_), None) => special_values(dtype)[round * (1 + position % 12) % special_values(dtype).len()],
-                // A plain integer must fit whatever it meets.
-                (None, _) if ty.is_weak() && dtype.kind() == Kind::Int => {
-                    Scalar::from_bits(dtype, generator.next() % 100)
-                }
-                (None, _) => generator.any(dtype),
-            })
-        };
-        types.iter().enumerate().map(array).collect()
-    })
 }
