@@ -4,6 +4,8 @@ Which axes meet depends on the program: in `p - mean(q)`, none do. The compiler'
 about a *probe*: values of the same dtypes and ranks, in which equal labels have equal lengths, unequal labels have
 unequal lengths, and an axis without labels has length 1. If the probe's shapes don't broadcast, then unequal labels
 meet. If they do, the lengths of each output tell whose labels it has.
+
+A subscript or a table doesn't fit a probe. In a program that has one, all labels must be equal, but for a table's.
 """
 
 import operator
@@ -28,6 +30,11 @@ class Labels:
     """The labels of one call. Making it refuses the call if they would change its answer."""
 
     def __init__(self, program: Program, given: dict[str, Any], plain: dict[str, Any]) -> None:
+        unpaired = program._unpaired()
+        self.can_probe = unpaired is None
+        if unpaired is not None:
+            _refuse_subscripted({name: given[name] for name in unpaired[0] if name in given})
+            given = {name: value for name, value in given.items() if name not in unpaired[1]}
         self.source, self.given = (program.text, program.options.get("functions")), given
         self.types = tuple((name, _kind(v), getattr(v, "ndim", 0)) for name, v in plain.items())
         tables = {name: v.axes for name, v in given.items() if is_instance(v, "pandas", "Series", "DataFrame")}
@@ -37,7 +44,12 @@ class Labels:
         self.check("coordinates", _probe({name: _coordinates(array) for name, array in arrays.items()}, _are_equal))
 
     def shapes(self, probe: Probe) -> tuple[Shape, ...] | None:
-        return _output_shapes(self.source, self.types, tuple(probe.items()))
+        if self.can_probe:
+            return _output_shapes(self.source, self.types, tuple(probe.items()))
+        try:
+            return (np.broadcast_shapes(*probe.values()),)
+        except ValueError:
+            return None
 
     def check(self, what: str, probe: Probe) -> None:
         # A program that fails without any labels has another fault, which the call itself will name.
@@ -58,7 +70,7 @@ class Labels:
             if not is_instance(series, "pandas", "Series") or len(series) != len(result):
                 continue
             shapes = self.shapes({variable: (2,)})
-            if shapes is None or shapes[position] != (2,):
+            if shapes is None or shapes[position if self.can_probe else 0] != (2,):
                 continue
             if source is None:
                 source, name = series, series.name
@@ -72,6 +84,12 @@ class Labels:
             return sys.modules["pandas"].Series(result, index=source.index, name=name, copy=False)
         except (TypeError, ValueError) as cause:
             raise DTypeError(f"a pandas.Series can't hold a result of {result.dtype}; cast it in the text") from cause
+
+
+def _refuse_subscripted(values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        if is_instance(value, "pandas", "Series", "DataFrame") or is_instance(value, "xarray", "DataArray"):
+            raise Error(f"`{name}` is a {type_name(value)}, and a subscript would lose its labels; pass `.to_numpy()`")
 
 
 def _kind(value: Any) -> Any:

@@ -227,6 +227,11 @@ impl Program {
         compat::output_zones(&self.parsed.expr, &naive, &zoned).map_err(|error| self.blame(error))
     }
 
+    /// The variables that are subscripted and those that are only tables, unless the program pairs all elements.
+    fn _unpaired(&self) -> Option<(Vec<String>, Vec<String>)> {
+        compat::unpaired_variables(&self.parsed.expr).map(|unpaired| (unpaired.subscripted, unpaired.tables))
+    }
+
     #[staticmethod]
     fn _like_numexpr(py: Python<'_>, text: &str, threads: usize) -> PyResult<Self> {
         let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;

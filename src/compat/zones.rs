@@ -36,10 +36,9 @@ pub fn output_zones(expr: &Expr, naive: &[&str], zoned: &[&str]) -> Result<Vec<O
     let mut dates = PrimaryMap::<TermId, Option<Date>>::new();
     for term in program.terms.values() {
         let operands: Vec<_> = term.operands.iter().map(|&operand| dates[operand]).collect();
-        dates.push(match &term.form {
-            Form::Name(name) => variable(name),
-            Form::Placeholder(index) => variable(&format!("_{}", *index as u128 + 1)),
-            _ => date_of(term, &operands).map_err(|error| error.at(term.span))?,
+        dates.push(match term.form.variable() {
+            Some(name) => variable(&name),
+            None => date_of(term, &operands).map_err(|error| error.at(term.span))?,
         });
     }
     let zone = |&output: &TermId| if let Some(Date::Zoned(position)) = dates[output] { position } else { None };

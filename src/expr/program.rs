@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Pick, Reduction, RoutineCall, Scalar, Weak};
+use super::{Builtin, DType, Pick, Reduction, Routine, RoutineCall, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,6 +54,29 @@ impl Form {
             Self::Reduction(_) | Self::Subscript(_) | Self::Transpose | Self::List => false,
             Self::Routine(call) => call.routine.is_element_wise(),
             _ => true,
+        }
+    }
+
+    /// Whether it picks elements of its first operand by their places.
+    pub fn is_subscript(&self) -> bool {
+        match self {
+            Self::Routine(call) => call.routine == Routine::Diff,
+            _ => matches!(self, Self::Subscript(_) | Self::Transpose),
+        }
+    }
+
+    /// Whether it is a routine that may read all of this operand for each element of its value.
+    pub fn reads_as_table(&self, position: usize) -> bool {
+        let Self::Routine(call) = self else { return false };
+        call.given.get(position).is_some_and(|parameter| ["table", "values", "bins", "xp", "fp"].contains(parameter))
+    }
+
+    /// The name of the input that it stands for.
+    pub fn variable(&self) -> Option<String> {
+        match self {
+            Self::Name(name) => Some(name.to_string()),
+            Self::Placeholder(index) => Some(format!("_{}", *index as u128 + 1)),
+            _ => None,
         }
     }
 }

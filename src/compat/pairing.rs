@@ -1,0 +1,37 @@
+//! Which variables a program doesn't pair element for element, which matters to a library whose arrays have labels.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::expr::{Expr, Form, TermId};
+
+/// The variables that a program reads by position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unpaired {
+    /// Those that a subscript, a `.T` or a `diff` takes elements from, themselves or after some steps.
+    pub subscripted: Vec<String>,
+    /// Those that reach the outputs only as tables, such as the values of an `isin`.
+    pub tables: Vec<String>,
+}
+
+/// `None` if the program has nothing but element-wise functions and reductions.
+pub fn unpaired_variables(expr: &Expr) -> Option<Unpaired> {
+    let program = expr.hashed().program;
+    program.terms.values().find(|term| !term.form.is_element_wise() && !matches!(term.form, Form::Reduction(_)))?;
+    let (mut is_subscripted, mut is_paired) =
+        (SecondaryMap::<TermId, bool>::new(), SecondaryMap::<TermId, bool>::new());
+    program.outputs.iter().for_each(|&output| is_paired[output] = true);
+    let (mut unpaired, mut paired) = (Unpaired::default(), Vec::new());
+    for (id, term) in program.terms.iter().rev() {
+        for (position, &operand) in term.operands.iter().enumerate() {
+            is_subscripted[operand] |= is_subscripted[id] || position == 0 && term.form.is_subscript();
+            is_paired[operand] |= is_paired[id] && !term.form.reads_as_table(position);
+        }
+        let Some(name) = term.form.variable() else { continue };
+        unpaired.subscripted.extend(is_subscripted[id].then(|| name.clone()));
+        if is_paired[id] { paired.push(name) } else { unpaired.tables.push(name) }
+    }
+    paired.sort();
+    unpaired.tables.retain(|name| paired.binary_search(name).is_err());
+    Some(unpaired)
+}
