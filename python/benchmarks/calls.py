@@ -122,6 +122,32 @@ def reductions() -> Iterator[Call]:
         yield Call(f"sum(x, axis={axes})", {"x": uniform("float32", shape=(50, 100, 7, 7))})
 
 
+def indexing() -> Iterator[Call]:
+    for dtype in FLOATS:
+        x, y, points = uniform(dtype), uniform(dtype), np.sort(uniform(dtype, shape=100))
+        for program in "isclose(x, y)", "heaviside(x, y)", "sinc(x)", "isposinf(x)", "isneginf(x)", "ptp(x)", "diff(x)":
+            yield Call(program, {"x": x, "y": y})
+        for program in "nan_to_num(x, nan=1, posinf=2)", "select([x < 1, x < 2], [x, y], 5)", "x[::-1] + y":
+            yield Call(program, {"x": x, "y": y})
+        for name in "nanargmax", "nanvar", "nanstd":
+            yield Call(f"{name}(x)", {"x": np.where(flags(0.1), np.nan, x)})
+        yield Call("nanprod(x)", {"x": np.where(flags(0.1), np.nan, uniform(dtype, 0.999, 1.001))})
+        yield Call("ldexp(x, n)", {"x": x, "n": uniform("int32", -20, 20)})
+        for program in "searchsorted(t, x)", "digitize(x, t)", "interp(x, t, v)":
+            yield Call(program, {"x": x, "t": points, "v": points**2})
+    for dtype in ["uint8", "int32", "int64", *FLOATS]:
+        yield Call("argmax(x)", {"x": uniform(dtype, 0, 100)})
+        for axis in 0, 1:
+            yield Call(f"argmin(x, axis={axis})", {"x": uniform(dtype, 0, 100, (500, 500))})
+        for length in 16, 256, 100_000:
+            inputs = {"t": uniform(dtype, 0, 100, length), "i": uniform("int64", 0, length)}
+            yield Call("take(t, i)", inputs, f"a table of {length}")
+    for dtype in "int32", "int64", "float64":
+        for count in 5, 1000, 10_000:
+            x, values = np.floor(uniform(dtype, 0, 20_000)), np.floor(uniform(dtype, 0, 20_000, count))
+            yield Call("isin(x, v)", {"x": x, "v": values}, f"{count} values")
+
+
 def small() -> Iterator[Call]:
     x, y = uniform("float64", shape=(2, 100))
     table, row = x.reshape(10, 10), y[:10]
@@ -131,4 +157,4 @@ def small() -> Iterator[Call]:
         yield Call(program, {"x": table, "y": row}, "10 by 10")
 
 
-GROUPS: list[Callable[[], Iterator[Call]]] = [functions, integers, fill_values, layouts, reductions, small]
+GROUPS: list[Callable[[], Iterator[Call]]] = [functions, integers, fill_values, layouts, reductions, indexing, small]
