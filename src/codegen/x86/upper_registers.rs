@@ -102,7 +102,9 @@ fn read_through_copies(instructions: &mut [Instruction]) {
     let mut factory = InstructionInfoFactory::new();
     let mut originals = [None::<Register>; LOWER];
     for instruction in instructions {
-        for operand in 1..instruction.op_count() {
+        // What clears a gather's result reads nothing, and its short encoding can't name an upper register.
+        let clears = instruction.code() == Code::VEX_Vpxor_xmm_xmm_xmmm128;
+        for operand in (1..instruction.op_count()).filter(|_| !clears) {
             let Some(source) = vector_operand(instruction, operand) else { continue };
             if let Some(Some(original)) = originals.get(source.number()) {
                 instruction.set_op_register(operand, vector(original.number(), source.size()));
