@@ -2,8 +2,10 @@
 
 #![expect(unsafe_code, reason = "protects pages")]
 
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+
 use mapfuse::internal::{Event, Knobs, Tally, with_knobs};
-use mapfuse::{DType, Input, View, ViewMut};
+use mapfuse::{DType, ErrorKind, Input, Kernel, Scalar, View, ViewMut};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
@@ -89,6 +91,58 @@ fn no_operand_is_touched_outside_its_elements() {
         }
     });
     assert!(TALLY.of(Event::Streamed) > 100);
+}
+
+#[test]
+fn no_lookup_reads_outside_its_table() {
+    let integers: Vec<_> = DType::ALL.iter().filter(|dtype| dtype.to_string().starts_with(['i', 'u'])).collect();
+    [DType::U8, DType::F16, DType::F32, DType::I64, DType::C128].par_iter().for_each(|&dtype| {
+        let (mut memory, mut random) = (Fenced::new(), Random::new(3));
+        // Each runs its loop on hostile indexes, even the one that is then refused. The quotient fills spare lanes.
+        let texts = ["sum(t[i] != 0), max(i)", "take(t, i, mode='clip')", "take(t, ~i // i, mode='wrap')"];
+        for (text, &&index_dtype) in texts.iter().flat_map(|text| integers.iter().map(move |dtype| (text, dtype))) {
+            let specials = mapfuse::special_values(index_dtype);
+            for (length, at_end) in
+                [1, 3, 31, 255, 256, 257, 1001].into_iter().flat_map(|length| [(length, false), (length, true)])
+            {
+                let edges = [-1, 0, 1].map(|step| [length + step, -length - step].map(Scalar::from));
+                let hostile = (0..101).map(|_| random.pick(&[&specials, edges.as_flattened()].concat()));
+                let index = crate::array(index_dtype, &[101], hostile);
+                let table = View::from_bytes(memory.against(at_end, length as usize * dtype.size()), dtype).unwrap();
+                for options in &ways()[..3] {
+                    let inputs = [table.clone().into(), (&index).into()];
+                    let outcome = Kernel::cached(&text.parse().unwrap(), &inputs, options).unwrap().map(&inputs);
+                    assert!(
+                        outcome.err().is_none_or(|error| error.kind() == ErrorKind::Index && text.starts_with("sum"))
+                    );
+                }
+            }
+        }
+    });
+}
+
+#[test]
+fn an_index_that_changes_during_a_run_reads_nothing_outside() {
+    let (mut memory, is_done) = (Fenced::new(), AtomicBool::new(false));
+    let table = View::from_bytes(memory.against(true, 4000), DType::F32).unwrap();
+    let index: Vec<_> = (0..4096).map(|_| AtomicI64::new(0)).collect();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for hostile in
+                [1000, -1001, 1 << 31, i64::MIN, 5000].into_iter().cycle().take_while(|_| !is_done.load(Relaxed))
+            {
+                index[4000].store(hostile, Relaxed);
+                (0..50).for_each(|_| index[4000].store(0, Relaxed));
+            }
+        });
+        // SAFETY: this breaks the promise that nothing writes an input, on purpose. Only generated code reads it.
+        let view = unsafe { View::from_raw_parts(index.as_ptr().cast(), DType::I64, &[4096], &[8]) };
+        let inputs = [table.into(), view.into()];
+        let kernels = ways().map(|options| compile(&"t[i] + 1".parse().unwrap(), &inputs, &options).unwrap());
+        let outcomes: Vec<_> = kernels.iter().cycle().take(6000).map(|kernel| kernel.map(&inputs).err()).collect();
+        is_done.store(true, Relaxed);
+        assert!(outcomes.iter().flatten().all(|error| error.kind() == ErrorKind::Index));
+    });
 }
 
 #[cfg(target_os = "linux")]

@@ -21,6 +21,7 @@ mod files;
 mod folder;
 #[cfg(unix)]
 mod guard_pages;
+mod indexing;
 mod language;
 mod layouts;
 mod limits;

@@ -29,6 +29,17 @@ fn programs_with_broadcasting_and_reductions() {
 }
 
 #[test]
+fn programs_with_subscripts_and_lookups() {
+    let programs =
+        [false, true].map(|with_reductions| Programs { with_indexing: true, ..Programs::new(4, with_reductions) });
+    let agrees = |random: &mut Random| {
+        let shape: Vec<_> = (0..1 + random.below(2)).map(|_| random.pick(&[2, 3, 3, 1, 0, 5, 17, 70])).collect();
+        a_random_program_agrees(&programs[random.below(2)], &shape, random)
+    };
+    assert!(count_that_run(3000, agrees) > 300);
+}
+
+#[test]
 fn printed_programs_parse_back_and_mean_the_same() {
     let programs = Programs::new(2, true);
     let ran = count_that_run(1500, |random| {

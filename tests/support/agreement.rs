@@ -21,9 +21,9 @@ pub fn compile(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> mapfuse:
 /// The value, or `None` if the user is to blame. Any other error is the compiler's, and fails the test.
 #[track_caller]
 pub fn unless_refused<T>(outcome: mapfuse::Result<T>) -> Option<T> {
-    use ErrorKind::{Name, Shape, Syntax, Type, Value};
+    use ErrorKind::{Index, Name, Shape, Syntax, Type, Value};
     match outcome {
-        Err(error) if ![Syntax, Name, Type, Value, Shape].contains(&error.kind()) => panic!("{error:?}"),
+        Err(error) if ![Syntax, Name, Type, Value, Shape, Index].contains(&error.kind()) => panic!("{error:?}"),
         outcome => outcome.ok(),
     }
 }
@@ -63,6 +63,12 @@ pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::
     }
 }
 
+fn is_about_values(error: &mapfuse::Error) -> bool {
+    ["is out of range for `", "only NaNs", "must not fall", "rise or fall"]
+        .iter()
+        .any(|part| error.to_string().contains(part))
+}
+
 /// Whether the program runs. If so all ways give the reference's bits, and if not all refuse it.
 #[track_caller]
 pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
@@ -81,6 +87,10 @@ pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
             match (kernel.map(inputs), expected) {
                 (Ok(found), Ok(expected)) => assert_same(&found, expected, &context),
                 (Err(found), Err(expected)) if found.kind() == expected.kind() => {}
+                // Of two faults that only the values show, either may be met first.
+                (Err(found), Err(expected)) if [&found, expected].iter().any(|error| is_about_values(error)) => {
+                    assert!(unless_refused::<()>(Err(found)).is_none());
+                }
                 // A rewrite may drop a reduction that has nothing to fold.
                 (Ok(_), Err(error)) if error.to_string().contains("nothing to fold") => {}
                 (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),

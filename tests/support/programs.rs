@@ -9,22 +9,29 @@ const LITERALS: [&str; 16] =
 const COMBINERS: [&str; 3] = ["maximum(a, b)", "a | b", "where(a < b, a, b)"];
 
 pub struct Programs {
-    functions: Vec<Function>,
+    pub functions: Vec<Function>,
     pub inputs: usize,
     pub with_reductions: bool,
+    /// Whether there are subscripts and lookups, which often don't broadcast or are out of range.
+    pub with_indexing: bool,
 }
 
 impl Programs {
     pub fn new(inputs: usize, with_reductions: bool) -> Self {
         // These two show the sign of a NaN, which the language leaves free.
         let is_determined = |function: &Function| !["signbit", "copysign", "size"].contains(&function.names[0]);
-        Self { functions: mapfuse::functions().into_iter().filter(is_determined).collect(), inputs, with_reductions }
+        Self {
+            functions: mapfuse::functions().into_iter().filter(is_determined).collect(),
+            inputs,
+            with_reductions,
+            with_indexing: false,
+        }
     }
 
     /// A few statements, which share values, and one to three outputs.
     pub fn text(&self, random: &mut Random) -> String {
         let statements = random.below(3);
-        let mut text = String::new();
+        let mut text = String::from(if self.with_indexing { "flip = lambda a: a[None][..., ::-1][0]\n" } else { "" });
         for known in 0..statements {
             let is_reduction = self.with_reductions && random.below(3) == 2;
             let value = if is_reduction { self.reduction(random, 2, known) } else { self.expression(random, 2, known) };
@@ -53,6 +60,10 @@ impl Programs {
             self.expression(random, depth, known)
         };
         match choice {
+            _ if self.with_indexing && random.below(3) == 2 => {
+                let [a, b, c] = [0, 1, 2].map(|position| operand(random, position));
+                indexing(random, &a, &b, &c)
+            }
             1..=3 => {
                 let (left, right) = (operand(random, 0), operand(random, 1));
                 format!("({left} {} {right})", random.pick(&["+", "-", "*", "/", "<", "==", "//", "%"]))
@@ -84,6 +95,36 @@ impl Programs {
         let values = self.expression(random, depth - 1, known);
         let mask = self.expression(random, depth.saturating_sub(2), known);
         reduction(random, function, &values, &mask)
+    }
+}
+
+/// A subscript or a lookup on some of three values.
+fn indexing(random: &mut Random, a: &str, b: &str, c: &str) -> String {
+    const PICKS: [&str; 14] =
+        ["::-1", ":", "1:", ":-1", "0", "-1", "None", "...", "::2", "1:2", "2::-3", "size(_1) // 2:", "_4", ":_4"];
+    const TABLES: [&str; 4] = ["[1, 5, 7]", "f32([-2.5, 0, 0, 3, inf, nan])", "u8([9])", "[True, False]"];
+    let table = |random: &mut Random, values: &str| match random.below(3) {
+        0 => random.pick(&TABLES).into(),
+        1 => format!("({values})"),
+        _ => format!("({values})[-1]"),
+    };
+    match random.below(12) {
+        0 => format!("flip({a})"),
+        1 | 2 => format!("({a})[{}]", random.pick(&PICKS)),
+        3 => format!("({a})[{}, {}]", random.pick(&PICKS), random.pick(&PICKS)),
+        4 => format!("({a}).T{}", random.pick(&["", ".T"])),
+        5 => format!("diff({a}, {}, axis={})", random.below(3), random.pick(&[-1, 0])),
+        6 => format!("{}[{}({b}) % 3]", table(random, a), random.pick(&["i8", "u16", "i32", "i64", "u64"])),
+        7 => {
+            let (index, mode) = (random.pick(&["u8", "i16", "u32", "i64"]), random.pick(&["clip", "wrap", "raise"]));
+            format!("take({}, {index}({b}), mode='{mode}')", table(random, a))
+        }
+        8 => format!("isin({a}, {})", table(random, b)),
+        9 => format!("searchsorted({}, {a}, side='{}')", table(random, b), random.pick(&["left", "right"])),
+        10 => {
+            format!("{}({a}, [-1, 0.5, 2]{})", random.pick(&["digitize", "interp"]), random.pick(&["", ", [3, 1, 4]"]))
+        }
+        _ => format!("select([{b} > 0, {c} < 1], [{a}, {b}], {c})"),
     }
 }
 
