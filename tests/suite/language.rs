@@ -120,7 +120,7 @@ fn broken_text_is_a_syntax_error() {
         "1__0",
         "'a'",
         "a.",
-        "a[0]",
+        "a[]",
         "a $ b",
         "sin(a, b)",
         "lambda a: a",

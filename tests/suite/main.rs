@@ -14,8 +14,8 @@ mod cli;
 mod codelets;
 mod complex_and_time;
 mod conformance;
-#[cfg(feature = "cli")]
 mod definitions;
+#[cfg(feature = "cli")]
 mod files;
 #[cfg(feature = "cli")]
 mod folder;

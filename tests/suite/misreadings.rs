@@ -49,7 +49,7 @@ fn only_a_slip_of_the_fingers_gets_a_suggestion() {
     for (typed, meant) in slips {
         assert!(answer(&format!("{typed}(x)")).ends_with(&format!("did you mean `{meant}`?")), "{typed}");
     }
-    for other in "median expit dot sort cot arccoth isin sinc elu selu mode log3 exp1 argmax cumsum".split(' ') {
+    for other in "expit dot cot arccoth elu selu mode log3 exp1".split(' ') {
         let refusal = answer(&format!("{other}(x)"));
         assert!(refusal.contains("no such function; `mapfuse ops`"), "{refusal}");
     }
