@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "copies through raw pointers")]
 
+use super::bits::{pack, unpack};
 use super::counting::count;
 use super::planes::{CopyAxis, repeat_along_rows, walk};
 use super::raw::{Encoding, Raw};
@@ -12,7 +13,7 @@ const WORTH_A_LOOP: usize = 8;
 /// The most bytes that move as one element.
 const LONGEST_PIECE: usize = 32;
 
-/// Copies elements of `size` bytes, and decodes them on the way. Swapping bytes also encodes them. It spoils `axes`.
+/// Copies elements of `size` bytes, and decodes them on the way. It spoils `axes`.
 ///
 /// # Safety
 ///
@@ -26,9 +27,14 @@ pub(crate) unsafe fn copy(
     encoding: Encoding,
 ) {
     let is_plain = encoding == Encoding::Plain;
-    if encoding == Encoding::Counted {
-        // SAFETY: the axes are the caller's.
-        return unsafe { count(from.addr(), to, axes, size) };
+    // SAFETY: the axes are the caller's.
+    unsafe {
+        match encoding {
+            Encoding::Counted => return count(from, to, axes, size),
+            Encoding::Bits => return unpack(from, to, axes),
+            Encoding::IntoBits => return pack(from, to, axes),
+            Encoding::Plain | Encoding::Swapped | Encoding::SwappedParts => {}
+        }
     }
     if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
         && [from_stride, to_stride] == [size as isize; 2]
@@ -85,7 +91,7 @@ pub(crate) unsafe fn copy(
     }
 }
 
-/// Copies `from`, broadcast, into `to`, which has its dtype.
+/// Copies `from`, broadcast, into `to`, which has its dtype. One of the two must be plain.
 ///
 /// # Safety
 ///
@@ -94,6 +100,7 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
     if to.shape.contains(&0) {
         return;
     }
+    let encoding = if to.encoding == Encoding::Plain { from.encoding } else { to.encoding.reversed() };
     // Along an axis of stride 0, one write does for all.
     let length = |back| if to.stride(back) == 0 { 1 } else { to.length(back) };
     let axes =
@@ -105,7 +112,7 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
             to.pointer,
             &mut axes.filter(|axis| axis.length > 1).collect::<Dims<_>>(),
             to.dtype.size(),
-            if from.encoding == to.encoding { Encoding::Plain } else { Encoding::swapped(to.dtype) },
+            encoding,
         )
     };
 }

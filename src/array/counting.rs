@@ -2,35 +2,24 @@
 
 #![expect(unsafe_code, reason = "writes through raw pointers")]
 
-use super::planes::CopyAxis;
+use super::planes::{CopyAxis, for_each_row};
 
 /// The first of the `axes` is the innermost.
 ///
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to write at `to`. Its `size` must be 4 or 8.
-pub(super) unsafe fn count(address: usize, to: *mut u8, axes: &[CopyAxis], size: usize) {
-    let row = match *axes {
-        [] => CopyAxis { length: 1, from: 0, to: 0 },
-        [row] => row,
-        [ref inner @ .., outer] => {
-            for step in 0..outer.length as isize {
-                // SAFETY: each step is within the axis.
-                unsafe {
-                    count(address.wrapping_add_signed(step * outer.from), to.offset(step * outer.to), inner, size)
-                };
+pub(super) unsafe fn count(from: *const u8, to: *mut u8, axes: &[CopyAxis], size: usize) {
+    for_each_row(from, to, axes, &mut |from, to, row| {
+        let (first, step) = (from.addr() >> size.ilog2(), row.from >> size.ilog2());
+        // SAFETY: the row is the caller's, and each type has the elements' size.
+        unsafe {
+            match size {
+                4 => write_row(to, row, first as i32, |value| value.wrapping_add(step as i32)),
+                _ => write_row(to, row, first as i64, |value| value.wrapping_add(step as i64)),
             }
-            return;
         }
-    };
-    let (first, step) = (address >> size.ilog2(), row.from >> size.ilog2());
-    // SAFETY: the row is the caller's, and each type has the elements' size.
-    unsafe {
-        match size {
-            4 => write_row(to, row, first as i32, |value| value.wrapping_add(step as i32)),
-            _ => write_row(to, row, first as i64, |value| value.wrapping_add(step as i64)),
-        }
-    }
+    });
 }
 
 /// # Safety

@@ -36,8 +36,11 @@ impl Array {
     ///
     /// # Errors
     ///
-    /// Fails if `T` isn't the array's dtype.
+    /// Fails if `T` isn't the array's dtype, or an element is missing.
     pub fn as_ndarray<T: Element>(&self) -> Result<ArrayViewD<'_, T>> {
+        if self.validity().is_some_and(|flags| flags.contains(&false)) {
+            return Err(error!(Value, "ndarray can't hold a missing value").with_help("use `coalesce` in the program"));
+        }
         ArrayViewD::from_shape(self.shape(), self.as_slice()?)
             .map_err(|cause| error!(Shape, "ndarray refuses the shape: {cause}"))
     }
@@ -46,7 +49,7 @@ impl Array {
     ///
     /// # Errors
     ///
-    /// Fails if `T` isn't the array's dtype.
+    /// As for [`as_ndarray`](Self::as_ndarray).
     pub fn to_ndarray<T: Element>(&self) -> Result<ArrayD<T>> {
         self.as_ndarray().map(|view| view.to_owned())
     }

@@ -1,6 +1,9 @@
 //! Arrays in memory: views, owned arrays, copies and overlap. Nothing here knows of programs.
 
 mod arena;
+mod bits;
+#[cfg(target_arch = "x86_64")]
+mod bits_x86;
 mod buffer;
 mod copy;
 mod counting;
@@ -13,6 +16,7 @@ mod raw;
 mod suspects;
 #[cfg(target_arch = "x86_64")]
 mod transpose;
+mod validity;
 mod view;
 
 pub(crate) use arena::Arena;
@@ -23,4 +27,5 @@ pub use owned::Array;
 pub(crate) use planes::CopyAxis;
 pub(crate) use raw::{Encoding, Raw};
 pub(crate) use suspects::for_each_suspect;
+pub(crate) use view::Validity;
 pub use view::{View, ViewMut};

@@ -15,7 +15,7 @@
 
 use smallvec::SmallVec;
 
-use super::raw::Raw;
+use super::raw::{Encoding, Raw};
 
 /// How many combinations of indexes are tried before giving up.
 const PATIENCE: usize = 10_000;
@@ -48,6 +48,9 @@ pub(crate) fn overlap(a: &Raw, b: &Raw) -> bool {
     if a_bytes.start >= b_bytes.end || b_bytes.start >= a_bytes.end {
         return false;
     }
+    if [a.encoding, b.encoding].contains(&Encoding::Bits) {
+        return true;
+    }
     let mut terms: SmallVec<[_; 8]> = terms(a).chain(terms(b)).collect();
     terms.push((1, (a.dtype.size() + b.dtype.size()) as i128 - 2));
     // Largest first, and equal strides as one term.
@@ -73,7 +76,9 @@ fn can_sum_to(terms: &[Term], target: i128, patience: &mut usize) -> bool {
 /// Whether each element of `output` lies exactly on the element of `input` that it is computed from.
 pub(crate) fn coincide(input: &Raw, output: &Raw) -> bool {
     let rank = input.shape.len().max(output.shape.len());
-    input.pointer == output.pointer
+    // A thread would read a byte of bits while another writes its neighbours.
+    ![input.encoding, output.encoding].contains(&Encoding::Bits)
+        && input.pointer == output.pointer
         && input.dtype.size() == output.dtype.size()
         && (0..rank).all(|back| input.stride(back) == output.stride(back))
 }

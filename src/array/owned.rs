@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::buffer::Buffer;
 use super::raw::Raw;
-use super::{View, ViewMut};
+use super::{Validity, View, ViewMut};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
 use crate::shape::{Dims, Tuple, element_count};
@@ -17,6 +17,8 @@ pub struct Array {
     buffer: Buffer,
     dtype: DType,
     shape: Dims,
+    /// Bools of the same shape.
+    validity: Option<Box<Array>>,
 }
 
 impl Array {
@@ -46,7 +48,22 @@ impl Array {
     ///
     /// No element may be read until it has been written.
     pub(crate) unsafe fn unwritten(dtype: DType, shape: &[usize], what: &dyn fmt::Display) -> Result<Self> {
-        Ok(Self { buffer: Buffer::new(dtype, shape, what)?, dtype, shape: Dims::from_slice(shape) })
+        Ok(Self { buffer: Buffer::new(dtype, shape, what)?, dtype, shape: Dims::from_slice(shape), validity: None })
+    }
+
+    /// `flags` must be bools of its shape.
+    pub(crate) fn set_validity(&mut self, flags: Self) {
+        assert!(flags.dtype == DType::Bool && flags.shape == self.shape, "{flags:?} can't be the flags of {self:?}");
+        self.validity = Some(flags.into());
+    }
+
+    fn flags(&self) -> Option<Box<Validity>> {
+        self.validity.as_ref().map(|flags| Validity::Present(flags.raw()).into())
+    }
+
+    /// Whether each element is there, or `None` if none can be missing. One that isn't there has any value.
+    pub fn validity(&self) -> Option<&[bool]> {
+        self.validity.as_ref()?.as_slice().ok()
     }
 
     pub(crate) fn raw(&self) -> Raw {
@@ -103,12 +120,16 @@ impl fmt::Debug for Array {
 
 impl<'a> From<&'a Array> for View<'a> {
     fn from(array: &'a Array) -> Self {
-        Self::of(array.raw())
+        let mut view = Self::of(array.raw());
+        view.validity = array.flags();
+        view
     }
 }
 
 impl<'a> From<&'a mut Array> for ViewMut<'a> {
     fn from(array: &'a mut Array) -> Self {
-        Self::of(array.raw())
+        let mut view = Self::of(array.raw());
+        view.validity = array.flags();
+        view
     }
 }

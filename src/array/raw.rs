@@ -26,9 +26,19 @@ pub(crate) enum Encoding {
     SwappedParts,
     /// There is no memory. Each is an integer, which is its address over its size.
     Counted,
+    /// Bools in a bit each. The pointer and the strides count bits.
+    Bits,
+    /// What a copy into such an array does. No array has it.
+    IntoBits,
 }
 
 impl Encoding {
+    /// What encodes plain elements in this way.
+    #[inline]
+    pub fn reversed(self) -> Self {
+        if self == Self::Bits { Self::IntoBits } else { self }
+    }
+
     /// What the other byte order means for `dtype`.
     pub fn swapped(dtype: DType) -> Self {
         match dtype.size() {
@@ -96,7 +106,7 @@ impl Raw {
             addresses.start = addresses.start.wrapping_add_signed(span.min(0));
             addresses.end = addresses.end.wrapping_add_signed(span.max(0));
         }
-        Some(addresses)
+        Some(if self.encoding == Encoding::Bits { addresses.start / 8..addresses.end.div_ceil(8) } else { addresses })
     }
 
     /// The same as offsets from the pointer, for any shape and strides, also those that no memory could hold.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Raw;
+use super::{Encoding, Raw};
 use crate::error::Result;
 
 /// Up to this many arrays, trying every pair is quicker than sorting.
@@ -60,7 +60,7 @@ fn in_clusters(
         if cluster.iter().all(|span| span.index >= written) {
             continue;
         }
-        if cluster.len() > FEW {
+        if cluster.len() > FEW && cluster.iter().all(|span| span.raw.encoding != Encoding::Bits) {
             reduce_to_one_period(cluster);
         }
         for (position, a) in cluster.iter().enumerate() {

@@ -5,6 +5,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+use super::bits::{bit_pointer, read_bit};
 use super::raw::{Encoding, Raw, dims};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
@@ -25,6 +26,7 @@ use crate::shape::{Dims, Tuple, element_count};
 #[derive(Clone, Debug)]
 pub struct View<'a> {
     raw: Raw,
+    pub(super) validity: Option<Box<Validity>>,
     memory: PhantomData<&'a [u8]>,
 }
 
@@ -32,7 +34,25 @@ pub struct View<'a> {
 #[derive(Debug)]
 pub struct ViewMut<'a> {
     raw: Raw,
+    pub(super) validity: Option<Box<Validity>>,
     memory: PhantomData<&'a mut [u8]>,
+}
+
+/// Which of a view's elements are missing.
+#[derive(Clone, Debug)]
+pub(crate) enum Validity {
+    /// None is, but the rule for missing values holds.
+    Whole,
+    /// Those whose flag is false.
+    Present(Raw),
+    /// Those whose flag is true.
+    Masked(Raw),
+}
+
+impl Validity {
+    pub(super) fn flags(&mut self) -> Option<&mut Raw> {
+        if let Self::Present(flags) | Self::Masked(flags) = self { Some(flags) } else { None }
+    }
 }
 
 macro_rules! views {
@@ -40,7 +60,12 @@ macro_rules! views {
         impl<'a> $view<'a> {
             #[inline]
             pub(super) fn of(raw: Raw) -> Self {
-                Self { raw, memory: PhantomData }
+                Self { raw, validity: None, memory: PhantomData }
+            }
+
+            /// The values, and then any flags, which keep their shape.
+            fn arrays(&mut self) -> impl Iterator<Item = &mut Raw> {
+                [&mut self.raw].into_iter().chain(self.validity.as_deref_mut().and_then(Validity::flags))
             }
 
             #[inline]
@@ -59,6 +84,17 @@ macro_rules! views {
                 }
                 let count = bytes.len() / dtype.size();
                 Ok(Self::of(Raw::dense($address(bytes) as *mut u8, dtype, &[count])))
+            }
+
+            /// A flat view of `length` bools that are packed as Arrow's are: eight to a byte, least significant first,
+            /// from bit `offset` on. Writing to it leaves the other bits as they are.
+            ///
+            /// # Errors
+            ///
+            /// Fails if the bytes have too few bits.
+            pub fn from_bits(bytes: $($borrow)+ [u8], offset: usize, length: usize) -> Result<Self> {
+                let count = bytes.len();
+                packed($address(bytes) as *const u8, count, offset, length).map(Self::of)
             }
 
             /// A view of someone else's memory. `pointer` is the element whose indexes are all 0, and `strides` count
@@ -80,11 +116,9 @@ macro_rules! views {
             /// # Errors
             ///
             /// Fails if the view isn't contiguous, or has another number of elements.
-            pub fn reshape(self, shape: &[usize]) -> Result<Self> {
-                if element_count(shape) != Some(contiguous_count(&self.raw)?) {
-                    return Err(error!(Shape, "shape {} can't be seen as {}", Tuple(&self.raw.shape), Tuple(shape)));
-                }
-                Ok(Self::of(Raw { encoding: self.raw.encoding, ..Raw::dense(self.raw.pointer, self.raw.dtype, shape) }))
+            pub fn reshape(mut self, shape: &[usize]) -> Result<Self> {
+                self.arrays().try_for_each(|raw| reshaped(raw, shape).map(|changed| *raw = changed))?;
+                Ok(self)
             }
 
             /// Some of a contiguous view's elements, from element `offset` on. The strides count elements, and may be
@@ -93,15 +127,18 @@ macro_rules! views {
             /// # Errors
             ///
             /// Fails if the view isn't contiguous, or an element would lie outside it.
-            pub fn strided(self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
-                strided(&self.raw, offset, shape, strides).map(Self::of)
+            pub fn strided(mut self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
+                self.arrays().try_for_each(|raw| strided(raw, offset, shape, strides).map(|part| *raw = part))?;
+                Ok(self)
             }
 
             /// The view with its axes in reverse order.
             #[must_use]
             pub fn transposed(mut self) -> Self {
-                self.raw.shape.reverse();
-                self.raw.strides.reverse();
+                for raw in self.arrays() {
+                    raw.shape.reverse();
+                    raw.strides.reverse();
+                }
                 self
             }
 
@@ -109,8 +146,11 @@ macro_rules! views {
             #[must_use]
             #[inline]
             pub fn byte_swapped(mut self) -> Self {
-                let is_plain = self.raw.encoding == Encoding::Plain;
-                self.raw.encoding = if is_plain { Encoding::swapped(self.raw.dtype) } else { Encoding::Plain };
+                self.raw.encoding = match self.raw.encoding {
+                    Encoding::Plain => Encoding::swapped(self.raw.dtype),
+                    Encoding::Swapped | Encoding::SwappedParts => Encoding::Plain,
+                    other => other,
+                };
                 self
             }
 
@@ -168,6 +208,10 @@ impl View<'_> {
             for (&length, &stride) in shape.iter().zip(strides).rev() {
                 (address, index) = (address.wrapping_offset((index % length) as isize * stride), index / length);
             }
+            if *encoding == Encoding::Bits {
+                // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
+                return Scalar::from(unsafe { read_bit(address.addr()) } == 1);
+            }
             let bytes = &mut bytes[..dtype.size()];
             // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
             unsafe { address.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
@@ -185,6 +229,22 @@ fn contiguous_count(raw: &Raw) -> Result<usize> {
     element_count(&raw.shape)
         .filter(|_| is_contiguous)
         .ok_or_else(|| error!(Shape, "the view isn't contiguous in C order"))
+}
+
+fn packed(bytes: *const u8, count: usize, offset: usize, length: usize) -> Result<Raw> {
+    if offset.checked_add(length).is_none_or(|end| end.div_ceil(8) > count) {
+        return Err(error!(Shape, "{count} bytes don't hold {length} bits from bit {offset} on"));
+    }
+    let pointer =
+        bit_pointer(bytes, offset).ok_or_else(|| error!(Unsupported, "packed bits lie at a tagged address"))?;
+    Ok(Raw { encoding: Encoding::Bits, ..Raw::dense(pointer, DType::Bool, &[length]) })
+}
+
+fn reshaped(raw: &Raw, shape: &[usize]) -> Result<Raw> {
+    if element_count(shape) != Some(contiguous_count(raw)?) {
+        return Err(error!(Shape, "shape {} can't be seen as {}", Tuple(&raw.shape), Tuple(shape)));
+    }
+    Ok(Raw { encoding: raw.encoding, ..Raw::dense(raw.pointer, raw.dtype, shape) })
 }
 
 fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Raw> {

@@ -5,7 +5,7 @@ use crate::array::Array;
 use crate::error::Result;
 use crate::fusion::Folding;
 use crate::graph::{Action, Body, Graph, InputType, NodeId};
-use crate::kernel::{Input, InputValue, Kernel};
+use crate::kernel::{Input, InputValue, Kernel, has_validity};
 use crate::limits;
 use crate::process::DefaultFloatMode;
 use crate::shape::element_count;
@@ -34,6 +34,10 @@ impl Kernel {
 
     pub(crate) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
         self.output_types(inputs)?;
+        if has_validity(inputs, &[]) {
+            let (kernel, inputs) = self.for_missing_values(inputs)?;
+            return kernel.evaluate(&inputs, inexact);
+        }
         let elements = inputs.iter().map(|input| element_count(input.shape()).unwrap_or(usize::MAX));
         limits::REFERENCE.check(elements.fold(0, usize::saturating_add))?;
         let (expr, options, plan) = (self.expr(), self.options(), self.plan());
@@ -49,7 +53,10 @@ impl Kernel {
         let arguments = inputs.iter().map(argument).collect::<Vec<_>>();
         let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(self, &graph, id, operands);
         let results = evaluate_graph(&graph, &arguments, (inexact == Inexact::Library).then_some(&oracle))?;
-        results.iter().map(array).collect()
+        let mut arrays = results.iter().map(array).collect::<Result<Vec<_>>>()?;
+        let flags = arrays.split_off(arrays.len() - graph.flagged.len());
+        graph.flagged.iter().zip(flags).for_each(|(&index, flags)| arrays[index].set_validity(flags));
+        Ok(arrays)
     }
 }
 

@@ -23,13 +23,16 @@ pub struct Part {
 ///
 /// # Errors
 ///
-/// Fails if a reduction feeds further work, or has a combiner of its own.
+/// Fails if a reduction feeds further work or has a combiner of its own, and at a subscript, a lookup or a list.
+/// [`Steps`](super::Steps) takes those.
 pub fn split_reductions(expr: &Expr) -> Result<Vec<Part>> {
     let program = expr.hashed().program;
     let map = |&root: &TermId| {
         let map = program.pruned(&[root]);
-        let inner = map.terms.values().find_map(|term| {
-            if let Form::Reduction(call) = &term.form { Some((call.reduction.name(), term.span)) } else { None }
+        let inner = map.terms.values().find(|term| !term.form.is_element_wise()).map(|term| match &term.form {
+            Form::Reduction(call) => (call.reduction.name(), term.span),
+            Form::Routine(call) => (call.routine.name(), term.span),
+            _ => ("[…]", term.span),
         });
         match inner {
             None => Ok(Expr::from_program(map)),

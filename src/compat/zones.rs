@@ -59,9 +59,9 @@ fn date_of(term: &Term, operands: &[Option<Date>]) -> Result<Option<Date>> {
         Form::Builtin(Builtin::Select) => joined(&operands[..2])?,
         Form::Builtin(Builtin::Sub) => joined(operands)?.filter(|_| operands[1].is_none()),
         Form::Builtin(builtin) => joined(operands)?.filter(|_| !builtin.gives_bool()),
-        Form::Routine(call) => {
-            joined(operands)?.filter(|_| matches!(call.routine, Routine::Select | Routine::NanToNum | Routine::Take))
-        }
+        Form::Routine(call) => joined(operands)?.filter(|_| {
+            matches!(call.routine, Routine::Select | Routine::NanToNum | Routine::Take | Routine::Coalesce)
+        }),
         Form::Reduction(call) => {
             use Reduction::{Max, Min, NanMax, NanMin};
             joined(operands)?.filter(|_| matches!(call.reduction, Min | Max | NanMin | NanMax))

@@ -203,6 +203,9 @@ fn reduction_arguments<'a>(call: &ReductionCall, operands: &[TermId]) -> Vec<Vec
 
 fn routine_arguments<'a>(call: &RoutineCall, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
     let whole = |&id: &TermId| vec![Piece::Term(id, Precedence::Or)];
+    if call.routine == Routine::Coalesce {
+        return operands.iter().map(whole).collect();
+    }
     if call.routine == Routine::Select {
         let (lists, default) = operands.split_at(operands.len() - 1);
         let lists = lists.chunks(lists.len() / 2).map(|items| listed(["[", "]"], items.iter().map(whole)));

@@ -62,6 +62,10 @@ routines! {
     Digitize "digitize" ["x", "bins"] ["right"],
     /// The value at `x` of the straight lines through the points `(xp, fp)`. `xp` must not fall.
     Interp "interp" ["x", "xp", "fp"] ["left", "right"],
+    /// Whether the value is missing. NaN isn't.
+    IsNull "isnull" ["x"] [],
+    /// The first value that isn't missing, of two or more.
+    Coalesce "coalesce" ["a", "b"] [],
 }
 
 impl Routine {
@@ -86,6 +90,7 @@ impl Routine {
     pub fn by_position(self, count: usize) -> Result<RoutineCall> {
         let given = match self {
             Self::Select => (count >= 3 && count % 2 == 1).then_some(self.parameters()),
+            Self::Coalesce => (count >= 2).then_some(self.parameters()),
             _ => self.parameters().get(..count).filter(|_| count >= self.required()),
         };
         let word = self.words().map(|(parameter, _)| parameter);
@@ -96,7 +101,7 @@ impl Routine {
 }
 
 /// A call of a routine. The term's operands are the values of `given`. Those of `select` are its conditions, its
-/// choices and its default.
+/// choices and its default, and `coalesce` has any number.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RoutineCall {
     pub routine: Routine,

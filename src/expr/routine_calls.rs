@@ -26,6 +26,11 @@ impl Parser<'_> {
     }
 
     fn routine_argument(&mut self, arguments: &mut Arguments) -> Result<()> {
+        if let (Routine::Coalesce, false, [Some(_), Some(rest)]) =
+            (arguments.routine, arguments.by_keyword, &mut arguments.values[..])
+        {
+            return self.expression().map(|value| rest.push(value));
+        }
         let (position, routine) = (self.routine_parameter(arguments)?, arguments.routine);
         let values = arguments.values[position].insert(Vec::new());
         match self.peek(0) {

@@ -28,6 +28,8 @@ pub(crate) struct Graph {
     /// What the program calls each input.
     pub labels: Vec<String>,
     pub outputs: Vec<Output>,
+    /// The program's outputs that may be missing. Whether each is there is a further output, after all those.
+    pub flagged: Vec<usize>,
     pub demands: Vec<(Demand, Option<Span>)>,
     pub checks: Vec<Check>,
     /// The weak integers that subscripts read.

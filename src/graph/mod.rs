@@ -20,7 +20,7 @@ pub(crate) use conditions::{Check, Demand, Rule};
 pub(crate) use extents::Extents;
 pub(crate) use node::{Action, Body, BodyId, Contest, Fold, Lookup, Node, NodeId, Reduce};
 pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
-pub(crate) use signature::Type;
 pub use signature::{InputType, Signature};
+pub(crate) use signature::{Nulls, Type};
 pub(crate) use subscript::{Bound, Subscript, SubscriptId, Window};
 pub(crate) use verify::{verify_body, verify_graph};

@@ -33,6 +33,27 @@ impl Type {
     }
 }
 
+/// How an input's missing values are known. The flags are inputs too, after all others and in their owners' order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Nulls {
+    /// It is a plain value.
+    Never,
+    /// It has none, but follows the rule for missing values. Only if some input is empty may a reduction meet nothing.
+    Absent { may_be_empty: bool },
+    /// Its flags are true where it is present.
+    Validity,
+    /// Its flags are true where it is missing.
+    Mask,
+    /// It is the flags of another.
+    Flags,
+}
+
+impl Nulls {
+    pub fn has_flags(self) -> bool {
+        matches!(self, Self::Validity | Self::Mask)
+    }
+}
+
 /// One input's dtype, whether it is weak, its rank, and which of its axes have length 1.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InputType {
@@ -41,12 +62,19 @@ pub struct InputType {
     /// The axes whose length isn't 1.
     pub(crate) varying: Axes,
     pub(crate) name: Option<Arc<str>>,
+    pub(crate) nulls: Nulls,
 }
 
 impl InputType {
     /// An array of this shape, or any other with its rank and its axes of length 1. An empty shape is 0-d.
     pub fn array(dtype: DType, shape: &[usize]) -> Self {
-        Self { ty: Type::Strong(dtype), rank: shape.len(), varying: Axes::varying(shape), name: None }
+        Self {
+            ty: Type::Strong(dtype),
+            rank: shape.len(),
+            varying: Axes::varying(shape),
+            name: None,
+            nulls: Nulls::Never,
+        }
     }
 
     /// A slice of any length.

@@ -21,7 +21,7 @@ struct Lookup<'a>(&'a Hashed, &'a [Input<'a>], &'a Options);
 
 fn hash_key(state: &mut impl Hasher, program: &Hashed, inputs: impl Iterator<Item = InputType>, options: &Options) {
     (program, options).hash(state);
-    inputs.for_each(|input| (input.ty, input.rank, input.varying).hash(state));
+    inputs.for_each(|input| (input.ty, input.rank, input.varying, input.nulls).hash(state));
 }
 
 impl Hash for Key {
@@ -41,6 +41,7 @@ impl Equivalent<Key> for Lookup<'_> {
         let same = |(given, known): (&Input<'_>, &InputType)| {
             let own = given.unnamed_type();
             (own.ty, own.rank, own.varying, given.name) == (known.ty, known.rank, known.varying, known.name())
+                && own.nulls == known.nulls
         };
         (self.0, self.2, self.1.len()) == (program, options, inputs.len()) && self.1.iter().zip(inputs).all(same)
     }

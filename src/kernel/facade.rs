@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::Input;
 use super::cache::cached_plans;
 use super::flat::{flat_shape, run_flat};
+use super::missing::{has_validity, plain_inputs, with_plain_outputs};
 use super::plans::Plans;
 use super::recent::Remembered;
 use crate::array::{Array, ViewMut};
@@ -52,6 +53,8 @@ pub struct OutputLayout<'a> {
     pub shape: &'a [usize],
     /// Strides in bytes, without gaps, that follow the inputs' order in memory. `None` if that is C order.
     pub strides: Option<&'a [isize]>,
+    /// Whether it needs room for its [validity](ViewMut::with_validity).
+    pub may_be_missing: bool,
 }
 
 impl Kernel {
@@ -102,7 +105,7 @@ impl Kernel {
     /// # Errors
     ///
     /// Fails, before anything is written, if the inputs don't have the signature's dtypes and ranks, their shapes don't
-    /// broadcast, a weak value doesn't fit, an output can't take its result, or outputs overlap. It also fails if
+    /// broadcast, a weak value doesn't fit, an output can't take its result or its validity, or outputs overlap. It also fails if
     /// the system refuses memory.
     #[inline]
     pub fn run(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
@@ -146,9 +149,15 @@ impl Kernel {
     /// As for [`run`](Self::run).
     pub fn map(&self, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
         let mut arrays = Vec::new();
-        self.for_each_output(inputs, |OutputLayout { dtype, shape, .. }| -> Result<()> {
+        self.for_each_output(inputs, |OutputLayout { dtype, shape, may_be_missing, .. }| -> Result<()> {
+            let number = arrays.len() + 1;
             // SAFETY: a run that succeeds writes every element, and after one that fails the arrays are dropped.
-            arrays.push(unsafe { Array::unwritten(dtype, shape, &format_args!("output {}", arrays.len() + 1))? });
+            let room = |dtype| unsafe { Array::unwritten(dtype, shape, &format_args!("output {number}")) };
+            let mut array = room(dtype)?;
+            if may_be_missing {
+                array.set_validity(room(DType::Bool)?);
+            }
+            arrays.push(array);
             Ok(())
         })?;
         self.run(inputs, &mut arrays.iter_mut().map(ViewMut::from).collect::<SmallVec<[_; 2]>>())?;
@@ -188,8 +197,14 @@ impl Kernel {
         mut visit: impl FnMut(OutputLayout<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         self.check_types(inputs)?;
+        if has_validity(inputs, &[]) {
+            let (kernel, inputs) = self.for_missing_values(inputs)?;
+            return kernel.visit_outputs(&inputs, &mut visit);
+        }
         if let Some(shape) = flat_shape(&self.plans.usual, inputs) {
-            return self.output_dtypes().try_for_each(|dtype| visit(OutputLayout { dtype, shape, strides: None }));
+            return self
+                .output_dtypes()
+                .try_for_each(|dtype| visit(OutputLayout { dtype, shape, strides: None, may_be_missing: false }));
         }
         self.visit_outputs(inputs, &mut visit)
     }
@@ -201,9 +216,11 @@ impl Kernel {
     ) -> Result<(), E> {
         let graph = &self.plan().graph;
         let visit_all = |Remembered { shapes, .. }: &mut Remembered| {
-            graph.outputs.iter().zip(&shapes.output_strides).try_for_each(|(output, strides)| {
+            let own = &graph.outputs[..graph.outputs.len() - graph.flagged.len()];
+            own.iter().zip(&shapes.output_strides).enumerate().try_for_each(|(index, (output, strides))| {
                 let (dtype, shape) = (graph[output.node].dtype(), &shapes.extents[output.shape]);
-                visit(OutputLayout { dtype, shape, strides: strides.as_deref() })
+                let may_be_missing = graph.flagged.binary_search(&index).is_ok();
+                visit(OutputLayout { dtype, shape, strides: strides.as_deref(), may_be_missing })
             })
         };
         match self.plans.recent.with(self.plan(), inputs, visit_all)? {
@@ -233,6 +250,9 @@ impl Kernel {
     /// Finds the plan that fits the inputs, and runs it.
     fn run_under(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], control: &Control<'_>) -> Result<()> {
         self.check_types(inputs)?;
+        if has_validity(inputs, outputs) {
+            return self.run_with_missing_values(inputs, outputs, control);
+        }
         let _mode = DefaultFloatMode::enter();
         catch_panics(|| match run_flat(&self.plans.usual, inputs, outputs, control) {
             Some(outcome) => outcome,
@@ -247,6 +267,23 @@ impl Kernel {
             Some(outcome) => outcome,
             None => self.for_other_shapes(inputs)?.run_under(inputs, outputs, control),
         }
+    }
+
+    #[inline(never)]
+    fn run_with_missing_values(
+        &self,
+        inputs: &[Input<'_>],
+        outputs: &[ViewMut<'_>],
+        control: &Control<'_>,
+    ) -> Result<()> {
+        let (kernel, inputs) = self.for_missing_values(inputs)?;
+        with_plain_outputs(&kernel.plan().graph, outputs, |outputs| kernel.run_under(&inputs, outputs, control))
+    }
+
+    /// The inputs taken apart from their flags, and the kernel for those.
+    pub(crate) fn for_missing_values<'a>(&self, inputs: &[Input<'a>]) -> Result<(Self, Vec<Input<'a>>)> {
+        let inputs = plain_inputs(inputs);
+        Ok((self.for_other_shapes(&inputs)?, inputs))
     }
 
     #[inline]
@@ -276,10 +313,11 @@ impl Kernel {
         Ok(())
     }
 
-    /// The kernel for inputs in which other axes have length 1 than the signature said.
+    /// The kernel for inputs in which other axes have length 1 than the signature said, or that have flags.
     pub(super) fn for_other_shapes(&self, inputs: &[Input<'_>]) -> Result<Self> {
-        let pairs = inputs.iter().zip(&self.plan().graph.inputs);
-        let named: Vec<_> = pairs.map(|(input, expected)| Input { name: expected.name(), ..input.clone() }).collect();
+        let name = |index: usize| self.plan().graph.inputs.get(index).and_then(InputType::name);
+        let named = inputs.iter().enumerate().map(|(index, input)| Input { name: name(index), ..input.clone() });
+        let named: Vec<_> = named.collect();
         Ok(Self { plans: cached_plans(self.expr(), &named, self.options())?, knobs: self.knobs })
     }
 }

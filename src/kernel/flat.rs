@@ -67,6 +67,9 @@ pub(super) fn run_flat(
             Place::Input(index) if let Some(view) = inputs[index].view() => view.raw().encoding,
             _ => Encoding::Plain,
         };
+        if encoding == Encoding::Bits {
+            return None;
+        }
         let pointer = places.pointer(place);
         operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, encoding, access });
     }

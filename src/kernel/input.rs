@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use crate::array::{Array, Raw, View};
 use crate::expr::{Element, Scalar, Weak};
-use crate::graph::{InputType, Type};
+use crate::graph::{InputType, Nulls, Type};
 use crate::shape::Axes;
 
 /// An argument of a kernel.
@@ -25,6 +25,8 @@ use crate::shape::Axes;
 pub struct Input<'a> {
     pub(crate) value: Value<'a>,
     pub(super) name: Option<&'a str>,
+    /// Only an input that has been taken apart from its flags has another than `Never`.
+    pub(super) nulls: Nulls,
 }
 
 #[derive(Clone, Debug)]
@@ -35,16 +37,21 @@ pub(crate) enum Value<'a> {
 }
 
 impl<'a> Input<'a> {
+    #[inline]
+    fn of(value: Value<'a>) -> Self {
+        Self { value, name: None, nulls: Nulls::Never }
+    }
+
     /// A plain integer past 128 bits, given as the float nearest to it. It may meet floats, and be compared. Integer
     /// arithmetic on it is refused. A smaller value is taken as the integer that it truncates to.
     pub fn huge_integer(nearest: f64) -> Self {
         let is_huge = nearest.abs() >= i128::MAX as f64;
-        Self { value: Value::Weak(if is_huge { Weak::Huge(nearest) } else { Weak::Int(nearest as i128) }), name: None }
+        Self::of(Value::Weak(if is_huge { Weak::Huge(nearest) } else { Weak::Int(nearest as i128) }))
     }
 
     /// A plain complex number, which takes the precision of what it meets.
     pub fn complex(re: f64, im: f64) -> Self {
-        Self { value: Value::Weak(Weak::Complex(re, im)), name: None }
+        Self::of(Value::Weak(Weak::Complex(re, im)))
     }
 
     /// Binds the input to `name` in the program, whatever its position.
@@ -76,7 +83,13 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub(super) fn unnamed_type(&self) -> InputType {
-        InputType { ty: self.ty(), rank: self.shape().len(), varying: Axes::varying(self.shape()), name: None }
+        InputType {
+            ty: self.ty(),
+            rank: self.shape().len(),
+            varying: Axes::varying(self.shape()),
+            name: None,
+            nulls: self.nulls,
+        }
     }
 
     #[inline]
@@ -114,7 +127,7 @@ macro_rules! inputs {
         impl<'a, $($generics)*> From<$source> for Input<'a> {
             #[inline]
             fn from(source: $source) -> Self {
-                Self { value: $wrap(source.into()), name: None }
+                Self::of($wrap(source.into()))
             }
         }
     )*};

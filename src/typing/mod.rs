@@ -1,5 +1,6 @@
 //! From an untyped program and a signature to a graph. Names are bound, promotions become casts, and everything that
-//! the language composes from ops is spelled out. Complex numbers become pairs of floats, and dates integers.
+//! the language composes from ops is spelled out. Complex numbers become pairs of floats, dates integers, and
+//! what may be missing a value and a bool.
 
 mod binding;
 mod complex;
@@ -7,6 +8,7 @@ mod composed;
 mod constants;
 mod formula;
 mod lists;
+mod missing;
 mod positions;
 mod promote;
 mod reductions;

@@ -10,7 +10,7 @@ use crate::shape::Axes;
 impl Typer {
     pub(super) fn position(&mut self, reduction: Reduction, over: Selection) -> Result<NodeId> {
         let wants_least = matches!(reduction, Reduction::ArgMin | Reduction::NanArgMin);
-        let key = self.key(over.array, wants_least)?;
+        let mut key = self.key(over.array, wants_least)?;
         let dtype = self.ty(key).dtype();
         let op =
             match (dtype.is_float() && matches!(reduction, Reduction::NanArgMin | Reduction::NanArgMax), wants_least) {
@@ -19,12 +19,22 @@ impl Typer {
                 (true, true) => Op::FMin,
                 (true, false) => Op::FMax,
             };
-        let positions = self.positions(over, if dtype.size() == 4 { DType::I32 } else { DType::I64 })?;
-        let contest = Contest { op, worst: identity(op, dtype), is_in_order: true };
+        let mut positions = self.positions(over, if dtype.size() == 4 { DType::I32 } else { DType::I64 })?;
+        let contest = Contest { op, worst: identity(op, dtype), is_in_order: over.mask.is_none() };
+        let nowhere = Weak::Int(self.ty(positions).dtype().int_range().1);
+        if let Some(mask) = over.mask {
+            // What is left out has the worst key, and loses every tie.
+            let (worst, nowhere) = (self.graph.constant(contest.worst), self.literal(nowhere));
+            key = self.apply(Builtin::Select, &[key, worst, mask])?;
+            positions = self.apply(Builtin::Select, &[positions, nowhere, mask])?;
+        }
         let found = self.reduce(Fold::Position(contest), &[positions, key], over, true);
         if contest.skips_nans() {
-            let nowhere = self.literal(Weak::Int(self.ty(found).dtype().int_range().1));
-            let is_lost = self.apply(Builtin::Equal, &[found, nowhere])?;
+            let nowhere = self.literal(nowhere);
+            let mut is_lost = self.apply(Builtin::Equal, &[found, nowhere])?;
+            if let Some(meets_any) = over.may_be_empty.then(|| self.meets_any(over)).transpose()? {
+                is_lost = self.apply(Builtin::And, &[is_lost, meets_any])?;
+            }
             self.check(Op::Or, is_lost, Rule::Never("there are only NaNs to choose a position from"));
         }
         self.convert(found, DType::I64)

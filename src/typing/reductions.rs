@@ -16,17 +16,15 @@ pub(super) struct Selection {
     pub axes: Axes,
     pub keepdims: bool,
     pub mask: Option<NodeId>,
+    /// Whether having nothing to fold gives any value, since the result is then missing.
+    pub may_be_empty: bool,
 }
 
+pub(super) type TypeCombiner = fn(&Program, DType) -> Result<Body>;
+
 impl Typer {
-    pub fn reduction(
-        &mut self,
-        call: &ReductionCall,
-        operands: &[NodeId],
-        type_combiner: fn(&Program, DType) -> Result<Body>,
-    ) -> Result<NodeId> {
-        use Reduction as R;
-        let name = call.reduction.name();
+    /// The elements that a call is given, which are those that its `where` picks.
+    pub fn selection(&mut self, call: &ReductionCall, operands: &[NodeId]) -> Result<Selection> {
         let array = self.strong(operands[0])?;
         let mask = call.keyword("where", operands).map(|mask| self.strong(mask)).transpose()?;
         if let Some(dtype) = mask.map(|mask| self.ty(mask).dtype()).filter(|&dtype| dtype != DType::Bool) {
@@ -38,9 +36,24 @@ impl Typer {
             }
         }
         let domain = self.graph.broadcast(&[array, mask.unwrap_or(array)]);
-        let axes =
-            resolve_axes(name, call.axes.as_deref(), self.graph.shapes[domain].rank, || self.graph.quoted(array))?;
-        let mut over = Selection { array, domain, axes, keepdims: call.keepdims, mask };
+        let axes = resolve_axes(call.reduction.name(), call.axes.as_deref(), self.graph.shapes[domain].rank, || {
+            self.graph.quoted(array)
+        })?;
+        Ok(Selection { array, domain, axes, keepdims: call.keepdims, mask, may_be_empty: false })
+    }
+
+    /// It folds the call's own selection, unless it is given a `narrower` one.
+    pub fn reduction(
+        &mut self,
+        call: &ReductionCall,
+        operands: &[NodeId],
+        narrower: Option<Selection>,
+        type_combiner: TypeCombiner,
+    ) -> Result<NodeId> {
+        use Reduction as R;
+        let name = call.reduction.name();
+        let mut over = narrower.map_or_else(|| self.selection(call, operands), Ok)?;
+        let Selection { array, mask, .. } = over;
         let initial = call.keyword("initial", operands);
         let own = self.ty(array).dtype();
         check_kinds(call, own)?;
@@ -87,7 +100,8 @@ impl Typer {
                 return self.apply(Builtin::Sub, &extremes);
             }
             R::CountNonzero => {
-                let mask = Some(self.convert(array, DType::Bool)?);
+                let is_nonzero = self.convert(array, DType::Bool)?;
+                let mask = Some(mask.map_or(is_nonzero, |mask| self.graph.op(Op::And, &[mask, is_nonzero])));
                 return self.count(Selection { mask, ..over });
             }
             R::Sum | R::NanSum | R::Prod | R::NanProd => {
@@ -97,7 +111,7 @@ impl Typer {
                 let folded = self.fold(op, values, over, initial)?;
                 return self.convert(folded, total);
             }
-            R::Min | R::Max | R::NanMin | R::NanMax if mask.is_some() && initial.is_none() => {
+            R::Min | R::Max | R::NanMin | R::NanMax if call.keywords.contains(&"where") && initial.is_none() => {
                 return Err(error!(Value, "`{name}` with `where` needs `initial`, since it has no identity"));
             }
             R::NanMin if own.kind() >= Kind::Float => (Op::FMin, own),
@@ -149,6 +163,7 @@ impl Typer {
     }
 
     pub(super) fn reduce(&mut self, fold: Fold, operands: &[NodeId], over: Selection, needs_elements: bool) -> NodeId {
+        let needs_elements = needs_elements && !over.may_be_empty;
         let reduce = Reduce { fold, domain: over.domain, axes: over.axes, keepdims: over.keepdims, needs_elements };
         self.graph.add(Action::Reduce(reduce), operands, self.ty(operands[0]))
     }
@@ -159,6 +174,17 @@ impl Typer {
         };
         let ones = self.convert(mask, DType::I64)?;
         self.fold(Op::Add, ones, Selection { mask: None, ..over }, None)
+    }
+
+    /// Whether there is any element to fold.
+    pub(super) fn meets_any(&mut self, over: Selection) -> Result<NodeId> {
+        match over.mask {
+            Some(mask) => self.fold(Op::Or, mask, Selection { mask: None, ..over }, None),
+            None => {
+                let (count, zero) = (self.count(over)?, self.literal(Weak::Int(0)));
+                self.apply(Builtin::Gt, &[count, zero]).and_then(|any| self.strong(any))
+            }
+        }
     }
 
     /// A real sum over a count, as a float.

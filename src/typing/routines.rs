@@ -38,13 +38,29 @@ impl Typer {
                 self.require(call.routine, &operands[1..], Kind::Float)?;
                 self.nan_to_num(x, ["nan", "posinf", "neginf"].map(option))
             }
-            Routine::Diff => self.diff(x, option("n"), option("axis")),
+            Routine::IsNull => self.falses_like(x),
+            Routine::Coalesce => {
+                let (values, always) = (self.in_one_dtype(operands)?, self.graph.constant(true.into()));
+                values[1..]
+                    .iter()
+                    .try_fold(values[0], |first, &rest| self.apply(Builtin::Where, &[always, first, rest]))
+            }
+            Routine::Diff => {
+                let difference = if self.is_bool(x) { Builtin::NotEqual } else { Builtin::Sub };
+                self.diff(difference, x, option("n"), option("axis"))
+            }
             Routine::Take => self.take(x, operands[1], call.word),
             Routine::IsIn => self.is_in(x, operands[1], option("invert")),
             Routine::SearchSorted => self.search_sorted(x, operands[1], call.word == Some("right")),
             Routine::Digitize => self.digitize(x, operands[1], option("right")),
             Routine::Interp => self.interp([x, operands[1], operands[2]], ["left", "right"].map(option)),
         }
+    }
+
+    /// False, in the value's shape.
+    pub(super) fn falses_like(&mut self, value: NodeId) -> Result<NodeId> {
+        let truth = self.convert(value, DType::Bool)?;
+        self.apply(Builtin::ZerosLike, &[truth])
     }
 
     /// Refuses values that are of a later kind than the `last`.

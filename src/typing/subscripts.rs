@@ -54,7 +54,13 @@ impl Typer {
     }
 
     /// `times` and `axis` must be literals.
-    pub fn diff(&mut self, array: NodeId, times: Option<NodeId>, axis: Option<NodeId>) -> Result<NodeId> {
+    pub fn diff(
+        &mut self,
+        difference: Builtin,
+        array: NodeId,
+        times: Option<NodeId>,
+        axis: Option<NodeId>,
+    ) -> Result<NodeId> {
         let literal = |value: Option<NodeId>, default| match value.map(|value| self.as_literal(value)) {
             None => Ok(default),
             Some(Some(Weak::Int(value))) => Ok(value.clamp(i32::MIN.into(), i32::MAX.into()) as i64),
@@ -65,7 +71,6 @@ impl Typer {
             return Err(error!(Value, "`diff` can't be taken {times} times"));
         }
         let back = resolve_axes("diff", Some(&[axis]), self.rank(array), || self.graph.quoted(array))?.0.ilog2();
-        let difference = if self.is_bool(array) { Builtin::NotEqual } else { Builtin::Sub };
         (0..times).try_fold(array, |array, _| {
             let neighbours = self.neighbours(array, back as usize)?;
             self.apply(difference, &neighbours)

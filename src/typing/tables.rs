@@ -182,7 +182,7 @@ impl Typer {
 
     fn everything(&self, array: NodeId) -> Selection {
         let (domain, axes) = (self.graph.shape(array), Axes::all(self.rank(array)));
-        Selection { array, domain, axes, keepdims: false, mask: None }
+        Selection { array, domain, axes, keepdims: false, mask: None, may_be_empty: false }
     }
 
     /// A fold that gives its identity if there is nothing to fold.

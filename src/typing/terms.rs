@@ -5,34 +5,43 @@ use smallvec::SmallVec;
 
 use super::binding::Binding;
 use super::constants::HugeConstants;
+use super::missing::{Maybe, values_of};
 use super::time::check_quoted_dates;
 use super::typer::{Caution, Typer};
 use crate::error::{Result, error};
-use crate::expr::{Adaptation, DType, Form, Kind, Program, Term, TermId, Weak};
+use crate::expr::{Adaptation, DType, Form, Kind, Program, TermId, Weak};
 use crate::graph::{Body, Graph, InputType, NodeId, Output, Type};
 use crate::limits;
 
 pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Graph> {
     limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
     let binding = Binding::new(program, inputs)?;
-    let mut typer = Typer::new(Graph::new(inputs.to_vec(), binding.labels.clone()), caution);
-    let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
+    let flagged = inputs.iter().zip(&binding.labels).filter(|(input, _)| input.nulls.has_flags());
+    let labels = binding.labels.iter().cloned().chain(flagged.map(|(_, label)| format!("{label}.flags"))).collect();
+    let mut typer = Typer::new(Graph::new(inputs.to_vec(), labels), caution);
+    let mut values = PrimaryMap::<TermId, Maybe>::with_capacity(program.terms.len());
     let mut constants = HugeConstants::default();
     for (id, term) in program.terms.iter() {
         typer.graph.cursor = term.span;
-        let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| nodes[operand]).collect();
-        check_quoted_dates(program, Some(&term.form), &term.operands, |id| typer.kind(nodes[id]))?;
-        let node = constants.fold(&typer, id, term, &operands).and_then(|folded| match folded {
-            Some(value) => Ok(typer.literal(value)),
-            None => typer.term(term, &operands, &binding),
+        let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| values[operand]).collect();
+        check_quoted_dates(program, Some(&term.form), &term.operands, |id| typer.kind(values[id].value))?;
+        let value = constants.fold(&typer, id, term, &values_of(&operands)).and_then(|folded| match folded {
+            Some(value) => Ok(typer.literal(value).into()),
+            None => typer.term(&term.form, &operands, &binding),
         });
-        nodes.push(node.map_err(|error| error.at(term.span))?);
+        values.push(value.map_err(|error| error.at(term.span))?);
     }
-    check_quoted_dates(program, None, &program.outputs, |id| typer.kind(nodes[id]))?;
+    check_quoted_dates(program, None, &program.outputs, |id| typer.kind(values[id].value))?;
     for &output in &program.outputs {
         typer.graph.cursor = program.terms[output].span;
-        let node = typer.strong(nodes[output]).map_err(|error| error.at(typer.graph.cursor))?;
+        let node = typer.strong(values[output].value).map_err(|error| error.at(typer.graph.cursor))?;
         typer.graph.outputs.push(Output { node, shape: typer.graph.shape(node) });
+    }
+    for (index, &output) in program.outputs.iter().enumerate() {
+        if let Some(node) = typer.flags(values[output]) {
+            typer.graph.outputs.push(Output { node, ..typer.graph.outputs[index] });
+            typer.graph.flagged.push(index);
+        }
     }
     Ok(typer.graph)
 }
@@ -44,13 +53,22 @@ fn type_combiner(combiner: &Program, dtype: DType) -> Result<Body> {
 }
 
 impl Typer {
-    fn term(&mut self, term: &Term, operands: &[NodeId], binding: &Binding<'_>) -> Result<NodeId> {
-        match &term.form {
-            Form::Placeholder(index) => Ok(self.input(binding.placeholder(*index)?)),
-            Form::Name(name) => Ok(match binding.name(name) {
-                Some(index) => self.input(index),
-                None => self.literal(Weak::Float(Program::constant_named(name).unwrap_or(f64::NAN))),
-            }),
+    fn term(&mut self, form: &Form, operands: &[Maybe], binding: &Binding<'_>) -> Result<Maybe> {
+        match form {
+            Form::Placeholder(index) => self.maybe_input(binding.placeholder(*index)?),
+            Form::Name(name) if let Some(index) = binding.name(name) => self.maybe_input(index),
+            _ if operands.iter().all(|operand| operand.present.is_none()) => {
+                self.plain_term(form, &values_of(operands)).map(Maybe::from)
+            }
+            Form::Reduction(call) => self.reduction_of_missing(call, operands, type_combiner),
+            _ => self.with_missing(form, operands, &mut |typer, values| typer.plain_term(form, values)),
+        }
+    }
+
+    fn plain_term(&mut self, form: &Form, operands: &[NodeId]) -> Result<NodeId> {
+        match form {
+            Form::Placeholder(_) => unreachable!("a placeholder is always an input"),
+            Form::Name(name) => Ok(self.literal(Weak::Float(Program::constant_named(name).unwrap_or(f64::NAN)))),
             Form::Literal(value) => Ok(self.literal(*value)),
             Form::HugeLiteral(_) => unreachable!("a huge literal is always folded"),
             Form::Time(literal) => Ok(self.graph.constant(literal.value)),
@@ -71,7 +89,7 @@ impl Typer {
             &Form::Clip { lower, upper } => {
                 self.clip(operands[0], lower.then(|| operands[1]), upper.then(|| operands[operands.len() - 1]))
             }
-            Form::Reduction(call) => self.reduction(call, operands, type_combiner),
+            Form::Reduction(call) => self.reduction(call, operands, None, type_combiner),
             Form::Routine(call) => self.routine(call, operands),
             Form::Subscript(picks) => {
                 let mut bounds = operands[1..].iter().copied();
@@ -88,6 +106,7 @@ impl Typer {
         use DType::*;
         match (adaptation, self.ty(id)) {
             (Adaptation::Strong, _) => self.strong(id),
+            (Adaptation::Arrow, ty) => self.convert(id, ty.dtype().in_arrow_unit()),
             (Adaptation::Wide, Type::Strong(I8 | U8 | I16 | U16)) => self.convert(id, I32),
             (Adaptation::Wide, Type::Strong(U32 | U64)) => self.convert(id, I64),
             (Adaptation::Wide, _)

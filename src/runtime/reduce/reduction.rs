@@ -105,6 +105,8 @@ unsafe fn fill_with_identities(Fold { loops, nest, folded, .. }: &Fold, bases: &
         let axes = kept.map(|(axis, _)| CopyAxis { length: axis.length, from: 0, to: axis.strides[index] });
         let (from, to) = (std::ptr::from_ref(identity.stored()).cast(), nest.operands[index]);
         // SAFETY: the source is one element, as large as any, and the caller vouches for the results.
-        unsafe { copy(from, to.pointer(bases), &mut axes.collect::<Dims<_>>(), to.size.into(), to.encoding) };
+        unsafe {
+            copy(from, to.pointer(bases), &mut axes.collect::<Dims<_>>(), to.size.into(), to.encoding.reversed())
+        };
     }
 }

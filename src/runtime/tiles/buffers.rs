@@ -111,7 +111,7 @@ impl Transfer<'_> {
         self.with_axes(slot, |axes| {
             axes.iter_mut().for_each(|axis| std::mem::swap(&mut axis.from, &mut axis.to));
             // SAFETY: the axes are those of `fill`, the other way round.
-            unsafe { copy(slot.pointer, self.corner, axes, size.into(), encoding) };
+            unsafe { copy(slot.pointer, self.corner, axes, size.into(), encoding.reversed()) };
         });
     }
 

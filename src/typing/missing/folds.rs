@@ -1,0 +1,44 @@
+//! Reductions skip what is missing. One with nothing left is missing, unless it has `initial` or counts.
+
+use super::presence::{Maybe, values_of};
+use crate::error::Result;
+use crate::expr::{Reduction, ReductionCall};
+use crate::graph::Nulls;
+use crate::typing::reductions::TypeCombiner;
+use crate::typing::typer::Typer;
+
+impl Typer {
+    pub(in crate::typing) fn reduction_of_missing(
+        &mut self,
+        call: &ReductionCall,
+        operands: &[Maybe],
+        type_combiner: TypeCombiner,
+    ) -> Result<Maybe> {
+        let values = values_of(operands);
+        let mut over = self.selection(call, &values)?;
+        if call.reduction == Reduction::Size {
+            return self.count(over).map(Maybe::from);
+        }
+        let picked = call.keyword("where", operands).zip(over.mask);
+        let picked = picked.map(|(mask, value)| self.affirmed(Maybe { value, ..mask }));
+        over.mask = self.both(self.flags(operands[0]), picked);
+        over.may_be_empty = true;
+        let value = self.reduction(call, &values, Some(over), type_combiner)?;
+        if call.reduction == Reduction::CountNonzero {
+            return Ok(value.into());
+        }
+
+        let mut needed: Vec<_> = ["initial", "ddof"].iter().filter_map(|name| call.keyword(name, operands)).collect();
+        if !call.keywords.contains(&"initial") && (over.mask.is_some() || self.may_meet_nothing()) {
+            needed.push(Maybe::new(value, Some(self.meets_any(over)?)));
+        }
+        let present = self.all_present(&needed).unwrap_or_else(|| self.always());
+        Ok(Maybe::new(value, Some(present)))
+    }
+
+    /// Whether some value may have no elements. Only an empty input or a slice can make one.
+    fn may_meet_nothing(&self) -> bool {
+        let is_known_full = self.graph.inputs.iter().any(|input| input.nulls == Nulls::Absent { may_be_empty: false });
+        !is_known_full || !self.graph.shapes.subscripts.is_empty()
+    }
+}

@@ -1,0 +1,11 @@
+//! A value that may be missing is a plain one, and a bool that says whether it is there.
+//!
+//! Under a null lies garbage, and most steps just compute with it. A step that garbage could slow down or fail gets a
+//! harmless value in its place. A reduction takes the bool as its `where`.
+
+mod calm;
+mod folds;
+mod presence;
+mod steps;
+
+pub(super) use presence::{Maybe, values_of};
