@@ -12,7 +12,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parent.parent / "src"
 # A room may import only from those before it. docs/architecture.md lists them in this order.
 ROOMS = """error limits options shape process expr graph eval typing simplify fusion plan codelet lower codegen array
-    runtime kernel check explain compat internal""".split()
+    runtime kernel check explain compat arrow internal""".split()
 # Any other lock could be copied by a `fork` while it is held.
 MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "kernel/recent.rs"]
 

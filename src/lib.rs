@@ -55,6 +55,8 @@
 //! ```
 
 mod array;
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod check;
 mod codegen;
 mod codelet;

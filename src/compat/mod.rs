@@ -10,6 +10,6 @@ mod zones;
 pub use arrow::for_arrow;
 pub use blockwise::{Part, split_reductions};
 pub use numexpr::parse_numexpr;
-pub use pairing::{Unpaired, unpaired_variables};
+pub use pairing::{Unpaired, is_element_wise, unpaired_variables};
 pub use steps::{Step, StepKind, Steps};
 pub use zones::output_zones;

@@ -1,6 +1,7 @@
 //! Which variables a program doesn't pair element for element, which matters to a library whose arrays have labels.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use crate::expr::{Expr, Form, TermId};
 
@@ -34,4 +35,25 @@ pub fn unpaired_variables(expr: &Expr) -> Option<Unpaired> {
     paired.sort();
     unpaired.tables.retain(|name| paired.binary_search(name).is_err());
     Some(unpaired)
+}
+
+/// Whether each element of the outputs comes from the same element of each variable, but for tables. Such a program can
+/// run on any part of some columns alone.
+pub fn is_element_wise(expr: &Expr) -> bool {
+    let program = expr.hashed().program;
+    let [mut is_paired, mut is_table] = [(); 2].map(|()| SecondaryMap::<TermId, bool>::new());
+    program.outputs.iter().for_each(|&output| is_paired[output] = true);
+    let [mut paired, mut tables] = [(); 2].map(|()| FxHashSet::default());
+    for (id, term) in program.terms.iter().rev() {
+        if is_paired[id] && (term.form.is_subscript() || matches!(term.form, Form::Reduction(_) | Form::List)) {
+            return false;
+        }
+        for (position, &operand) in term.operands.iter().enumerate() {
+            is_paired[operand] |= is_paired[id] && !term.form.reads_as_table(position);
+            is_table[operand] |= is_table[id] || term.form.reads_as_table(position);
+        }
+        paired.extend(term.form.variable().filter(|_| is_paired[id]));
+        tables.extend(term.form.variable().filter(|_| is_table[id]));
+    }
+    paired.is_disjoint(&tables)
 }

@@ -10,6 +10,7 @@ use super::call::Call;
 use super::compiled::CompiledPlan;
 use super::hazards::Reuse;
 use super::layout::Layout;
+use super::missing::{has_validity, with_plain_outputs};
 use super::places::Arguments;
 use super::shapes::CallShapes;
 use super::{Input, Kernel};
@@ -75,6 +76,10 @@ impl Kernel {
     /// Runs each named stage on its own, and measures it. Also returns the plan that it ran.
     pub(crate) fn measure(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> Result<(Plan, Vec<Measurement>)> {
         self.check_types(inputs)?;
+        if has_validity(inputs, outputs) {
+            let (kernel, inputs) = self.for_missing_values(inputs)?;
+            return with_plain_outputs(&kernel.plan().graph, outputs, |outputs| kernel.measure(&inputs, outputs));
+        }
         if !self.is_for(inputs) {
             return self.for_other_shapes(inputs)?.measure(inputs, outputs);
         }

@@ -35,11 +35,11 @@ pub(crate) fn plain_inputs<'a>(inputs: &[Input<'a>]) -> Vec<Input<'a>> {
 }
 
 /// Calls `run` with the outputs that the graph has. Then it sets the flags of those that can't be missing.
-pub(super) fn with_plain_outputs(
+pub(super) fn with_plain_outputs<T>(
     graph: &Graph,
     outputs: &[ViewMut<'_>],
-    run: impl FnOnce(&[ViewMut<'_>]) -> Result<()>,
-) -> Result<()> {
+    run: impl FnOnce(&[ViewMut<'_>]) -> Result<T>,
+) -> Result<T> {
     let count = graph.outputs.len() - graph.flagged.len();
     if outputs.len() != count {
         return Err(error!(Shape, "the program has {count} outputs, but {} were given", outputs.len()).about_output());
@@ -53,10 +53,10 @@ pub(super) fn with_plain_outputs(
         };
         plain.push(flags[index].take().ok_or_else(refusal)?);
     }
-    run(&plain)?;
+    let outcome = run(&plain)?;
     for flags in flags.iter().flatten() {
         // SAFETY: the source is one bool, and the view is valid to write and holds bools.
         unsafe { copy_array(&Raw::scalar(&[1, 0], DType::Bool), flags.raw()) };
     }
-    Ok(())
+    Ok(outcome)
 }

@@ -1,0 +1,48 @@
+//! Arrow's types and ours.
+
+use arrow_schema::{DataType, TimeUnit};
+
+use crate::expr::DType;
+
+/// Each dtype that Arrow has, as a type without a time zone.
+const TYPES: [(DType, DataType); 21] = [
+    (DType::Bool, DataType::Boolean),
+    (DType::I8, DataType::Int8),
+    (DType::I16, DataType::Int16),
+    (DType::I32, DataType::Int32),
+    (DType::I64, DataType::Int64),
+    (DType::U8, DataType::UInt8),
+    (DType::U16, DataType::UInt16),
+    (DType::U32, DataType::UInt32),
+    (DType::U64, DataType::UInt64),
+    (DType::F16, DataType::Float16),
+    (DType::F32, DataType::Float32),
+    (DType::F64, DataType::Float64),
+    (DType::DateD, DataType::Date32),
+    (DType::DateS, DataType::Timestamp(TimeUnit::Second, None)),
+    (DType::DateMs, DataType::Timestamp(TimeUnit::Millisecond, None)),
+    (DType::DateUs, DataType::Timestamp(TimeUnit::Microsecond, None)),
+    (DType::DateNs, DataType::Timestamp(TimeUnit::Nanosecond, None)),
+    (DType::DurationS, DataType::Duration(TimeUnit::Second)),
+    (DType::DurationMs, DataType::Duration(TimeUnit::Millisecond)),
+    (DType::DurationUs, DataType::Duration(TimeUnit::Microsecond)),
+    (DType::DurationNs, DataType::Duration(TimeUnit::Nanosecond)),
+];
+
+pub(super) fn dtype_of(ty: &DataType) -> Option<DType> {
+    let naive = match ty {
+        DataType::Timestamp(unit, _) => &DataType::Timestamp(*unit, None),
+        DataType::Date64 => &DataType::Timestamp(TimeUnit::Millisecond, None),
+        other => other,
+    };
+    TYPES.into_iter().find(|(_, known)| known == naive).map(|(dtype, _)| dtype)
+}
+
+pub(super) fn type_of(dtype: DType) -> Option<DataType> {
+    TYPES.into_iter().find(|(known, _)| *known == dtype).map(|(_, ty)| ty)
+}
+
+/// What Arrow's buffers hold for a dtype.
+pub(super) fn stored(dtype: DType) -> DType {
+    if dtype == DType::DateD { DType::I32 } else { dtype }
+}
