@@ -153,3 +153,22 @@ fn no_page_is_writable_and_executable() {
     let anonymous_code = maps.lines().filter(|line| line.contains(" r-xp 00000000 00:00 0") && !line.contains('['));
     assert!(anonymous_code.count() > 0 && !maps.contains(" rwx"), "{maps}");
 }
+
+#[test]
+fn no_byte_is_touched_beyond_packed_bits() {
+    let [mut values, mut validity, mut result, mut present] = [0; 4].map(|_| Fenced::new());
+    for text in ["not x", "x[::-1]", "x & all(x)", "x[u8(x)*0]"] {
+        for (offset, count) in (0..8).flat_map(|offset| (2..140).chain([1023, 2050]).map(move |count| (offset, count)))
+        {
+            for at_end in [false, true] {
+                let bytes = usize::div_ceil(offset + count, 8);
+                let [x, flags] = [&mut values, &mut validity]
+                    .map(|fenced| View::from_bits(fenced.against(at_end, bytes), offset, count).unwrap());
+                let [out, there] = [&mut result, &mut present]
+                    .map(|fenced| ViewMut::from_bits(fenced.against(at_end, bytes), offset, count).unwrap());
+                let (x, out) = (x.with_validity(flags).unwrap(), out.with_validity(there).unwrap());
+                mapfuse::map_into(&text.parse().unwrap(), [x], out).unwrap();
+            }
+        }
+    }
+}

@@ -8,6 +8,8 @@ mod programs;
 mod random;
 
 mod api;
+#[cfg(feature = "arrow")]
+mod arrow;
 mod blocks;
 #[cfg(feature = "cli")]
 mod cli;
@@ -26,6 +28,7 @@ mod language;
 mod layouts;
 mod limits;
 mod misreadings;
+mod missing;
 mod properties;
 mod ranges;
 mod reductions;

@@ -54,9 +54,11 @@ pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::
     let types = |arrays: &[Array]| format!("{arrays:?}");
     assert_eq!(types(found), types(expected), "{context:?}");
     for (output, (found, expected)) in found.iter().zip(expected).enumerate() {
+        let validity = found.validity();
+        assert_eq!(validity, expected.validity(), "output {output}: {context:?}");
         for (index, (found, expected)) in found.scalars().zip(expected.scalars()).enumerate() {
             assert!(
-                found.ulps_from(expected) == 0,
+                found.ulps_from(expected) == 0 || validity.is_some_and(|flags| !flags[index]),
                 "output {output} at {index} is {found:?}, not {expected:?}: {context:?}"
             );
         }

@@ -1,0 +1,66 @@
+//! Programs on Arrow's arrays.
+
+use std::sync::Arc;
+
+use arrow_array::*;
+use mapfuse::{ErrorKind, Input, Options, arrow};
+
+fn run(text: &str, columns: &[(&str, &dyn Array)]) -> mapfuse::Result<Vec<ArrayRef>> {
+    arrow::evaluate_arrays(&text.parse()?, columns, &[Input::from(3).named("k")], &Options::default())
+}
+
+#[track_caller]
+fn gives(text: &str, columns: &[(&str, &dyn Array)], expected: &dyn Array) {
+    assert_eq!(run(text, columns).unwrap()[0].as_ref(), expected, "{text}");
+}
+
+#[test]
+fn slices_keep_their_own_values_and_nulls() {
+    let numbers: Int16Array = (0..300).map(|k| (k % 7 != 0).then_some(k)).collect();
+    let flags: BooleanArray = (0..300).map(|k| (k % 5 != 0).then_some(k % 3 == 0)).collect();
+    for offset in 0..70 {
+        let (n, p) = (numbers.slice(offset, 200), flags.slice(70 - offset, 200));
+        let columns: [(_, &dyn Array); 2] = [("n", &n), ("p", &p)];
+        let chosen: Int16Array = n.iter().zip(&p).map(|(n, p)| if p? { Some(n? * 3) } else { Some(-1) }).collect();
+        gives("where(p, n*k, -1)", &columns, &chosen);
+        let either = |(n, p): (Option<i16>, Option<bool>)| match (n.map(|n| n > 99), p) {
+            (Some(true), _) | (_, Some(true)) => Some(true),
+            (a, b) => a.and(b),
+        };
+        gives("n > 99 or p", &columns, &n.iter().zip(&p).map(either).collect::<BooleanArray>());
+        gives("sum(n)", &columns, &Int64Array::from(vec![n.iter().flatten().map(i64::from).sum::<i64>()]));
+    }
+}
+
+#[test]
+fn nothing_to_fold_is_null() {
+    for x in [Float32Array::from(vec![None, None]), Float32Array::from(Vec::<f32>::new())] {
+        gives("max(x)", &[("x", &x)], &Float32Array::from(vec![None]));
+        gives("count_nonzero(x)", &[("x", &x)], &Int64Array::from(vec![0]));
+    }
+}
+
+#[test]
+fn dates_keep_their_units_and_zones() {
+    let days = Date32Array::from(vec![Some(-1), None, Some(19_000)]);
+    let instants = TimestampMillisecondArray::from(vec![Some(0), Some(5), None]).with_timezone("+01:00");
+    let columns: [(_, &dyn Array); 2] = [("d", &days), ("t", &instants)];
+    gives("d + k", &columns, &Date32Array::from(vec![Some(2), None, Some(19_003)]));
+    gives("d - min(d)", &columns, &DurationSecondArray::from(vec![Some(0), None, Some(19_001 * 86_400)]));
+    gives("where(d < '2000', d, datetime64('NaT'))", &columns, &Date32Array::from(vec![Some(-1), None, None]));
+    let later = TimestampMillisecondArray::from(vec![Some(1000), Some(1005), None]).with_timezone("+01:00");
+    gives("t + timedelta64(1, 's')", &columns, &later);
+    assert!(run("t > d", &columns).unwrap_err().to_string().contains("time zone"));
+    assert!(run("d + 2**40", &columns).unwrap_err().to_string().contains("32 bits"));
+}
+
+#[test]
+fn only_named_columns_are_looked_at() {
+    let (words, x) =
+        (Arc::new(StringArray::from(vec!["a"])) as ArrayRef, Arc::new(UInt8Array::from(vec![2])) as ArrayRef);
+    let batch = RecordBatch::try_from_iter([("s", words), ("x", x.clone()), ("y", x.clone()), ("y", x)]).unwrap();
+    let run = |text: &str| arrow::evaluate(&text.parse().unwrap(), &batch, &[], &Options::default());
+    assert_eq!(run("x * x").unwrap()[0].as_ref(), &UInt8Array::from(vec![4]));
+    let kinds = ["s", "x * 1j", "y", "z", "x[None]"].map(|text| run(text).unwrap_err().kind());
+    assert_eq!(kinds, [ErrorKind::Type, ErrorKind::Type, ErrorKind::Name, ErrorKind::Name, ErrorKind::Shape]);
+}
