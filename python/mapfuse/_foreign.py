@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 
 from . import _dask, _nulls, _time
+from ._columns import listed
 from ._core import Program
+from ._dask import is_lazy
 from ._errors import DTypeError, Error
 from ._labels import Labels
 from ._loaded import is_instance, type_name
+from ._masked import is_masked
 from ._typing import Casting, Order
 
 
@@ -23,29 +26,26 @@ def raise_unless_missing(mapping: Any, name: str, cause: Exception) -> None:
         raise cause
 
 
-def is_lazy(value: object) -> bool:
-    return is_instance(value, "dask.array", "Array")
-
-
 def plain(name: str, value: Any) -> Any:
     """The value as a plain array or number, without a copy where it has its own memory."""
     if type(value) in (bool, int, float, complex):
         return value
-    if is_instance(getattr(value, "_meta", value), "numpy.ma", "MaskedArray"):
-        raise Error(f"`{name}` is a masked array, and its mask would be lost; pass `.filled(...)` or `.data`")
+    if is_masked(value):
+        raise Error(f"`{name}` is a masked array, and its mask would be lost; call `mapfuse.apply`")
     if is_lazy(value):
         return value
     if hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None:
-        raise Error(f"`{name}` is a lazy {type_name(value)}; pass a Dask array, or compute it first")
+        raise Error(f"`{name}` is a lazy {type_name(value)}; call `mapfuse.apply` for xarray, or pass a Dask array")
     value = _time.as_numpy(name, value)
     dtypes = value.dtypes if is_instance(value, "pandas", "DataFrame") else [getattr(value, "dtype", None)]
     for dtype in dtypes:
         if is_instance(dtype, "pandas.api.extensions", "ExtensionDtype"):
             raise DTypeError(
-                f"`{name}` has the nullable or extension dtype {dtype}; convert the {type_name(value)} with `.astype`"
+                f"`{name}` has the nullable or extension dtype {dtype}; call `mapfuse.apply`, "
+                f"or convert the {type_name(value)} with `.astype`"
             )
     if _nulls.would_be_lost(value):
-        raise Error(f"`{name}` is a {type_name(value)} with nulls; fill or drop them, or cast it to floats for NaN")
+        raise Error(f"`{name}` is a {type_name(value)} with nulls; call `mapfuse.apply`, or fill or drop them")
     try:
         array = np.asarray(value)
     except Exception as cause:
@@ -91,7 +91,7 @@ def call(program: Program, given: dict[str, Any], out: Any, order: Order, castin
         program._evaluate(values, None, targets, order, casting)
         return out
     result = program._evaluate(values, None, None, order, casting)
-    return _finished(list(result) if isinstance(result, tuple) else [result], labels, zones)
+    return _finished(listed(result), labels, zones)
 
 
 def _finished(results: list[Any], labels: Labels | None, zones: list[Any]) -> Any:

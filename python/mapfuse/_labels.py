@@ -33,7 +33,7 @@ class Labels:
         unpaired = program._unpaired()
         self.can_probe = unpaired is None
         if unpaired is not None:
-            _refuse_subscripted({name: given[name] for name in unpaired[0] if name in given})
+            refuse_subscripted({name: given[name] for name in unpaired[0] if name in given})
             given = {name: value for name, value in given.items() if name not in unpaired[1]}
         self.source, self.given = (program.text, program.options.get("functions")), given
         self.types = tuple((name, _kind(v), getattr(v, "ndim", 0)) for name, v in plain.items())
@@ -86,7 +86,7 @@ class Labels:
             raise DTypeError(f"a pandas.Series can't hold a result of {result.dtype}; cast it in the text") from cause
 
 
-def _refuse_subscripted(values: dict[str, Any]) -> None:
+def refuse_subscripted(values: dict[str, Any]) -> None:
     for name, value in values.items():
         if is_instance(value, "pandas", "Series", "DataFrame") or is_instance(value, "xarray", "DataArray"):
             raise Error(f"`{name}` is a {type_name(value)}, and a subscript would lose its labels; pass `.to_numpy()`")
@@ -133,7 +133,9 @@ def _output_shapes(
         return kind(1) if is_number else np.broadcast_to(np.zeros((), kind), shapes.get(name, (1,) * rank))
 
     try:
-        outputs = Program(source[0], functions=source[1])._shapes({name: stand_in(name, kind, rank) for name, kind, rank in types})
+        outputs = Program(source[0], functions=source[1])._shapes(
+            {name: stand_in(name, kind, rank) for name, kind, rank in types}
+        )
     except Error:
         return None
     return tuple(map(tuple, outputs))

@@ -24,10 +24,10 @@ def as_numpy(name: str, value: Any) -> Any:
         return np.datetime64(value)
     if isinstance(value, datetime.timedelta):
         return np.timedelta64(value)
-    if _zone_of(value) is not None:
+    if zone_of(value) is not None:
         return sys.modules["pandas"].DatetimeIndex(value, copy=False).tz_convert(None).to_numpy()
     if _has_foreign_zone(value):
-        raise DTypeError(f"`{name}` is a {type_name(value)} whose time zone would be lost; convert it to pandas")
+        raise DTypeError(f"`{name}` is a {type_name(value)} whose time zone would be lost; call `mapfuse.apply`")
     return value
 
 
@@ -37,8 +37,13 @@ def output_zones(program: Program, given: dict[str, Any], plain: dict[str, Any])
     # NumPy's own dates stand for UTC beside text with an offset, as they do in NumPy.
     if all(isinstance(given[name], np.ndarray | np.generic) for name in dates):
         return []
-    zones = {name: zone for name in dates if (zone := _zone_of(given[name])) is not None}
-    naive = [name for name in dates if name not in zones and not _is_pandas_nat(given[name])]
+    return kept_zones(program, {name: zone_of(given[name]) for name in dates if not _is_pandas_nat(given[name])})
+
+
+def kept_zones(program: Program, dates: dict[str, Any]) -> list[Any]:
+    """The same, from each date's zone or None."""
+    zones = {name: zone for name, zone in dates.items() if zone is not None}
+    naive = [name for name in dates if name not in zones]
     return [None if source is None else [*zones.values()][source] for source in program._zones(naive, [*zones])]
 
 
@@ -57,7 +62,7 @@ def _is_pandas_nat(value: Any) -> bool:
     return is_instance(value, "pandas.api.typing", "NaTType")
 
 
-def _zone_of(value: Any) -> Any:
+def zone_of(value: Any) -> Any:
     if isinstance(value, datetime.datetime):
         return value.tzinfo
     is_column = is_instance(value, "pandas", "Series", "Index") or is_instance(value, "pandas.arrays", "DatetimeArray")

@@ -54,7 +54,28 @@ fn time_dtype(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResu
 
 #[inline(always)]
 pub fn view<'a>(array: &'a Array<'_>, name: &str) -> PyResult<View<'a>> {
-    let (dtype, is_swapped) = element(array, &name)?;
+    view_as(array, element(array, &name)?)
+}
+
+/// An array of `u16` as the bf16 that it holds.
+pub fn view_of_halves<'a>(array: &'a Array<'_>) -> PyResult<View<'a>> {
+    view_as(array, halves(array)?)
+}
+
+pub fn view_mut_of_halves<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
+    view_mut_as(array, halves(array)?)
+}
+
+fn halves(array: &Array<'_>) -> PyResult<(DType, bool)> {
+    match element(array, &"a tensor")? {
+        (DType::U16, is_swapped) => Ok((DType::BF16, is_swapped)),
+        (dtype, _) => Err(raise("DTypeError", format!("{dtype} can't be read as bf16"))),
+    }
+}
+
+/// The dtype must be one that [`element`] or [`halves`] gave for the array.
+#[inline(always)]
+fn view_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> PyResult<View<'a>> {
     // SAFETY: NumPy keeps an array's elements valid while it is referenced, which it is for `'a`. As with a ufunc, it
     // is for the caller to keep other threads from writing them meanwhile.
     let view = unsafe {
@@ -70,7 +91,11 @@ pub fn view<'a>(array: &'a Array<'_>, name: &str) -> PyResult<View<'a>> {
 
 #[inline]
 pub fn view_mut<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
-    let (dtype, is_swapped) = element(array, &"out")?;
+    view_mut_as(array, element(array, &"out")?)
+}
+
+#[inline]
+fn view_mut_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> PyResult<ViewMut<'a>> {
     // SAFETY: the array is alive.
     let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
     if fields.flags & NPY_ARRAY_WRITEABLE == 0 {

@@ -1,6 +1,6 @@
 //! One call on plain arrays and numbers.
 
-use mapfuse::{Input, Kernel, Options, OutputLayout, ViewMut};
+use mapfuse::{DType, Input, Kernel, Options, OutputLayout, ViewMut};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
@@ -29,26 +29,30 @@ impl Conventions<'_> {
 #[inline]
 pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult<bool> {
     for (Variable { name, is_optional, normal_key, .. }, value) in values {
-        if let Some(array) = arrays::exact(value) {
-            inputs.push(arrays::view(array, name)?.into());
-        } else if let Ok(number) = value.cast_exact::<PyFloat>() {
-            inputs.push(number.value().into());
-        } else if let Ok(number) = value.cast_exact::<PyInt>() {
-            inputs.push(number.extract::<i128>().map_or_else(|_| huge(number), |number| Ok(number.into()))?);
-        } else if let Ok(flag) = value.cast_exact::<PyBool>() {
-            inputs.push(flag.is_true().into());
-        } else if let Ok(number) = value.cast_exact::<PyComplex>() {
-            inputs.push(Input::complex(number.real(), number.imag()));
-        } else {
-            return Ok(false);
-        }
+        let Some(input) = plain_input(value, name)? else { return Ok(false) };
         // The others bind by their order, which is quicker than comparing names.
-        if *is_optional || normal_key.is_some() || name.starts_with('_') {
-            let input = inputs.pop().map(|input| input.named(name));
-            inputs.extend(input);
-        }
+        let needs_name = *is_optional || normal_key.is_some() || name.starts_with('_');
+        inputs.push(if needs_name { input.named(name) } else { input });
     }
     Ok(true)
+}
+
+/// `None` if the value is neither a plain array nor a plain number.
+#[inline(always)]
+pub fn plain_input<'a>(value: &'a Bound<'_, PyAny>, name: &str) -> PyResult<Option<Input<'a>>> {
+    Ok(Some(if let Some(array) = arrays::exact(value) {
+        arrays::view(array, name)?.into()
+    } else if let Ok(number) = value.cast_exact::<PyFloat>() {
+        number.value().into()
+    } else if let Ok(number) = value.cast_exact::<PyInt>() {
+        number.extract::<i128>().map_or_else(|_| huge(number), |number| Ok(number.into()))?
+    } else if let Ok(flag) = value.cast_exact::<PyBool>() {
+        flag.is_true().into()
+    } else if let Ok(number) = value.cast_exact::<PyComplex>() {
+        Input::complex(number.real(), number.imag())
+    } else {
+        return Ok(None);
+    }))
 }
 
 #[cold]
@@ -80,7 +84,7 @@ pub fn run<'py>(
     results: &mut Results<'py>,
     conventions: Conventions<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let (is_given, mut casting) = (!results.is_empty(), None);
+    let is_given = !results.is_empty();
     if !is_given {
         kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, .. }| -> Result<(), Failure> {
             results.push(arrays::empty(
@@ -98,26 +102,8 @@ pub fn run<'py>(
     for result in results.iter() {
         views.push(arrays::view_mut(result)?);
     }
-    if is_given && !kernel.output_dtypes().eq(views.iter().map(ViewMut::dtype)) {
-        let own: SmallVec<[_; 4]> = kernel.output_dtypes().collect();
-        if own.len() != views.len() {
-            return Err(raise(
-                "Error",
-                format!("the program has {} outputs, but `out` has {}", own.len(), views.len()),
-            )
-            .into());
-        }
-        let wanted: Vec<_> = views.iter().map(ViewMut::dtype).collect();
-        own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, conventions.casting))?;
-        casting = Some(Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?);
-    }
-    let kernel = casting.as_ref().unwrap_or(kernel);
-    if detached::may_take_long(&parsed.text, inputs, &views) {
-        // The caller's own arrays are never left half updated.
-        detached::run(py, kernel, inputs, &mut views, !is_given)?;
-    } else {
-        kernel.run(inputs, &mut views)?;
-    }
+    let casting = is_given.then_some(conventions.casting);
+    run_into(py, parsed, options, kernel, inputs, &mut views, casting)?;
     drop(views);
     Ok(if results.len() == 1 {
         results.swap_remove(0).into_any()
@@ -126,8 +112,44 @@ pub fn run<'py>(
     })
 }
 
-fn check_cast(py: Python<'_>, from: mapfuse::DType, to: mapfuse::DType, casting: &str) -> PyResult<()> {
-    let [from, to] = [arrays::descriptor(py, from)?, arrays::descriptor(py, to)?];
+/// `casting` is given if the outputs are the caller's own, and so may have other dtypes than the results.
+#[inline]
+pub fn run_into(
+    py: Python<'_>,
+    parsed: &Parsed,
+    options: &Options,
+    kernel: &Kernel,
+    inputs: &[Input<'_>],
+    outputs: &mut [ViewMut<'_>],
+    casting: Option<&str>,
+) -> Result<(), Failure> {
+    let mut with_casts = None;
+    if !kernel.output_dtypes().eq(outputs.iter().map(ViewMut::dtype)) {
+        let own: SmallVec<[_; 4]> = kernel.output_dtypes().collect();
+        if own.len() != outputs.len() {
+            let message = format!("the program has {} outputs, but `out` has {}", own.len(), outputs.len());
+            return Err(raise("Error", message).into());
+        }
+        let wanted: Vec<_> = outputs.iter().map(ViewMut::dtype).collect();
+        if let Some(casting) = casting {
+            own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, casting))?;
+        }
+        with_casts = Some(Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?);
+    }
+    let kernel = with_casts.as_ref().unwrap_or(kernel);
+    if detached::may_take_long(&parsed.text, inputs, outputs) {
+        // The caller's own arrays are never left half updated.
+        detached::run(py, kernel, inputs, outputs, casting.is_none())
+    } else {
+        Ok(kernel.run(inputs, outputs)?)
+    }
+}
+
+fn check_cast(py: Python<'_>, from: DType, to: DType, casting: &str) -> PyResult<()> {
+    // Without ml_dtypes, NumPy knows nothing of a tensor's bf16. It casts as the other half does.
+    let has_bf16 = py.import("sys")?.getattr("modules")?.contains("ml_dtypes")?;
+    let known = |dtype| arrays::descriptor(py, if dtype == DType::BF16 && !has_bf16 { DType::F16 } else { dtype });
+    let [from, to] = [known(from)?, known(to)?];
     if py.import("numpy")?.call_method1("can_cast", (&from, &to, casting))?.is_truthy()? {
         return Ok(());
     }

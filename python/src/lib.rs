@@ -2,11 +2,14 @@
 
 mod arrays;
 mod call;
+mod capsules;
+mod columns;
 mod detached;
 mod errors;
 mod lookup;
 mod parsed;
 mod program;
+mod steps;
 
 use pyo3::prelude::*;
 
@@ -31,6 +34,15 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     program::out_keyword(module.py());
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<program::Program>()?;
+    module.add_class::<capsules::ArrowColumn>()?;
+    module.add_function(wrap_pyfunction!(capsules::read_arrow_array, module)?)?;
+    module.add_function(wrap_pyfunction!(capsules::read_arrow_stream, module)?)?;
+    module.add_function(wrap_pyfunction!(columns::layouts, module)?)?;
+    module.add_function(wrap_pyfunction!(columns::run_into, module)?)?;
+    module.add_function(wrap_pyfunction!(columns::for_arrow, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::steps, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::fold_steps, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::is_element_wise, module)?)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)
 }

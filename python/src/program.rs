@@ -20,8 +20,8 @@ use crate::parsed::{Dialect, Parsed};
 /// compiled on first use.
 #[pyclass(frozen, module = "mapfuse")]
 pub struct Program {
-    parsed: Arc<Parsed>,
-    options: Options,
+    pub(crate) parsed: Arc<Parsed>,
+    pub(crate) options: Options,
     /// The library of functions that it was compiled with.
     functions: Option<String>,
 }
@@ -32,7 +32,12 @@ pub fn out_keyword(py: Python<'_>) -> &Bound<'_, PyString> {
 }
 
 impl Program {
-    fn blame(&self, failure: impl Into<Failure>) -> PyErr {
+    /// Another program with these options. It needs no library.
+    pub fn with(&self, parsed: Arc<Parsed>) -> Self {
+        Self { parsed, options: self.options, functions: None }
+    }
+
+    pub fn blame(&self, failure: impl Into<Failure>) -> PyErr {
         failure.into().in_text(&self.parsed.text)
     }
 
@@ -238,23 +243,5 @@ impl Program {
         let mut options = Options::default();
         options.threads = Some(threads);
         Ok(Self { parsed, options, functions: None })
-    }
-
-    /// For each output, the fields of `mapfuse._dask.Part`.
-    fn _split<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let parts = compat::split_reductions(&self.parsed.expr).map_err(|error| self.blame(error))?;
-        let fields = |part: compat::Part| {
-            let maps: Vec<_> = part
-                .maps
-                .into_iter()
-                .map(|map| Self {
-                    parsed: Parsed::new(py, map.to_string(), map),
-                    options: self.options,
-                    functions: None,
-                })
-                .collect();
-            (maps, part.reduction, part.axes, part.keepdims, part.keywords).into_pyobject(py).map(Bound::into_any)
-        };
-        parts.into_iter().map(fields).collect()
     }
 }

@@ -37,6 +37,14 @@ def never(*args, **keywords):
         "max(a, where=c > 0, initial=-9, axis=1)",
         "std(a, ddof=1, where=b > 20, axis=1)",
         "sum(f16(a)), sum(b, dtype=i8)",
+        "a / sum(abs(a))",
+        "(a - mean(a, axis=0)) / std(a, axis=0), ptp(b)",
+        "e = exp(a - max(a, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)",
+        "sum(c > 0, where=a > 0) + size(a) + nanvar(sqrt(a), ddof=k)",
+        "reduce(b, lambda p, q: p | q), var(a * 1j + c), min(a + 1j*c), mean(timedelta64(1, 's') * b) / timedelta64(1, 's')",
+        "a[1:, ::-k] - a[:-1, None, 0], a.T * 2",
+        "a * [1, 2][b % 2] + a[0][b % 20]",
+        "isin(b, b[:7] + 1), interp(a, [0, 1], [2, 5], left=k), digitize(a, b[:1])",
     ],
 )
 def test_lazy_results_are_the_eager_ones(text):
@@ -54,6 +62,28 @@ def test_lazy_results_are_the_eager_ones(text):
 def test_one_task_a_block():
     lazy = mapfuse.evaluate("sin(a)*a + 1", LAZY)
     assert len(lazy.dask) - len(LAZY["a"].dask) == lazy.npartitions
+
+
+def test_whole_rows_are_reduced_within_their_blocks():
+    rows = LAZY["a"].rechunk((7, -1))
+    lazy = mapfuse.evaluate("(a - mean(a, axis=1, keepdims=True)) / std(a, axis=-1, keepdims=True)", a=rows)
+    assert len(lazy.dask) - len(rows.dask) == lazy.npartitions
+    assert_array_equal(mapfuse.evaluate("argmax(a, axis=1)", a=rows).compute(), EAGER["a"].argmax(1), strict=True)
+
+
+@pytest.mark.parametrize("chunks", [(7, 6), (7, -1), -1])
+@pytest.mark.parametrize(
+    "text",
+    ["a*b", "coalesce(a, b)", "a - mean(a, axis=1, keepdims=True)", "var(a, axis=1)", "min(a, axis=1)", "sum(a)"],
+)
+def test_masked_blocks(text, chunks):
+    a = np.ma.masked_less(EAGER["a"], 0.5)
+    a[3] = np.ma.masked
+    with dask.config.set(scheduler=never):
+        lazy = mapfuse.apply(text, a=da.from_array(a, chunks), b=EAGER["b"])
+    found, expected = lazy.compute(scheduler="sync"), mapfuse.apply(text, a=a, b=EAGER["b"])
+    assert (lazy.dtype, found.dtype, found.shape) == (expected.dtype, expected.dtype, expected.shape)
+    assert_allclose(np.ma.filled(found, 99), np.ma.filled(expected, 99), rtol=1e-5, atol=1e-6)
 
 
 def test_unknown_lengths():
@@ -79,8 +109,9 @@ def test_extremes_pass_over_empty_blocks(name, dtype):
 
 def test_what_cant_be_lazy_is_refused_and_not_computed():
     calls = [
-        ("a / sum(a)", {}, None),
-        ("reduce(a, lambda p, q: p + q)", {}, None),
+        ("argmax(a)", {}, None),
+        ("diff(a)", {}, None),
+        ("reduce(a, lambda p, q: p + q, where=a > 0)", {}, None),
         ("a & 1", {}, None),
         ("a + x", {"x": np.ones(3)}, None),
         ("a + x", {"x": da.ma.masked_less(LAZY["a"], 0)}, None),

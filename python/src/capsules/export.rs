@@ -1,0 +1,105 @@
+//! Hands a result's buffers to any library that takes Arrow's capsules.
+
+#![expect(unsafe_code, reason = "fills structs for a consumer, which calls back")]
+
+use std::ffi::{CString, c_int, c_void};
+
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use super::structs::{Array, Schema};
+
+const NULLABLE: i64 = 2;
+
+type Bytes = Py<PyArray1<u8>>;
+
+/// A column that Arrow's libraries take through `__arrow_c_array__`, without a copy.
+#[pyclass(frozen, module = "mapfuse._core")]
+pub struct ArrowColumn {
+    format: CString,
+    length: usize,
+    validity: Option<Bytes>,
+    values: Bytes,
+}
+
+/// What an exported array keeps alive.
+struct Kept {
+    buffers: [*const c_void; 2],
+    _arrays: (Option<Bytes>, Bytes),
+}
+
+#[pymethods]
+impl ArrowColumn {
+    /// The buffers must be large enough for the format and the length, and the spare bits of `validity` clear.
+    #[new]
+    fn new(format: CString, length: usize, validity: Option<Bytes>, values: Bytes) -> Self {
+        Self { format, length, validity, values }
+    }
+
+    fn __len__(&self) -> usize {
+        self.length
+    }
+
+    /// A producer may ignore the schema that is asked for.
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_array__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
+        drop(requested_schema);
+        let mut schema = Schema::default();
+        schema.format = self.format.clone().into_raw();
+        (schema.name, schema.flags) = (c"".as_ptr(), NULLABLE);
+        schema.release = Some(release_schema);
+
+        let mut array = Array::default();
+        if let Some(validity) = &self.validity {
+            array.null_count = (self.length - ones(validity.bind(py).readonly().as_slice()?)) as i64;
+        }
+        let address = |bytes: &Bytes| bytes.bind(py).data().cast_const().cast();
+        let buffers = [self.validity.as_ref().map_or(std::ptr::null(), address), address(&self.values)];
+        let arrays = (self.validity.as_ref().map(|bytes| bytes.clone_ref(py)), self.values.clone_ref(py));
+        let kept = Box::leak(Box::new(Kept { buffers, _arrays: arrays }));
+        (array.length, array.n_buffers, array.buffers) = (self.length as i64, 2, kept.buffers.as_ptr());
+        array.private_data = std::ptr::from_mut(kept).cast();
+        array.release = Some(release_array);
+        Ok((
+            PyCapsule::new_with_value(py, schema, c"arrow_schema")?,
+            PyCapsule::new_with_value(py, array, c"arrow_array")?,
+        ))
+    }
+}
+
+fn ones(bytes: &[u8]) -> usize {
+    let (words, rest) = bytes.as_chunks::<8>();
+    let counts = words.iter().map(|&word| u64::from_ne_bytes(word).count_ones() as usize);
+    counts.chain(rest.iter().map(|byte| byte.count_ones() as usize)).sum()
+}
+
+unsafe extern "C" fn release_schema(schema: *mut Schema) {
+    // SAFETY: the consumer passes a live struct that was filled above, once.
+    unsafe {
+        drop(CString::from_raw((*schema).format.cast_mut()));
+        (*schema).release = None;
+    }
+}
+
+/// It may run on any thread, where waiting for the interpreter could deadlock. So PyO3 queues the references, and the
+/// interpreter is asked to come and drop them.
+unsafe extern "C" fn release_array(array: *mut Array) {
+    extern "C" fn drop_queued(_: *mut c_void) -> c_int {
+        Python::try_attach(|_| ());
+        0
+    }
+    // SAFETY: the consumer passes a live struct that was filled above, once. Neither function of Python's needs its lock.
+    unsafe {
+        drop(Box::from_raw((*array).private_data.cast::<Kept>()));
+        (*array).release = None;
+        if ffi::Py_IsInitialized() != 0 {
+            ffi::Py_AddPendingCall(Some(drop_queued), std::ptr::null_mut());
+        }
+    }
+}
