@@ -4,13 +4,23 @@ import sys
 from typing import Any
 
 # The native half calls these. A child of `fork` would wait for ever on an import that another thread had begun.
-from . import _foreign, _pickling  # noqa: F401
+from . import _containers, _foreign, _pickling  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
 from ._keywords import variables_among
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
-__all__ = ["Error", "Program", "__version__", "compile", "evaluate", "explain", "get_num_threads", "set_num_threads"]
+__all__ = [
+    "Error",
+    "Program",
+    "__version__",
+    "apply",
+    "compile",
+    "evaluate",
+    "explain",
+    "get_num_threads",
+    "set_num_threads",
+]
 
 
 def compile(
@@ -33,7 +43,13 @@ def compile(
     (array([0.]), array([4.]))
     """
     return Program(
-        program, fast_math=fast_math, fusion=fusion, vector_bits=vector_bits, simplify=simplify, threads=threads, functions=functions
+        program,
+        fast_math=fast_math,
+        fusion=fusion,
+        vector_bits=vector_bits,
+        simplify=simplify,
+        threads=threads,
+        functions=functions,
     )
 
 
@@ -61,6 +77,21 @@ def evaluate(
     program = Program(ex)
     keywords = variables_among(ignored, program, 2) if ignored else None
     return program._evaluate(*_namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting, keywords)
+
+
+def apply(program: str | Program, source: Any = None, /, *, out: Any = None, **values: Any) -> Any:
+    """Runs `program` on containers, and gives back the kind of thing that went in, with its labels and missing values.
+
+    A variable's value comes from a keyword, or else from `source`: a mapping, a table, a frame or a dataset. It may be
+    Arrow's, Polars', pandas' or xarray's, a masked array, a tensor, a Dask array, a plain array or a number.
+
+    >>> import numpy as np
+    >>> apply("x / sum(x)", x=np.ma.array([1, 5, 3], mask=[0, 1, 0])).tolist()
+    [0.25, None, 0.75]
+    """
+    compiled = program if isinstance(program, Program) else Program(program)
+    results = _containers.run(compiled, source, variables_among(values, compiled, 2), out)
+    return out if out is not None else results[0] if len(results) == 1 else tuple(results)
 
 
 def explain(ex: str, local_dict: Namespace | None = None, global_dict: Namespace | None = None, **values: Any) -> str:

@@ -112,7 +112,7 @@ def test_a_part_keeps_the_shape_of_the_whole():
 def test_plain_complex_numbers_take_pythons_steps():
     x, k = np.ones(2, "f4"), 0.3 - 1.7j
     for text in ["5j / 3", "k * k / (k - 2)", "k ** 3", "-k + True", "abs(3 + 4j) * 1j", "k.imag + 1j*k.real"]:
-        assert_same(mapfuse.evaluate(f"x * ({text})"), x * eval(text))
+        assert_same(mapfuse.evaluate(f"x * ({text})"), x * eval(text, {"k": k}))
         assert_same(mapfuse.evaluate(text), eval(text))
 
 
