@@ -1,12 +1,20 @@
-"""Times queries on columns as users hold them, beside the same queries on bare numbers.
+"""Times queries on columns as users hold them, beside the same queries on bare numbers, and beside Polars and pyarrow.
 
-python python/benchmarks/tables.py
+POLARS_MAX_THREADS=1 python python/benchmarks/tables.py
+
+All contenders get as many threads as Polars has.
 """
 
+import datetime
+from collections.abc import Callable
 from typing import Any
 
 import mapfuse
 import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import acero
 from timing import cold_times
 
 ROWS = 6_000_000
@@ -36,10 +44,84 @@ def dates_over_integers(rows: int, unit: str) -> float:
     return times["mapfuse"] / times["integers"]
 
 
+FIRST, LAST = datetime.date(1994, 1, 1), datetime.date(1995, 1, 1)
+# Each query as text, and as a function of a column's name, which serves for both Polars and pyarrow.
+QUERIES: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "derived column": (
+        "price * (1 - discount) * (1 + tax)",
+        lambda c: c("price") * (c(1.0) - c("discount")) * (c(1.0) + c("tax")),
+    ),
+    "filter's mask": (
+        "(price * discount > 2000) & (quantity < 24) | (tax == 0)",
+        lambda c: (c("price") * c("discount") > 2000) & (c("quantity") < 24) | (c("tax") == 0),
+    ),
+    "TPC-H Q6": (
+        """sum(price*discount, where=(day >= '1994-01-01') & (day < '1995-01-01')
+            & (discount >= 0.05) & (discount <= 0.07) & (quantity < 24))""",
+        lambda c: (
+            (c("day") >= FIRST)
+            & (c("day") < LAST)
+            & (c("discount") >= 0.05)
+            & (c("discount") <= 0.07)
+            & (c("quantity") < 24)
+        ),
+    ),
+}
+
+
+def arrow_table(null_share: float) -> Any:
+    rng = np.random.default_rng(1)
+    columns = line_items(ROWS) | {"tax": rng.integers(0, 9, ROWS) / 100}
+    columns["day"] = columns["day"].astype("M8[D]")
+    return pa.table({name: pa.array(values, mask=rng.random(ROWS) < null_share) for name, values in columns.items()})
+
+
+def peers(name: str, table: Any) -> dict[str, Callable[[], Any]]:
+    """Polars' two engines, and pyarrow's kernels in its own engine."""
+    frame, build = pl.from_arrow(table).lazy(), QUERIES[name][1]
+    in_polars = build(lambda name: pl.col(name) if isinstance(name, str) else pl.lit(name))
+    in_arrow = build(lambda name: pc.field(name) if isinstance(name, str) else pc.scalar(name))
+    steps = [("table_source", acero.TableSourceNodeOptions(table))]
+    if name == "TPC-H Q6":
+        query = frame.filter(in_polars).select((pl.col("price") * pl.col("discount")).sum())
+        steps += [
+            ("filter", acero.FilterNodeOptions(in_arrow)),
+            ("project", acero.ProjectNodeOptions([pc.field("price") * pc.field("discount")], ["revenue"])),
+            ("aggregate", acero.AggregateNodeOptions([("revenue", "sum", None, "total")])),
+        ]
+    else:
+        query, steps = frame.select(in_polars), [*steps, ("project", acero.ProjectNodeOptions([in_arrow]))]
+    plan = acero.Declaration.from_sequence([acero.Declaration(*step) for step in steps])
+    return {
+        "Polars": lambda: query.collect(engine="in-memory").to_series(),
+        "Polars, streaming": lambda: query.collect(engine="streaming").to_series(),
+        "pyarrow": lambda: plan.to_table(use_threads=pl.thread_pool_size() > 1).column(0),
+    }
+
+
+def with_nulls(name: str, table: Any, whole: Any) -> str:
+    """A row of the table: our time, the lead over the fastest peer, and our time over that without nulls."""
+    program, others = mapfuse.compile(QUERIES[name][0], threads=pl.thread_pool_size()), peers(name, table)
+    found, expected = mapfuse.apply(program, table), others["Polars"]().to_arrow()
+    if isinstance(found, pa.Scalar):
+        np.testing.assert_allclose(found.as_py(), expected[0].as_py(), rtol=1e-12)
+    else:
+        assert found.combine_chunks().equals(expected)
+    ours = {"mapfuse": lambda: mapfuse.apply(program, table), "no nulls": lambda: mapfuse.apply(program, whole)}
+    times = cold_times(ours | others, 30, pause=0)
+    own, best = times["mapfuse"], min(others, key=times.__getitem__)
+    return f"| {name} | {own * 1e3:.1f} | {times[best] / own:.2f} | {best} | {own / times['no nulls']:.2f} |"
+
+
 def main() -> None:
     print("| TPC-H Q6, dates over integers | Days | Nanoseconds |\n|---|---|---|")
     for rows in (256 << 10, ROWS):
         print(f"| {rows:,} rows | {dates_over_integers(rows, 'D'):.2f} | {dates_over_integers(rows, 'ns'):.2f} |")
+    pa.set_cpu_count(pl.thread_pool_size())
+    table, whole = arrow_table(0.1), arrow_table(0)
+    print("\n| A tenth null | ms | Lead | Over | Against no nulls |\n|---|---|---|---|---|")
+    for name in QUERIES:
+        print(with_nulls(name, table, whole))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ def never(*args, **keywords):
         "(a - mean(a, axis=0)) / std(a, axis=0), ptp(b)",
         "e = exp(a - max(a, axis=1, keepdims=True)); e / sum(e, axis=1, keepdims=True)",
         "sum(c > 0, where=a > 0) + size(a) + nanvar(sqrt(a), ddof=k)",
-        "reduce(b, lambda p, q: p | q), var(a * 1j + c), min(a + 1j*c), mean(timedelta64(1, 's') * b) / timedelta64(1, 's')",
+        "reduce(b, lambda p, q: p | q), var(a * 1j + c), min(a + 1j*c)",
+        "mean(timedelta64(1, 's') * b) / timedelta64(1, 's')",
         "a[1:, ::-k] - a[:-1, None, 0], a.T * 2",
         "a * [1, 2][b % 2] + a[0][b % 20]",
         "isin(b, b[:7] + 1), interp(a, [0, 1], [2, 5], left=k), digitize(a, b[:1])",
@@ -80,8 +81,8 @@ def test_masked_blocks(text, chunks):
     a = np.ma.masked_less(EAGER["a"], 0.5)
     a[3] = np.ma.masked
     with dask.config.set(scheduler=never):
-        lazy = mapfuse.apply(text, a=da.from_array(a, chunks), b=EAGER["b"])
-    found, expected = lazy.compute(scheduler="sync"), mapfuse.apply(text, a=a, b=EAGER["b"])
+        lazy = mapfuse.apply(text, EAGER, a=da.from_array(a, chunks))
+    found, expected = lazy.compute(scheduler="sync"), mapfuse.apply(text, EAGER, a=a)
     assert (lazy.dtype, found.dtype, found.shape) == (expected.dtype, expected.dtype, expected.shape)
     assert_allclose(np.ma.filled(found, 99), np.ma.filled(expected, 99), rtol=1e-5, atol=1e-6)
 

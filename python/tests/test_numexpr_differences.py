@@ -92,11 +92,18 @@ def numpys(form, operands, dtype):
     return eval(form.format("a", "b"), vars(np) | {"a": a, "b": b})
 
 
-def are_close(found, expected):
+def magnification(form, values, dtype):
+    """A complex power's bound grows with `w log z`, as the error of every library's does."""
+    if "**" not in form or dtype.kind != "c":
+        return 1
+    return 1 + np.nan_to_num(abs(values[1] * np.log(np.asarray(values[0], "c16"))), posinf=0)
+
+
+def are_close(found, expected, magnified=1):
     if not {"f", "c"} & {found.dtype.kind, expected.dtype.kind}:
         return found == expected
     precision = max(np.finfo(array.dtype).eps for array in (found, expected) if array.dtype.kind in "fc")
-    return np.isclose(found, expected, rtol=4 * precision, atol=0, equal_nan=True)
+    return np.isclose(found, expected, rtol=4 * precision * magnified, atol=0, equal_nan=True)
 
 
 def differences(form, operands):
@@ -126,7 +133,8 @@ def differences(form, operands):
     if not agree.all() and found.dtype == bool and "7.3" in operands and "f4" in operands:
         yield "`float32` with a float literal" if (found == numpys(form, values, np.dtype("f4"))).all() else None
     elif not agree.all():
-        is_numpys = (agree | are_close(found, np.asarray(numpys(form, values, found.dtype)))).all()
+        wanted = np.asarray(numpys(form, values, found.dtype))
+        is_numpys = (agree | are_close(found, wanted, magnification(form, values, found.dtype))).all()
         # Another dtype, which the table has allowed, may round or wrap otherwise.
         if not is_numpys or found.dtype == expected.dtype:
             yield row_for_value(form, found.dtype) if is_numpys else None

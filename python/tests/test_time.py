@@ -109,7 +109,7 @@ def test_a_quoted_date_is_one_where_it_is_compared_with_one():
     assert_same(found, [False, True, False, False])
     for text in ["day - '1994-01-01'", "'1994-01-01'", "day - day > '1994-01-01'", "day > '1994-02-30'", "day > 'x'"]:
         with pytest.raises(mapfuse.Error):
-            mapfuse.evaluate(text, day=DAYS)
+            mapfuse.evaluate(text, {"day": DAYS})
 
 
 def test_a_constant_that_its_partners_unit_cannot_hold_is_refused():

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Collection
 from functools import partial
+from itertools import count, islice
 from operator import getitem
 from typing import Any
 
@@ -68,9 +69,10 @@ def each_block(
     numbers = {name: value for name, value in values.items() if name not in arrays}
     axes = tuple(range(-len(shape_of({name: values[name] for name in arrays if name not in tables})), 0))
     pairs: list[Any] = []
+    spare_axes = count()
     for name, array in arrays.items():
         is_table = name in tables
-        own = [f"{name} {axis}" for axis in range(array.ndim)] if is_table else axes[len(axes) - array.ndim :]
+        own = list(islice(spare_axes, array.ndim)) if is_table else axes[len(axes) - array.ndim :]
         pairs += [array.rechunk(-1) if is_table else array, tuple(own)]
 
     def meta(layout: Layout) -> Any:
