@@ -1,14 +1,17 @@
 //! One-line calls, with default options, on kernels from the cache.
 
+#![expect(unsafe_code, reason = "fills a vector's spare room")]
+
 use std::cell::Cell;
 
 use smallvec::SmallVec;
 
 use super::{Input, Kernel};
-use crate::array::{Array, ViewMut};
+use crate::array::{Array, Raw, ViewMut, too_large};
 use crate::error::{Result, error};
 use crate::expr::{Element, Expr};
 use crate::options::Options;
+use crate::shape::element_count;
 
 type Inputs<'a> = SmallVec<[Input<'a>; 4]>;
 
@@ -19,14 +22,48 @@ type Inputs<'a> = SmallVec<[Input<'a>; 4]>;
 /// As for [`Kernel::compile`](crate::Kernel::compile) and [`Kernel::run`](crate::Kernel::run).
 pub fn map<'a>(expr: &Expr, inputs: impl IntoIterator<Item = impl Into<Input<'a>>>) -> Result<Array> {
     let inputs: Inputs<'a> = inputs.into_iter().map(Into::into).collect();
-    let kernel = Kernel::cached(expr, &inputs, &Options::default())?;
+    Ok(of_one_output(expr, &inputs)?.map(&inputs)?.swap_remove(0))
+}
+
+fn of_one_output(expr: &Expr, inputs: &[Input<'_>]) -> Result<Kernel> {
+    let kernel = Kernel::cached(expr, inputs, &Options::default())?;
     match kernel.output_dtypes().len() {
-        1 => Ok(kernel.map(&inputs)?.swap_remove(0)),
+        1 => Ok(kernel),
         count => {
             Err(error!(Shape, "`map` gives one array, but the program has {count} outputs")
                 .with_help("use `Kernel::map`"))
         }
     }
+}
+
+/// Evaluates a program of one output straight into a new `Vec`, in C order.
+///
+/// ```
+/// let squares: Vec<i32> = mapfuse::map_to_vec(&"x * x".parse()?, [&[1, 2, 3]])?;
+/// assert_eq!(squares, [1, 4, 9]);
+/// # Ok::<(), mapfuse::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// As for [`map`], and if `T` isn't the result's dtype, or the result may be missing.
+pub fn map_to_vec<'a, T: Element>(
+    expr: &Expr,
+    inputs: impl IntoIterator<Item = impl Into<Input<'a>>>,
+) -> Result<Vec<T>> {
+    let inputs: Inputs<'a> = inputs.into_iter().map(Into::into).collect();
+    let kernel = of_one_output(expr, &inputs)?;
+    let (_, shape) = kernel.output_types(&inputs)?.swap_remove(0);
+    let mut vector = Vec::<T>::new();
+    let count = element_count(&shape).filter(|&count| vector.try_reserve_exact(count).is_ok());
+    let count = count.ok_or_else(|| too_large(T::DTYPE, &shape, &"the result"))?;
+    let Raw { pointer, strides, .. } = Raw::dense(vector.as_mut_ptr().cast(), T::DTYPE, &shape);
+    // SAFETY: the vector has room for the shape's elements. A run that succeeds writes them all, and bools as 0 or 1.
+    unsafe {
+        kernel.run(&inputs, &mut [ViewMut::from_raw_parts(pointer, T::DTYPE, &shape, &strides)])?;
+        vector.set_len(count);
+    }
+    Ok(vector)
 }
 
 /// Evaluates a program of one output into `output`, which must have its dtype.

@@ -28,5 +28,5 @@ pub use facade::{Kernel, OutputLayout};
 pub use input::Input;
 pub(crate) use input::Value as InputValue;
 pub(crate) use inspect::{Outlook, outlook};
-pub use map::{map, map_in_place, map_into};
+pub use map::{map, map_in_place, map_into, map_to_vec};
 pub(crate) use missing::{has_validity, plain_inputs};
