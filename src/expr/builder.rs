@@ -174,10 +174,32 @@ impl Expr {
         Self::apply(Form::Builtin(Builtin::Where), vec![self, yes.into(), no.into()])
     }
 
-    /// The sum over all axes. Other reductions are written as text.
+    /// The sum over all axes. [`reduction`](Self::reduction) makes any other.
     #[must_use]
     pub fn sum(self) -> Self {
         Self::apply(Form::Reduction(Box::new(ReductionCall::new(Reduction::Sum))), vec![self])
+    }
+
+    /// Applies a reduction of the language by name, over some axes, or with `None` over all. A negative axis counts from
+    /// the end. With `keepdims` the folded axes stay, with length 1.
+    ///
+    /// ```
+    /// let centred = mapfuse::_1 - mapfuse::_1.reduction("mean", Some(&[-1]), true)?;
+    /// assert_eq!(centred.to_string(), "_1 - mean(_1, axis=-1, keepdims=True)");
+    /// # Ok::<(), mapfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such reduction. `reduce`, and keywords such as `where`, are written as text.
+    pub fn reduction(self, name: &str, axes: Option<&[i64]>, keepdims: bool) -> Result<Self> {
+        let takes_these = |&reduction: &Reduction| {
+            reduction != Reduction::Custom && (!keepdims || reduction.parameters().contains(&"keepdims"))
+        };
+        let reduction = Reduction::from_name(name).filter(takes_these);
+        let reduction = reduction.ok_or_else(|| error!(Name, "no reduction `{name}` takes these arguments"))?;
+        let call = ReductionCall { axes: axes.map(Into::into), keepdims, ..ReductionCall::new(reduction) };
+        Ok(Self::apply(Form::Reduction(Box::new(call)), vec![self]))
     }
 
     /// The language's `self[subscript]`, where the subscript is text such as `"1:-1, ::2"`. Names in it are inputs.
