@@ -87,6 +87,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use explain::{Emit, Explanation, Function, StageProfile, StageReport, explain, functions};
 pub use expr::{_1, _2, _3, _4, _5, _6, _7, _8, DType, Definitions, Element, Expr, Scalar, TimeUnit, Variable};
 pub use graph::{InputType, Signature};
-pub use kernel::{Input, Kernel, OutputLayout, map, map_in_place, map_into, map_to_vec};
+pub use kernel::{Footprint, Input, Kernel, OutputLayout, map, map_in_place, map_into, map_to_vec};
 pub use options::{Fusion, Options};
 pub use runtime::{Progress, num_threads, set_num_threads};

@@ -83,10 +83,8 @@ impl Kernel {
         if !self.is_for(inputs) {
             return self.for_other_shapes(inputs)?.measure(inputs, outputs);
         }
-        let (usual, _mode) = (&self.plans.usual, DefaultFloatMode::enter());
-        let (shapes, mut weak) = (CallShapes::new(&usual.plan, inputs)?, WeakValues::default());
-        let is_usual = shapes.suit(&usual.plan) && shapes.weak_values(usual, inputs, &mut weak).is_ok();
-        let (compiled, shapes, weak) = if is_usual { (usual, shapes, weak) } else { self.plans.cautious(inputs)? };
+        let _mode = DefaultFloatMode::enter();
+        let (compiled, shapes, weak) = self.plans.fitting(inputs)?;
 
         let (slow, mut marks) = (AtomicUsize::new(0), Vec::with_capacity(compiled.plan.stages.len() + 1));
         let (arguments, control) =

@@ -7,6 +7,7 @@ mod compiled;
 mod derived;
 mod facade;
 mod flat;
+mod footprint;
 mod hazards;
 mod input;
 mod inspect;
@@ -25,6 +26,7 @@ mod tables;
 mod temporaries;
 
 pub use facade::{Kernel, OutputLayout};
+pub use footprint::Footprint;
 pub use input::Input;
 pub(crate) use input::Value as InputValue;
 pub(crate) use inspect::{Outlook, outlook};

@@ -105,8 +105,16 @@ impl Plans {
         unsafe { call.run(compiled, &shapes, arguments, control, || ()) }
     }
 
+    /// The usual plan if these inputs suit it, or else the cautious one, and what it makes of them.
+    pub fn fitting(&self, inputs: &[Input<'_>]) -> Result<(&CompiledPlan, CallShapes, WeakValues)> {
+        let (usual, mut weak) = (&self.usual, WeakValues::default());
+        let shapes = CallShapes::new(&usual.plan, inputs)?;
+        let is_usual = shapes.suit(&usual.plan) && shapes.weak_values(usual, inputs, &mut weak).is_ok();
+        if is_usual { Ok((usual, shapes, weak)) } else { self.cautious(inputs) }
+    }
+
     /// The cautious plan, and what it makes of these inputs.
-    pub fn cautious(&self, inputs: &[Input<'_>]) -> Result<(&CompiledPlan, CallShapes, WeakValues)> {
+    fn cautious(&self, inputs: &[Input<'_>]) -> Result<(&CompiledPlan, CallShapes, WeakValues)> {
         let (types, options) = (&self.usual.plan.graph.inputs, &self.options);
         let make = || compiled(&self.expr, types, options, Caution::Full);
         let compiled = self.cautious.get_or_init(make).as_ref().map_err(Clone::clone)?;
