@@ -142,6 +142,34 @@ impl Kernel {
         self.run_under(inputs, outputs, &Control { should_stop: Some(should_stop), ..self.control() })
     }
 
+    /// As [`run`](Self::run), on the host's own threads. mapfuse starts none.
+    ///
+    /// For each pass that repays threads, `lend(count, work)` should call `work` on up to `count` threads at once, and
+    /// must wait for those calls. Whatever they leave is done on this thread.
+    ///
+    /// ```
+    /// # use mapfuse::{Kernel, Options};
+    /// # let (x, mut out) = (vec![1.0_f32; 1 << 20], vec![0.0_f32; 1 << 20]);
+    /// # let inputs = [(&x).into()];
+    /// let kernel = Kernel::cached(&"exp(x)".parse()?, &inputs, &Options::default().threads(4))?;
+    /// kernel.run_on(&inputs, &mut [(&mut out).into()], &|count, work| {
+    ///     rayon::scope(|scope| (0..count).for_each(|_| scope.spawn(|_| work())));
+    /// })?;
+    /// # Ok::<(), mapfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn run_on(
+        &self,
+        inputs: &[Input<'_>],
+        outputs: &mut [ViewMut<'_>],
+        lend: &(dyn Fn(usize, &(dyn Fn() + Sync)) + Sync),
+    ) -> Result<()> {
+        self.run_under(inputs, outputs, &Control { lender: Some(lend), ..self.control() })
+    }
+
     /// Returns the results in new arrays.
     ///
     /// # Errors

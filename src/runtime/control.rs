@@ -5,10 +5,15 @@ use std::sync::atomic::AtomicUsize;
 use super::{Knobs, Progress};
 use crate::error::{Result, error};
 
+/// Calls the work on up to so many of a host's threads, and returns once all those calls have.
+pub(crate) type Lender<'a> = &'a (dyn Fn(usize, &(dyn Fn() + Sync)) + Sync);
+
 #[derive(Clone, Copy)]
 pub(crate) struct Control<'a> {
     /// The most threads to use, if not the process's default.
     pub threads: Option<usize>,
+    /// Where threads come from, if not from our own pool.
+    pub lender: Option<Lender<'a>>,
     pub knobs: &'static Knobs,
     pub progress: Option<&'a Progress>,
     /// Asked between chunks, on the calling thread alone.
@@ -28,6 +33,7 @@ impl<'a> Control<'a> {
     pub fn new(threads: Option<usize>, knobs: &'static Knobs) -> Self {
         Self {
             threads,
+            lender: None,
             knobs,
             progress: None,
             should_stop: None,
@@ -66,7 +72,7 @@ impl<'a> Control<'a> {
 
     /// Makes the control for another thread, which has all but the question for the calling one.
     pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
-        let Self { threads, knobs, progress, slow, is_counted, goes_backward, repeats, .. } = *self;
-        move || Self { threads, knobs, progress, should_stop: None, slow, is_counted, goes_backward, repeats }
+        let Self { threads, lender, knobs, progress, slow, is_counted, goes_backward, repeats, .. } = *self;
+        move || Self { threads, lender, knobs, progress, should_stop: None, slow, is_counted, goes_backward, repeats }
     }
 }

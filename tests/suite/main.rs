@@ -23,6 +23,7 @@ mod files;
 mod folder;
 #[cfg(unix)]
 mod guard_pages;
+mod hosts;
 mod indexing;
 mod language;
 mod layouts;

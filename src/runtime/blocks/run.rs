@@ -96,7 +96,7 @@ impl Blocks {
         let threads = threads_for(self.picoseconds, control);
         let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
         let most_within = if shares_blocks { Some(1) } else { control.threads };
-        let (shared, knobs) = (SharedBases(bases), control.knobs);
+        let (shared, knobs, lender) = (SharedBases(bases), control.knobs, control.lender);
         let run_block = |room: &mut Option<Buffer>, number: usize| {
             let room = match room {
                 Some(room) => room,
@@ -104,8 +104,9 @@ impl Blocks {
                     self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
                 ),
             };
+            let within = Control { lender, ..Control::new(most_within, knobs) };
             // SAFETY: each number is handed out once, and the room is this thread's own.
-            unsafe { self.run_block(number, &shared, room.pointer(), Control::new(most_within, knobs)) }.map(Continue)
+            unsafe { self.run_block(number, &shared, room.pointer(), within) }.map(Continue)
         };
         for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block).map(drop)
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::pool;
 use crate::error::{Result, error};
-use crate::process::Once;
+use crate::process::{DefaultFloatMode, Once};
 use crate::runtime::{Control, Event};
 
 /// The chunks that one thread starts on. It has a cache line to itself.
@@ -80,7 +80,17 @@ pub(crate) fn for_each_chunk<S: Default>(
         }
     };
     let for_helpers = control.for_helpers();
-    pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
+    if let Some(lend) = control.lender {
+        let arrivals = AtomicUsize::new(0);
+        lend(threads, &|| {
+            let _mode = DefaultFloatMode::enter();
+            take_part(arrivals.fetch_add(1, Relaxed) % threads, &for_helpers());
+        });
+        // The host may have had no thread to lend.
+        take_part(0, control);
+    } else {
+        pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
+    }
     early_end.get().cloned().unwrap_or(Ok(Continue(())))
 }
 
