@@ -10,13 +10,10 @@ use cranelift::codegen::ir::Signature;
 use cranelift::module::{Linkage, Module, ModuleError, default_libcall_names};
 use cranelift_jit::{JITBuilder, JITModule};
 
-use super::{LoopFacts, MachineCode, Slot, Slots, Target};
+use super::convention::{Entry, fma32, fma64, helper};
+use super::{LoopFacts, MachineCode, Slots, Target};
 use crate::error::{Result, error};
-use crate::lower::Helper;
 use crate::process::{Once, hold_off_forks};
-
-type Entry =
-    unsafe extern "C" fn(*const Slot, usize, usize, usize, usize, extern "C" fn(usize, f64, f64) -> f64) -> usize;
 
 /// Whether loops are listed in the file where `perf` looks for the names of generated code.
 pub(crate) fn writes_perf_map() -> bool {
@@ -41,18 +38,6 @@ impl Drop for Pages {
             unsafe { module.free_memory() };
         }
     }
-}
-
-extern "C" fn helper(function: usize, a: f64, b: f64) -> f64 {
-    Helper::ALL.get(function).map_or(f64::NAN, |function| function.apply(a, b))
-}
-
-extern "C" fn fma32(a: f32, b: f32, c: f32) -> f32 {
-    libm::fmaf(a, b, c)
-}
-
-extern "C" fn fma64(a: f64, b: f64, c: f64) -> f64 {
-    libm::fma(a, b, c)
 }
 
 impl Executable {
@@ -85,7 +70,7 @@ impl Executable {
             drop(map.and_then(|mut map| map.write_all(line.as_bytes())));
         }
         // SAFETY: `start` is the first instruction of a function that `loops` built with this signature, in the
-        // platform's C convention, and the pages are now executable.
+        // convention that `Entry` has, and the pages are now executable.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(start) };
         Ok(Self { entry, facts: code.facts.clone(), _pages: pages })
     }

@@ -6,6 +6,7 @@
 mod abi;
 mod clif;
 mod control;
+mod convention;
 mod generate;
 mod loops;
 mod memory;

@@ -38,8 +38,7 @@ impl Target {
     pub fn host(vector_bits: Option<u32>) -> Result<Self> {
         static HOST: Once<Result<Target>> = Once::new();
         let host = HOST.get_or_init(|| host_name().and_then(Self::named)).clone()?;
-        // Windows saves half of ten vector registers across calls, which the widening pass doesn't know.
-        let most_bits = if cfg!(unix) { vector_bits.unwrap_or(u32::MAX) } else { 128 };
+        let most_bits = vector_bits.unwrap_or(u32::MAX);
         let is_allowed = |width: &Width| *width <= host.widths.widest && width.bits() <= most_bits;
         let widest = Width::ALL.into_iter().find(is_allowed).unwrap_or(Width::Bits128);
         let light = if vector_bits.is_none() { widest.min(Width::Bits256) } else { widest };
@@ -57,7 +56,9 @@ impl Target {
         };
         let system = match std::env::consts::OS {
             "macos" => "apple-darwin",
-            "windows" => "pc-windows-msvc",
+            // On x86-64 a loop always has System V's convention. Windows' own saves half of ten vector registers, which
+            // the widening pass doesn't know.
+            "windows" if architecture != "x86_64" => "pc-windows-msvc",
             _ => "unknown-linux-gnu",
         };
         let _no_fork = hold_off_forks();
