@@ -38,10 +38,10 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             return kernel.map(&inputs)?.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
         }
         let mut views = outputs.views(kernel.output_types(&inputs)?)?;
-        with_progress_bar(|progress| kernel.run_with_progress(&inputs, &mut views, progress))?;
-        drop(views);
-        outputs.finish()
-    })
+        Ok(with_progress_bar(|progress| kernel.run_with_progress(&inputs, &mut views, progress))?)
+    })?;
+    // The inputs are no longer mapped, which Windows needs if an output has the path of one.
+    outputs.finish()
 }
 
 /// The bar appears only on a terminal, and only once the work has taken a while.

@@ -61,7 +61,12 @@ impl Outputs {
     /// Puts the files in place, once all of them are on the disk.
     pub fn finish(self) -> Outcome {
         self.0.iter().try_for_each(|output| output.flush().map_err(cant_write(&output.given)))?;
-        Destination::replace_all(self.0.into_iter().map(|output| output.destination).collect())
+        // Windows can't rename a file that is mapped.
+        let unmapped = |Output { destination, arrays, .. }| {
+            drop(arrays);
+            destination
+        };
+        Destination::replace_all(self.0.into_iter().map(unmapped).collect())
     }
 }
 
