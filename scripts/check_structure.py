@@ -14,7 +14,7 @@ SOURCE = Path(__file__).parent.parent / "src"
 ROOMS = """error limits options shape process expr graph eval typing simplify fusion plan codelet lower codegen array
     runtime kernel check explain compat arrow internal""".split()
 # Any other lock could be copied by a `fork` while it is held.
-MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "kernel/recent.rs"]
+MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "codegen/apple.rs", "kernel/recent.rs"]
 
 Module = tuple[str, ...]
 

@@ -47,6 +47,8 @@ impl Executable {
         let mut builder = JITBuilder::with_isa(host.finished.clone(), default_libcall_names());
         // Cranelift calls these where the CPU has no fused multiply-add.
         builder.symbols([("fmaf", fma32 as *const u8), ("fma", fma64 as *const u8)]);
+        #[cfg(target_os = "macos")]
+        builder.memory_provider(Box::new(super::apple::JitMemory::default()));
         let mut module = JITModule::new(builder);
         let mut define = || -> std::result::Result<_, Box<ModuleError>> {
             // Under `perf record`, Cranelift adds a line of its own to the map, which must give the same name.

@@ -4,6 +4,8 @@
 //! spill, so it is off.
 
 mod abi;
+#[cfg(any(target_os = "macos", test))]
+mod apple;
 mod clif;
 mod control;
 mod convention;
