@@ -27,9 +27,10 @@ pub fn map<'a>(expr: &Expr, inputs: impl IntoIterator<Item = impl Into<Input<'a>
 
 fn of_one_output(expr: &Expr, inputs: &[Input<'_>]) -> Result<Kernel> {
     let kernel = Kernel::cached(expr, inputs, &Options::default())?;
-    match kernel.output_dtypes().len() {
+    let count = kernel.output_dtypes().len();
+    match count {
         1 => Ok(kernel),
-        count => {
+        _ => {
             Err(error!(Shape, "`map` gives one array, but the program has {count} outputs")
                 .with_help("use `Kernel::map`"))
         }
