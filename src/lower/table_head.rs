@@ -1,7 +1,7 @@
 //! What a loop is told of a table. To everything between, it is one large element of a uniform argument.
 
 /// A table of up to so many bytes is padded to that, so that a loop may load whole registers of it.
-pub(crate) const SMALL_TABLE: usize = 256;
+pub(crate) const SMALL_TABLE: usize = 1024;
 /// A set's hashes multiply by this, after a factor of the set's own.
 pub(super) const MIXER: u32 = 0x85EB_CA6B;
 

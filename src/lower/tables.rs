@@ -10,6 +10,8 @@ use crate::graph::Lookup;
 
 /// A table of more registers than this is quicker to gather from.
 const MOST_REGISTERS: usize = 4;
+/// The same for taking 32-bit words with AVX-512, where a gather has 16 lanes to fetch.
+const MOST_REGISTERS_TO_TAKE: usize = 16;
 
 #[derive(Clone, Copy)]
 struct Table<'a> {
@@ -17,12 +19,13 @@ struct Table<'a> {
     any: V<'a>,
     slot: SlotId,
     dtype: DType,
+    lookup: Lookup,
 }
 
 /// `head` is any field of a table of `dtype`. The `value` is of `value_dtype`.
 pub(super) fn look_up<'a>(lookup: Lookup, head: V<'a>, dtype: DType, value: V<'a>, value_dtype: DType) -> V<'a> {
     let Prim::Field(slot, _) = head.prim() else { unreachable!("a lookup has no table") };
-    let table = Table { any: head, slot, dtype };
+    let table = Table { any: head, slot, dtype, lookup };
     match lookup {
         Lookup::Take => table.take(value, value_dtype.is_signed()),
         Lookup::Search { is_right } => table.search(value, is_right),
@@ -82,15 +85,27 @@ impl<'a> Table<'a> {
         let register_bytes = if position.has_avx512() { 64 } else { 32 };
         let count = usize::from(builder.tables.small_bytes).div_ceil(register_bytes);
         let can_permute = position.has_avx512() || builder.features.shift_each && lane == Lane::I32;
-        if !can_permute || !(1..=MOST_REGISTERS).contains(&count) {
+        let takes_words = self.lookup == Lookup::Take && position.has_avx512() && lane == Lane::I32;
+        let most = if takes_words { MOST_REGISTERS_TO_TAKE } else { MOST_REGISTERS };
+        if !can_permute || !(1..=most).contains(&count) {
             return None;
         }
         let from = |number: usize| {
             let register = builder.step(Prim::TableRegister(self.slot, number as u8), lane, &[], Phase::Row);
             position.binary(Prim::Permute, register)
         };
-        let first_in = |number: usize| (number * register_bytes / lane.size()) as i64;
-        Some((1..count).fold(from(0), |found, number| position.gt(first_in(number) - 1).select(from(number), found)))
+        // Each higher bit of the position picks one of two neighbours. A pair is joined as soon as it is whole, so that
+        // few registers are live.
+        let mut waiting = Vec::new();
+        for number in 0..count {
+            let mut found = from(number);
+            for level in 0..number.trailing_ones() {
+                let bit = ((register_bytes / lane.size()) << level) as i64;
+                found = (position & bit).eq(0).select(waiting.pop()?, found);
+            }
+            waiting.push(found);
+        }
+        waiting.pop()
     }
 
     /// An element of 8 or 16 bits, in the low end of 32. Vector instructions fetch no less than 32 bits, so they take
