@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::tiling::{Access, TileOperand, Tiling};
+use crate::array::Encoding;
 use crate::lower::Mode;
 use crate::process::CACHE_LINE;
 use crate::runtime::tuning::Tuning;
@@ -100,6 +101,12 @@ impl Cuts {
 fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, usize) {
     let is_transposed =
         |operand: &TileOperand| (1..operand.step_stride.unsigned_abs()).contains(&operand.row_stride.unsigned_abs());
+    // Such a buffer has a byte for each element, or one row that serves for all.
+    let is_slight = |operand: &TileOperand| match operand.encoding {
+        Encoding::Bits => operand.access != Access::Scattered,
+        Encoding::Counted => operand.row_stride == 0 && tiling.rows > 1,
+        _ => !operand.needs_buffer(),
+    };
     match (tiling.variant.mode, tiling.is_direct) {
         // A tile has all the rows that are folded, and its totals should stay in the cache.
         (Mode::AcrossRows, true) => (2 * tuning.buffered_tile * tiling.rows, tiling.rows),
@@ -112,6 +119,7 @@ fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, us
         (_, false) if tiling.operands.iter().any(is_transposed) => {
             (4 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))
         }
+        (_, false) if tiling.operands.iter().all(is_slight) => (8 * tuning.buffered_tile, 1),
         (_, false) => (tuning.buffered_tile, 1),
     }
 }
