@@ -142,6 +142,10 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
         _ => step.lane.size(),
     };
     let worked: usize = lanes.steps.iter().map(work).sum();
+    // A fold that carries positions selects for each element, which mask registers make far cheaper.
+    if lanes.accumulators.iter().any(|accumulator| lanes.steps[accumulator.next].prim == Prim::Select) {
+        return false;
+    }
     let moved: usize = lanes.slots.values().map(|slot| slot.column_stride()).sum();
     (worked as f64) < moved as f64 * if lanes.accumulators.is_empty() { BUSY_MAP } else { BUSY_FOLD }
 }

@@ -125,9 +125,14 @@ impl LoopSet {
     pub(super) fn merger(self: &Arc<Self>) -> &Arc<Self> {
         let other = || {
             let body = Some(self.body.merger()).filter(|body| *body != *self.body)?;
-            Some(Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default()))
+            Some(self.helper(body))
         };
         self.merger.get_or_init(other).as_ref().unwrap_or(self)
+    }
+
+    /// The set for another body that serves this one's stage, and so goes by its name.
+    pub(super) fn helper(&self, body: Body) -> Arc<Self> {
+        Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default())
     }
 
     /// The loop for a variant, compiled on first need.

@@ -215,3 +215,22 @@ fn the_builder_has_them_too() {
         assert!(error.span().is_none_or(|span| wrong.get(span).is_some()), "{wrong}");
     }
 }
+
+#[test]
+fn a_long_search_finds_the_first_best_wherever_it_lies() {
+    const LENGTH: usize = 20_011;
+    for place in [0, 1023, 1024, 9000, 18_990, 19_456, LENGTH - 1] {
+        for (dtype, best) in
+            [(DType::U8, 9.0), (DType::I16, 9.0), (DType::U64, 9.0), (DType::F32, f64::NAN), (DType::F64, 9.0)]
+        {
+            let value = |index: usize| {
+                if index >= place && (index - place).is_multiple_of(777) { best } else { (index % 5) as f64 }
+            };
+            let x = crate::array(dtype, &[LENGTH], (0..LENGTH).map(value));
+            let found = |text: &str| crate::evaluate(text, [&x]).unwrap().as_slice::<i64>().unwrap()[0] as usize;
+            assert_eq!([found("argmax(x)"), found("argmin(20 - x)")], [place; 2], "{dtype}");
+            assert_eq!(found("argmax(x[::-1])"), (LENGTH - 1 - place) % 777, "{dtype}");
+            assert_eq!(found("nanargmax(where(x < 5, nan, 1))"), place, "{dtype}");
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod partials;
 mod pass;
 mod passes;
 mod reduction;
+mod scouting;
 
 pub(super) use passes::{Fold, Passes};
 pub(super) use reduction::Reduction;

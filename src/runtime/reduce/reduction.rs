@@ -6,6 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::partials::Partials;
 use super::passes::{Fold, Passes, with_partials};
+use super::scouting::Scouting;
 use crate::array::{Arena, CopyAxis, copy};
 use crate::error::Result;
 use crate::runtime::nest::{Bases, Steps};
@@ -17,6 +18,7 @@ pub(in crate::runtime) enum Reduction {
     Passes(Passes),
     /// Each half is prepared only when it runs, since there may be very many.
     Halves(Box<Fold>),
+    Scouting(Box<Scouting>),
     /// There is nothing to fold.
     Identities(Box<Fold>),
 }
@@ -26,6 +28,9 @@ impl Reduction {
     pub fn new(fold: Fold, bases: usize, tree: &Tree) -> Self {
         if fold.nest.axes.iter().any(|axis| axis.length == 0) {
             return Self::Identities(Box::new(fold));
+        }
+        if let Some(scouting) = Scouting::new(&fold, bases, tree) {
+            return Self::Scouting(Box::new(scouting));
         }
         Passes::new(fold.clone(), bases, tree).map_or_else(|| Self::Halves(Box::new(fold)), Self::Passes)
     }
@@ -43,6 +48,7 @@ impl Reduction {
             match self {
                 Self::Passes(passes) => passes.run(bases, control),
                 Self::Halves(fold) => fold_halves(Fold::clone(fold), bases, control),
+                Self::Scouting(scouting) => scouting.run(bases, control).map(Continue),
                 Self::Identities(fold) => {
                     fill_with_identities(fold, bases);
                     Ok(Continue(()))

@@ -1,0 +1,129 @@
+//! The one position of an extreme along a long axis, at the speed of `min` or `max`.
+//!
+//! Carrying positions through a loop costs several times as much as the keys alone. So a scout first finds the best key of
+//! each stretch, and the search with positions then runs on the first of the best stretches. The last stretch ends with the
+//! axis, and so may overlap the one before it. That does no harm, since it wins only with a key that no earlier one has.
+
+#![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
+
+use super::passes::{Fold, Passes, with_partials};
+use crate::array::{Arena, Encoding};
+use crate::error::Result;
+use crate::expr::{DType, Scalar};
+use crate::graph::{Contest, Scout};
+use crate::runtime::Control;
+use crate::runtime::nest::{Axis, Bases, Nest, Operand};
+use crate::runtime::tree::Tree;
+
+/// With fewer stretches, searching one again would cost more than the scout saves.
+const FEWEST_STRETCHES: usize = 8;
+
+pub(in crate::runtime) struct Scouting {
+    /// One for the whole stretches, and one for the last.
+    scouts: [Passes; 2],
+    /// The search of the first stretch.
+    search: Passes,
+    /// Each argument's base, and its stride along the axis.
+    moves: Vec<(usize, isize)>,
+    length: usize,
+    stretch: usize,
+    /// The room for each stretch's best key.
+    keys: Arena,
+    dtype: DType,
+    contest: Contest,
+}
+
+impl Scouting {
+    /// `None` unless the fold is such a search. Its operands must each have one of so many `bases` to themselves.
+    pub fn new(fold: &Fold, bases: usize, tree: &Tree) -> Option<Self> {
+        let Scout { body, arguments, contest } = fold.loops.body.scout()?;
+        let (mut nest, mut folded) = (fold.nest.clone(), fold.nest.axes.iter().zip(&fold.folded));
+        if !folded.all(|(axis, &is_folded)| is_folded || axis.length == 1) {
+            return None;
+        }
+        // Only if the positions rise by one along a single axis is the first stretch the first in C order.
+        nest.simplify();
+        let positions = nest.operands.iter().position(|operand| operand.encoding == Encoding::Counted)?;
+        let [axis] = &nest.axes[..] else { return None };
+        let stretch = axis.length.isqrt().next_power_of_two().max(tree.least_stretch);
+        if axis.strides[positions] != nest.operands[positions].size.into() || axis.length < FEWEST_STRETCHES * stretch {
+            return None;
+        }
+
+        let (loops, whole) = (fold.loops.helper(body), axis.length / stretch);
+        let (dtype, mut keys) = (loops.results[0], Arena::default());
+        let size = dtype.size() as isize;
+        keys.reserve((whole + 1) * dtype.size());
+        let scout = |first: usize, count: usize, first_key: usize| {
+            let moved = |&index: &usize| Operand {
+                offset: nest.operands[index].offset + first as isize * axis.strides[index],
+                ..nest.operands[index]
+            };
+            let result =
+                Operand { base: bases, offset: first_key as isize * size, size: size as u8, encoding: Encoding::Plain };
+            let along = |length, steps: usize, in_keys| {
+                let strides = arguments.iter().map(|&index| axis.strides[index] * steps as isize);
+                Axis { length, strides: strides.chain([in_keys]).collect() }
+            };
+            let operands = arguments.iter().map(moved).chain([result]).collect();
+            let nest = Nest {
+                operands,
+                arguments: arguments.len(),
+                axes: vec![along(count, stretch, size), along(stretch, 1, 0)],
+            };
+            let folded = [false, true].into_iter().collect();
+            Passes::new(Fold { loops: loops.clone(), nest, folded, is_merging: false }, bases + 1, tree)
+        };
+        let scouts = [scout(0, whole, 0)?, scout(axis.length - stretch, 1, whole)?];
+
+        let moves = (0..nest.arguments).map(|index| (nest.operands[index].base, axis.strides[index])).collect();
+        let one_stretch = Nest { axes: vec![Axis { length: stretch, ..axis.clone() }], ..nest.clone() };
+        let search = Fold { nest: one_stretch, folded: [true].into_iter().collect(), ..fold.clone() };
+        Some(Self {
+            scouts,
+            search: Passes::new(search, bases, tree)?,
+            moves,
+            length: axis.length,
+            stretch,
+            keys,
+            dtype,
+            contest,
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Passes::run`] on the whole fold.
+    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+        let uncounted = Control { is_counted: false, ..*control };
+        let best = with_partials(self.keys, bases, |bases| {
+            // SAFETY: the stretches lie within the axis, and the scouts write every key before it is read.
+            let keys = unsafe {
+                _ = self.scouts[0].run(bases, control)?;
+                _ = self.scouts[1].run(bases, &uncounted)?;
+                std::slice::from_raw_parts(bases[bases.len() - 1], (self.length / self.stretch + 1) * self.dtype.size())
+            };
+            Ok(self.first_best(keys))
+        })?;
+        let (first, mut moved) = ((best * self.stretch).min(self.length - self.stretch), bases.clone());
+        for &(base, stride) in &self.moves {
+            moved[base] = moved[base].wrapping_offset(first as isize * stride);
+        }
+        // SAFETY: the stretch lies within the axis, and the results are the caller's.
+        unsafe { self.search.run(&mut moved, &uncounted).map(drop) }
+    }
+
+    fn first_best(&self, keys: &[u8]) -> usize {
+        let keys = keys.chunks_exact(self.dtype.size()).map(|bytes| Scalar::from_bytes(self.dtype, bytes));
+        let beats = |key: Scalar, held: Scalar| match (key.is_nan(), held.is_nan()) {
+            (false, false) => {
+                let [low, high] = if self.contest.wants_least() { [key, held] } else { [held, key] };
+                if self.dtype.is_float() { low.to_f64() < high.to_f64() } else { low.to_int() < high.to_int() }
+            }
+            (is_nan, held_nan) => is_nan != held_nan && is_nan != self.contest.skips_nans(),
+        };
+        keys.enumerate()
+            .reduce(|held, next| if beats(next.1, held.1) { next } else { held })
+            .map_or(0, |(index, _)| index)
+    }
+}
