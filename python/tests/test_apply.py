@@ -74,16 +74,13 @@ def test_labelled_values_need_room_for_the_result_alone(x):
 
 
 def test_a_result_outlives_its_call_and_is_freed_with_its_array():
-    tracemalloc.start()
     result = mapfuse.apply("x + 1", x=pl.Series(ARROW))
     gc.collect()
-    held = tracemalloc.get_traced_memory()[0]
+    held = pa.total_allocated_bytes()
     assert result[-1] == ROWS
     del result
     gc.collect()
-    left = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert held - left >= NUMBERS.nbytes
+    assert held - pa.total_allocated_bytes() >= NUMBERS.nbytes
 
 
 def test_tables_give_their_named_columns():

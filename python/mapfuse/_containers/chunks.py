@@ -4,6 +4,7 @@ The columns are cut wherever any of them is, and an element-wise program runs on
 program each column's chunks are joined first, which copies them.
 """
 
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
@@ -14,7 +15,7 @@ import numpy as np
 from .. import _core, _time
 from .._columns import Bits, Column, Layout, empty, layouts
 from .._core import ArrowColumn, Program
-from .._errors import DTypeError, Error
+from .._errors import DTypeError, Error, OutOfMemoryError
 from .capsules import FORMATS, Chunks, stored
 
 
@@ -82,8 +83,19 @@ def _room(layout: Layout) -> Column:
     def bits() -> Bits:
         return Bits(np.zeros(-(-length // 8), "uint8"), 0, length)
 
-    values = bits() if layout.dtype == "bool" else empty(layout._replace(shape=[length]), stored(layout.dtype))
+    values = bits() if layout.dtype == "bool" else _elements(layout._replace(shape=[length]), stored(layout.dtype))
     return Column(values, bits() if layout.may_be_missing else None)
+
+
+def _elements(layout: Layout, dtype: Any) -> Any:
+    """pyarrow's pool keeps the memory of freed columns, where the system's fresh pages would cost a quarter of the time."""
+    pyarrow = sys.modules.get("pyarrow")
+    if pyarrow is None:
+        return empty(layout, dtype)
+    try:
+        return np.frombuffer(pyarrow.allocate_buffer(layout.shape[0] * dtype.itemsize), dtype)
+    except MemoryError as cause:
+        raise OutOfMemoryError(f"an output is too large: {cause}") from cause
 
 
 def _pieces(program: Program, values: dict[str, Any]) -> Iterator[tuple[dict[str, Any], range]]:
