@@ -1,0 +1,333 @@
+// mapfuse compiles an array formula into one native loop. docs/c.md is the manual.
+//
+// - A function that can fail returns MAPFUSE_OK or an error's code. Unless its last argument is NULL, it stores there an
+//   error for the caller to free, or NULL on success. No failure aborts or unwinds.
+// - A pointer argument is borrowed for the call alone. Where NULL isn't said to be allowed, it is an error.
+// - Any thread may call any function at any time, on the same handles too, except that nothing may use a handle while
+//   or after it is freed.
+// - A struct begins with its size, so that it can grow. Fill it with zeros, and set `size` to its sizeof.
+
+#ifndef MAPFUSE_H
+#define MAPFUSE_H
+
+// cbindgen makes this file from capi/src.
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The most axes that an array may have.
+#define MAPFUSE_MAX_RANK 32
+
+// A flag: the input is a plain number, which takes the dtype of what it meets, as a literal does. It must have no axes,
+// and be MAPFUSE_BOOL, MAPFUSE_I64, MAPFUSE_F64 or MAPFUSE_C128.
+#define MAPFUSE_WEAK 1
+
+// A flag: the input follows the rule for missing values, even if it has no `validity`.
+#define MAPFUSE_NULLABLE 2
+
+// A flag: `validity` has a byte for each element, and not a bit.
+#define MAPFUSE_VALIDITY_BYTES 4
+
+// A flag: `data` holds bools in bits, laid out as `validity` is. `strides` must be NULL.
+#define MAPFUSE_PACKED 8
+
+// A flag: allow the rewrites that change roundings.
+#define MAPFUSE_FAST_MATH 1
+
+// A flag: run op by op, on shared kernels. The results are the same.
+#define MAPFUSE_NO_FUSION 2
+
+// A switch that ends runs. The caller owns it, and frees it with `mapfuse_cancel_free`.
+typedef struct MapfuseCancel MapfuseCancel;
+
+// Why a call failed. The caller owns it, and frees it with `mapfuse_error_free`.
+typedef struct MapfuseError MapfuseError;
+
+// A program. It never changes. The caller owns it, and frees it with `mapfuse_program_free`.
+typedef struct MapfuseProgram MapfuseProgram;
+
+// MAPFUSE_OK, or one of the MAPFUSE_ERROR codes. The numbers never change, but more may come.
+typedef int32_t MapfuseStatus;
+
+// Choices for `mapfuse_compile`. Zero is every field's default.
+typedef struct MapfuseOptions {
+    // `sizeof(MapfuseOptions)`
+    size_t size;
+    // NULL, or a text of definitions that the program may call, such as "double = lambda x: 2*x".
+    const char *functions;
+    // Some of the flags above, joined with `|`.
+    uint32_t flags;
+    // The widest vectors to use: 128, 256 or 512.
+    uint32_t vector_bits;
+    // The most threads for a run.
+    size_t threads;
+    // A run that would do more operations on elements than this is refused before it starts.
+    uint64_t max_operations;
+    // So is one whose results and temporary arrays might take more bytes than this.
+    uint64_t max_bytes;
+} MapfuseOptions;
+
+// The type of an array's elements. That of a date is a sum, such as MAPFUSE_DATE + MAPFUSE_SECONDS.
+typedef uint32_t MapfuseDType;
+
+// An input or an output. It only describes memory, which stays the caller's and needs no alignment.
+typedef struct MapfuseArray {
+    // `sizeof(MapfuseArray)`
+    size_t size;
+    // An input's name in UTF-8, or NULL to take the next name that no other input has. An output's is ignored.
+    const char *name;
+    // The type of the elements.
+    MapfuseDType dtype;
+    // Some of the flags above, joined with `|`.
+    uint32_t flags;
+    // The element whose indexes are all 0. An input's is never written. It may be NULL if there is no element.
+    void *data;
+    // How many axes there are. With 0 it is a single value.
+    size_t rank;
+    // The length of each axis. It may be NULL if there is none.
+    const size_t *shape;
+    // The bytes from one element to the next along each axis, which may be negative or 0. NULL is C order without gaps.
+    const ptrdiff_t *strides;
+    // NULL, or a bit for each element in C order, least significant first, which is 0 if it is missing. That is Arrow's
+    // bitmap. An output that may be missing needs one, which may not share a byte with any other array's.
+    uint8_t *validity;
+    // How many bits come before the first element's, in a bitmap and in packed data.
+    size_t bit_offset;
+} MapfuseArray;
+
+// What one result of a program is, for some inputs.
+typedef struct MapfuseResult {
+    // `sizeof(MapfuseResult)`, which the caller sets.
+    size_t size;
+    // The type of its elements.
+    MapfuseDType dtype;
+    // 1 if its output needs a `validity`, or else 0.
+    uint32_t may_be_missing;
+    // How many axes it has.
+    size_t rank;
+    // The length of each.
+    size_t shape[MAPFUSE_MAX_RANK];
+} MapfuseResult;
+
+// A byte each. Any but 0 is true.
+#define MAPFUSE_BOOL 1
+
+// `int8_t`
+#define MAPFUSE_I8 2
+
+// `int16_t`
+#define MAPFUSE_I16 3
+
+// `int32_t`
+#define MAPFUSE_I32 4
+
+// `int64_t`
+#define MAPFUSE_I64 5
+
+// `uint8_t`
+#define MAPFUSE_U8 6
+
+// `uint16_t`
+#define MAPFUSE_U16 7
+
+// `uint32_t`
+#define MAPFUSE_U32 8
+
+// `uint64_t`
+#define MAPFUSE_U64 9
+
+// IEEE's 16-bit float.
+#define MAPFUSE_F16 10
+
+// bfloat16.
+#define MAPFUSE_BF16 11
+
+// `float`
+#define MAPFUSE_F32 12
+
+// `double`
+#define MAPFUSE_F64 13
+
+// Two floats: the real part, and then the imaginary one.
+#define MAPFUSE_C64 14
+
+// Two doubles.
+#define MAPFUSE_C128 15
+
+// An `int64_t` that counts a unit since 1970. The least value is NaT.
+#define MAPFUSE_DATE 64
+
+// An `int64_t` that counts a unit. The least value is NaT.
+#define MAPFUSE_DURATION 128
+
+// A unit.
+#define MAPFUSE_YEARS 1
+
+// A unit.
+#define MAPFUSE_MONTHS 2
+
+// A unit.
+#define MAPFUSE_WEEKS 3
+
+// A unit.
+#define MAPFUSE_DAYS 4
+
+// A unit.
+#define MAPFUSE_HOURS 5
+
+// A unit.
+#define MAPFUSE_MINUTES 6
+
+// A unit.
+#define MAPFUSE_SECONDS 7
+
+// A unit.
+#define MAPFUSE_MILLISECONDS 8
+
+// A unit.
+#define MAPFUSE_MICROSECONDS 9
+
+// A unit.
+#define MAPFUSE_NANOSECONDS 10
+
+// A unit.
+#define MAPFUSE_PICOSECONDS 11
+
+// A unit.
+#define MAPFUSE_FEMTOSECONDS 12
+
+// A unit.
+#define MAPFUSE_ATTOSECONDS 13
+
+// The call succeeded.
+#define MAPFUSE_OK 0
+
+// A pointer is NULL, a code or a flag is unknown, a struct has a wrong size, or text isn't UTF-8.
+#define MAPFUSE_ERROR_ARGUMENT 1
+
+// The text isn't a program.
+#define MAPFUSE_ERROR_SYNTAX 2
+
+// A name stands for nothing, or for two inputs.
+#define MAPFUSE_ERROR_NAME 3
+
+// An operation doesn't take these dtypes, or an output has another dtype than its result.
+#define MAPFUSE_ERROR_TYPE 4
+
+// A value doesn't fit its dtype, or an option is out of range.
+#define MAPFUSE_ERROR_VALUE 5
+
+// Shapes don't agree, or there is nothing to reduce.
+#define MAPFUSE_ERROR_SHAPE 6
+
+// An index lies outside its array.
+#define MAPFUSE_ERROR_INDEX 7
+
+// Outputs share memory.
+#define MAPFUSE_ERROR_OVERLAP 8
+
+// The program or the run is past a limit, mapfuse's own or one of the options.
+#define MAPFUSE_ERROR_LIMIT 9
+
+// The system refused memory.
+#define MAPFUSE_ERROR_MEMORY 10
+
+// No code can be made for this machine.
+#define MAPFUSE_ERROR_UNSUPPORTED 11
+
+// The run was cancelled. Its outputs may be partly written.
+#define MAPFUSE_ERROR_CANCELLED 12
+
+// mapfuse has a bug. Outputs may be partly written.
+#define MAPFUSE_ERROR_INTERNAL 13
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's version, such as "0.1.0". The text is static.
+const char *mapfuse_version(void);
+
+// Sets the most threads that a run uses unless its program's options say otherwise, and returns the old count.
+// With 0 it changes nothing. With 1 every run stays on its caller's thread.
+size_t mapfuse_set_threads(size_t threads);
+
+// The code that the failed call returned. For NULL it is MAPFUSE_OK.
+MapfuseStatus mapfuse_error_code(const struct MapfuseError *error);
+
+// What went wrong, in UTF-8. The error owns the text. For NULL it is empty. Its wording may change.
+const char *mapfuse_error_message(const struct MapfuseError *error);
+
+// A way out, or an empty text. The error owns it.
+const char *mapfuse_error_help(const struct MapfuseError *error);
+
+// If some bytes of the program's text are to blame, it stores their start and their end, and returns 1. Else it returns
+// 0. Any argument may be NULL.
+int32_t mapfuse_error_span(const struct MapfuseError *error, size_t *start, size_t *end);
+
+// Frees an error and its texts. NULL is allowed.
+void mapfuse_error_free(struct MapfuseError *error);
+
+// Parses `text`, which is UTF-8, and stores a new program, or NULL on failure. `options` may be NULL.
+//
+// Machine code is made when a run first meets a new combination of dtypes and ranks, and is then kept in a cache.
+MapfuseStatus mapfuse_compile(const char *text,
+                              const struct MapfuseOptions *options,
+                              struct MapfuseProgram **program,
+                              struct MapfuseError **error);
+
+// Frees a program and its names. NULL is allowed.
+void mapfuse_program_free(struct MapfuseProgram *program);
+
+// The name of a variable that the program reads, in order of first appearance. The program owns the text. Past the last
+// one, and for a NULL program, it is NULL.
+const char *mapfuse_variable(const struct MapfuseProgram *program, size_t index);
+
+// Stores how many results the program has in `count`, and describes the first `capacity` of them for these inputs.
+// Only a weak or a packed input needs its `data`.
+MapfuseStatus mapfuse_describe(const struct MapfuseProgram *program,
+                               const struct MapfuseArray *inputs,
+                               size_t input_count,
+                               struct MapfuseResult *results,
+                               size_t capacity,
+                               size_t *count,
+                               struct MapfuseError **error);
+
+// Stores a report on what the compiler does with the program for these inputs, as if none had missing values. The caller
+// frees it with `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
+MapfuseStatus mapfuse_explain(const struct MapfuseProgram *program,
+                              const struct MapfuseArray *inputs,
+                              size_t input_count,
+                              char **report,
+                              struct MapfuseError **error);
+
+// Frees a report, which must be unchanged. NULL is allowed.
+void mapfuse_text_free(char *text);
+
+// Runs the program, and returns when it is done. `cancel` may be NULL.
+//
+// Each output must have its result's dtype, and a shape that the result broadcasts to. Outputs may overlap inputs in any
+// way. Nothing else may write the arrays meanwhile, or read the outputs. A run that is refused has written nothing.
+MapfuseStatus mapfuse_run(const struct MapfuseProgram *program,
+                          const struct MapfuseArray *inputs,
+                          size_t input_count,
+                          const struct MapfuseArray *outputs,
+                          size_t output_count,
+                          const struct MapfuseCancel *cancel,
+                          struct MapfuseError **error);
+
+// A new switch, which any number of runs may share.
+struct MapfuseCancel *mapfuse_cancel_new(void);
+
+// Ends the runs that have this switch, and all later ones, with MAPFUSE_ERROR_CANCELLED. It doesn't wait for them, and a
+// signal's handler may call it. NULL is allowed.
+void mapfuse_cancel(const struct MapfuseCancel *cancel);
+
+// Frees a switch. NULL is allowed.
+void mapfuse_cancel_free(struct MapfuseCancel *cancel);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* MAPFUSE_H */

@@ -1,0 +1,74 @@
+//! Runs a program, and cancels runs.
+
+use mapfuse::{Footprint, Progress};
+
+use crate::arrays::MapfuseArray;
+use crate::errors::{MAPFUSE_ERROR_LIMIT, MapfuseError, MapfuseStatus, Outcome, guarded};
+use crate::pointers::{is_null, structs};
+use crate::program::{MapfuseProgram, read_inputs};
+
+/// A switch that ends runs. The caller owns it, and frees it with `mapfuse_cancel_free`.
+pub struct MapfuseCancel(Progress);
+
+/// Runs the program, and returns when it is done. `cancel` may be NULL.
+///
+/// Each output must have its result's dtype, and a shape that the result broadcasts to. Outputs may overlap inputs in any
+/// way. Nothing else may write the arrays meanwhile, or read the outputs. A run that is refused has written nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mapfuse_run(
+    program: Option<&MapfuseProgram>,
+    inputs: *const MapfuseArray,
+    input_count: usize,
+    outputs: *const MapfuseArray,
+    output_count: usize,
+    cancel: Option<&MapfuseCancel>,
+    error: *mut *mut MapfuseError,
+) -> MapfuseStatus {
+    // SAFETY: each pointer is null, or what the header says.
+    unsafe {
+        guarded(error, || {
+            let (program, inputs) =
+                (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, true)?);
+            let outputs = structs(outputs, output_count, "outputs")?.into_iter().map(|array| array.output());
+            let (mut outputs, kernel) = (outputs.collect::<Outcome<Vec<_>>>()?, program.kernel(&inputs)?);
+            if let Some(bounds) = program.bounds {
+                check_bounds(kernel.footprint(&inputs)?, bounds)?;
+            }
+            Ok(match cancel {
+                Some(MapfuseCancel(progress)) => kernel.run_with_progress(&inputs, &mut outputs, progress)?,
+                None => kernel.run(&inputs, &mut outputs)?,
+            })
+        })
+    }
+}
+
+fn check_bounds(footprint: Footprint, [operations, bytes]: [u64; 2]) -> Outcome {
+    for (needed, most, what) in [(footprint.operations, operations, "operations"), (footprint.bytes, bytes, "bytes")] {
+        if needed > most {
+            let message = format!("the run would take up to {needed} {what}, past the limit of {most}");
+            return Err(MapfuseError::new(MAPFUSE_ERROR_LIMIT, &message));
+        }
+    }
+    Ok(())
+}
+
+/// A new switch, which any number of runs may share.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapfuse_cancel_new() -> Box<MapfuseCancel> {
+    Box::new(MapfuseCancel(Progress::default()))
+}
+
+/// Ends the runs that have this switch, and all later ones, with MAPFUSE_ERROR_CANCELLED. It doesn't wait for them, and a
+/// signal's handler may call it. NULL is allowed.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapfuse_cancel(cancel: Option<&MapfuseCancel>) {
+    if let Some(MapfuseCancel(progress)) = cancel {
+        progress.cancel();
+    }
+}
+
+/// Frees a switch. NULL is allowed.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapfuse_cancel_free(cancel: Option<Box<MapfuseCancel>>) {
+    drop(cancel);
+}
