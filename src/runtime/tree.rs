@@ -12,8 +12,8 @@ pub(super) struct Tree {
     pub later_depth: usize,
     /// The same along rows in any pass, for a fold whose order makes no difference. This one changes no bit.
     pub free_depth: usize,
-    /// The least that a scout folds at a time. This one changes no bit either.
-    pub least_stretch: usize,
+    /// The most that a scout folds at a time. This one changes no bit either.
+    pub longest_stretch: usize,
     /// A row this long is preferred to a longer axis further out.
     pub long_row: usize,
     /// How many partial results a pass across rows tries to have side by side.
@@ -31,7 +31,7 @@ impl Tree {
         first_depth: 32,
         later_depth: 8,
         free_depth: 248,
-        least_stretch: 1024,
+        longest_stretch: 4096,
         long_row: 256,
         wide_row: 1024,
         few_rows: 16,
@@ -44,7 +44,7 @@ impl Tree {
         first_depth: 4,
         later_depth: 2,
         free_depth: 4,
-        least_stretch: 1,
+        longest_stretch: 7,
         long_row: 32,
         wide_row: 8,
         few_rows: 5,

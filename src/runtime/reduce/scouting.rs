@@ -6,10 +6,12 @@
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use bytemuck::Pod;
+
 use super::passes::{Fold, Passes, with_partials};
 use crate::array::{Arena, Encoding};
 use crate::error::Result;
-use crate::expr::{DType, Scalar};
+use crate::expr::DType;
 use crate::graph::{Contest, Scout};
 use crate::runtime::Control;
 use crate::runtime::nest::{Axis, Bases, Nest, Operand};
@@ -45,7 +47,8 @@ impl Scouting {
         nest.simplify();
         let positions = nest.operands.iter().position(|operand| operand.encoding == Encoding::Counted)?;
         let [axis] = &nest.axes[..] else { return None };
-        let stretch = axis.length.isqrt().next_power_of_two().max(tree.least_stretch);
+        // This weighs the work at the end of each stretch against the search of one.
+        let stretch = (8 * axis.length.isqrt().max(128)).next_power_of_two().min(tree.longest_stretch);
         if axis.strides[positions] != nest.operands[positions].size.into() || axis.length < FEWEST_STRETCHES * stretch {
             return None;
         }
@@ -114,16 +117,29 @@ impl Scouting {
     }
 
     fn first_best(&self, keys: &[u8]) -> usize {
-        let keys = keys.chunks_exact(self.dtype.size()).map(|bytes| Scalar::from_bytes(self.dtype, bytes));
-        let beats = |key: Scalar, held: Scalar| match (key.is_nan(), held.is_nan()) {
-            (false, false) => {
-                let [low, high] = if self.contest.wants_least() { [key, held] } else { [held, key] };
-                if self.dtype.is_float() { low.to_f64() < high.to_f64() } else { low.to_int() < high.to_int() }
-            }
-            (is_nan, held_nan) => is_nan != held_nan && is_nan != self.contest.skips_nans(),
+        let find = match self.dtype {
+            DType::I8 => first_best::<i8>,
+            DType::I16 => first_best::<i16>,
+            DType::I32 => first_best::<i32>,
+            DType::I64 => first_best::<i64>,
+            DType::U8 => first_best::<u8>,
+            DType::U16 => first_best::<u16>,
+            DType::U32 => first_best::<u32>,
+            DType::F32 => first_best::<f32>,
+            DType::F64 => first_best::<f64>,
+            other => unreachable!("no key is {other}"),
         };
-        keys.enumerate()
-            .reduce(|held, next| if beats(next.1, held.1) { next } else { held })
-            .map_or(0, |(index, _)| index)
+        find(keys, self.contest)
     }
+}
+
+fn first_best<T: Pod + PartialOrd>(keys: &[u8], contest: Contest) -> usize {
+    let is_nan = |key: T| key.partial_cmp(&key).is_none();
+    let beats = |key: T, held: T| match (is_nan(key), is_nan(held)) {
+        (false, false) if contest.wants_least() => key < held,
+        (false, false) => key > held,
+        (key_is_nan, held_is_nan) => key_is_nan != held_is_nan && key_is_nan != contest.skips_nans(),
+    };
+    let keys = keys.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned::<T>).enumerate();
+    keys.reduce(|held, next| if beats(next.1, held.1) { next } else { held }).map_or(0, |(index, _)| index)
 }
