@@ -26,13 +26,18 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
     let mask_slot = variant.masked.then(|| builder.slot(Role::LaneMask, 1));
 
     let body = specialise(body, variant);
-    let values = nodes(&builder, &body, &|index, mask_size| {
+    let argument = |index: usize, mask_size| {
         if tables.contains(&index) {
             return builder.step(Prim::Field(argument_slots[index], 0), Lane::I64, &[], Phase::Row);
         }
         let phase = if variant.is_uniform(index) { Phase::Row } else { Phase::Block };
         load(&builder, argument_slots[index], body.arguments[index], phase, mask_size)
-    });
+    };
+    let bytes_of_argument = |index: usize| {
+        let is_loaded = !variant.is_uniform(index) && !tables.contains(&index);
+        is_loaded.then(|| load(&builder, argument_slots[index], DType::U8, Phase::Block, 1))
+    };
+    let values = nodes(&builder, &body, &argument, &bytes_of_argument);
 
     let mut results = Vec::new();
     for &id in &body.outputs {

@@ -36,7 +36,8 @@ fn combine<'a>(fold: &Fold, dtype: DType, total: &[V<'a>], next: &[V<'a>]) -> Fi
         Fold::Op(..) if dtype.is_complex() => pairs::product([total[0], total[1]], [next[0], next[1]]).into(),
         Fold::Op(op, _) => [apply(*op, [dtype; 2], &[total[0], value], size)].into_iter().collect(),
         Fold::Custom(combiner) => {
-            let both = nodes(value.builder, combiner, &|index, _| [total[0], value][index])[combiner.outputs[0]];
+            let both =
+                nodes(value.builder, combiner, &|index, _| [total[0], value][index], &|_| None)[combiner.outputs[0]];
             let both = if dtype == DType::Bool { both.mask_of(size) } else { both };
             let counts = next[1].mask_of(size);
             [counts.select(total[1].select(both, value), total[0]), total[1] | counts].into()

@@ -11,7 +11,11 @@ use crate::graph::{Action, Body, BodyId, Node};
 pub(super) fn load(builder: &Builder, slot: SlotId, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
     let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
     let stored = builder.step(Prim::Load(slot), lane, &[], phase);
-    if dtype == DType::Bool { !stored.extend(mask_size, false).eq(0) } else { halves::decode(stored, dtype) }
+    if dtype == DType::Bool { truth_of(stored, mask_size) } else { halves::decode(stored, dtype) }
+}
+
+fn truth_of(bytes: V<'_>, mask_size: usize) -> V<'_> {
+    !bytes.extend(mask_size, false).eq(0)
 }
 
 pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<'_> {
@@ -34,16 +38,26 @@ fn mask_sizes(body: &Body) -> SecondaryMap<BodyId, usize> {
     sizes
 }
 
-/// The value of every node. A reduction's is its first operand's.
+/// The value of every node. `bytes_of_argument` loads bools as they are stored, if that can be done. A reduction's is its first operand's.
 pub(super) fn nodes<'a>(
     builder: &'a Builder,
     body: &Body,
     argument: &dyn Fn(usize, usize) -> V<'a>,
+    bytes_of_argument: &dyn Fn(usize) -> Option<V<'a>>,
 ) -> PrimaryMap<BodyId, V<'a>> {
     let mut values = PrimaryMap::<BodyId, V<'a>>::with_capacity(body.nodes.len());
     let mask_sizes = mask_sizes(body);
+    // Bools that come from memory are joined as they lie there, and only then widened and tested.
+    let mut bytes = SecondaryMap::<BodyId, Option<V<'a>>>::new();
     for (id, node) in &body.nodes {
         let mask_size = mask_sizes[id];
+        bytes[id] = match (&node.action, &node.operands[..]) {
+            (&Action::Input(index), _) if node.dtype() == DType::Bool => bytes_of_argument(index),
+            (Action::Op(Op::And | Op::BitwiseAnd), &[a, b]) => {
+                bytes[a].zip(bytes[b]).map(|(a, b)| a.binary(Prim::MinUnsigned, b))
+            }
+            _ => None,
+        };
         let Node { action, operands, .. } = node;
         let dtype = |position: usize| body.nodes[operands[position.min(operands.len() - 1)]].dtype();
         let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| values[operand]).collect();
@@ -51,6 +65,7 @@ pub(super) fn nodes<'a>(
             Action::Input(index) => argument(*index, mask_size),
             Action::Const(value) => constant(builder, *value, mask_size),
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
+            Action::Op(_) if let Some(bytes) = bytes[id] => truth_of(bytes, mask_size),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
             Action::Lookup(lookup) => tables::look_up(*lookup, operands[0], dtype(0), operands[1], dtype(1)),
             Action::Reduce(_) => operands[0],

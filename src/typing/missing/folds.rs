@@ -1,6 +1,6 @@
 //! Reductions skip what is missing. One with nothing left is missing, unless it has `initial` or counts.
 
-use super::presence::{Maybe, values_of};
+use super::presence::{Conjunction, Maybe, values_of};
 use crate::error::Result;
 use crate::expr::{Reduction, ReductionCall};
 use crate::graph::Nulls;
@@ -20,8 +20,12 @@ impl Typer {
             return self.count(over).map(Maybe::from);
         }
         let picked = call.keyword("where", operands).zip(over.mask);
-        let picked = picked.map(|(mask, value)| self.affirmed(Maybe { value, ..mask }));
-        over.mask = self.both(self.flags(operands[0]), picked);
+        over.mask = self.flags(operands[0]);
+        if let Some((mask, value)) = picked {
+            let Conjunction { value, flags } = self.affirmed(Maybe { value, ..mask });
+            let flags = self.both(over.mask, flags);
+            over.mask = Some(self.joined(Conjunction { value, flags }));
+        }
         over.may_be_empty = true;
         let value = self.reduction(call, &values, Some(over), type_combiner)?;
         if call.reduction == Reduction::CountNonzero {

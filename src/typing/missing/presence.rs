@@ -14,13 +14,27 @@ pub(super) type Presence = Option<NodeId>;
 pub(in crate::typing) struct Maybe {
     pub value: NodeId,
     pub present: Presence,
-    /// For a result of Kleene's logic, where it is known to be false. Its value is then true only where it is there.
-    pub(super) denied: Option<NodeId>,
+    /// A result of Kleene's logic has this, so that a filter needn't work out where it is missing.
+    pub(super) verdict: Option<Verdict>,
+}
+
+/// Where a bool is known to be true, and where false.
+#[derive(Clone, Copy)]
+pub(super) struct Verdict {
+    pub affirmed: Conjunction,
+    pub denied: NodeId,
+}
+
+/// The *and* of a value and some flags. They are kept apart, since a loop joins flags with each other far more cheaply.
+#[derive(Clone, Copy)]
+pub(super) struct Conjunction {
+    pub value: NodeId,
+    pub flags: Option<NodeId>,
 }
 
 impl Maybe {
     pub(super) fn new(value: NodeId, present: Presence) -> Self {
-        Self { value, present, denied: None }
+        Self { value, present, verdict: None }
     }
 }
 
@@ -91,17 +105,20 @@ impl Typer {
     }
 
     /// Where a bool is there and true.
-    pub(super) fn affirmed(&mut self, truth: Maybe) -> NodeId {
-        let flags = self.flags(truth).filter(|_| truth.denied.is_none());
-        self.both(flags, Some(truth.value)).unwrap_or(truth.value)
+    pub(super) fn affirmed(&self, truth: Maybe) -> Conjunction {
+        truth.verdict.map_or(Conjunction { value: truth.value, flags: self.flags(truth) }, |verdict| verdict.affirmed)
     }
 
     /// Where a bool is there and false.
     pub(super) fn denied(&mut self, truth: Maybe) -> NodeId {
-        truth.denied.unwrap_or_else(|| {
-            let opposite = self.graph.op(Op::Not, &[truth.value]);
-            self.affirmed(Maybe::new(opposite, truth.present))
+        truth.verdict.map(|verdict| verdict.denied).unwrap_or_else(|| {
+            let value = self.graph.op(Op::Not, &[truth.value]);
+            self.joined(Conjunction { value, flags: self.flags(truth) })
         })
+    }
+
+    pub(super) fn joined(&mut self, Conjunction { value, flags }: Conjunction) -> NodeId {
+        self.both(Some(value), flags).unwrap_or(value)
     }
 
     /// Whether the value is there, in the value's own shape.

@@ -1,8 +1,6 @@
 //! The rule for missing values in every step but a reduction.
 
-use smallvec::SmallVec;
-
-use super::presence::{Maybe, values_of};
+use super::presence::{Conjunction, Maybe, Verdict, values_of};
 use crate::error::{Result, error};
 use crate::expr::{Adaptation, Builtin, DType, Form, Op, Pick, Routine, RoutineCall, Weak};
 use crate::graph::{NodeId, Rule, Type};
@@ -40,10 +38,10 @@ impl Typer {
         let present = match form {
             Form::Builtin(builtin) | Form::BareBitwise(builtin) => match builtin {
                 Builtin::And | Builtin::BitwiseAnd if self.is_bool(value) => {
-                    return self.kleene([Op::And, Op::Or], operands);
+                    return self.kleene(Op::And, operands);
                 }
                 Builtin::Or | Builtin::BitwiseOr if self.is_bool(value) => {
-                    return self.kleene([Op::Or, Op::And], operands);
+                    return self.kleene(Op::Or, operands);
                 }
                 Builtin::Where => self.chosen_present(operands[0], operands[1], operands[2])?,
                 Builtin::Select => self.chosen_present(operands[2], operands[0], operands[1])?,
@@ -66,16 +64,24 @@ impl Typer {
         Ok(Maybe::new(value, present))
     }
 
-    /// The first op joins where the operands are true, and the second where they are false.
-    fn kleene(&mut self, [on_true, on_false]: [Op; 2], operands: &[Maybe]) -> Result<Maybe> {
-        let (mut affirmed, mut denied) = (SmallVec::<[_; 2]>::new(), SmallVec::<[_; 2]>::new());
-        for &operand in operands {
+    /// `op` is *and* or *or*.
+    fn kleene(&mut self, op: Op, operands: &[Maybe]) -> Result<Maybe> {
+        let [a, b] = [operands[0], operands[1]].map(|operand| -> Result<_> {
             let truth = Maybe { value: self.convert(operand.value, DType::Bool)?, ..operand };
-            affirmed.push(self.affirmed(truth));
-            denied.push(self.denied(truth));
-        }
-        let (value, denied) = (self.graph.op(on_true, &affirmed), self.graph.op(on_false, &denied));
-        Ok(Maybe { value, present: Some(self.graph.op(Op::Or, &[value, denied])), denied: Some(denied) })
+            Ok(Verdict { affirmed: self.affirmed(truth), denied: self.denied(truth) })
+        });
+        let (a, b) = (a?, b?);
+        let verdict = if op == Op::And {
+            let value = self.graph.op(Op::And, &[a.affirmed.value, b.affirmed.value]);
+            let flags = self.both(a.affirmed.flags, b.affirmed.flags);
+            Verdict { affirmed: Conjunction { value, flags }, denied: self.graph.op(Op::Or, &[a.denied, b.denied]) }
+        } else {
+            let sides = [a, b].map(|side| self.joined(side.affirmed));
+            let affirmed = Conjunction { value: self.graph.op(Op::Or, &sides), flags: None };
+            Verdict { affirmed, denied: self.graph.op(Op::And, &[a.denied, b.denied]) }
+        };
+        let value = self.joined(verdict.affirmed);
+        Ok(Maybe { value, present: Some(self.graph.op(Op::Or, &[value, verdict.denied])), verdict: Some(verdict) })
     }
 
     /// `value` is what the routine gives on the plain values.
