@@ -272,6 +272,7 @@ impl Emitter<'_> {
             | Prim::LeadingZeros
             | Prim::Scale
             | Prim::Permute
+            | Prim::PermuteTwo
             | Prim::Bitwise(_) => unreachable!("portable loops have no {prim:?}"),
             Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),

@@ -154,6 +154,8 @@ pub(crate) enum Prim {
     },
     /// The lane of the register `b` that the low bits of `a` name.
     Permute,
+    /// The same from two registers, which come after the positions. Only AVX-512 has it, for 32 bits.
+    PermuteTwo,
     /// The running value of this accumulator.
     Running(usize),
     /// Its value at the end of the fold.
@@ -225,6 +227,7 @@ impl Prim {
             | Self::LeadingZeros
             | Self::Scale
             | Self::Permute
+            | Self::PermuteTwo
             | Self::Bitwise(_) => true,
             Self::Mul
             | Self::Min

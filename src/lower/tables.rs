@@ -90,17 +90,20 @@ impl<'a> Table<'a> {
         if !can_permute || !(1..=most).contains(&count) {
             return None;
         }
-        let from = |number: usize| {
-            let register = builder.step(Prim::TableRegister(self.slot, number as u8), lane, &[], Phase::Row);
-            position.binary(Prim::Permute, register)
+        let register =
+            |number: usize| builder.step(Prim::TableRegister(self.slot, number as u8), lane, &[], Phase::Row);
+        let at_once = if position.has_avx512() && lane == Lane::I32 { count.min(2) } else { 1 };
+        let from = |part: usize| match at_once {
+            1 => position.binary(Prim::Permute, register(part)),
+            _ => position.apply(Prim::PermuteTwo, lane, &[register(2 * part), register(2 * part + 1)]),
         };
         // Each higher bit of the position picks one of two neighbours. A pair is joined as soon as it is whole, so that
         // few registers are live.
         let mut waiting = Vec::new();
-        for number in 0..count {
+        for number in 0..count / at_once {
             let mut found = from(number);
             for level in 0..number.trailing_ones() {
-                let bit = ((register_bytes / lane.size()) << level) as i64;
+                let bit = ((at_once * register_bytes / lane.size()) << level) as i64;
                 found = (position & bit).eq(0).select(waiting.pop()?, found);
             }
             waiting.push(found);

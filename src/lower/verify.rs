@@ -69,6 +69,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         }
         Prim::Add | Prim::Sub | Prim::Mul | Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::Select => true,
         Prim::Div | Prim::Sqrt | Prim::Fma { .. } | Prim::Round(_) => lane.is_float(),
+        Prim::PermuteTwo => lane == Lane::I32,
         Prim::Min | Prim::Max | Prim::Bitwise(_) => true,
         Prim::MinUnsigned | Prim::MaxUnsigned => is_int,
         Prim::Compare(test) => lane.is_float() || matches!(test, Test::Equal | Test::Less),
@@ -106,7 +107,7 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
         Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::MulHigh | Prim::MulHalves | Prim::Call(_) => are(2, own),
         Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned | Prim::Compare(_) => are(2, own),
         Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::ShiftEach(_) | Prim::Scale => are(2, own),
-        Prim::Fma { .. } | Prim::Select | Prim::Bitwise(_) => are(3, own),
+        Prim::Fma { .. } | Prim::Select | Prim::Bitwise(_) | Prim::PermuteTwo => are(3, own),
         Prim::Narrow(_) | Prim::Part(_) => are(1, 2 * own),
         Prim::Join => are(2, own / 2),
         Prim::Widen(_) => {

@@ -277,6 +277,11 @@ impl Forms for Carriers {
             (Prim::ToUnsigned, Lane::I64) => Wanted::new(EVEX_Vcvttpd2uqq_zmm_k1z_zmmm512b64_sae),
             (Prim::Scale, Lane::F32) => Wanted::new(EVEX_Vscalefps_zmm_k1z_zmm_zmmm512b32_er),
             (Prim::Scale, Lane::F64) => Wanted::new(EVEX_Vscalefpd_zmm_k1z_zmm_zmmm512b64_er),
+            // It overwrites the first register of the table, which is then a load, and leaves the positions.
+            (Prim::PermuteTwo, _) => {
+                let operands = [1, 0, 2].map(|position| clif.view(args[position], Lane::F32));
+                return Wanted::new(EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32).ternary(clif, operands);
+            }
             (Prim::Bitwise(table), _) => {
                 let order = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][spare];
                 let operands = order.map(|position| clif.view(args[position], Lane::F32));
