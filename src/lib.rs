@@ -90,3 +90,8 @@ pub use graph::{InputType, Signature};
 pub use kernel::{Footprint, Input, Kernel, OutputLayout, map, map_in_place, map_into, map_to_vec};
 pub use options::{Fusion, Options};
 pub use runtime::{Progress, num_threads, set_num_threads};
+
+/// Runs the manual's examples in Rust.
+#[cfg(all(doctest, feature = "arrow"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/embedding.md"))]
+struct Manual;
