@@ -78,7 +78,7 @@ def arrow_table(null_share: float) -> Any:
 
 def peers(name: str, table: Any) -> dict[str, Callable[[], Any]]:
     """Polars' two engines, and pyarrow's kernels in its own engine."""
-    frame, build = pl.from_arrow(table).lazy(), QUERIES[name][1]
+    frame, build = pl.DataFrame(table).lazy(), QUERIES[name][1]
     in_polars = build(lambda name: pl.col(name) if isinstance(name, str) else pl.lit(name))
     in_arrow = build(lambda name: pc.field(name) if isinstance(name, str) else pc.scalar(name))
     steps = [("table_source", acero.TableSourceNodeOptions(table))]

@@ -29,6 +29,11 @@ def describe(parameter, position):
     return f"{parameter.name}{place}{default}"
 
 
+def test_a_pickle_with_a_library_still_opens():
+    program = pickle.loads((RELEASED / "program-2.pickle").read_bytes())
+    assert (program(x=[1, 2]).tolist(), program.options["threads"]) == ([3, 5], 1)
+
+
 def public_members():
     for owner in mapfuse, mapfuse.numexpr, mapfuse.Program:
         for name in getattr(owner, "__all__", [name for name in vars(owner) if not name.startswith("_")]):

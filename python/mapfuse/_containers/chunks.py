@@ -88,7 +88,7 @@ def _room(layout: Layout) -> Column:
 
 
 def _elements(layout: Layout, dtype: Any) -> Any:
-    """pyarrow's pool keeps the memory of freed columns, where the system's fresh pages would cost a quarter of the time."""
+    """pyarrow's pool keeps the memory of freed columns. The system's fresh pages would take far longer."""
     pyarrow = sys.modules.get("pyarrow")
     if pyarrow is None:
         return empty(layout, dtype)
