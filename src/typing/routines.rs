@@ -60,7 +60,10 @@ impl Typer {
     /// False, in the value's shape.
     pub(super) fn falses_like(&mut self, value: NodeId) -> Result<NodeId> {
         let truth = self.convert(value, DType::Bool)?;
-        self.apply(Builtin::ZerosLike, &[truth])
+        match self.graph.as_constant(truth) {
+            Some(_) => Ok(self.graph.constant(false.into())),
+            None => self.apply(Builtin::ZerosLike, &[truth]),
+        }
     }
 
     /// Refuses values that are of a later kind than the `last`.
