@@ -27,7 +27,11 @@ def members(declaration: str, kind: str) -> list[str]:
     """An enum, struct or trait as its head and a line for each member. A variant has its place, which `as` shows."""
     # Whether private fields have names is no part of the API.
     head, _, body = declaration.replace("(/* private fields */);", "").partition("{")
-    parts = re.split(r"[,;]\s*\n", re.sub(r"/\*.*?\*/|//.*", "", body.rpartition("}")[0]) + "\n")
+    members = re.sub(r"/\*.*?\*/|//.*", "", body.rpartition("}")[0])
+    if kind == "enum":
+        # A variant's fields stay on its line.
+        members = re.sub(r"\{[^}]*\}", lambda fields: " ".join(fields[0].split()), members)
+    parts = re.split(r"[,;]\s*\n", members + "\n")
     parts = [part for part in map(str.strip, parts) if part]
     if kind == "enum":
         parts = [f"{part} = {place}" for place, part in enumerate(parts)]
