@@ -34,10 +34,11 @@ pub unsafe extern "C" fn mapfuse_run(
             if let Some(bounds) = program.bounds {
                 check_bounds(kernel.footprint(&inputs)?, bounds)?;
             }
-            Ok(match cancel {
-                Some(MapfuseCancel(progress)) => kernel.run_with_progress(&inputs, &mut outputs, progress)?,
-                None => kernel.run(&inputs, &mut outputs)?,
-            })
+            let outcome = match cancel {
+                Some(MapfuseCancel(progress)) => kernel.run_with_progress(&inputs, &mut outputs, progress),
+                None => kernel.run(&inputs, &mut outputs),
+            };
+            Ok(outcome?)
         })
     }
 }

@@ -13,6 +13,8 @@ mod arrow;
 mod blocks;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod codegen_examples;
 mod codelets;
 mod complex_and_time;
 mod conformance;

@@ -50,10 +50,13 @@ impl ArrowColumn {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<(Bound<'py, PyCapsule>, Bound<'py, PyCapsule>)> {
         drop(requested_schema);
-        let mut schema = Schema::default();
-        schema.format = self.format.clone().into_raw();
-        (schema.name, schema.flags) = (c"".as_ptr(), NULLABLE);
-        schema.release = Some(release_schema);
+        let schema = Schema {
+            format: self.format.clone().into_raw(),
+            name: c"".as_ptr(),
+            flags: NULLABLE,
+            release: Some(release_schema),
+            ..Schema::default()
+        };
 
         let mut array = Array::default();
         if let Some(validity) = &self.validity {

@@ -31,6 +31,7 @@ impl Destination {
             }
             (None, _) => return Err(bad!("it names a folder, which doesn't exist")),
         };
+        #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has modes"))]
         let mut builder = hidden_file();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
