@@ -1,6 +1,6 @@
 //! The listings in `codegen-examples/`, which are of code for x86-64.
 
-use mapfuse::{Emit, InputType, Options, Signature};
+use mapfuse::{DType, Emit, InputType, Options, Signature};
 
 use crate::snapshots::compare;
 
