@@ -40,9 +40,9 @@ def plain(name: str, value: Any) -> Any:
     dtypes = value.dtypes if is_instance(value, "pandas", "DataFrame") else [getattr(value, "dtype", None)]
     for dtype in dtypes:
         if is_instance(dtype, "pandas.api.extensions", "ExtensionDtype"):
+            way_out = "call `mapfuse.apply`, or convert" if hasattr(dtype, "numpy_dtype") else "convert"
             raise DTypeError(
-                f"`{name}` has the nullable or extension dtype {dtype}; call `mapfuse.apply`, "
-                f"or convert the {type_name(value)} with `.astype`"
+                f"`{name}` has the nullable or extension dtype {dtype}; {way_out} the {type_name(value)} with `.astype`"
             )
     if _nulls.would_be_lost(value):
         raise Error(f"`{name}` is a {type_name(value)} with nulls; call `mapfuse.apply`, or fill or drop them")

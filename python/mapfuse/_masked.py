@@ -28,7 +28,16 @@ def run(program: Program, values: dict[str, Any]) -> list[Any]:
     if not any(map(is_masked, values.values())):
         return listed(program(values))
     results = _columns.run(program, {name: column(value) for name, value in values.items()})
-    return [np.ma.MaskedArray(array, np.ma.nomask if mask is None else mask) for array, mask, *_ in results]
+    first = next(filter(is_masked, values.values()))
+
+    def masked(array: Any, mask: Any) -> Any:
+        # A raster's fill value is how its file marks the gaps. `np.ma.masked` has none that can be read.
+        keeps_fill = array.dtype == first.dtype and first is not np.ma.masked
+        return np.ma.MaskedArray(
+            array, np.ma.nomask if mask is None else mask, fill_value=first.fill_value if keeps_fill else None
+        )
+
+    return [masked(array, mask) for array, mask, *_ in results]
 
 
 def run_into(program: Program, values: dict[str, Any], targets: list[Any]) -> None:

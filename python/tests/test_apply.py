@@ -140,6 +140,8 @@ def test_frames_keep_both_labels():
 
 def test_masked_arrays_in_and_out():
     x = np.ma.masked_array(np.arange(6.0).reshape(2, 3), [[0, 1, 0], [0, 0, 1]]).T
+    assert mapfuse.apply("x + 1", x=np.ma.masked_equal([1, -9], -9)).filled().tolist() == [2, -9]
+    assert mapfuse.apply("m + x", m=np.ma.masked, x=x).count() == 0
     assert mapfuse.apply("x / w", x=x, w=[0, 1]).tolist()[2] == [np.inf, None]
     assert mapfuse.apply("sum(x[1:2, 0])", x=x) is np.ma.masked
     assert mapfuse.apply("coalesce(x, -1) + x[::-1]", x=x, out=x) is x
@@ -168,6 +170,7 @@ def test_xarray_matches_axes_by_name(chunks):
             found = mapfuse.apply(text, data)
         assert isinstance(found.data, da.Array) == bool(chunks)
         xr.testing.assert_identical(found, expected)
+    xr.testing.assert_identical(mapfuse.apply("a * k", data, k=da.arange(3)), data.a * np.arange(3))
     with pytest.raises(mapfuse.Error, match="different names"):
         mapfuse.apply("a - mean(a, axis=1)", data)
     with pytest.raises(mapfuse.Error, match="unequal coordinates"):
@@ -201,6 +204,8 @@ def test_tensors():
         ("a", {"a": pa.array([1], "u1").dictionary_encode()}, "dictionary"),
         ("a", {"a": pa.array(pd.period_range("2024", periods=2))}, "extension"),
         ("a", {"a": pl.Series(["x"])}, "must be cast"),
+        ("a", {"a": pl.DataFrame({"b": [1]})}, "as the source"),
+        ("a", {"a": pd.Series([1], dtype="category")}, "category; convert"),
         ("a * 1j", {"a": pa.array([1])}, "can't hold"),
         ("a[None]", {"a": pa.array([1])}, "one axis"),
         ("a", {"a": pa.array([1]), "out": np.zeros(1)}, "`out`"),

@@ -3,6 +3,7 @@
 from typing import Any, Protocol
 
 from .._core import Program
+from .._dask import is_lazy
 from .._errors import Error
 from .._foreign import plain
 from .._loaded import type_name
@@ -27,6 +28,9 @@ def run(program: Program, source: Any, keywords: dict[str, Any], out: Any) -> li
     given = program._look_up({} if source is None else arrow.as_mapping(source), None, keywords)
     targets = [] if out is None else list(out) if isinstance(out, tuple) and out else [out]
     owners = {name: owner for name, value in given.items() if (owner := _owner(value))}
+    if (xarray, "xarray") in owners.values():
+        # A Dask array is what a lazy DataArray holds, so beside one it counts as plain.
+        owners = {name: owner for name, owner in owners.items() if not is_lazy(given[name])}
     libraries = {owner: f"`{name}` is a {type_name(given[name])}" for name, owner in owners.items()}
     libraries |= {owner: f"`out` is a {type_name(target)}" for target in targets if (owner := _owner(target))}
     if len(libraries) > 1:

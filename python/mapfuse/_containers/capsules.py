@@ -81,6 +81,8 @@ def column(name: str, value: Any) -> Chunks:
         ((_, code), *_), batches = _read(value)
         value = Field(value, code, [(chunks[0], owner) for chunks, owner in batches])
     code, zone = (value.code[:4], value.code[4:]) if value.code.startswith("ts") else (value.code, "")
+    if code == STRUCT:
+        raise DTypeError(f"`{name}` is a table, and not a column; pass it as the source, and name its columns")
     if code not in DTYPES:
         takes = "mapfuse takes bools, integers, floats, dates, timestamps and durations"
         raise DTypeError(f"`{name}` has an Arrow type ({code}) that must be cast first: {takes}")
