@@ -67,12 +67,7 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
 
 impl Cuts {
     pub fn new(tiling: &Tiling<'_>, block: usize, head: usize, threads: usize, tuning: &Tuning) -> Self {
-        let (mut elements, least_rows) = tile_size(tiling, threads, tuning);
-        let has_tails = tiling.rows > 1 && !(tiling.steps * tiling.period).is_multiple_of(block);
-        if has_tails && tiling.variant.mode == Mode::Map && tiling.steps < tuning.worth_aligning {
-            // A tile's tails run after all of its middles, and should find their lines still in the cache.
-            elements = elements.min(4 * tuning.buffered_tile);
-        }
+        let (elements, least_rows) = tile_size(tiling, threads, tuning);
         let tile_steps = match tiling.variant.mode {
             Mode::AlongRows => tiling.steps,
             Mode::Map | Mode::AcrossRows => {
