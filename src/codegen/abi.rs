@@ -61,6 +61,8 @@ pub(crate) struct Abi {
     /// How many elements one iteration takes. It is a power of two.
     pub block: usize,
     pub streaming: bool,
+    /// Whether results of one byte aren't streamed, and so need no alignment.
+    pub caches_bytes: bool,
 }
 
 impl Abi {
@@ -69,7 +71,8 @@ impl Abi {
     pub fn allows(&self, slots: &Slots, elements: &Range<usize>, rows: &Range<usize>) -> bool {
         let is_aligned = |(slot, ty): (&Slot, &SlotType)| {
             let first = slot.pointer.addr() + elements.start * ty.column_stride();
-            ty.role != Role::Result || (first | slot.row_stride as usize).is_multiple_of(STREAMING_ALIGNMENT)
+            let is_streamed = ty.role == Role::Result && (ty.size > 1 || !self.caches_bytes);
+            !is_streamed || (first | slot.row_stride as usize).is_multiple_of(STREAMING_ALIGNMENT)
         };
         slots.types.len() == self.slots.len()
             && slots.types.iter().zip(&self.slots).all(|(given, own)| given == own)
@@ -99,7 +102,7 @@ mod tests {
     fn only_the_declared_call_is_allowed() {
         let (argument, result) = ((Role::Argument, 4, 4), (Role::Result, 8, 64));
         let right = slots(&[argument, result]);
-        let abi = Abi { slots: right.types.to_vec(), block: 16, streaming: true };
+        let abi = Abi { slots: right.types.to_vec(), block: 16, streaming: true, caches_bytes: false };
         assert!(abi.allows(&right, &(2..34), &(0..1)));
 
         for (elements, rows) in [(0..24, 0..1), (0..0, 0..1), (0..16, 1..1), (1..17, 0..1)] {

@@ -47,11 +47,23 @@ pub(super) fn build(
     clif.cursor.insert_block(entry);
     let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
     let (bounds, streaming) = (Bounds { slots, first, end, first_row, end_row }, variant.streaming);
-    let forms: &dyn Forms =
-        if schedule.width > Width::Bits128 { &Carriers { width: schedule.width, streaming } } else { &Portable };
+    let carriers =
+        [streaming, streaming && !variant.caches_bytes].map(|streaming| Carriers { width: schedule.width, streaming });
+    let [forms, byte_forms]: [&dyn Forms; 2] =
+        if schedule.width > Width::Bits128 { [&carriers[0], &carriers[1]] } else { [&Portable; 2] };
     let values = SecondaryMap::with_capacity(lanes.steps.len());
-    let mut emitter =
-        Emitter { clif, forms, lanes, schedule, values, pointers: PrimaryMap::new(), position: 0, hard: None, helper };
+    let mut emitter = Emitter {
+        clif,
+        forms,
+        byte_forms,
+        lanes,
+        schedule,
+        values,
+        pointers: PrimaryMap::new(),
+        position: 0,
+        hard: None,
+        helper,
+    };
     for &constant in &schedule.hoisted {
         emitter.all(constant, 1);
     }
@@ -229,8 +241,9 @@ impl Emitter<'_> {
         let results: Vec<_> =
             lanes.stores.iter().map(|&(_, value)| self.all(value, bytes(value).div_ceil(width))).collect();
         for (&(slot, value), registers) in lanes.stores.iter().zip(results) {
+            let forms = if lanes.slots[slot].size == 1 { self.byte_forms } else { self.forms };
             for (offset, register) in (0..).step_by(width).zip(registers) {
-                self.forms.store(&mut self.clif, (self.pointers[slot], offset), register, bytes(value).min(width));
+                forms.store(&mut self.clif, (self.pointers[slot], offset), register, bytes(value).min(width));
             }
         }
     }

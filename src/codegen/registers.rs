@@ -18,6 +18,8 @@ pub(super) type Registers = SmallVec<[Value; 4]>;
 pub(super) struct Emitter<'a> {
     pub clif: Clif<'a>,
     pub forms: &'a dyn Forms,
+    /// Those that store results of one byte.
+    pub byte_forms: &'a dyn Forms,
     pub lanes: &'a Lanes,
     pub schedule: &'a Schedule,
     /// The registers of each value so far. What is fetched gets them at its first use, in order.

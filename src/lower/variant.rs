@@ -55,6 +55,8 @@ pub(crate) struct Variant {
     pub masked: bool,
     /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
     pub streaming: bool,
+    /// Whether results of one byte are stored as usual all the same, since they go to buffers that are read at once.
+    pub caches_bytes: bool,
     /// Whether the arrays fit a core's own cache, where some CPUs run a light loop quicker with their widest vectors.
     pub cached: bool,
 }
@@ -74,6 +76,7 @@ impl Variant {
             tables: TableSizes::default(),
             masked: false,
             streaming: false,
+            caches_bytes: false,
             cached: false,
         }
     }

@@ -4,7 +4,7 @@
 
 use super::cuts::lone_tile;
 use super::tiling::{Access, TileOperand, Tiling};
-use crate::array::copy;
+use crate::array::{Encoding, copy};
 use crate::codegen::STREAMING_ALIGNMENT;
 use crate::error::Result;
 use crate::expr::{DType, Scalar};
@@ -93,16 +93,23 @@ pub(super) fn middle_loop<'a>(
             && (plain.block() * size).is_multiple_of(STREAMING_ALIGNMENT)
     };
     let bytes = tiling.elements.saturating_mul(loops.bytes_per_element);
+    // Packed bits don't keep the wider results from being streamed.
+    let only_bits_are_buffered =
+        tiling.operands.iter().all(|operand| operand.encoding == Encoding::Bits || !operand.needs_buffer());
+    let caches_bytes = !tiling.is_direct;
+    let results = tiling.arguments..tiling.operands.len();
+    let mut streamed = results.filter(|&index| tiling.operands[index].size > 1 || !caches_bytes).peekable();
     // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
     let streams = loops.is_bound_by_memory
         && bytes.saturating_mul(control.repeats) >= control.knobs.tuning.beyond_the_cache
         && tiling.variant.mode == Mode::Map
-        && tiling.is_direct
+        && only_bits_are_buffered
         && !tiling.is_in_place()
-        && (tiling.arguments..tiling.operands.len()).all(is_aligned);
+        && streamed.peek().is_some()
+        && streamed.all(is_aligned);
     if !streams {
         return Ok(plain);
     }
     control.knobs.note(Event::Streamed);
-    loops.beside(plain, Variant { streaming: true, ..plain.variant })
+    loops.beside(plain, Variant { streaming: true, caches_bytes, ..plain.variant })
 }
