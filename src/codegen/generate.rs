@@ -140,14 +140,3 @@ fn tagged(compiled: &CompiledCode, substitutes: &[Substitute]) -> Vec<Tagged> {
     });
     with_substitute.collect()
 }
-
-impl MachineCode {
-    /// The instructions in Intel's syntax, if they are x86's.
-    pub fn listing(&self, target: &Target) -> String {
-        let _no_fork = hold_off_forks();
-        match target.is_x86() {
-            true => x86::listing(&self.bytes, self.instructions.start),
-            false => self.bytes.chunks(4).map(|word| format!("{word:02x?}\n")).collect(),
-        }
-    }
-}

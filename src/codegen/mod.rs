@@ -10,6 +10,7 @@ mod clif;
 mod control;
 mod convention;
 mod generate;
+mod listing;
 mod loops;
 mod memory;
 mod order;
@@ -23,6 +24,7 @@ mod x86;
 
 pub(crate) use abi::{ALL_DONE, PerSlot, STREAMING_ALIGNMENT, Slot, Slots};
 pub(crate) use generate::{FIRST_REFUSAL, LoopFacts, MachineCode, Sources, generate};
+pub(crate) use listing::listing;
 pub(crate) use memory::{Executable, writes_perf_map};
 pub(crate) use schedule::LONGEST_BLOCK;
 pub(crate) use target::{Target, Widths};

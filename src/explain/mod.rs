@@ -15,7 +15,7 @@ pub use profile::StageProfile;
 pub use stages::StageReport;
 
 use crate::array::View;
-use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate};
+use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate, listing};
 use crate::codelet::mangle;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr, Kind, Weak};
@@ -203,7 +203,7 @@ impl Explanation {
                     let listing = match form {
                         Emit::Lanes => sources.lanes.to_string(),
                         Emit::Clif => sources.clif.display().to_string(),
-                        _ => code.listing(&self.target),
+                        _ => listing(&code, sources, &self.target)?,
                     };
                     _ = write!(text, "; stage {number}: {}\n{listing}", report::shape_of_loop(&code.facts));
                     Ok(text)
