@@ -60,6 +60,7 @@ pub mod arrow;
 mod check;
 mod codegen;
 mod codelet;
+#[doc(hidden)]
 pub mod compat;
 mod error;
 mod eval;

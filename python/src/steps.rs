@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::columns::with_inputs;
-use crate::errors::{Failure, raise};
+use crate::errors::Failure;
 use crate::parsed::{Dialect, Parsed};
 use crate::program::Program;
 
@@ -35,21 +35,20 @@ pub fn is_element_wise(program: &Program) -> bool {
     compat::is_element_wise(&program.parsed.expr)
 }
 
-fn described(py: Python<'_>, whole: &Program, Steps { steps, rest, .. }: Steps) -> Result<Described, Failure> {
+fn described(py: Python<'_>, whole: &Program, split: Steps) -> Result<Described, Failure> {
     // A part reaches other processes as its text, so it is that here too.
     let part = |expr: &Expr| Ok::<_, Failure>(whole.with(Parsed::cached(py, &expr.to_string(), Dialect::Own)?));
-    let fields = |Step { name, operands, call, kind, .. }| {
+    let fields = |Step { name, operands, call, kind }| {
         let (kind, tables, axes, keepdims) = match kind {
             StepKind::Lookup(tables) => ("lookup", tables, None, false),
             StepKind::Subscript => ("subscript", Vec::new(), None, false),
             StepKind::Size(axes) => ("size", Vec::new(), axes, false),
             StepKind::Fold { axes, keepdims } => ("fold", Vec::new(), axes, keepdims),
-            other => return Err(raise("Error", format!("{other:?} can't run block by block")).into()),
         };
         let operands = operands.iter().map(part).collect::<Result<_, _>>()?;
         Ok((name, operands, part(&call)?, kind, tables, axes, keepdims))
     };
-    let alone =
-        compat::split_reductions(&rest)?.iter().map(|output| part(&output.maps[0])).collect::<Result<_, _>>()?;
-    Ok((steps.into_iter().map(fields).collect::<Result<_, Failure>>()?, part(&rest)?, alone))
+    let alone = split.outputs().iter().map(part).collect::<Result<_, _>>()?;
+    let rest = part(&split.rest)?;
+    Ok((split.steps.into_iter().map(fields).collect::<Result<_, Failure>>()?, rest, alone))
 }

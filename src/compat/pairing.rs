@@ -7,7 +7,6 @@ use crate::expr::{Expr, Form, TermId};
 
 /// The variables that a program reads by position.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Unpaired {
     /// Those that a subscript, a `.T` or a `diff` takes elements from, themselves or after some steps.
     pub subscripted: Vec<String>,

@@ -15,7 +15,6 @@ use crate::typing::{Caution, type_program};
 
 /// The steps of a program, in order, and the map that gives its outputs from the variables and their results.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Steps {
     /// Each may read the results of those before it.
     pub steps: Vec<Step>,
@@ -25,7 +24,6 @@ pub struct Steps {
 
 /// One call that isn't element-wise.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Step {
     /// What later maps call its result. No variable has that name.
     pub name: String,
@@ -39,7 +37,6 @@ pub struct Step {
 
 /// How a [`Step`] reads its operands.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum StepKind {
     /// A map that reads all of the operands at these positions for each element. A list of constants has no operands.
     Lookup(Vec<usize>),
@@ -57,6 +54,12 @@ pub enum StepKind {
 }
 
 impl Steps {
+    /// The map that ends the program, for each output alone.
+    pub fn outputs(&self) -> Vec<Expr> {
+        let rest = self.rest.hashed().program;
+        rest.outputs.iter().map(|&output| Expr::from_program(rest.pruned(&[output]))).collect()
+    }
+
     /// Splits a program at its reductions, subscripts, lookups and lists.
     ///
     /// # Errors
