@@ -3,11 +3,9 @@
 mod bindings;
 mod builder;
 mod calendar;
-mod calls;
 mod definition;
 mod dtype;
 mod dtype_codes;
-mod lambdas;
 mod lexer;
 mod names;
 mod op;
@@ -18,12 +16,9 @@ mod printer;
 mod program;
 mod reduction;
 mod routine;
-mod routine_calls;
 mod scalar;
 mod scalar_text;
-mod subscripts;
 mod suggestions;
-mod time_literals;
 mod time_unit;
 mod weak;
 

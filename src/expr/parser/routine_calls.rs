@@ -1,9 +1,9 @@
-//! The part of the parser that reads the call of a routine.
+//! Reads the call of a routine.
 
-use super::lexer::Token;
-use super::parser::{Operand, Parser};
-use super::{Builtin, Form, Routine, RoutineCall, Weak};
+use super::state::{Operand, Parser};
 use crate::error::{Result, Span, error};
+use crate::expr::lexer::Token;
+use crate::expr::{Builtin, Form, Routine, RoutineCall, Weak};
 
 /// What has been read of a call.
 struct Arguments {

@@ -1,10 +1,10 @@
-//! The part of the parser that reads `datetime64(…)`, `timedelta64(…)` and dates in quotes.
+//! Reads `datetime64(…)`, `timedelta64(…)` and dates in quotes.
 
-use super::calendar::{IsoDate, NAT};
-use super::lexer::Token;
-use super::parser::{Operand, Parser};
-use super::{DType, Form, Kind, Scalar, TimeLiteral, TimeUnit};
+use super::state::{Operand, Parser};
 use crate::error::{Result, error};
+use crate::expr::calendar::{IsoDate, NAT};
+use crate::expr::lexer::Token;
+use crate::expr::{DType, Form, Kind, Scalar, TimeLiteral, TimeUnit};
 
 /// What `datetime64` or `timedelta64` is given first.
 enum Subject<'a> {

@@ -1,14 +1,14 @@
-//! The part of the parser that reads function calls, keyword arguments and attributes.
+//! Reads function calls, keyword arguments and attributes.
 
 use std::sync::Arc;
 
-use super::lexer::Token;
-use super::parser::{Dialect, Operand, Parser, Scope};
-use super::{
+use super::state::{Dialect, Operand, Parser, Scope};
+use crate::error::{Error, Result, Span, error};
+use crate::expr::lexer::Token;
+use crate::expr::{
     Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Routine, TimeUnit, Weak,
     did_you_mean,
 };
-use crate::error::{Error, Result, Span, error};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Callee {

@@ -1,4 +1,4 @@
-//! The part of the parser that reads a `lambda`, and inlines the calls of one.
+//! Reads a `lambda`, and inlines the calls of one.
 //!
 //! As in Python, a free variable of a body means what it does where the function is called. A function's name means
 //! what it did where the body was written, so nothing can recurse, and `abs = lambda x: abs(x) + 1` uses the built-in.
@@ -9,12 +9,12 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::definition::{Definition, Definitions};
-use super::lexer::Token;
-use super::names::{VALUE_WORDS, placeholder_named};
-use super::parser::{Dialect, Operand, Parser, Scope};
-use super::{Form, Program, TermId, Weak};
+use super::state::{Dialect, Operand, Parser, Scope};
 use crate::error::{Error, Result, Span, error};
+use crate::expr::definition::{Definition, Definitions};
+use crate::expr::lexer::Token;
+use crate::expr::names::{VALUE_WORDS, placeholder_named};
+use crate::expr::{Form, Program, TermId, Weak};
 use crate::limits;
 use crate::process::DefaultFloatMode;
 

@@ -1,9 +1,9 @@
-//! The part of the parser that reads square brackets: subscripts and lists.
+//! Reads square brackets: subscripts and lists.
 
-use super::lexer::Token;
-use super::parser::{Operand, Parser};
-use super::{Form, Pick};
+use super::state::{Operand, Parser};
 use crate::error::Result;
+use crate::expr::lexer::Token;
+use crate::expr::{Form, Pick};
 
 impl Parser<'_> {
     #[inline(never)]
