@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
-use super::lanes::TruthTable;
+use super::prims::TruthTable;
 use super::{Lanes, Phase, Prim, Value};
 
 fn apply(prim: Prim, a: u8, b: u8) -> Option<u8> {

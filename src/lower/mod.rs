@@ -15,6 +15,7 @@ mod lanes;
 mod math;
 mod nodes;
 mod pairs;
+mod prims;
 mod ranges;
 mod signs;
 mod slots;
@@ -25,10 +26,8 @@ mod variant;
 mod verify;
 
 pub(crate) use body::lower;
-pub(crate) use lanes::{
-    Accumulator, FOLD_LANES, Features, Helper, LONG_FOLD_LANES, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift,
-    Step, Test, Value,
-};
+pub(crate) use lanes::{Accumulator, FOLD_LANES, LONG_FOLD_LANES, Lanes, Phase, Step, Value};
+pub(crate) use prims::{Features, Helper, Lane, Prim, Resize, Rounding, Shift, Test};
 pub(crate) use slots::{Role, SlotId, SlotType};
 pub(crate) use specialise::{DEEPEST_LANE, exponents};
 pub(crate) use table_head::{SMALL_TABLE, TableHead, TableSizes};
