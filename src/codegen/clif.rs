@@ -1,8 +1,9 @@
 //! Writes vector CLIF without minding types, and declares the forms that differ between portable and widened loops.
 
 use cranelift::codegen::cursor::FuncCursor;
-use cranelift::codegen::ir::{Endianness, InstBuilder, MemFlagsData, Type, Value, types};
+use cranelift::codegen::ir::{Endianness, Function, InstBuilder, MemFlagsData, Type, Value, types};
 
+use super::frame_constants::FrameConstants;
 use super::x86::Substitute;
 use crate::lower::{Lane, Prim, Resize, Shift};
 
@@ -11,6 +12,7 @@ pub(super) struct Clif<'f> {
     pub is_x86: bool,
     /// What the widening pass is to put in place of each tagged instruction.
     pub substitutes: Vec<Substitute>,
+    frame_constants: FrameConstants,
 }
 
 /// A pointer and an offset from it.
@@ -32,7 +34,16 @@ pub(super) fn memory() -> MemFlagsData {
     MemFlagsData::new().with_notrap()
 }
 
-impl Clif<'_> {
+impl<'f> Clif<'f> {
+    pub fn new(function: &'f mut Function, is_x86: bool) -> Self {
+        Self {
+            cursor: FuncCursor::new(function),
+            is_x86,
+            substitutes: Vec::new(),
+            frame_constants: FrameConstants::default(),
+        }
+    }
+
     pub fn type_of(&self, value: Value) -> Type {
         self.cursor.func.dfg.value_type(value)
     }
@@ -62,7 +73,11 @@ impl Clif<'_> {
     pub fn constant(&mut self, lane: Lane, bits: u64) -> Value {
         let bytes = bits.to_le_bytes()[..lane.size()].repeat(16 / lane.size());
         let handle = self.cursor.func.dfg.constants.insert(bytes.into());
-        self.cursor.ins().vconst(vector_type(lane), handle)
+        // Some of Arm's instructions have a form for zero.
+        if self.is_x86 || bits == 0 {
+            return self.cursor.ins().vconst(vector_type(lane), handle);
+        }
+        self.frame_constants.load(&mut self.cursor, vector_type(lane), handle)
     }
 
     pub fn shift(&mut self, shift: Shift, value: Value, lane: Lane, count: u32) -> Value {

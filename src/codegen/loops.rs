@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cranelift::codegen::cursor::{Cursor, FuncCursor};
+use cranelift::codegen::cursor::Cursor;
 use cranelift::codegen::ir::condcodes::IntCC;
 use cranelift::codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, UserFuncName, Value, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -42,7 +42,7 @@ pub(super) fn build(
     signature.params = vec![AbiParam::new(types::I64); 6];
     signature.returns = vec![AbiParam::new(types::I64)];
     let mut function = Function::with_name_signature(UserFuncName::default(), signature);
-    let mut clif = Clif { cursor: FuncCursor::new(&mut function), is_x86: target.is_x86(), substitutes: Vec::new() };
+    let mut clif = Clif::new(&mut function, target.is_x86());
     let (entry, arguments) = clif.new_block([types::I64; 6]);
     clif.cursor.insert_block(entry);
     let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);

@@ -9,6 +9,7 @@ mod apple;
 mod clif;
 mod control;
 mod convention;
+mod frame_constants;
 mod generate;
 mod listing;
 mod loops;
