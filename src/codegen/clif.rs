@@ -138,12 +138,11 @@ pub(super) trait Forms {
     /// Asks for the cache line at an address, which need not be valid. `any` is a register that is in use anyway.
     fn prefetch(&self, _: &mut Clif<'_>, _: Address, _any: Value) {}
 
-    /// The upper half of each product, from the even lanes' and the odd lanes' whole products.
-    fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
-        multiply_high_in_halves(self, clif, pair, lane)
-    }
+    /// The upper half of each unsigned product.
+    fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value;
 }
 
+/// From the even lanes' and the odd lanes' whole products.
 pub(super) fn multiply_high_in_halves(
     forms: &(impl Forms + ?Sized),
     clif: &mut Clif<'_>,

@@ -2,7 +2,7 @@
 
 use cranelift::codegen::ir::{InstBuilder, Type, Value, types};
 
-use super::clif::{Address, Clif, Forms, memory, vector_type};
+use super::clif::{Address, Clif, Forms, memory, multiply_high_in_halves, vector_type};
 use crate::lower::{Lane, Prim, Resize};
 
 pub(super) struct Portable;
@@ -16,6 +16,15 @@ fn shuffle(clif: &mut Clif<'_>, pair: [Value; 2], source: impl Fn(u8) -> u8) -> 
 
 fn scalar_type(bytes: usize) -> Type {
     vector_type(Lane::int(bytes)).lane_type()
+}
+
+/// The whole products of the lower or the upper unsigned lanes. Exactly this pattern is one instruction on Arm.
+fn long_product(clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane, is_upper: bool) -> Value {
+    let [a, b] = pair.map(|value| {
+        let value = clif.view(value, lane);
+        if is_upper { clif.cursor.ins().uwiden_high(value) } else { clif.cursor.ins().uwiden_low(value) }
+    });
+    clif.cursor.ins().imul(a, b)
 }
 
 impl Forms for Portable {
@@ -127,8 +136,21 @@ impl Forms for Portable {
     }
 
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
-        let [a, b] = pair.map(|value| clif.keep(value, lane, lane.ones() >> (lane.bits() / 2)));
-        clif.cursor.ins().imul(a, b)
+        if clif.is_x86 {
+            let [a, b] = pair.map(|value| clif.keep(value, lane, lane.ones() >> (lane.bits() / 2)));
+            return clif.cursor.ins().imul(a, b);
+        }
+        let half = Lane::int(lane.size() / 2);
+        let halves = pair.map(|value| self.part(clif, 0, [value; 2], half));
+        long_product(clif, halves, half, false)
+    }
+
+    fn multiply_high(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value {
+        if clif.is_x86 {
+            return multiply_high_in_halves(self, clif, pair, lane);
+        }
+        let products = [false, true].map(|is_upper| long_product(clif, pair, lane, is_upper));
+        self.part(clif, 1, products, lane)
     }
 
     fn optional(&self, _: &mut Clif<'_>, prim: Prim, _: Lane, _: &[Value], _: usize) -> Value {

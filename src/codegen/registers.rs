@@ -211,8 +211,9 @@ impl Emitter<'_> {
         let ty = match prim {
             Prim::And | Prim::Or | Prim::Xor | Prim::AndNot => clif.type_of(args[0]),
             Prim::Select if clif.is_x86 && lane == Lane::I16 => types::I8X16,
-            Prim::Select | Prim::ToFloat => vector_type(int),
-            Prim::ToInt => types::F32X4,
+            Prim::Select | Prim::ToFloat | Prim::UnsignedToFloat => vector_type(int),
+            Prim::ToInt | Prim::ToUnsigned if lane == Lane::I64 => types::F64X2,
+            Prim::ToInt | Prim::ToUnsigned => types::F32X4,
             _ => vector_type(lane),
         };
         let args: Registers = args.iter().map(|&arg| clif.cast(arg, ty)).collect();
@@ -263,22 +264,22 @@ impl Emitter<'_> {
             }
             Prim::Select if is_x86 => ins.blendv(a, b, c),
             Prim::Select => ins.bitselect(a, b, c),
-            Prim::ShiftBy(shift, count) if lane == Lane::I8 => {
+            Prim::ShiftBy(shift, count) if lane == Lane::I8 && is_x86 => {
                 let shifted = clif.shift(shift, a, Lane::I16, count);
                 clif.keep(shifted, lane, if shift == Shift::Left { 0xFF << count } else { 0xFF >> count })
             }
             Prim::ShiftBy(shift, count) => clif.shift(shift, a, lane, count),
             Prim::ShiftEach(_)
-            | Prim::UnsignedToFloat
-            | Prim::ToUnsigned
             | Prim::LeadingZeros
             | Prim::Scale
             | Prim::Permute
             | Prim::PermuteTwo
             | Prim::Bitwise(_) => unreachable!("portable loops have no {prim:?}"),
-            Prim::ToFloat => ins.fcvt_from_sint(types::F32X4, a),
+            Prim::ToFloat => ins.fcvt_from_sint(vector_type(lane), a),
+            Prim::UnsignedToFloat => ins.fcvt_from_uint(vector_type(lane), a),
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
-            Prim::ToInt => ins.fcvt_to_sint_sat(types::I32X4, a),
+            Prim::ToInt => ins.fcvt_to_sint_sat(vector_type(lane), a),
+            Prim::ToUnsigned => ins.fcvt_to_uint_sat(vector_type(lane), a),
             Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
             Prim::Const(_)
             | Prim::Load(_)

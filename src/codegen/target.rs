@@ -90,13 +90,14 @@ impl Target {
         if width == Width::Bits128 { &*self.finished } else { &*self.unprobed }
     }
 
-    /// The optional primitives all travel as carriers, so only widened loops have them.
+    /// On x86 the optional primitives all travel as carriers, so only widened loops have them.
     pub(super) fn features(&self, width: Width) -> Features {
         let is_widened = width > Width::Bits128;
         Features {
             half_floats: is_widened,
             shift_each: is_widened,
             quick_halves: width == Width::Bits256,
+            all_conversions: width == Width::Bits512 || !self.is_x86(),
             avx512: width == Width::Bits512,
         }
     }

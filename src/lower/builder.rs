@@ -176,6 +176,10 @@ impl<'a> V<'a> {
         1 << (self.lane.bits() - 1)
     }
 
+    pub fn has_all_conversions(self) -> bool {
+        self.builder.features.all_conversions
+    }
+
     pub fn has_avx512(self) -> bool {
         self.builder.features.avx512
     }
@@ -318,7 +322,7 @@ impl<'a> V<'a> {
             _ if count == 0 => value,
             Shift::RightSigned if count >= bits - 1 => value.is_negative(),
             _ if count >= bits => value.splat(0),
-            Shift::RightSigned if bits == 8 || bits == 64 && !self.has_avx512() => {
+            Shift::RightSigned if bits == 8 || bits == 64 && !self.has_all_conversions() => {
                 let sign = 1 << (bits - 1 - count);
                 ((value >> count) ^ sign) - sign
             }

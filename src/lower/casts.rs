@@ -69,7 +69,11 @@ impl V<'_> {
 
     /// An `I64` below 2⁵² as an `F64`.
     pub fn small_to_double(self) -> Self {
-        if self.has_avx512() { self.apply(Prim::ToFloat, Lane::F64, &[]) } else { (self.as_float() | TWO_52) - TWO_52 }
+        if self.has_all_conversions() {
+            self.apply(Prim::ToFloat, Lane::F64, &[])
+        } else {
+            (self.as_float() | TWO_52) - TWO_52
+        }
     }
 
     /// Clears the low `count` bits, and sets the next one if any of them was set. A later rounding then rounds once.
@@ -109,7 +113,7 @@ fn int_to_float(value: V<'_>, from: DType, to: DType) -> V<'_> {
             let too_long = if signed { !(value + (1 << 52)).below(1 << 53) } else { !value.below(1 << 53) };
             to_double(value.unless(too_long, value.sticky(12)), signed)
         }
-        (4, DType::F32) if !signed && value.has_avx512() => value.apply(Prim::UnsignedToFloat, Lane::F32, &[]),
+        (4, DType::F32) if !signed && value.has_all_conversions() => value.apply(Prim::UnsignedToFloat, Lane::F32, &[]),
         (4, DType::F32) if !signed => {
             let [high, low] = [value >> 16, value & 0xFFFF].map(|part| part.apply(Prim::ToFloat, Lane::F32, &[]));
             high * 65536.0 + low
@@ -128,7 +132,7 @@ fn int_to_float(value: V<'_>, from: DType, to: DType) -> V<'_> {
 
 /// Each half becomes a float exactly, by being set under an exponent. Only their sum rounds.
 pub(super) fn to_double(value: V<'_>, signed: bool) -> V<'_> {
-    if value.has_avx512() {
+    if value.has_all_conversions() {
         return value.apply(if signed { Prim::ToFloat } else { Prim::UnsignedToFloat }, Lane::F64, &[]);
     }
     let offset = TWO_52 * TWO_32 + if signed { TWO_32 * TWO_32 / 2.0 } else { 0.0 };
@@ -139,7 +143,7 @@ pub(super) fn to_double(value: V<'_>, signed: bool) -> V<'_> {
 
 /// An `F64` as a 64-bit integer, truncated. It must fit.
 pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
-    if value.has_avx512() {
+    if value.has_all_conversions() {
         return value.apply(if signed { Prim::ToInt } else { Prim::ToUnsigned }, Lane::I64, &[]);
     }
     let whole = value.round(Rounding::TowardZero);
@@ -149,8 +153,11 @@ pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
 }
 
 fn float_to_int(value: V<'_>, to: DType) -> V<'_> {
-    let value =
-        if to.size() == 8 || to == DType::U32 && !value.has_avx512() { value.to_float(Lane::F64) } else { value };
+    let value = if to.size() == 8 || to == DType::U32 && !value.has_all_conversions() {
+        value.to_float(Lane::F64)
+    } else {
+        value
+    };
     let (least, greatest) = to.int_range();
     // `max` turns a NaN into the least value, which is the right one if that is 0.
     let number = if least == 0 { value } else { value & value.eq(value) };

@@ -95,7 +95,7 @@ fn through_floats<'a>(a: V<'a>, b: V<'a>, may_leave: bool) -> V<'a> {
     let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
     // The half keeps the exact quotient further from a whole number than two roundings can move it.
     let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);
-    let whole = |value: V<'a>| match value.has_avx512() {
+    let whole = |value: V<'a>| match value.has_all_conversions() {
         true => from_double(value, true),
         false => ((value.round(Rounding::TowardZero) + TWO_52) ^ TWO_52).as_int(),
     };

@@ -60,6 +60,8 @@ pub(crate) struct Features {
     pub shift_each: bool,
     /// Whether [`Prim::MulHalves`] is so much quicker than a 64-bit [`Prim::Mul`] that three of them should replace it.
     pub quick_halves: bool,
+    /// Every conversion between integers and floats of one size, and the signed shift of 64 bits.
+    pub all_conversions: bool,
     /// All other primitives that are [optional](Prim::is_optional).
     pub avx512: bool,
 }

@@ -53,6 +53,9 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
             features.shift_each
         }
         (Prim::Permute, Lane::I32) => features.shift_each,
+        (Prim::ToFloat, Lane::F64)
+        | (Prim::ToInt | Prim::ShiftBy(Shift::RightSigned, _), Lane::I64)
+        | (Prim::UnsignedToFloat | Prim::ToUnsigned, _) => features.all_conversions,
         // Cranelift has a sequence for it.
         (Prim::Mul, _) => !features.quick_halves || lane != Lane::I64,
         _ => features.avx512 || !prim.is_optional(lane),

@@ -36,7 +36,7 @@ pub fn whole_part(logarithm: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
 
 /// The whole part of such a fixed-point sum as a float, and bits whose fraction is that of the sum.
 fn exponent(bits: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
-    if bits.lane == Lane::I32 || bits.has_avx512() {
+    if bits.lane == Lane::I32 || bits.has_all_conversions() {
         let (moved, lane) = (bits + offset, bits.as_float().lane);
         return (moved.shift(Shift::RightSigned, bits.fraction_bits()).apply(Prim::ToFloat, lane, &[]), moved);
     }
