@@ -30,6 +30,8 @@ mod indexing;
 mod language;
 mod layouts;
 mod limits;
+#[cfg(feature = "cli")]
+mod manual;
 mod misreadings;
 mod missing;
 mod properties;
