@@ -89,7 +89,7 @@ fn old_cpus_touch_arrays_only_by_moves() {
     }
 }
 
-#[cfg(all(unix, target_arch = "x86_64"))]
+#[cfg(target_arch = "x86_64")]
 #[test]
 fn each_width_is_used_wherever_the_cpu_has_it() {
     use std::arch::is_x86_feature_detected as has;
