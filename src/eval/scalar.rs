@@ -91,12 +91,25 @@ pub(crate) fn angle_factor(op: Op, dtype: DType) -> f64 {
     working(dtype, if op == Op::Deg2Rad { pi / 180.0 } else { 180.0 / pi })
 }
 
+/// Which of two zeros comes out of this and [`fmin`] is free, but must be the same on every path.
+fn fmax(a: f64, b: f64) -> f64 {
+    let [a, b] = [a, b].map(quiet);
+    if a > b || b.is_nan() { a } else { b }
+}
+
+fn fmin(a: f64, b: f64) -> f64 {
+    let [a, b] = [a, b].map(quiet);
+    if a < b || b.is_nan() { a } else { b }
+}
+
+/// On Arm, Rust may compile a comparison and a choice to `fmaxnm`, which passes over a NaN only if it is quiet.
+fn quiet(value: f64) -> f64 {
+    if value.is_nan() { f64::NAN } else { value }
+}
+
 fn on_floats(op: Op, dtype: DType, operands: [Scalar; 3]) -> Scalar {
     let [a, b, c] = operands.map(Scalar::to_f64);
     let round = |value| working(dtype, value);
-    // Which of two zeros comes out is free, but must be the same on every path.
-    let fmax = |a: f64, b: f64| if a > b || b.is_nan() { a } else { b };
-    let fmin = |a: f64, b: f64| if a < b || b.is_nan() { a } else { b };
     let unrounded = match op {
         Op::Select => return operands[usize::from(c == 0.0)],
         Op::Nextafter => return next_after(operands[0], operands[1]),
