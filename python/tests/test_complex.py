@@ -71,6 +71,15 @@ def test_pairs_of_special_values(name, dtype):
     assert_same(mapfuse.evaluate(f"{name}(z, w)"), getattr(np, name)(z, w), epsilons, signed_zeros=name != "power")
 
 
+@pytest.mark.parametrize("dtype", COMPLEX)
+def test_special_values_over_real_ones(dtype):
+    z = specials(dtype)[:, None]
+    limits = np.finfo(dtype)
+    reals = np.array([*SPECIAL, limits.smallest_subnormal, -limits.tiny, limits.max], limits.dtype)
+    for divisor in [reals, np.arange(-2, 3, dtype="i1"), *SPECIAL, 0]:
+        assert_same(mapfuse.evaluate("z / divisor"), z / divisor)
+
+
 @pytest.mark.parametrize(("dtype", "partner"), list(itertools.product(["i2", "f2", "f8", *COMPLEX], PARTNERS)))
 def test_every_pair_of_types(dtype, partner):
     own = ordinary(dtype, [70]) + np.dtype(dtype).type(1)

@@ -33,6 +33,13 @@ pub(super) static QUOTIENT: Formula = Formula::new(&[
     where(by_zero, x, re) * inverse, where(by_zero, y, im) * inverse",
 ]);
 
+/// `QUOTIENT` where `v` is +0, with the same results. The ratio is then a zero, which still sets the sign of a zero
+/// part, and turns a part beside an infinite one into NaN.
+pub(super) static QUOTIENT_BY_REAL: Formula = Formula::new(&["
+    ratio = copysign(0.0, u)
+    inverse = 1 / (u + 0.0)
+    where(u == 0, x, x + y*ratio) * inverse, where(u == 0, y, y - x*ratio) * inverse"]);
+
 /// As Python has it.
 pub(super) static PLAIN_QUOTIENT: Formula =
     Formula::new(&[SMITH, "where(by_zero, x*inf, re / divisor), where(by_zero, y*inf, im / divisor)"]);

@@ -38,6 +38,9 @@ impl Typer {
             Mul | Square if ty.is_weak() => self.inline(&arithmetic::PLAIN_PRODUCT, &[x, y, u, v])?,
             Mul | Square => self.inline(&arithmetic::PRODUCT, &[x, y, u, v])?,
             TrueDivide | Divide if ty.is_weak() => self.inline(&arithmetic::PLAIN_QUOTIENT, &[x, y, u, v])?,
+            TrueDivide | Divide if self.is_real(operands[1]) => {
+                self.inline(&arithmetic::QUOTIENT_BY_REAL, &[x, y, u])?
+            }
             TrueDivide | Divide => self.inline(&arithmetic::QUOTIENT, &[x, y, u, v])?,
             Power | Pow => self.complex_power(z, w, self.as_literal(operands[1]))?,
             Exp if self.is_imaginary(operands[0]) => [self.apply(Cos, &[y])?, self.apply(Sin, &[y])?],
@@ -71,9 +74,13 @@ impl Typer {
         }
     }
 
+    fn is_real(&self, id: NodeId) -> bool {
+        !self.ty(id).dtype().is_complex()
+    }
+
     fn stays_imaginary(&self, builtin: Builtin, operands: &[NodeId]) -> bool {
         let is_imaginary = |index: usize| self.is_imaginary(operands[index]);
-        let is_real = |index: usize| !self.ty(operands[index]).dtype().is_complex();
+        let is_real = |index: usize| self.is_real(operands[index]);
         match builtin {
             Builtin::Neg | Builtin::Conj => is_imaginary(0),
             Builtin::Add | Builtin::Sub => is_imaginary(0) && is_imaginary(1),
