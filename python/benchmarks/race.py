@@ -86,6 +86,9 @@ def pinned(threads: int, work: Callable[..., Any], *arguments: Any) -> Any:
     """Runs `work` in a new process that has only so many cores from its start."""
     # OpenMP's threads would spin for 200 ms after a peer's turn, on the cores of the next tool.
     os.environ["KMP_BLOCKTIME"] = "10"
+    # glibc might hand a peer's temporaries back to the system after each call, and the next would fault them in again.
+    os.environ["MALLOC_MMAP_THRESHOLD_"] = str(32 << 20)
+    os.environ["MALLOC_TRIM_THRESHOLD_"] = str(1 << 30)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(cores)[-threads:])
     try:
@@ -132,7 +135,7 @@ def chart(path: Path, chosen: list[Workload], results: dict[str, dict[str, Times
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "mapfuse", "font.family": "sans-serif"})
     names = [workload.name for workload in chosen]
     figure, panels = plt.subplots(
-        1, len(results), figsize=(9, 6), sharex=True, sharey=True, squeeze=False, layout="constrained"
+        1, len(results), figsize=(9, 8), sharex=True, sharey=True, squeeze=False, layout="constrained"
     )
     for panel, (title, times) in zip(panels[0], results.items(), strict=True):
         leads = [lead(times[name]) for name in names]
