@@ -7,6 +7,8 @@ use crate::agreement::{compile, random_array, unless_refused, ways};
 use crate::random::Random;
 
 const PAGE: usize = 4096;
+/// These need more than the loader gives a loop: a combiner, a count of elements, or each element's position.
+const LEFT_OUT: [&str; 8] = ["reduce", "size", "mean", "nanmean", "argmin", "argmax", "nanargmin", "nanargmax"];
 
 /// As the loader numbers them.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,14 +36,16 @@ fn arguments(dtype: DType, arity: usize, mode: Mode, uniform: bool) -> Vec<Array
 }
 
 /// Each angle with what the library's scalar helper gives for it, which the loader's C library might round otherwise.
-fn helper_answers(text: &str, angles: &Array) -> Vec<u8> {
-    let function = match &text[..4] {
-        "sin(" => libm::sin,
-        "cos(" => libm::cos,
-        "tan(" => libm::tan,
+fn helper_answers(text: &str, operand: &Array) -> Vec<u8> {
+    let (function, scale): (fn(f64) -> f64, f64) = match text {
+        "sin(_1)" => (libm::sin, 1.0),
+        "cos(_1)" => (libm::cos, 1.0),
+        "tan(_1)" => (libm::tan, 1.0),
+        "sinc(_1)" => (libm::sin, std::f64::consts::PI),
         _ => return Vec::new(),
     };
-    angles.scalars().map(Scalar::to_f64).flat_map(|angle| [angle, function(angle)]).flat_map(f64::to_le_bytes).collect()
+    let angles = operand.scalars().map(|value| scale * value.to_f64());
+    angles.flat_map(|angle| [angle, function(angle)]).flat_map(f64::to_le_bytes).collect()
 }
 
 /// Each program's text, how many inputs it has, and its kind of loop.
@@ -51,7 +55,7 @@ fn programs() -> Vec<(String, usize, Mode)> {
     for function in mapfuse::functions()
         .into_iter()
         .filter(|function| function.is_element_wise || function.is_reduction)
-        .filter(|function| !["reduce", "size", "mean", "nanmean"].contains(&function.names[0]))
+        .filter(|function| !LEFT_OUT.contains(&function.names[0]))
     {
         let arity = function.required;
         let call = format!("{}({}", function.names[0], ["_1", "_2", "_3"][..arity].join(", "));
