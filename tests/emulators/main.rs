@@ -13,6 +13,7 @@ mod programs;
 #[path = "../support/random.rs"]
 mod random;
 
+use std::f64::consts::PI;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -22,6 +23,7 @@ use mapfuse::{DType, Scalar};
 use jobs::{Job, Jobs};
 
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/emulators");
+const PI_IN_F16: f32 = 3.140625;
 
 /// Runs a command whose words hold no spaces, in a folder that has a copy of the sources.
 fn run(folder: &Path, command: &str) -> Output {
@@ -78,11 +80,18 @@ fn every_op_gives_the_same_bits_with_avx512() {
 }
 
 /// Bochs 2.7 gets three conversions wrong. `vcvtps2ph` rounds ties away from zero, `vcvtudq2ps` ignores the last bit of
-/// a number past 2³¹, and `vcvttpd2uqq`, which 64-bit division uses too, overflows from 2⁶³ on.
+/// a number past 2³¹, and `vcvttpd2uqq`, which 64-bit division uses too, overflows from 2⁶³ on. Its fused
+/// multiply-add gives 0 for an `f64` result under 2⁻⁶² of the addend, which the sine of a whole multiple of π can meet.
 fn is_a_fault_of_bochs(job: &Job, index: usize, found: Scalar, expected: Scalar) -> bool {
     let first = || job.arguments[0].scalars().nth(index).unwrap();
     let is_one_of = |calls: &[&str]| calls.iter().any(|call| job.text.starts_with(call));
     match expected.dtype() {
+        DType::F16 if is_one_of(&["sinc("]) && is_a_tie_in_f16(PI_IN_F16 * first().to_f64() as f32) => true,
+        DType::F64 if is_one_of(&["sinc("]) => {
+            let angle = PI * first().to_f64();
+            let rest = PI.mul_add(first().to_f64(), -angle);
+            rest != 0.0 && rest.abs() < angle.abs() * 2_f64.powi(-62)
+        }
         DType::F16 => found.ulps_from(expected) == 1,
         DType::F32 if is_one_of(&["f32("]) => first().dtype() == DType::U32 && found.ulps_from(expected) == 1,
         DType::U64 if is_one_of(&["u64(", "Divide(", "floor_divide(", "mod(", "fmod("]) => {
@@ -90,4 +99,9 @@ fn is_a_fault_of_bochs(job: &Job, index: usize, found: Scalar, expected: Scalar)
         }
         _ => false,
     }
+}
+
+/// An `f32` has 13 more bits than an `f16`.
+fn is_a_tie_in_f16(value: f32) -> bool {
+    value.to_bits() % (1 << 13) == 1 << 12
 }
