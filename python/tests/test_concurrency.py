@@ -1,8 +1,11 @@
 """Threads, the interpreter's lock, and child processes."""
 
 import multiprocessing
+import os
 import signal
+import subprocess
 import sys
+import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -47,6 +50,25 @@ def test_another_thread_runs_during_a_long_call(shapes):
         sys.setswitchinterval(interval)
     watcher.join()
     assert seen == [True]
+
+
+def test_a_library_may_release_a_result_while_it_has_let_go_of_the_lock():
+    code = """
+        import mapfuse, polars
+
+        class Derived:
+            def __getitem__(self, name):
+                column = mapfuse.apply("x + 1", x=polars.Series([1.0, 2.0]))
+                column.append(polars.Series([3.0]))
+                column.rechunk(in_place=True)
+                return column.to_numpy()
+
+        print(mapfuse.evaluate("a * 2", Derived()))
+    """
+    # Python's debugging allocator ends the process if anything is freed without the lock.
+    environment = {**os.environ, "PYTHONMALLOC": "debug"}
+    printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(code)], env=environment, text=True)
+    assert printed.strip() == "[4. 6. 6.]"
 
 
 @pytest.fixture
