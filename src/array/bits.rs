@@ -1,6 +1,6 @@
 //! Bools that are packed eight to a byte, least significant bit first, as Arrow's are.
 //!
-//! The pointer and the strides of such an array count bits, so the runtime steps through it as through any other. Its
+//! The address and the strides of such an array count bits, so the runtime steps through it as through any other. Its
 //! elements reach a loop through a buffer of bytes.
 
 #![expect(unsafe_code, reason = "reads and writes through raw pointers")]
@@ -10,45 +10,57 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use super::planes::{CopyAxis, for_each_row};
 
-/// The pointer that stands for bit `offset` after `byte`. `None` for an address whose top three bits are in use.
-pub(super) fn bit_pointer(byte: *const u8, offset: usize) -> Option<*mut u8> {
-    let address = byte.expose_provenance().checked_mul(8)?.checked_add(offset)?;
-    Some(std::ptr::without_provenance_mut(address))
+/// Where one bit lies, as eight times its byte's address plus its place in that byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BitAddress(usize);
+
+impl BitAddress {
+    /// The bit that is `offset` bits after the start of `byte`. `None` for a pointer whose top three bits are in use.
+    pub(super) fn new(byte: *const u8, offset: usize) -> Option<Self> {
+        byte.expose_provenance().checked_mul(8)?.checked_add(offset).map(Self)
+    }
+
+    #[inline]
+    pub(super) fn offset(self, bits: isize) -> Self {
+        Self(self.0.wrapping_add_signed(bits))
+    }
+
+    /// The byte that holds the bit.
+    pub(super) fn byte(self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.0 / 8)
+    }
+
+    /// # Safety
+    ///
+    /// The bit's byte must be valid to read.
+    pub(super) unsafe fn read(self) -> bool {
+        // SAFETY: the caller vouches for the byte.
+        unsafe { self.byte().read() >> (self.0 % 8) & 1 == 1 }
+    }
+
+    /// Changes the bit atomically, since another thread's tile may end in the same byte.
+    ///
+    /// # Safety
+    ///
+    /// The bit's byte must be valid to read and write.
+    pub(super) unsafe fn write(self, value: bool) {
+        // SAFETY: the caller vouches for the byte. One that is shared is only ever written here.
+        let byte = unsafe { AtomicU8::from_ptr(self.byte()) };
+        let mask = 1 << (self.0 % 8);
+        match value {
+            false => byte.fetch_and(!mask, Relaxed),
+            true => byte.fetch_or(mask, Relaxed),
+        };
+    }
 }
 
-fn byte_of(bit: usize) -> *mut u8 {
-    std::ptr::with_exposed_provenance_mut(bit / 8)
-}
-
-/// # Safety
-///
-/// The bit's byte must be valid to read.
-pub(super) unsafe fn read_bit(bit: usize) -> u8 {
-    // SAFETY: the caller vouches for the byte.
-    unsafe { byte_of(bit).read() >> (bit % 8) & 1 }
-}
-
-/// Another thread's tile may end in the same byte, so the change is atomic.
-///
-/// # Safety
-///
-/// The bit's byte must be valid to read and write.
-unsafe fn write_bit(bit: usize, value: u8) {
-    // SAFETY: the caller vouches for the byte. One that is shared is only ever written here.
-    let (byte, mask) = (unsafe { AtomicU8::from_ptr(byte_of(bit)) }, 1 << (bit % 8));
-    match value {
-        0 => byte.fetch_and(!mask, Relaxed),
-        _ => byte.fetch_or(mask, Relaxed),
-    };
-}
-
-/// The columns of a contiguous row that fill whole bytes, if it starts at this `bit`.
-fn whole_bytes(bit: usize, length: usize) -> Range<usize> {
-    let start = (bit.wrapping_neg() % 8).min(length);
+/// The columns of a contiguous row that fill whole bytes, if the row starts at the bit `first`.
+fn whole_bytes(first: BitAddress, length: usize) -> Range<usize> {
+    let start = (first.0.wrapping_neg() % 8).min(length);
     start..start + (length - start) / 8 * 8
 }
 
-/// The columns that are left beside those.
+/// The columns of a row before and after those that fill `whole` bytes.
 fn edges(whole: &Range<usize>, length: usize) -> impl Iterator<Item = isize> {
     (0..whole.start as isize).chain(whole.end as isize..length as isize)
 }
@@ -58,15 +70,16 @@ fn edges(whole: &Range<usize>, length: usize) -> impl Iterator<Item = isize> {
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to read from `from` and to write at `to`.
-pub(super) unsafe fn unpack(from: *const u8, to: *mut u8, axes: &[CopyAxis]) {
-    for_each_row(from, to, axes, &mut |from, to, row| {
-        let first = from.addr();
+pub(super) unsafe fn unpack(from: BitAddress, to: *mut u8, axes: &[CopyAxis]) {
+    for_each_row(0, 0, axes, &mut |from_offset, to_offset, row| {
+        let first = from.offset(from_offset);
+        let to = to.wrapping_offset(to_offset);
         let whole = if (row.from, row.to) == (1, 1) { whole_bytes(first, row.length) } else { 0..0 };
         // SAFETY: the whole bytes and the edges are the row's columns.
         unsafe {
-            spread(byte_of(first + whole.start), to.add(whole.start), whole.len() / 8);
+            spread(first.offset(whole.start as isize).byte(), to.add(whole.start), whole.len() / 8);
             for column in edges(&whole, row.length) {
-                to.offset(column * row.to).write(read_bit(first.wrapping_add_signed(column * row.from)));
+                to.offset(column * row.to).write(first.offset(column * row.from).read().into());
             }
         }
     });
@@ -77,11 +90,13 @@ pub(super) unsafe fn unpack(from: *const u8, to: *mut u8, axes: &[CopyAxis]) {
 /// # Safety
 ///
 /// As for [`unpack`].
-pub(super) unsafe fn pack(from: *const u8, to: *mut u8, axes: &[CopyAxis]) {
-    for_each_row(from, to, axes, &mut |from, to, row| {
-        let first = to.addr();
+pub(super) unsafe fn pack(from: *const u8, to: BitAddress, axes: &[CopyAxis]) {
+    for_each_row(0, 0, axes, &mut |from_offset, to_offset, row| {
+        let from = from.wrapping_offset(from_offset);
+        let first = to.offset(to_offset);
         let whole = if matches!((row.from, row.to), (0 | 1, 1)) { whole_bytes(first, row.length) } else { 0..0 };
-        let (bytes, count) = (byte_of(first + whole.start), whole.len() / 8);
+        let bytes = first.offset(whole.start as isize).byte();
+        let count = whole.len() / 8;
         // SAFETY: the whole bytes and the edges are the row's columns.
         unsafe {
             match row.from {
@@ -90,7 +105,7 @@ pub(super) unsafe fn pack(from: *const u8, to: *mut u8, axes: &[CopyAxis]) {
                 _ => squeeze(from.add(whole.start), bytes, count),
             }
             for column in edges(&whole, row.length) {
-                write_bit(first.wrapping_add_signed(column * row.to), from.offset(column * row.from).read());
+                first.offset(column * row.to).write(from.offset(column * row.from).read() != 0);
             }
         }
     });

@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code, reason = "copies through raw pointers")]
 
+use super::address::Address;
 use super::bits::{pack, unpack};
 use super::counting::count;
 use super::planes::{CopyAxis, repeat_along_rows, walk};
@@ -13,29 +14,33 @@ const WORTH_A_LOOP: usize = 8;
 /// The most bytes that move as one element.
 const LONGEST_PIECE: usize = 32;
 
-/// Copies elements of `size` bytes, and decodes them on the way. It spoils `axes`.
+/// Copies elements of `size` bytes, and may reorder or change `axes` on the way.
+///
+/// One side must be plain, and `encoding` is that of the other.
 ///
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to read from `from` and to write at `to`, and the two apart.
 #[inline]
-pub(crate) unsafe fn copy(
-    mut from: *const u8,
-    mut to: *mut u8,
-    axes: &mut [CopyAxis],
-    mut size: usize,
-    encoding: Encoding,
-) {
-    let is_plain = encoding == Encoding::Plain;
+pub(crate) unsafe fn copy(from: Address, to: Address, axes: &mut [CopyAxis], size: usize, encoding: Encoding) {
     // SAFETY: the axes are the caller's.
     unsafe {
-        match encoding {
-            Encoding::Counted => return count(from, to, axes, size),
-            Encoding::Bits => return unpack(from, to, axes),
-            Encoding::IntoBits => return pack(from, to, axes),
-            Encoding::Plain | Encoding::Swapped | Encoding::SwappedParts => {}
+        match (from, to) {
+            (Address::Byte(from), Address::Byte(to)) => copy_bytes(from, to, axes, size, encoding),
+            (Address::Count(start), Address::Byte(to)) => count(start, to, axes, size),
+            (Address::Bit(from), Address::Byte(to)) => unpack(from, to, axes),
+            (Address::Byte(from), Address::Bit(to)) => pack(from, to, axes),
+            (_, Address::Bit(_) | Address::Count(_)) => unreachable!("nothing copies from {from:?} to {to:?}"),
         }
     }
+}
+
+/// # Safety
+///
+/// As for [`copy`].
+#[inline]
+unsafe fn copy_bytes(mut from: *const u8, mut to: *mut u8, axes: &mut [CopyAxis], mut size: usize, encoding: Encoding) {
+    let is_plain = encoding == Encoding::Plain;
     if let [CopyAxis { length, from: from_stride, to: to_stride }] = *axes
         && [from_stride, to_stride] == [size as isize; 2]
         && is_plain
@@ -100,7 +105,7 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
     if to.shape.contains(&0) {
         return;
     }
-    let encoding = if to.encoding == Encoding::Plain { from.encoding } else { to.encoding.reversed() };
+    let encoding = if to.encoding == Encoding::Plain { from.encoding } else { to.encoding };
     // Along an axis of stride 0, one write does for all.
     let length = |back| if to.stride(back) == 0 { 1 } else { to.length(back) };
     let axes =
@@ -108,8 +113,8 @@ pub(crate) unsafe fn copy_array(from: &Raw, to: &Raw) {
     // SAFETY: the axes reach the elements of `to`, and for each the one that is broadcast to it.
     unsafe {
         copy(
-            from.pointer,
-            to.pointer,
+            from.address,
+            to.address,
             &mut axes.filter(|axis| axis.length > 1).collect::<Dims<_>>(),
             to.dtype.size(),
             encoding,

@@ -1,4 +1,4 @@
-//! Writes the elements of a [counted](super::Encoding::Counted) array, which are the positions that `argmin` folds.
+//! Writes out the values of a [counter](super::Address::Count), such as the positions that `argmin` folds.
 
 #![expect(unsafe_code, reason = "writes through raw pointers")]
 
@@ -9,14 +9,14 @@ use super::planes::{CopyAxis, for_each_row};
 /// # Safety
 ///
 /// Every element that the axes reach must be valid to write at `to`. Its `size` must be 4 or 8.
-pub(super) unsafe fn count(from: *const u8, to: *mut u8, axes: &[CopyAxis], size: usize) {
-    for_each_row(from, to, axes, &mut |from, to, row| {
-        let (first, step) = (from.addr() >> size.ilog2(), row.from >> size.ilog2());
+pub(super) unsafe fn count(start: isize, to: *mut u8, axes: &[CopyAxis], size: usize) {
+    for_each_row(start, 0, axes, &mut |first, offset, row| {
+        let to = to.wrapping_offset(offset);
         // SAFETY: the row is the caller's, and each type has the elements' size.
         unsafe {
             match size {
-                4 => write_row(to, row, first as i32, |value| value.wrapping_add(step as i32)),
-                _ => write_row(to, row, first as i64, |value| value.wrapping_add(step as i64)),
+                4 => write_row(to, row, first as i32, |value| value.wrapping_add(row.from as i32)),
+                _ => write_row(to, row, first as i64, |value| value.wrapping_add(row.from as i64)),
             }
         }
     });

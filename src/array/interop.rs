@@ -3,14 +3,15 @@
 use ndarray::{ArrayBase, ArrayD, ArrayView, ArrayViewD, ArrayViewMut, DataMut, Dimension};
 
 use super::raw::{Encoding, Raw};
-use super::{Array, View, ViewMut};
+use super::{Address, Array, View, ViewMut};
 use crate::error::{Result, error};
 use crate::expr::Element;
 
 fn raw<T: Element>(pointer: *const T, shape: &[usize], strides: &[isize]) -> Raw {
     // ndarray's strides count elements.
     let strides = strides.iter().map(|stride| stride.wrapping_mul(size_of::<T>() as isize)).collect();
-    Raw { pointer: pointer.cast_mut().cast(), dtype: T::DTYPE, encoding: Encoding::Plain, shape: shape.into(), strides }
+    let address = Address::Byte(pointer.cast_mut().cast());
+    Raw { address, dtype: T::DTYPE, encoding: Encoding::Plain, shape: shape.into(), strides }
 }
 
 impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for View<'a> {

@@ -1,5 +1,6 @@
 //! Arrays in memory: views, owned arrays, copies and overlap. Nothing here knows of programs.
 
+mod address;
 mod arena;
 mod bits;
 #[cfg(target_arch = "x86_64")]
@@ -19,6 +20,7 @@ mod transpose;
 mod validity;
 mod view;
 
+pub(crate) use address::Address;
 pub(crate) use arena::Arena;
 pub(crate) use buffer::{Buffer, too_large};
 pub(crate) use copy::{copy, copy_array};

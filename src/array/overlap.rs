@@ -78,7 +78,7 @@ pub(crate) fn coincide(input: &Raw, output: &Raw) -> bool {
     let rank = input.shape.len().max(output.shape.len());
     // A thread would read a byte of bits while another writes its neighbours.
     ![input.encoding, output.encoding].contains(&Encoding::Bits)
-        && input.pointer == output.pointer
+        && input.address == output.address
         && input.dtype.size() == output.dtype.size()
         && (0..rank).all(|back| input.stride(back) == output.stride(back))
 }

@@ -134,24 +134,14 @@ pub(super) unsafe fn repeat_along_rows(
     }
 }
 
-/// Visits where each row starts on both sides. The first of the `axes` is the row's.
-pub(super) fn for_each_row(
-    from: *const u8,
-    to: *mut u8,
-    axes: &[CopyAxis],
-    visit: &mut impl FnMut(*const u8, *mut u8, CopyAxis),
-) {
+/// Visits the offsets at which each row starts on both sides. The first of the `axes` is the row's.
+pub(super) fn for_each_row(from: isize, to: isize, axes: &[CopyAxis], visit: &mut impl FnMut(isize, isize, CopyAxis)) {
     match *axes {
         [] => visit(from, to, CopyAxis { length: 1, from: 0, to: 0 }),
         [row] => visit(from, to, row),
         [ref inner @ .., outer] => {
             for step in 0..outer.length as isize {
-                for_each_row(
-                    from.wrapping_offset(step * outer.from),
-                    to.wrapping_offset(step * outer.to),
-                    inner,
-                    visit,
-                );
+                for_each_row(from + step * outer.from, to + step * outer.to, inner, visit);
             }
         }
     }

@@ -1,18 +1,19 @@
-//! An array as a pointer, a shape and strides, with no claim on the memory.
+//! An array as an address, a shape and strides, with no claim on the memory.
 
 use std::ops::Range;
 
+use super::address::Address;
 use crate::expr::DType;
 use crate::shape::Dims;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Raw {
     /// The element whose indexes are all 0.
-    pub pointer: *mut u8,
+    pub address: Address,
     pub dtype: DType,
     pub encoding: Encoding,
     pub shape: Dims,
-    /// In bytes.
+    /// In the unit of the address, which is mostly bytes.
     pub strides: Dims<isize>,
 }
 
@@ -24,21 +25,13 @@ pub(crate) enum Encoding {
     Swapped,
     /// Those of each part of a complex number do.
     SwappedParts,
-    /// There is no memory. Each is an integer, which is its address over its size.
+    /// A counter gives them, and they take no memory.
     Counted,
-    /// Bools in a bit each. The pointer and the strides count bits.
+    /// They are bools in a bit each.
     Bits,
-    /// What a copy into such an array does. No array has it.
-    IntoBits,
 }
 
 impl Encoding {
-    /// What encodes plain elements in this way.
-    #[inline]
-    pub fn reversed(self) -> Self {
-        if self == Self::Bits { Self::IntoBits } else { self }
-    }
-
     /// What the other byte order means for `dtype`.
     pub fn swapped(dtype: DType) -> Self {
         match dtype.size() {
@@ -59,19 +52,19 @@ pub(crate) fn dims<T: Copy + Default>(values: &[T]) -> Dims<T> {
 impl Raw {
     /// An array in C order.
     #[inline]
-    pub fn dense(pointer: *mut u8, dtype: DType, shape: &[usize]) -> Self {
+    pub fn dense(address: impl Into<Address>, dtype: DType, shape: &[usize]) -> Self {
         let (mut strides, mut stride) = (Dims::from_elem(0, shape.len()), dtype.size() as isize);
         for (own, &length) in strides.iter_mut().zip(shape).rev() {
             (*own, stride) = (stride, stride.wrapping_mul(length as isize));
         }
-        Self { pointer, dtype, encoding: Encoding::Plain, shape: dims(shape), strides }
+        Self { address: address.into(), dtype, encoding: Encoding::Plain, shape: dims(shape), strides }
     }
 
     /// A 0-d array over the first bytes of `words`.
     #[inline]
     pub fn scalar(words: &[u64; 2], dtype: DType) -> Self {
-        let pointer = std::ptr::from_ref(words).cast_mut().cast();
-        Self { pointer, dtype, encoding: Encoding::Plain, shape: Dims::new(), strides: Dims::new() }
+        let address = Address::Byte(std::ptr::from_ref(words).cast_mut().cast());
+        Self { address, dtype, encoding: Encoding::Plain, shape: Dims::new(), strides: Dims::new() }
     }
 
     /// Whether the array is in C order without gaps, and in this machine's byte order.
@@ -97,19 +90,24 @@ impl Raw {
         if self.length(back) == 1 { 0 } else { self.strides[self.shape.len() - 1 - back] }
     }
 
-    /// The addresses from the first byte to the last, of an array that lies in memory. `None` if it has no element.
+    /// The bytes from the array's lowest to its highest. `None` if it takes no memory.
     #[inline]
     pub fn addresses(&self) -> Option<Range<usize>> {
-        let mut addresses = self.pointer.addr()..self.pointer.addr().wrapping_add(self.dtype.size());
+        let (mut lowest, mut highest) = (0_isize, 0_isize);
         for (&length, &stride) in self.shape.iter().zip(&self.strides) {
             let span = stride.wrapping_mul(length.checked_sub(1)? as isize);
-            addresses.start = addresses.start.wrapping_add_signed(span.min(0));
-            addresses.end = addresses.end.wrapping_add_signed(span.max(0));
+            lowest = lowest.wrapping_add(span.min(0));
+            highest = highest.wrapping_add(span.max(0));
         }
-        Some(if self.encoding == Encoding::Bits { addresses.start / 8..addresses.end.div_ceil(8) } else { addresses })
+        let [first, last] = match self.address {
+            Address::Byte(pointer) => [lowest, highest].map(|offset| pointer.wrapping_offset(offset)),
+            Address::Bit(bit) => [lowest, highest].map(|offset| bit.offset(offset).byte()),
+            Address::Count(_) => return None,
+        };
+        Some(first.addr()..last.addr().wrapping_add(self.dtype.size()))
     }
 
-    /// The same as offsets from the pointer, for any shape and strides, also those that no memory could hold.
+    /// The offsets of the array's first byte and of its end, even for a shape that no memory could hold.
     pub fn reach(&self) -> Option<(i128, i128)> {
         let spans =
             self.shape.iter().zip(&self.strides).map(|(&length, &stride)| (length as i128 - 1) * stride as i128);

@@ -112,7 +112,10 @@ mod tests {
     use crate::expr::DType;
 
     fn raw(address: usize, shape: &[usize], strides: &[isize]) -> Raw {
-        Raw { strides: strides.into(), ..Raw::dense(std::ptr::without_provenance_mut(address), DType::U16, shape) }
+        Raw {
+            strides: strides.into(),
+            ..Raw::dense(std::ptr::without_provenance_mut::<u8>(address), DType::U16, shape)
+        }
     }
 
     fn suspects(arrays: &[Raw], written: usize) -> Vec<(usize, usize)> {
@@ -135,7 +138,7 @@ mod tests {
     fn bytes(raw: &Raw) -> Vec<isize> {
         let offsets = |axis: usize| (0..raw.shape[axis] as isize).map(move |index| index * raw.strides[axis]);
         let elements = offsets(0).flat_map(|row| offsets(1).map(move |column| row + column));
-        elements.flat_map(|offset| [0, 1].map(|byte| raw.pointer.addr() as isize + offset + byte)).collect()
+        elements.flat_map(|offset| [0, 1].map(|byte| raw.address.pointer().addr() as isize + offset + byte)).collect()
     }
 
     proptest! {

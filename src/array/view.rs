@@ -5,7 +5,8 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::bits::{bit_pointer, read_bit};
+use super::address::Address;
+use super::bits::BitAddress;
 use super::raw::{Encoding, Raw, dims};
 use crate::error::{Result, error};
 use crate::expr::{DType, Element, Scalar};
@@ -108,7 +109,8 @@ macro_rules! views {
             #[inline]
             pub unsafe fn from_raw_parts(pointer: $pointer, dtype: DType, shape: &[usize], strides: &[isize]) -> Self {
                 let strides = if strides.len() == shape.len() { dims(strides) } else { Dims::from_elem(0, shape.len()) };
-                Self::of(Raw { pointer: pointer as *mut u8, dtype, encoding: Encoding::Plain, shape: dims(shape), strides })
+                let address = Address::Byte(pointer as *mut u8);
+                Self::of(Raw { address, dtype, encoding: Encoding::Plain, shape: dims(shape), strides })
             }
 
             /// The same elements in another shape, in C order.
@@ -191,7 +193,7 @@ macro_rules! views {
         impl<'a, T: Element> From<&'a [Cell<T>]> for $view<'a> {
             #[inline]
             fn from(cells: &'a [Cell<T>]) -> Self {
-                Self::of(Raw::dense(cells.as_ptr().cast_mut().cast(), T::DTYPE, &[cells.len()]))
+                Self::of(Raw::dense(cells.as_ptr().cast_mut().cast::<u8>(), T::DTYPE, &[cells.len()]))
             }
         }
     };
@@ -202,19 +204,19 @@ views!(ViewMut, *mut u8, std::ptr::from_mut, &'a mut);
 impl View<'_> {
     /// The elements in C order, read one by one, which is all that the reference evaluator trusts.
     pub(crate) fn scalars(&self) -> Vec<Scalar> {
-        let Raw { pointer, dtype, encoding, shape, strides } = &self.raw;
+        let Raw { address, dtype, encoding, shape, strides } = &self.raw;
         let element = |mut index: usize| {
-            let (mut address, mut bytes) = (*pointer, [0; 16]);
+            let (mut address, mut bytes) = (*address, [0; 16]);
             for (&length, &stride) in shape.iter().zip(strides).rev() {
-                (address, index) = (address.wrapping_offset((index % length) as isize * stride), index / length);
+                (address, index) = (address.offset((index % length) as isize * stride), index / length);
             }
             if *encoding == Encoding::Bits {
                 // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
-                return Scalar::from(unsafe { read_bit(address.addr()) } == 1);
+                return Scalar::from(unsafe { address.read_bool() });
             }
             let bytes = &mut bytes[..dtype.size()];
             // SAFETY: each index is below its axis's length, and a view's elements are valid to read.
-            unsafe { address.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+            unsafe { address.pointer().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
             if *encoding != Encoding::Plain {
                 bytes.chunks_mut(dtype.part().size()).for_each(<[u8]>::reverse);
             }
@@ -235,16 +237,16 @@ fn packed(bytes: *const u8, count: usize, offset: usize, length: usize) -> Resul
     if offset.checked_add(length).is_none_or(|end| end.div_ceil(8) > count) {
         return Err(error!(Shape, "{count} bytes don't hold {length} bits from bit {offset} on"));
     }
-    let pointer =
-        bit_pointer(bytes, offset).ok_or_else(|| error!(Unsupported, "packed bits lie at a tagged address"))?;
-    Ok(Raw { encoding: Encoding::Bits, ..Raw::dense(pointer, DType::Bool, &[length]) })
+    let first =
+        BitAddress::new(bytes, offset).ok_or_else(|| error!(Unsupported, "packed bits lie at a tagged address"))?;
+    Ok(Raw { encoding: Encoding::Bits, ..Raw::dense(Address::Bit(first), DType::Bool, &[length]) })
 }
 
 fn reshaped(raw: &Raw, shape: &[usize]) -> Result<Raw> {
     if element_count(shape) != Some(contiguous_count(raw)?) {
         return Err(error!(Shape, "shape {} can't be seen as {}", Tuple(&raw.shape), Tuple(shape)));
     }
-    Ok(Raw { encoding: raw.encoding, ..Raw::dense(raw.pointer, raw.dtype, shape) })
+    Ok(Raw { encoding: raw.encoding, ..Raw::dense(raw.address, raw.dtype, shape) })
 }
 
 fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Raw> {
@@ -254,8 +256,8 @@ fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Re
     }
     // A stride that saturates is out of bounds wherever it is used.
     let strides_in_bytes = strides.iter().map(|stride| stride.saturating_mul(size as isize)).collect();
-    let pointer = whole.pointer.wrapping_add(offset.wrapping_mul(size));
-    let part = Raw { pointer, shape: shape.into(), strides: strides_in_bytes, ..whole.clone() };
+    let address = whole.address.offset(offset.wrapping_mul(size) as isize);
+    let part = Raw { address, shape: shape.into(), strides: strides_in_bytes, ..whole.clone() };
     let start = offset as i128 * size as i128;
     if part.reach().is_some_and(|(low, high)| low < -start || high > (count * size) as i128 - start) {
         return Err(error!(
@@ -270,6 +272,6 @@ fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Re
 impl View<'_> {
     /// A view in C order without any memory, for working out what a call would do. It must never be read.
     pub(crate) fn of_layout(dtype: DType, shape: &[usize]) -> Self {
-        Self::of(Raw::dense(std::ptr::null_mut(), dtype, shape))
+        Self::of(Raw::dense(Address::NOWHERE, dtype, shape))
     }
 }

@@ -13,7 +13,7 @@ use super::sections::Section;
 use super::shapes::CallShapes;
 use super::tables::Table;
 use super::temporaries::OwnArrays;
-use crate::array::{ViewMut, copy_array};
+use crate::array::{Address, ViewMut, copy_array};
 use crate::error::{Error, Result};
 use crate::expr::Scalar;
 use crate::fusion::{DerivedId, Place, Stage};
@@ -119,8 +119,8 @@ impl Call {
                     bases.push(match place {
                         // SAFETY: the stages before have written what it lies in, which is kept for as long as it is read.
                         Some(Place::Derived(id)) => unsafe { derived_base(plan, &places, *id, &mut tables)? },
-                        Some(place) => places.pointer(place),
-                        None => std::ptr::null_mut(),
+                        Some(place) => places.address(place),
+                        None => Address::NOWHERE,
                     });
                 }
                 // SAFETY: views are valid, and lie as the stages expect. A result is an output that was checked and is
@@ -132,14 +132,14 @@ impl Call {
                     let check = &plan.graph.checks[*check];
                     let dtype = plan.graph[check.node].dtype();
                     // SAFETY: the stage has just written this one element, to a temporary or a stand-in.
-                    let bytes = unsafe { std::slice::from_raw_parts(places.pointer(place), dtype.size()) };
+                    let bytes = unsafe { std::slice::from_raw_parts(places.address(place).pointer(), dtype.size()) };
                     shapes.extents.judge(&plan.graph, check, Scalar::from_bytes(dtype, bytes))?;
                 }
                 for &(fold, flags) in &stage.must_meet_elements {
                     let flags = self.own.temporary(flags).raw(arena);
                     let count = element_count(&flags.shape).unwrap_or(0);
                     // SAFETY: the flags are bytes without gaps, and the stage has just written them all.
-                    if unsafe { std::slice::from_raw_parts(flags.pointer, count) }.contains(&0) {
+                    if unsafe { std::slice::from_raw_parts(flags.address.pointer(), count) }.contains(&0) {
                         return Err(plan.graph.nothing_to_fold(fold));
                     }
                 }
@@ -167,13 +167,13 @@ type Tables = Vec<(DerivedId, Box<Table>)>;
 ///
 /// The array must be valid to read, now and whenever a stage reads the table.
 #[inline(never)]
-unsafe fn derived_base(plan: &Plan, places: &Places<'_>, id: DerivedId, tables: &mut Tables) -> Result<*mut u8> {
+unsafe fn derived_base(plan: &Plan, places: &Places<'_>, id: DerivedId, tables: &mut Tables) -> Result<Address> {
     let array = places.derived_array(id);
-    let Action::Table { is_set, .. } = plan.graph[plan.derived[id].node].action else { return Ok(array.pointer) };
+    let Action::Table { is_set, .. } = plan.graph[plan.derived[id].node].action else { return Ok(array.address) };
     let position = tables.iter().position(|&(known, _)| known == id).unwrap_or(tables.len());
     if position == tables.len() {
         // SAFETY: the array is the caller's.
         tables.push((id, Box::new(unsafe { Table::new(&array, is_set)? })));
     }
-    Ok((&raw mut tables[position].1.head).cast())
+    Ok(Address::Byte((&raw mut tables[position].1.head).cast()))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::array::{Encoding, Raw};
+use crate::array::{Address, Encoding, Raw};
 use crate::expr::DType;
 use crate::fusion::{DerivedId, Place};
 use crate::graph::{Action, Extents, NodeId, Window};
@@ -36,9 +36,9 @@ impl DerivedLayout {
         Self { origin, offset, dtype, encoding, shape, strides }
     }
 
-    pub fn raw(&self, pointer: *mut u8) -> Raw {
+    pub fn raw(&self, address: Address) -> Raw {
         Raw {
-            pointer,
+            address,
             dtype: self.dtype,
             encoding: self.encoding,
             shape: self.shape.clone(),
@@ -53,17 +53,17 @@ pub(super) fn lay_out(plan: &Plan, extents: &Extents, layout: impl Fn(NodeId, Pl
     for derived in plan.derived.values() {
         let (node, shape) = (&graph[derived.node], &extents[graph.shape(derived.node)]);
         let base = derived.base.map(|place| match place.derived().map(|id| &layouts[id]) {
-            Some(base) => (base.origin.clone(), base.offset, base.raw(std::ptr::null_mut())),
+            Some(base) => (base.origin.clone(), base.offset, base.raw(Address::NOWHERE)),
             None => (Origin::Place(place), 0, layout(node.operands[0], place)),
         });
         layouts.push(match (&node.action, base) {
-            (Action::List(bytes), _) => DerivedLayout::new(
-                Origin::List(bytes.clone()),
-                0,
-                Raw::dense(std::ptr::null_mut(), node.dtype(), shape),
-            ),
+            (Action::List(bytes), _) => {
+                DerivedLayout::new(Origin::List(bytes.clone()), 0, Raw::dense(Address::NOWHERE, node.dtype(), shape))
+            }
             (Action::Positions(_), _) => {
-                let raw = Raw { encoding: Encoding::Counted, ..Raw::dense(std::ptr::null_mut(), node.dtype(), shape) };
+                // A counter's strides count elements, as those of bytes do.
+                let in_c_order = Raw::dense(Address::NOWHERE, DType::U8, shape);
+                let raw = Raw { dtype: node.dtype(), encoding: Encoding::Counted, ..in_c_order };
                 DerivedLayout::new(Origin::Zero, 0, raw)
             }
             (Action::View(subscript), Some((origin, offset, base))) => {

@@ -70,8 +70,8 @@ pub(super) fn run_flat(
         if encoding == Encoding::Bits {
             return None;
         }
-        let pointer = places.pointer(place);
-        operands.push(TileOperand { pointer, row_stride: 0, step_stride, size: *size, encoding, access });
+        let address = places.address(place);
+        operands.push(TileOperand { address, row_stride: 0, step_stride, size: *size, encoding, access });
     }
     if has_hazard(&operands, stage.arguments.len(), count) {
         return None;
@@ -88,7 +88,8 @@ pub(super) fn run_flat(
 fn has_hazard(operands: &[TileOperand], arguments: usize, count: usize) -> bool {
     let bytes = |operand: &TileOperand| {
         let elements = if operand.access == Access::Dense { count } else { 1 };
-        operand.pointer.addr()..operand.pointer.addr() + elements * usize::from(operand.size)
+        let start = operand.address.pointer().addr();
+        start..start + elements * usize::from(operand.size)
     };
     (arguments..operands.len()).any(|result| {
         let own = bytes(&operands[result]);

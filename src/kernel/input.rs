@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 
-use crate::array::{Array, Raw, View};
+use crate::array::{Address, Array, Raw, View};
 use crate::expr::{Element, Scalar, Weak};
 use crate::graph::{InputType, Nulls, Type};
 use crate::shape::Axes;
@@ -104,10 +104,10 @@ impl<'a> Input<'a> {
 
     /// Where the first element lies, for as long as `self` is borrowed.
     #[inline]
-    pub(super) fn pointer(&self) -> *mut u8 {
+    pub(super) fn address(&self) -> Address {
         match &self.value {
-            Value::View(view) => view.raw().pointer,
-            _ => self.raw().pointer,
+            Value::View(view) => view.raw().address,
+            _ => self.raw().address,
         }
     }
 

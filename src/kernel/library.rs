@@ -36,7 +36,7 @@ impl Kernel {
         let (order, control) = (c_order(Axes::varying(domain)), Control::new(Some(1), self.knobs));
         let stage = StageNest::new(&loops, &operands, domain, &order, folding).prepare(self.knobs);
         // SAFETY: the arguments were just checked, and the results are new.
-        unsafe { stage.run(&mut operands.iter().map(|raw| raw.pointer).collect(), &control)? };
+        unsafe { stage.run(&mut operands.iter().map(|raw| raw.address).collect(), &control)? };
         Ok(results.swap_remove(0))
     }
 }

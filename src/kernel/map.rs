@@ -58,7 +58,8 @@ pub fn map_to_vec<'a, T: Element>(
     let mut vector = Vec::<T>::new();
     let count = element_count(&shape).filter(|&count| vector.try_reserve_exact(count).is_ok());
     let count = count.ok_or_else(|| too_large(T::DTYPE, &shape, &"the result"))?;
-    let Raw { pointer, strides, .. } = Raw::dense(vector.as_mut_ptr().cast(), T::DTYPE, &shape);
+    let pointer = vector.as_mut_ptr().cast::<u8>();
+    let Raw { strides, .. } = Raw::dense(pointer, T::DTYPE, &shape);
     // SAFETY: the vector has room for the shape's elements. A run that succeeds writes them all, and bools as 0 or 1.
     unsafe {
         kernel.run(&inputs, &mut [ViewMut::from_raw_parts(pointer, T::DTYPE, &shape, &strides)])?;

@@ -6,7 +6,7 @@ use std::ptr::from_ref;
 use super::Input;
 use super::derived::{DerivedLayout, Origin};
 use super::temporaries::{OwnArray, OwnArrays};
-use crate::array::{Raw, ViewMut};
+use crate::array::{Address, Raw, ViewMut};
 use crate::eval::WeakValues;
 use crate::fusion::{DerivedId, Place};
 use crate::graph::{Action, Graph, NodeId};
@@ -28,33 +28,33 @@ pub(super) struct Places<'a> {
 impl<'a> Places<'a> {
     /// Where a place's first element lies, for as long as it is borrowed.
     #[inline(always)]
-    pub fn pointer(&self, place: &'a Place) -> *mut u8 {
+    pub fn address(&self, place: &'a Place) -> Address {
         if let Some((array, arena)) = self.own_array(*place) {
-            return arena.wrapping_add(array.offset);
+            return arena.wrapping_add(array.offset).into();
         }
         match place {
-            Place::Input(index) => self.arguments.inputs[*index].pointer(),
-            Place::Output(index) => self.arguments.outputs[*index].raw().pointer,
-            Place::Weak(step) => from_ref(&self.arguments.weak[*step]).cast_mut().cast(),
-            Place::Constant(bits) => from_ref(bits).cast_mut().cast(),
-            Place::Derived(id) => self.derived_pointer(*id),
+            Place::Input(index) => self.arguments.inputs[*index].address(),
+            Place::Output(index) => self.arguments.outputs[*index].raw().address,
+            Place::Weak(step) => from_ref(&self.arguments.weak[*step]).cast_mut().cast::<u8>().into(),
+            Place::Constant(bits) => from_ref(bits).cast_mut().cast::<u8>().into(),
+            Place::Derived(id) => self.derived_address(*id),
             Place::Temporary(id) => unreachable!("{id:?} has no memory"),
         }
     }
 
     #[inline(never)]
-    fn derived_pointer(&self, id: DerivedId) -> *mut u8 {
+    fn derived_address(&self, id: DerivedId) -> Address {
         let layout = self.derived(id);
         let origin = match &layout.origin {
-            Origin::Place(place) => self.pointer(place),
-            Origin::List(bytes) => bytes.as_ptr().cast_mut(),
-            Origin::Zero => std::ptr::null_mut(),
+            Origin::Place(place) => self.address(place),
+            Origin::List(bytes) => bytes.as_ptr().cast_mut().into(),
+            Origin::Zero => Address::Count(0),
         };
-        origin.wrapping_offset(layout.offset)
+        origin.offset(layout.offset)
     }
 
     pub fn derived_array(&self, id: DerivedId) -> Raw {
-        self.derived(id).raw(self.derived_pointer(id))
+        self.derived(id).raw(self.derived_address(id))
     }
 
     fn derived(&self, id: DerivedId) -> &'a DerivedLayout {
@@ -68,7 +68,7 @@ impl<'a> Places<'a> {
             (None, Place::Input(index)) => self.arguments.inputs[index].raw(),
             (None, Place::Output(index)) => Cow::Borrowed(self.arguments.outputs[index].raw()),
             (None, Place::Derived(derived)) if !matches!(graph[id].action, Action::Table { .. }) => {
-                Cow::Owned(self.derived(derived).raw(std::ptr::null_mut()))
+                Cow::Owned(self.derived(derived).raw(Address::NOWHERE))
             }
             (None, _) => Cow::Owned(Raw::scalar(&[0; 2], graph[id].dtype())),
         }

@@ -22,13 +22,15 @@ impl Table {
     pub unsafe fn new(array: &Raw, is_set: bool) -> Result<Self> {
         let (dtype, length) = (array.dtype, element_count(&array.shape).unwrap_or(0));
         let (last, factors) = (length.saturating_sub(1) as u64, Default::default());
-        let mut head = TableHead { elements: array.pointer, length: length as u64, last, factors };
+        let mut head = TableHead { elements: std::ptr::null(), length: length as u64, last, factors };
         let mut copy = None;
         if !array.is_dense() || length * dtype.size() < SMALL_TABLE {
             let room = copy.insert(padded_room(dtype, length)?);
             // SAFETY: the caller vouches for the array, and the room is new and large enough.
             unsafe { copy_array(array, &Raw::dense(room.pointer(), dtype, &array.shape)) };
             head.elements = room.pointer();
+        } else {
+            head.elements = array.address.pointer();
         }
         if is_set {
             // SAFETY: the elements lie there without gaps.

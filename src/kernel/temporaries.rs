@@ -33,7 +33,7 @@ impl OwnArray {
 
     pub fn raw(&self, arena: *mut u8) -> Raw {
         let (dtype, shape, strides) = (self.temporary.dtype, self.shape.clone(), self.strides.clone());
-        Raw { pointer: arena.wrapping_add(self.offset), dtype, encoding: Encoding::Plain, shape, strides }
+        Raw { address: arena.wrapping_add(self.offset).into(), dtype, encoding: Encoding::Plain, shape, strides }
     }
 }
 

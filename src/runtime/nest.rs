@@ -15,16 +15,16 @@
 
 use smallvec::SmallVec;
 
-use crate::array::Encoding;
+use crate::array::{Address, Encoding};
 
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
-/// Where each of a stage's arrays starts, in one call. A nest holds no pointer, so it can serve one call after another.
-pub(crate) type Bases = SmallVec<[*mut u8; 12]>;
+/// Where each of a stage's arrays starts, in one call. A nest holds no address, so it can serve one call after another.
+pub(crate) type Bases = SmallVec<[Address; 12]>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
-    /// Which of the [`Bases`] it lies in, and how many bytes from there.
+    /// Which of the [`Bases`] it lies in, and how far from there.
     pub base: usize,
     pub offset: isize,
     /// The bytes in an element.
@@ -34,15 +34,15 @@ pub(super) struct Operand {
 
 impl Operand {
     #[inline]
-    pub fn pointer(&self, bases: &[*mut u8]) -> *mut u8 {
-        bases[self.base].wrapping_offset(self.offset)
+    pub fn address(&self, bases: &[Address]) -> Address {
+        bases[self.base].offset(self.offset)
     }
 }
 
 #[derive(Clone)]
 pub(crate) struct Axis {
     pub length: usize,
-    /// In bytes.
+    /// Each is in the unit of its operand's address.
     pub(super) strides: PerOperand<isize>,
 }
 

@@ -156,6 +156,19 @@ fn packed_results_leave_their_neighbours_alone() {
 }
 
 #[test]
+fn a_fold_that_stops_early_writes_a_packed_result() {
+    let x: Vec<i64> = (0..100_000).collect();
+    for (text, expected) in [("any(x > 3)", true), ("all(x > 3)", false), ("any(x < 0)", false), ("all(x >= 0)", true)]
+    {
+        for around in [false, true] {
+            let mut bits = packed(&[!expected], 5, around);
+            mapfuse::map_into(&text.parse().unwrap(), [&x], ViewMut::from_bits(&mut bits, 5, 1).unwrap()).unwrap();
+            assert_eq!(bits, packed(&[expected], 5, around), "{text}");
+        }
+    }
+}
+
+#[test]
 fn garbage_under_a_null_meets_no_slower_tier() {
     let (flags, garbage): (Vec<_>, Vec<_>) = (0..4096).map(|k| (k % 2 == 0, [1.5, 1e300, 1.25, 1e-320][k % 4])).unzip();
     let slow_share = |text: &str, x: View<'_>| {

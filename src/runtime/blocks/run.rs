@@ -5,7 +5,7 @@
 use std::ops::ControlFlow::Continue;
 
 use super::Group;
-use crate::array::{Arena, Buffer};
+use crate::array::{Address, Arena, Buffer};
 use crate::error::{Result, error};
 use crate::runtime::nest::Axis;
 use crate::runtime::threads::{for_each_chunk, threads_for};
@@ -91,7 +91,7 @@ impl Blocks {
     /// There must be a base for each operand of each stage, in order. All but the local ones must be as
     /// [`PreparedStage::run`] needs them for the whole stage. No result may overlap an array of another stage, unless
     /// it is the same array or lies exactly on it.
-    pub unsafe fn run(&self, bases: &[*mut u8], control: &Control<'_>) -> Result<()> {
+    pub unsafe fn run(&self, bases: &[Address], control: &Control<'_>) -> Result<()> {
         control.knobs.note(Event::Blocks);
         let threads = threads_for(self.picoseconds, control);
         let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
@@ -134,7 +134,7 @@ impl Blocks {
                     offset += (outside % axis.length) as isize * axis.strides[operand];
                     outside /= axis.length;
                 }
-                own.push(local.map_or(base.wrapping_offset(offset), |offset| room.wrapping_add(offset)));
+                own.push(local.map_or(base.offset(offset), |offset| room.wrapping_add(offset).into()));
             }
             steps = self.steps.min(along.length - first_step);
             let stage = prepared.1.as_ref().filter(|_| steps < self.steps).unwrap_or(&prepared.0);
@@ -147,7 +147,7 @@ impl Blocks {
     }
 }
 
-struct SharedBases<'a>(&'a [*mut u8]);
+struct SharedBases<'a>(&'a [Address]);
 
 // SAFETY: threads follow the pointers only to blocks of their own, and to what no one writes.
 unsafe impl Sync for SharedBases<'_> {}

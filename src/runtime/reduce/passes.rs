@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::partials::Partials;
 use super::pass::{Depths, Pass};
-use crate::array::Arena;
+use crate::array::{Address, Arena};
 use crate::error::{Error, Result, error};
 use crate::lower::FOLD_LANES;
 use crate::runtime::nest::{Bases, Nest, Operand};
@@ -81,9 +81,9 @@ impl Decision {
     /// # Safety
     ///
     /// The result must be valid to write.
-    pub unsafe fn write(self, bases: &[*mut u8]) -> ControlFlow<()> {
-        // SAFETY: the caller vouches for the byte.
-        unsafe { self.result.pointer(bases).write(self.value.into()) };
+    pub unsafe fn write(self, bases: &[Address]) -> ControlFlow<()> {
+        // SAFETY: the caller vouches for the result, which is a bool.
+        unsafe { self.result.address(bases).write_bool(self.value) };
         Break(())
     }
 }
@@ -172,7 +172,7 @@ pub(super) fn with_partials<T>(
 ) -> Result<T> {
     let refusal = || -> Error { error!(Memory, "there is no memory for a reduction's partial results") };
     arena.with(refusal, |start| {
-        bases.push(start);
+        bases.push(start.into());
         let outcome = work(bases);
         bases.pop();
         outcome

@@ -7,7 +7,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use super::partials::Partials;
 use super::passes::{Fold, Passes, with_partials};
 use super::scouting::Scouting;
-use crate::array::{Arena, CopyAxis, copy};
+use crate::array::{Address, Arena, CopyAxis, copy};
 use crate::error::Result;
 use crate::runtime::nest::{Bases, Steps};
 use crate::runtime::tree::Tree;
@@ -104,15 +104,14 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
 /// # Safety
 ///
 /// The results' elements that the nest reaches must be valid.
-unsafe fn fill_with_identities(Fold { loops, nest, folded, .. }: &Fold, bases: &[*mut u8]) {
+unsafe fn fill_with_identities(Fold { loops, nest, folded, .. }: &Fold, bases: &[Address]) {
     let identities = loops.body.folds().flat_map(|(fold, node)| fold.identity(node.dtype()));
     for (index, identity) in (nest.arguments..).zip(identities) {
         let kept = nest.axes.iter().zip(folded).filter(|&(_, &is_folded)| !is_folded);
         let axes = kept.map(|(axis, _)| CopyAxis { length: axis.length, from: 0, to: axis.strides[index] });
-        let (from, to) = (std::ptr::from_ref(identity.stored()).cast(), nest.operands[index]);
+        let from = Address::Byte(std::ptr::from_ref(identity.stored()).cast_mut().cast());
+        let to = nest.operands[index];
         // SAFETY: the source is one element, as large as any, and the caller vouches for the results.
-        unsafe {
-            copy(from, to.pointer(bases), &mut axes.collect::<Dims<_>>(), to.size.into(), to.encoding.reversed())
-        };
+        unsafe { copy(from, to.address(bases), &mut axes.collect::<Dims<_>>(), to.size.into(), to.encoding) };
     }
 }

@@ -49,7 +49,7 @@ impl Scouting {
         let [axis] = &nest.axes[..] else { return None };
         // This weighs the work at the end of each stretch against the search of one.
         let stretch = (8 * axis.length.isqrt().max(128)).next_power_of_two().min(tree.longest_stretch);
-        if axis.strides[positions] != nest.operands[positions].size.into() || axis.length < FEWEST_STRETCHES * stretch {
+        if axis.strides[positions] != 1 || axis.length < FEWEST_STRETCHES * stretch {
             return None;
         }
 
@@ -104,13 +104,16 @@ impl Scouting {
             let keys = unsafe {
                 _ = self.scouts[0].run(bases, control)?;
                 _ = self.scouts[1].run(bases, &uncounted)?;
-                std::slice::from_raw_parts(bases[bases.len() - 1], (self.length / self.stretch + 1) * self.dtype.size())
+                std::slice::from_raw_parts(
+                    bases[bases.len() - 1].pointer(),
+                    (self.length / self.stretch + 1) * self.dtype.size(),
+                )
             };
             Ok(self.first_best(keys))
         })?;
         let (first, mut moved) = ((best * self.stretch).min(self.length - self.stretch), bases.clone());
         for &(base, stride) in &self.moves {
-            moved[base] = moved[base].wrapping_offset(first as isize * stride);
+            moved[base] = moved[base].offset(first as isize * stride);
         }
         // SAFETY: the stretch lies within the axis, and the results are the caller's.
         unsafe { self.search.run(&mut moved, &uncounted).map(drop) }

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 
 use super::cuts::Piece;
 use super::tiling::{Access, TileOperand, Tiling};
-use crate::array::{CopyAxis, Encoding, copy};
+use crate::array::{Address, CopyAxis, Encoding, copy};
 use crate::codegen::{LONGEST_BLOCK, PerSlot, Slot};
 use crate::limits;
 use crate::process::CACHE_LINE;
@@ -20,13 +20,13 @@ pub(super) struct Buffer {
     small: [Line; LONGEST_BLOCK / CACHE_LINE],
     large: Vec<Line>,
     /// The address, rows and steps of the piece that it holds. A broadcast operand is asked for the same one again.
-    holds: (usize, usize, usize),
+    holds: (Address, usize, usize),
 }
 
 impl Buffer {
     #[inline]
     pub fn new() -> Self {
-        Self { small: [Line([0; CACHE_LINE]); _], large: Vec::new(), holds: (0, 0, 0) }
+        Self { small: [Line([0; CACHE_LINE]); _], large: Vec::new(), holds: (Address::NOWHERE, 0, 0) }
     }
 
     #[inline]
@@ -48,7 +48,7 @@ pub(super) struct Transfer<'a> {
     pub piece: &'a Piece<'a>,
     pub index: usize,
     /// The operand's first element in the piece.
-    pub corner: *mut u8,
+    pub corner: Address,
     /// The columns of each row in the buffer, which are whole blocks.
     pub padded: usize,
 }
@@ -82,21 +82,29 @@ impl Transfer<'_> {
     /// The piece must be valid to read in the operand, and `slot` must be this transfer's, in this buffer.
     #[inline]
     pub unsafe fn fill(&self, buffer: &mut Buffer, slot: Slot, may_leave: bool) {
-        let wanted = (self.corner.addr(), self.rows(), self.piece.steps.len());
+        let wanted = (self.corner, self.rows(), self.piece.steps.len());
         if std::mem::replace(&mut buffer.holds, wanted) == wanted {
             return;
         }
         let TileOperand { size, encoding, access, .. } = self.operand();
         let size = usize::from(size);
         // SAFETY: the axes reach the piece in the operand, and no more than `padded` columns of the buffer's rows.
-        unsafe { self.with_axes(slot, |axes| copy(self.corner, slot.pointer, axes, size, encoding)) };
+        unsafe { self.with_axes(slot, |axes| copy(self.corner, slot.pointer.into(), axes, size, encoding)) };
 
         let columns = self.piece.steps.len() * self.tiling.period;
         if may_leave && columns < self.padded && access != Access::Uniform {
             let down = CopyAxis { length: self.rows(), from: slot.row_stride, to: slot.row_stride };
             let along = CopyAxis { length: self.padded - columns, from: 0, to: size as isize };
             // SAFETY: each row has room for `padded` elements, and its first isn't among those that are written.
-            unsafe { copy(slot.pointer, slot.pointer.add(columns * size), &mut [down, along], size, Encoding::Plain) };
+            unsafe {
+                copy(
+                    slot.pointer.into(),
+                    slot.pointer.add(columns * size).into(),
+                    &mut [down, along],
+                    size,
+                    Encoding::Plain,
+                )
+            };
         }
     }
 
@@ -111,7 +119,7 @@ impl Transfer<'_> {
         self.with_axes(slot, |axes| {
             axes.iter_mut().for_each(|axis| std::mem::swap(&mut axis.from, &mut axis.to));
             // SAFETY: the axes are those of `fill`, the other way round.
-            unsafe { copy(slot.pointer, self.corner, axes, size.into(), encoding.reversed()) };
+            unsafe { copy(slot.pointer.into(), self.corner, axes, size.into(), encoding) };
         });
     }
 

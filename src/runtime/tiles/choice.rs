@@ -22,12 +22,12 @@ use crate::runtime::{Control, Event, Knobs};
 pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<&'a Loop> {
     let arguments = &tiling.operands[..tiling.arguments];
     let exponent = |&(dtype, index): &(DType, usize)| {
-        let TileOperand { pointer, size, encoding, access, .. } = arguments[index];
+        let TileOperand { address, size, encoding, access, .. } = arguments[index];
         let is_single = access == Access::Uniform && tiling.strides_between_rows(index).all(|stride| stride == 0);
         is_single.then(|| {
-            let mut bytes = [0; 16];
+            let mut bytes = [0_u8; 16];
             // SAFETY: the caller vouches for the element, and `copy` takes none that is larger than the bytes.
-            unsafe { copy(pointer, bytes.as_mut_ptr(), &mut [], size.into(), encoding) };
+            unsafe { copy(address, bytes.as_mut_ptr().into(), &mut [], size.into(), encoding) };
             Scalar::from_bytes(loops.body.arguments[index], &bytes).cast(dtype).to_f64()
         })
     };
@@ -38,7 +38,7 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
     if !loops.lookups.is_empty() {
         variant.tables = TableSizes::of(loops.lookups.iter().map(|&(lookup, index)| {
             // SAFETY: the caller vouches for the element, which for a table is its head.
-            let head = unsafe { arguments[index].pointer.cast::<TableHead>().read() };
+            let head = unsafe { arguments[index].address.pointer().cast::<TableHead>().read() };
             (head, loops.body.arguments[index].size(), matches!(lookup, Lookup::Search { .. }))
         }));
     }
@@ -84,12 +84,12 @@ pub(super) fn middle_loop<'a>(
     control: &Control<'_>,
 ) -> Result<&'a Loop> {
     let is_aligned = |index: usize| {
-        let TileOperand { pointer, size, row_stride, .. } = tiling.operands[index];
+        let TileOperand { address, size, row_stride, .. } = tiling.operands[index];
         let size = usize::from(size);
         let mut offsets = tiling.strides_between_rows(index).chain([row_stride]).map(isize::unsigned_abs);
         // A result narrower than the alignment in each block would lose it from one tile to the next.
         offsets.all(|offset| offset.is_multiple_of(STREAMING_ALIGNMENT))
-            && (pointer.addr() + head * size).is_multiple_of(STREAMING_ALIGNMENT)
+            && (address.pointer().addr() + head * size).is_multiple_of(STREAMING_ALIGNMENT)
             && (plain.block() * size).is_multiple_of(STREAMING_ALIGNMENT)
     };
     let bytes = tiling.elements.saturating_mul(loops.bytes_per_element);

@@ -59,8 +59,8 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
     let rows_agree =
         |&index: &usize| tiling.strides_between_rows(index).all(|stride| stride % CACHE_LINE as isize == 0);
     chief.filter(rows_agree).map_or(0, |index| {
-        let TileOperand { pointer, size, .. } = tiling.operands[index];
-        let elements = (pointer.addr().wrapping_neg() % CACHE_LINE) >> size.ilog2();
+        let TileOperand { address, size, .. } = tiling.operands[index];
+        let elements = (address.pointer().addr().wrapping_neg() % CACHE_LINE) >> size.ilog2();
         (elements & (block - 1)).min(tiling.steps - 1)
     })
 }

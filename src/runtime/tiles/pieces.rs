@@ -10,6 +10,7 @@ use super::buffers::{Buffer, Buffers, Transfer};
 use super::choice::{middle_loop, plain_loop};
 use super::cuts::{self, Cuts, Piece, steps_per_block};
 use super::tiling::{Access, Tiling};
+use crate::array::Address;
 use crate::codegen::{Slot, Slots};
 use crate::error::Result;
 use crate::lower::{FOLD_LANES, Mode, SlotType};
@@ -143,9 +144,11 @@ impl Executor<'_> {
     /// The tile's results must be valid to read.
     unsafe fn is_decisive(&self, tile: &Piece<'_>) -> bool {
         let Some(decisive) = self.tiling.decisive else { return false };
-        let Slot { pointer, row_stride } = self.in_situ(self.tiling.arguments, tile);
-        // SAFETY: each row has at least one result, of at least a byte.
-        (0..tile.rows.len() as isize).any(|row| unsafe { *pointer.offset(row * row_stride) } == u8::from(decisive))
+        let result = self.tiling.arguments;
+        let first = self.corner(result, tile);
+        let row_stride = self.tiling.operands[result].row_stride;
+        // SAFETY: each row has one result, which is a bool.
+        (0..tile.rows.len() as isize).any(|row| unsafe { first.offset(row * row_stride).read_bool() } == decisive)
     }
 
     /// Calls a loop on a piece, with buffers for the operands that aren't contiguous or aren't whole blocks.
@@ -162,8 +165,7 @@ impl Executor<'_> {
             let operand = &tiling.operands[index];
             operand.needs_buffer() || operand.access == Access::Dense && padded > columns
         };
-        let transfer =
-            |index: usize| Transfer { tiling, piece, index, corner: self.in_situ(index, piece).pointer, padded };
+        let transfer = |index: usize| Transfer { tiling, piece, index, corner: self.corner(index, piece), padded };
         while buffers.len() < tiling.operands.len() {
             buffers.push(Buffer::new());
         }
@@ -219,16 +221,22 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// An operand's part of a piece, where it lies.
+    /// The slot for an operand that needs no buffer, which is its part of the piece, where that lies.
     #[inline]
     fn in_situ(&self, index: usize, piece: &Piece<'_>) -> Slot {
+        Slot { pointer: self.corner(index, piece).pointer(), row_stride: self.tiling.operands[index].row_stride }
+    }
+
+    /// An operand's first element in a piece.
+    #[inline]
+    fn corner(&self, index: usize, piece: &Piece<'_>) -> Address {
         let operand = &self.tiling.operands[index];
         let mut offset =
             piece.rows.start as isize * operand.row_stride + piece.steps.start as isize * operand.step_stride;
         for (axis, &position) in self.tiling.outer.iter().zip(piece.outer) {
             offset += position as isize * axis.strides[index];
         }
-        Slot { pointer: operand.pointer.wrapping_offset(offset), row_stride: operand.row_stride }
+        operand.address.offset(offset)
     }
 }
 

@@ -1,4 +1,4 @@
-//! A nest with its rows and columns picked. It is a tiling that lacks only its pointers.
+//! A nest with its rows and columns picked. It is a tiling that lacks only its addresses.
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::choice::only_call;
 use super::pieces::{lane_mask, run_tiles};
 use super::tiling::{Access, TileOperand, Tiling};
+use crate::array::Address;
 use crate::codegen::{PerSlot, Slot, Slots};
 use crate::error::Result;
 use crate::lower::{BlockSize, FOLD_LANES, LONG_FOLD_LANES, Mode, SlotType, Variant};
@@ -36,7 +37,7 @@ pub(in crate::runtime) struct Sweep {
     variant: Variant,
     /// The operands, and the axes along which whole rectangles are stacked.
     nest: Nest,
-    /// Each operand, with a null pointer.
+    /// Each operand, without its address.
     operands: Vec<TileOperand>,
     rows: usize,
     steps: usize,
@@ -48,7 +49,7 @@ pub(in crate::runtime) struct Sweep {
     only_call: Once<Option<Variant>>,
 }
 
-// SAFETY: its pointers are null.
+// SAFETY: its addresses lead nowhere.
 unsafe impl Send for Sweep {}
 // SAFETY: as above.
 unsafe impl Sync for Sweep {}
@@ -80,7 +81,7 @@ impl Sweep {
             columns.try_fold(nest.operands[index].size.into(), continues).map_or(Access::Scattered, |_| Access::Dense)
         };
         let operand = |(index, operand): (usize, &Operand)| TileOperand {
-            pointer: std::ptr::null_mut(),
+            address: Address::NOWHERE,
             row_stride: rows.strides[index],
             step_stride: long.strides[index],
             size: operand.size,
@@ -133,7 +134,7 @@ impl Sweep {
     #[inline]
     pub unsafe fn run(
         &self,
-        bases: &[*mut u8],
+        bases: &[Address],
         decisive: Option<bool>,
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
@@ -143,7 +144,7 @@ impl Sweep {
         };
         let mut slots = Slots::new();
         for (index, (operand, place)) in self.operands.iter().zip(&self.nest.operands).enumerate() {
-            let slot = Slot { pointer: place.pointer(bases), row_stride: operand.row_stride };
+            let slot = Slot { pointer: place.address(bases).pointer(), row_stride: operand.row_stride };
             slots.push(slot, operand.slot_type(index < self.nest.arguments));
         }
         if variant.masked {
@@ -162,13 +163,13 @@ impl Sweep {
     #[inline(never)]
     unsafe fn run_as_tiles(
         &self,
-        bases: &[*mut u8],
+        bases: &[Address],
         decisive: Option<bool>,
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
         let mut operands = PerSlot::new();
         for (&operand, place) in self.operands.iter().zip(&self.nest.operands) {
-            operands.push(TileOperand { pointer: place.pointer(bases), ..operand });
+            operands.push(TileOperand { address: place.address(bases), ..operand });
         }
         let tiling = Tiling {
             variant: self.variant,

@@ -1,6 +1,6 @@
 //! What the executor is given: operands over rows and columns.
 
-use crate::array::Encoding;
+use crate::array::{Address, Encoding};
 use crate::lower::{Mode, Role, SlotType, Variant};
 use crate::runtime::nest::Axis;
 
@@ -16,10 +16,10 @@ pub(crate) enum Access {
 
 #[derive(Clone, Copy)]
 pub(crate) struct TileOperand {
-    pub pointer: *mut u8,
-    /// The bytes from one row to the next.
+    pub address: Address,
+    /// The distance from one row to the next.
     pub row_stride: isize,
-    /// The bytes from one step along a row to the next.
+    /// The distance from one step along a row to the next.
     pub step_stride: isize,
     /// The bytes in an element.
     pub size: u8,
@@ -95,7 +95,7 @@ impl<'a> Tiling<'a> {
     #[inline]
     pub(super) fn is_in_place(&self) -> bool {
         let (arguments, results) = self.operands.split_at(self.arguments);
-        results.iter().any(|result| arguments.iter().any(|argument| argument.pointer == result.pointer))
+        results.iter().any(|result| arguments.iter().any(|argument| argument.address == result.address))
     }
 
     /// The strides that lead from one row of an operand to any other.
