@@ -11,10 +11,10 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
 # A room may import only from those before it. docs/architecture.md lists them in this order.
-ROOMS = """error limits options shape process expr graph eval typing simplify fusion plan codelet lower codegen array
-    runtime kernel check explain compat arrow internal""".split()
+ROOMS = """error limits options shape process expr graph eval typing simplify fusion plan codelet array tables lower
+    codegen runtime call kernel check explain partition arrow binding internal""".split()
 # Any other lock could be copied by a `fork` while it is held.
-MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "codegen/apple.rs", "kernel/recent.rs"]
+MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "codegen/apple.rs"]
 
 Module = tuple[str, ...]
 

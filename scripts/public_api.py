@@ -1,19 +1,19 @@
-"""Holds the crate's public API to tests/released/public-api.txt, which has a line for each member and only grows.
+"""Compares the crate's public API with tests/snapshots/public-api.txt, so that a change to it shows in review.
 
 cargo doc --no-deps --all-features
-python scripts/public_api.py          # fails if a recorded line is gone, or a new one isn't recorded
-python scripts/public_api.py --add    # records the new ones
+python scripts/public_api.py                    # fails if a member has gone, come or changed
+MAPFUSE_BLESS=1 python scripts/public_api.py    # records the API as it is
 """
 
-import argparse
 import html
+import os
 import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 PAGES = ROOT / "target/doc/mapfuse"
-RECORD = ROOT / "tests/released/public-api.txt"
+RECORD = ROOT / "tests/snapshots/public-api.txt"
 DECLARATION = re.compile(r'<pre class="rust item-decl">(.*?)</pre>|<h[34] class="code-header">(.*?)</h[34]>', re.S)
 # Which of these hold is part of the API. The other automatic traits come and go with the toolchain.
 AUTOMATIC = re.compile(r"impl.* (Send|Sync|Unpin|UnwindSafe|RefUnwindSafe) for")
@@ -24,7 +24,7 @@ def plain(markup: str) -> str:
 
 
 def members(declaration: str, kind: str) -> list[str]:
-    """An enum, struct or trait as its head and a line for each member. A variant has its place, which `as` shows."""
+    """An enum, struct or trait as its head and a line for each member."""
     # Whether private fields have names is no part of the API.
     head, _, body = declaration.replace("(/* private fields */);", "").partition("{")
     members = re.sub(r"/\*.*?\*/|//.*", "", body.rpartition("}")[0])
@@ -32,10 +32,7 @@ def members(declaration: str, kind: str) -> list[str]:
         # A variant's fields stay on its line.
         members = re.sub(r"\{[^}]*\}", lambda fields: " ".join(fields[0].split()), members)
     parts = re.split(r"[,;]\s*\n", members + "\n")
-    parts = [part for part in map(str.strip, parts) if part]
-    if kind == "enum":
-        parts = [f"{part} = {place}" for place, part in enumerate(parts)]
-    return [head, *parts]
+    return [head, *filter(None, map(str.strip, parts))]
 
 
 def declarations(markup: str, kind: str) -> list[str]:
@@ -61,16 +58,14 @@ def current() -> set[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--add", action="store_true")
-    now, recorded = current(), set(RECORD.read_text().splitlines())
-    if parser.parse_args().add:
-        recorded |= now
-        RECORD.write_text("".join(f"{line}\n" for line in sorted(recorded)))
+    now = current()
+    if "MAPFUSE_BLESS" in os.environ:
+        RECORD.write_text("".join(f"{line}\n" for line in sorted(now)))
+    recorded = set(RECORD.read_text().splitlines())
     for line in sorted(recorded - now):
-        print(f"released, but gone: {line}")
+        print(f"gone: {line}")
     for line in sorted(now - recorded):
-        print(f"new, and not recorded: {line}")
+        print(f"new: {line}")
     return int(now != recorded)
 
 

@@ -1,24 +1,24 @@
 //! What the project's own tests need. None of it is stable.
 
 use crate::array::Array;
+use crate::call::Input;
 use crate::check::Inexact;
 use crate::codegen::{FIRST_REFUSAL, Target, generate};
 use crate::error::Result;
 use crate::explain::Explanation;
 use crate::expr::{DType, Expr};
 use crate::fusion::{Place, Stage};
-use crate::graph::{NodeId, Signature};
-use crate::kernel::{Input, Kernel};
+use crate::graph::{NodeId, Signature, Specialisation};
+use crate::kernel::Kernel;
 use crate::lower::{Tier, Variant};
 use crate::options::Options;
 use crate::plan::plan;
-use crate::typing::Caution;
 
 pub use crate::runtime::{Event, Knobs, Tally};
 
 /// The kernel, to be run with other sizes.
 pub fn with_knobs(mut kernel: Kernel, knobs: &'static Knobs) -> Kernel {
-    kernel.knobs = knobs;
+    kernel.selector.knobs = knobs;
     kernel
 }
 
@@ -50,8 +50,8 @@ pub struct Code {
 
 /// Makes each stage's loop for a named target, with as many tiers as it can reach.
 pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, target: &str) -> Result<Vec<Vec<Code>>> {
-    let (plan, target) =
-        (plan(&expr.hashed().program, signature.inputs(), options, Caution::Usual)?, Target::named(target)?);
+    let plan = plan(&expr.hashed().program, &Specialisation::usual(signature.inputs()), options)?;
+    let target = Target::named(target)?;
     let tiers = |stage: &Stage| {
         let (mut codes, mut last) = (Vec::new(), None);
         for tier in [Tier::Ordinary, Tier::Special, Tier::Huge] {
@@ -75,7 +75,7 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
         }
         Ok(codes)
     };
-    plan.stages.iter().map(tiers).collect()
+    plan.split.stages.iter().map(tiers).collect()
 }
 
 /// Each rewrite rule's name, whether it is fast maths, and its examples: a dtype, a program, and what it becomes.

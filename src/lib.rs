@@ -43,6 +43,9 @@
 //! A [`Kernel`] is compiled once for a [`Signature`], with [`Options`], and may have several outputs. [`explain`] says
 //! what the compiler does with a program, and [`Kernel::verify`] compares a kernel with the reference evaluator.
 //!
+//! A [`Dispatcher`] takes inputs of any types. Either gives a [`Prepared`] call, which tells its outputs and its
+//! [`Footprint`] before it runs. A [`Run`] chooses the threads, and can watch or cancel.
+//!
 //! # Errors
 //!
 //! No program or argument makes this crate panic, and a kernel that starts never traps. An [`Error`] is plain data.
@@ -57,11 +60,12 @@
 mod array;
 #[cfg(feature = "arrow")]
 pub mod arrow;
+#[doc(hidden)]
+pub mod binding;
+mod call;
 mod check;
 mod codegen;
 mod codelet;
-#[doc(hidden)]
-pub mod compat;
 mod error;
 mod eval;
 mod explain;
@@ -74,23 +78,26 @@ mod kernel;
 mod limits;
 mod lower;
 mod options;
+mod partition;
 mod plan;
 mod process;
 mod runtime;
 mod shape;
 mod simplify;
+mod tables;
 mod typing;
 
 pub use array::{Array, View, ViewMut};
+pub use call::{Footprint, Input, OutputLayout};
 pub use check::{Difference, Verification, special_inputs, special_values};
 pub use codelet::{Demangled, demangle};
 pub use error::{Error, ErrorKind, Result};
 pub use explain::{Emit, Explanation, Function, StageProfile, StageReport, explain, functions};
 pub use expr::{_1, _2, _3, _4, _5, _6, _7, _8, DType, Definitions, Element, Expr, Scalar, TimeUnit, Variable};
 pub use graph::{InputType, Signature};
-pub use kernel::{Footprint, Input, Kernel, OutputLayout, map, map_in_place, map_into, map_to_vec};
+pub use kernel::{Dispatcher, Kernel, Prepared, map, map_in_place, map_into, map_to_vec};
 pub use options::{Fusion, Options};
-pub use runtime::{Progress, num_threads, set_num_threads};
+pub use runtime::{Progress, Run, num_threads, set_num_threads};
 
 /// Runs the manual's examples in Rust.
 #[cfg(all(doctest, feature = "arrow"))]

@@ -13,6 +13,8 @@ pub(crate) const TEXT: Limit = Limit { most: 1 << 20, what: "bytes of text (1 Mi
 pub(crate) const OPERATIONS: Limit = Limit { most: 100_000, what: "operations" };
 /// Each definition is within the limit of operations, but there may be many.
 pub(crate) const INLINED: Limit = Limit { most: 2_000_000, what: "values in inlined functions" };
+/// The typer spells `diff`, complex functions and more out in many steps, and a step that it has met before counts again.
+pub(crate) const EXPANDED: Limit = Limit { most: 2_000_000, what: "steps that a text expands to" };
 pub(crate) const NESTING: Limit = Limit { most: 1000, what: "levels of brackets" };
 pub(crate) const INTEGER_BITS: Limit = Limit { most: 4096, what: "bits in a constant integer" };
 pub(crate) const INPUTS: Limit = Limit { most: 1024, what: "inputs" };

@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use mapfuse::{Definitions, Emit, Expr, Fusion, Input, Kernel, Options, OutputLayout, Signature};
+use mapfuse::{Definitions, Dispatcher, Emit, Expr, Fusion, Input, Options, OutputLayout};
 
 use crate::arrays::{MAPFUSE_MAX_RANK, MapfuseArray};
 use crate::dtypes::{MapfuseDType, code_of};
@@ -50,8 +50,7 @@ pub struct MapfuseResult {
 
 /// A program. It never changes. The caller owns it, and frees it with `mapfuse_program_free`.
 pub struct MapfuseProgram {
-    expr: Expr,
-    options: Options,
+    pub(crate) dispatcher: Dispatcher,
     names: Vec<CString>,
     /// The most operations and bytes, if either is bounded.
     pub(crate) bounds: Option<[u64; 2]>,
@@ -80,11 +79,8 @@ impl MapfuseProgram {
         }
         let expr = Expr::parse_with(text, &library)?;
         let needed = expr.variables().into_iter().filter(|variable| !variable.is_optional);
-        Ok(Self { names: needed.map(|variable| c_string(&variable.name)).collect(), expr, options, bounds })
-    }
-
-    pub(crate) fn kernel(&self, inputs: &[Input<'_>]) -> Outcome<Kernel> {
-        Ok(Kernel::cached(&self.expr, inputs, &self.options)?)
+        let names = needed.map(|variable| c_string(&variable.name)).collect();
+        Ok(Self { dispatcher: Dispatcher::new(&expr, &options), names, bounds })
     }
 }
 
@@ -102,7 +98,7 @@ pub(crate) unsafe fn read_inputs<'a>(
 
 /// Parses `text`, which is UTF-8, and stores a new program, or NULL on failure. `options` may be NULL.
 ///
-/// Machine code is made when a run first meets a new combination of dtypes and ranks, and is then kept in a cache.
+/// Machine code is made when a run first meets a new combination of dtypes and ranks, and the program then keeps it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapfuse_compile(
     text: *const c_char,
@@ -152,21 +148,24 @@ pub unsafe extern "C" fn mapfuse_describe(
         guarded(error, || {
             let (program, inputs) =
                 (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, false)?);
-            let ((places, size), kernel) = (places(results, capacity, "results")?, program.kernel(&inputs)?);
-            store(count, kernel.output_dtypes().len(), "count")?;
-            let mut places = places.into_iter();
-            kernel.for_each_output(&inputs, |OutputLayout { dtype, shape: own, may_be_missing, .. }| {
-                let (dtype, may_be_missing, rank) = (code_of(dtype), may_be_missing.into(), own.len());
+            let (places, size) = places(results, capacity, "results")?;
+            let prepared = program.dispatcher.prepare(&inputs, &[])?;
+            store(count, prepared.outputs().len(), "count")?;
+            for (place, OutputLayout { dtype, shape: own, may_be_missing, .. }) in
+                places.into_iter().zip(prepared.outputs())
+            {
                 let shape = std::array::from_fn(|axis| own.get(axis).copied().unwrap_or(0));
-                let result = MapfuseResult { size, dtype, may_be_missing, rank, shape };
-                places.next().map_or(Ok(()), |place| store(place.cast_mut(), result, "results"))
-            })
+                let may_be_missing = may_be_missing.into();
+                let result = MapfuseResult { size, dtype: code_of(dtype), may_be_missing, rank: own.len(), shape };
+                store(place.cast_mut(), result, "results")?;
+            }
+            Ok(())
         })
     }
 }
 
-/// Stores a report on what the compiler does with the program for these inputs, as if none had missing values. The caller
-/// frees it with `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
+/// Stores a report on what the compiler does with the program for these inputs. The caller frees it with
+/// `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapfuse_explain(
     program: Option<&MapfuseProgram>,
@@ -181,8 +180,7 @@ pub unsafe extern "C" fn mapfuse_explain(
             store(report, std::ptr::null_mut(), "report")?;
             let (program, inputs) =
                 (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, false)?);
-            let signature = Signature::new(inputs.iter().map(Input::input_type));
-            let explanation = mapfuse::explain(&program.expr, &signature, &program.options)?.with_inputs(&inputs)?;
+            let explanation = program.dispatcher.prepare(&inputs, &[])?.explain()?;
             store(report, c_string(&explanation.emit(Emit::Report)?).into_raw(), "report")
         })
     }

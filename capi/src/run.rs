@@ -1,6 +1,6 @@
 //! Runs a program, and cancels runs.
 
-use mapfuse::{Footprint, Progress};
+use mapfuse::{Footprint, Progress, Run};
 
 use crate::arrays::MapfuseArray;
 use crate::errors::{MAPFUSE_ERROR_LIMIT, MapfuseError, MapfuseStatus, Outcome, guarded};
@@ -30,15 +30,14 @@ pub unsafe extern "C" fn mapfuse_run(
             let (program, inputs) =
                 (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, true)?);
             let outputs = structs(outputs, output_count, "outputs")?.into_iter().map(|array| array.output());
-            let (mut outputs, kernel) = (outputs.collect::<Outcome<Vec<_>>>()?, program.kernel(&inputs)?);
-            if let Some(bounds) = program.bounds {
-                check_bounds(kernel.footprint(&inputs)?, bounds)?;
-            }
-            let outcome = match cancel {
-                Some(MapfuseCancel(progress)) => kernel.run_with_progress(&inputs, &mut outputs, progress),
-                None => kernel.run(&inputs, &mut outputs),
+            let mut outputs = outputs.collect::<Outcome<Vec<_>>>()?;
+            let run = cancel.map_or_else(Run::default, |MapfuseCancel(progress)| Run::default().progress(progress));
+            let Some(bounds) = program.bounds else {
+                return Ok(program.dispatcher.run_with(&inputs, &mut outputs, &run)?);
             };
-            Ok(outcome?)
+            let prepared = program.dispatcher.prepare(&inputs, &outputs)?;
+            check_bounds(prepared.footprint(), bounds)?;
+            Ok(prepared.run_with(&inputs, &mut outputs, &run)?)
         })
     }
 }

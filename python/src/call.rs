@@ -1,6 +1,6 @@
 //! One call on plain arrays and numbers.
 
-use mapfuse::{DType, Input, Kernel, Options, OutputLayout, ViewMut};
+use mapfuse::{DType, Dispatcher, Input, OutputLayout, Prepared, ViewMut};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::arrays::{self, Array};
 use crate::detached;
 use crate::errors::{Failure, raise};
-use crate::parsed::{Parsed, Variable};
+use crate::parsed::Variable;
 
 pub type Values<'a, 'py> = SmallVec<[(&'a Variable, Bound<'py, PyAny>); 8]>;
 pub type Results<'py> = SmallVec<[Array<'py>; 4]>;
@@ -77,33 +77,24 @@ pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>, results: &mut Results<'py>)
 #[inline]
 pub fn run<'py>(
     py: Python<'py>,
-    parsed: &Parsed,
-    options: &Options,
-    kernel: &Kernel,
+    dispatcher: &Dispatcher,
     inputs: &[Input<'_>],
     results: &mut Results<'py>,
     conventions: Conventions<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let is_given = !results.is_empty();
-    if !is_given {
-        kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, .. }| -> Result<(), Failure> {
-            results.push(arrays::empty(
-                py,
-                results.len() + 1,
-                dtype,
-                shape,
-                strides.filter(|_| conventions.order == "K"),
-                conventions.order == "F",
-            )?);
-            Ok(())
-        })?;
+    let prepared = results.is_empty().then(|| dispatcher.prepare(inputs, &[])).transpose()?;
+    for OutputLayout { dtype, shape, strides, .. } in prepared.iter().flat_map(Prepared::outputs) {
+        let strides = strides.filter(|_| conventions.order == "K");
+        results.push(arrays::empty(py, results.len() + 1, dtype, shape, strides, conventions.order == "F")?);
     }
     let mut views = SmallVec::<[ViewMut<'_>; 4]>::new();
     for result in results.iter() {
         views.push(arrays::view_mut(result)?);
     }
-    let casting = is_given.then_some(conventions.casting);
-    run_into(py, parsed, options, kernel, inputs, &mut views, casting)?;
+    match &prepared {
+        Some(prepared) => detached::run(py, prepared, inputs, &mut views, true)?,
+        None => run_into(py, dispatcher, inputs, &mut views, Some(conventions.casting))?,
+    }
     drop(views);
     Ok(if results.len() == 1 {
         results.swap_remove(0).into_any()
@@ -112,37 +103,23 @@ pub fn run<'py>(
     })
 }
 
-/// `casting` is given if the outputs are the caller's own, and so may have other dtypes than the results.
+/// `casting` is given if the outputs are the caller's own. It says which other dtypes than the results' they may have.
 #[inline]
 pub fn run_into(
     py: Python<'_>,
-    parsed: &Parsed,
-    options: &Options,
-    kernel: &Kernel,
+    dispatcher: &Dispatcher,
     inputs: &[Input<'_>],
     outputs: &mut [ViewMut<'_>],
     casting: Option<&str>,
 ) -> Result<(), Failure> {
-    let mut with_casts = None;
-    if !kernel.output_dtypes().eq(outputs.iter().map(ViewMut::dtype)) {
-        let own: SmallVec<[_; 4]> = kernel.output_dtypes().collect();
-        if own.len() != outputs.len() {
-            let message = format!("the program has {} outputs, but `out` has {}", own.len(), outputs.len());
-            return Err(raise("Error", message).into());
+    let prepared = dispatcher.prepare(inputs, outputs)?;
+    for (result, output) in prepared.outputs().zip(outputs.iter()) {
+        if let Some(casting) = casting.filter(|_| result.dtype != output.dtype()) {
+            check_cast(py, result.dtype, output.dtype(), casting)?;
         }
-        let wanted: Vec<_> = outputs.iter().map(ViewMut::dtype).collect();
-        if let Some(casting) = casting {
-            own.iter().zip(&wanted).try_for_each(|(&from, &to)| check_cast(py, from, to, casting))?;
-        }
-        with_casts = Some(Kernel::cached(&parsed.expr.cast_outputs(&wanted), inputs, options)?);
     }
-    let kernel = with_casts.as_ref().unwrap_or(kernel);
-    if detached::may_take_long(&parsed.text, inputs, outputs) {
-        // The caller's own arrays are never left half updated.
-        detached::run(py, kernel, inputs, outputs, casting.is_none())
-    } else {
-        Ok(kernel.run(inputs, outputs)?)
-    }
+    // The caller's own arrays are never left half updated.
+    detached::run(py, &prepared, inputs, outputs, casting.is_none())
 }
 
 fn check_cast(py: Python<'_>, from: DType, to: DType, casting: &str) -> PyResult<()> {

@@ -2,7 +2,7 @@
 
 #![expect(unsafe_code, reason = "takes the bytes of NumPy's arrays")]
 
-use mapfuse::{Input, Kernel, OutputLayout, View, ViewMut, compat};
+use mapfuse::{Input, OutputLayout, View, ViewMut};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -11,7 +11,6 @@ use crate::arrays::{self, Array};
 use crate::call;
 use crate::errors::{Failure, raise};
 use crate::lookup::Sources;
-use crate::parsed::Parsed;
 use crate::program::Program;
 
 #[derive(FromPyObject)]
@@ -77,6 +76,7 @@ pub fn with_inputs<T>(
     values: &Bound<'_, PyDict>,
     work: impl FnOnce(&[Input<'_>]) -> Result<T, Failure>,
 ) -> PyResult<T> {
+    let py = values.py();
     let values = Sources { keywords: None, mappings: [Some(values), None] }.values(&program.parsed.variables)?;
     let column = |value: &Bound<'_, PyAny>| value.is_instance_of::<pyo3::types::PyTuple>();
     let columns = values.iter().map(|(_, value)| column(value).then(|| value.extract()).transpose());
@@ -88,9 +88,10 @@ pub fn with_inputs<T>(
             Some(column) => Some(column.view(name).map_err(|failure| program.blame(failure))?.into()),
             None => call::plain_input(value, name)?,
         };
-        inputs.push(input.ok_or_else(|| raise("DTypeError", format!("`{name}` is no array or number")))?.named(name));
+        let input = input.ok_or_else(|| raise("DTypeError", format!("`{name}` is no array or number")))?.named(name);
+        inputs.push(if program.days.contains(name) { input.counting_days() } else { input });
     }
-    work(&inputs).map_err(|failure| program.blame(failure))
+    program.finish(py, work(&inputs))
 }
 
 /// NumPy's name for the dtype, the shape, any strides, and whether it may be missing.
@@ -100,12 +101,10 @@ type Layout = (&'static str, Vec<usize>, Option<Vec<isize>>, bool);
 #[pyfunction]
 pub fn layouts(program: &Program, values: &Bound<'_, PyDict>) -> PyResult<Vec<Layout>> {
     with_inputs(program, values, |inputs| {
-        let (kernel, mut layouts) = (Kernel::cached(&program.parsed.expr, inputs, &program.options)?, Vec::new());
-        kernel.for_each_output(inputs, |OutputLayout { dtype, shape, strides, may_be_missing, .. }| {
-            layouts.push((dtype.numpy_name(), shape.into(), strides.map(Into::into), may_be_missing));
-            Ok::<_, Failure>(())
-        })?;
-        Ok(layouts)
+        let layout = |OutputLayout { dtype, shape, strides, may_be_missing, .. }| {
+            (dtype.numpy_name(), shape.into(), strides.map(Into::into), may_be_missing)
+        };
+        Ok(program.dispatcher.prepare(inputs, &[])?.outputs().map(layout).collect())
     })
 }
 
@@ -119,16 +118,16 @@ pub fn run_into(
     casting: Option<&str>,
 ) -> PyResult<()> {
     with_inputs(program, values, |inputs| {
-        let Program { parsed, options, .. } = program;
-        let kernel = Kernel::cached(&parsed.expr, inputs, options)?;
         let mut views = outputs.iter().map(Column::view_mut).collect::<Result<Vec<_>, _>>()?;
-        call::run_into(values.py(), parsed, options, &kernel, inputs, &mut views, casting)
+        call::run_into(values.py(), &program.dispatcher, inputs, &mut views, casting)
     })
 }
 
-/// The program for Arrow's types. It keeps the text, for messages, and so mustn't be pickled.
+/// The program for Arrow's types. Its text doesn't say so, and it mustn't be pickled.
 #[pyfunction]
-pub fn for_arrow(py: Python<'_>, program: &Program, days: Vec<String>) -> Program {
-    let expr = compat::for_arrow(&program.parsed.expr, &days.iter().map(String::as_str).collect::<Vec<_>>());
-    program.with(Parsed::new(py, program.parsed.text.clone(), expr))
+pub fn for_arrow(program: &Program, days: Vec<String>) -> Program {
+    let mut adapted = program.with(program.parsed.clone());
+    adapted.dispatcher = adapted.dispatcher.for_arrow();
+    adapted.days = days;
+    adapted
 }

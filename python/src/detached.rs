@@ -1,39 +1,26 @@
-//! A long run, which lets other Python threads go on, and which Ctrl-C can stop.
+//! Runs a prepared call. A long one lets other Python threads go on, and Ctrl-C can stop it.
 
 #![expect(unsafe_code, reason = "keeps views across the release of the interpreter's lock")]
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use mapfuse::{Input, Kernel, ViewMut};
+use mapfuse::{Footprint, Input, Prepared, Run, ViewMut};
 use pyo3::prelude::*;
 
 use crate::errors::Failure;
 
-/// With more elements than this in an array, a call lets other Python threads run.
-const WORTH_DETACHING: usize = 16 << 10;
-/// It also does if broadcasting might make this many.
-const MANY_ELEMENTS: usize = 1 << 18;
-/// So it does if its text has this many bytes, since even a few elements then take long to compile and to compute.
-const LONG_TEXT: usize = 2048;
+/// The most elements that a call passes over while it holds the lock.
+const MOST_ELEMENTS: u64 = 16 << 10;
+/// The most operations that it does on them.
+const MOST_OPERATIONS: u64 = 1 << 20;
+/// The most operations in its loops, which it may have to compile.
+const MOST_CODE: u64 = 1024;
 /// How often a run takes the lock back to look for signals. Another thread may keep it waiting for 5 ms each time.
 const BETWEEN_POLLS: Duration = Duration::from_millis(50);
 
 /// So many chunks run without a look at the clock, which a short run would notice.
 const FREE_CHUNKS: usize = 8;
-
-/// Whether a call may take long. Broadcasting can make far more elements than any array has, but no value has more
-/// axes than some input, nor a longer one.
-#[inline]
-pub fn may_take_long(text: &str, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> bool {
-    let (mut longest, mut rank, mut largest) = (0, 0, 0);
-    for shape in inputs.iter().map(Input::shape).chain(outputs.iter().map(ViewMut::shape)) {
-        longest = shape.iter().copied().fold(longest, usize::max);
-        rank = rank.max(shape.len());
-        largest = largest.max(shape.iter().copied().fold(1, usize::saturating_mul));
-    }
-    largest > WORTH_DETACHING || longest.saturating_pow(rank as u32) >= MANY_ELEMENTS || text.len() >= LONG_TEXT
-}
 
 struct Views<'a, 'i, 'o>(&'a [Input<'i>], &'a mut [ViewMut<'o>]);
 
@@ -42,21 +29,24 @@ struct Views<'a, 'i, 'o>(&'a [Input<'i>], &'a mut [ViewMut<'o>]);
 unsafe impl Send for Views<'_, '_, '_> {}
 
 /// If the run `is_interruptible`, an exception from a signal's handler ends it, and leaves the outputs half written.
+#[inline]
 pub fn run(
     py: Python<'_>,
-    kernel: &Kernel,
+    prepared: &Prepared,
     inputs: &[Input<'_>],
     outputs: &mut [ViewMut<'_>],
     is_interruptible: bool,
 ) -> Result<(), Failure> {
+    let Footprint { elements, operations, code, .. } = prepared.footprint();
+    if elements <= MOST_ELEMENTS && operations <= MOST_OPERATIONS && code <= MOST_CODE {
+        return Ok(prepared.run(inputs, outputs)?);
+    }
     let views = Views(inputs, outputs);
     py.detach(move || {
         let Views(inputs, outputs) = { views };
-        if !is_interruptible {
-            return Ok(kernel.run(inputs, outputs)?);
-        }
         let signals = Signals::default();
-        let outcome = kernel.run_until(inputs, outputs, &|| signals.have_raised());
+        let should_stop = || is_interruptible && signals.have_raised();
+        let outcome = prepared.run_with(inputs, outputs, &Run::default().until(&should_stop));
         signals.raised.take().map_or(Ok(outcome), Err)?.map_err(Failure::from)
     })
 }

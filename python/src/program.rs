@@ -1,8 +1,8 @@
-//! `mapfuse.Program`: a parsed program with its options. Its kernels live in the library's cache.
+//! `mapfuse.Program`: a parsed program with its options.
 
 use std::sync::Arc;
 
-use mapfuse::{Emit, Explanation, Input, Kernel, Options, Signature, compat};
+use mapfuse::{Dispatcher, Emit, Options, Prepared, binding};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -21,7 +21,10 @@ use crate::parsed::{Dialect, Parsed};
 #[pyclass(frozen, module = "mapfuse")]
 pub struct Program {
     pub(crate) parsed: Arc<Parsed>,
-    pub(crate) options: Options,
+    /// The text's dispatcher, with this program's options.
+    pub(crate) dispatcher: Dispatcher,
+    /// The variables whose `i32`s are dates in days, as Arrow holds them.
+    pub(crate) days: Vec<String>,
     /// The library of functions that it was compiled with.
     functions: Option<String>,
 }
@@ -32,21 +35,32 @@ pub fn out_keyword(py: Python<'_>) -> &Bound<'_, PyString> {
 }
 
 impl Program {
+    fn of(parsed: Arc<Parsed>, options: &Options, functions: Option<String>) -> Self {
+        Self { dispatcher: parsed.dispatcher.clone().with_options(options), parsed, days: Vec::new(), functions }
+    }
+
     /// Another program with these options. It needs no library.
     pub fn with(&self, parsed: Arc<Parsed>) -> Self {
-        Self { parsed, options: self.options, functions: None }
+        Self::of(parsed, self.dispatcher.options(), None)
+    }
+
+    /// The outcome of some work with the dispatcher, as Python takes it.
+    #[inline]
+    pub fn finish<T>(&self, py: Python<'_>, outcome: Result<T, impl Into<Failure>>) -> PyResult<T> {
+        self.parsed.weigh_again(py);
+        outcome.map_err(|failure| self.blame(failure))
     }
 
     pub fn blame(&self, failure: impl Into<Failure>) -> PyErr {
         failure.into().in_text(&self.parsed.text)
     }
 
-    /// Explains the program for the values in `sources`, of which nothing lazy is computed.
-    fn explained<T>(
+    /// Prepares the program for the values in `sources`, of which nothing lazy is computed.
+    fn prepared<T>(
         &self,
         py: Python<'_>,
         sources: Sources<'_, '_>,
-        ask: impl FnOnce(Explanation) -> mapfuse::Result<T>,
+        ask: impl FnOnce(Prepared) -> mapfuse::Result<T>,
     ) -> PyResult<T> {
         let variables = &self.parsed.variables;
         let given = as_dict(py, &sources.values(variables)?)?;
@@ -54,9 +68,7 @@ impl Program {
         let values = Sources { keywords: None, mappings: [Some(&plain), None] }.values(variables)?;
         let mut inputs = Inputs::new();
         call::read(&values, &mut inputs)?;
-        let signature = Signature::new(inputs.iter().map(Input::input_type));
-        let answer = || ask(mapfuse::explain(&self.parsed.expr, &signature, &self.options)?.with_inputs(&inputs)?);
-        answer().map_err(|error| self.blame(error))
+        self.finish(py, self.dispatcher.prepare(&inputs, &[]).and_then(ask))
     }
 
     /// Runs plain arrays and numbers here, and hands anything else to Python to convert.
@@ -73,10 +85,7 @@ impl Program {
         let mut inputs = Inputs::new();
         let mut results = Results::new();
         if conventions.order != "A" && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
-            let (parsed, options) = (&*program.parsed, &program.options);
-            let run = |kernel: &Kernel| call::run(py, parsed, options, kernel, &inputs, &mut results, conventions);
-            let outcome = parsed.with_kernel(&inputs, options, run).map_err(Failure::from).flatten();
-            return outcome.map_err(|failure| program.blame(failure));
+            return program.finish(py, call::run(py, &program.dispatcher, &inputs, &mut results, conventions));
         }
         py.import("mapfuse._foreign")?
             .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))
@@ -110,7 +119,7 @@ impl Program {
             Some(library) => Parsed::with_library(py, text, library)?,
             None => Parsed::cached(py, text, Dialect::Own).map_err(blame)?,
         };
-        Ok(Self { parsed, options, functions })
+        Ok(Self::of(parsed, &options, functions))
     }
 
     // Taking the arguments as they come saves PyO3 from building a second dict of keywords.
@@ -148,7 +157,7 @@ impl Program {
         values: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<String> {
         let sources = Sources { keywords: values.map(Bound::as_any), mappings: [mapping, None] };
-        self.explained(py, sources, |explanation| explanation.emit(Emit::Report))
+        self.prepared(py, sources, |prepared| prepared.explain()?.emit(Emit::Report))
     }
 
     /// The program's text.
@@ -166,7 +175,7 @@ impl Program {
     /// The keywords of `mapfuse.compile` that made it.
     #[getter]
     fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (dict, options) = (PyDict::new(py), &self.options);
+        let (dict, options) = (PyDict::new(py), self.dispatcher.options());
         dict.set_item("fast_math", options.fast_math)?;
         dict.set_item("fusion", format!("{:?}", options.fusion).to_lowercase())?;
         dict.set_item("vector_bits", options.vector_bits)?;
@@ -222,26 +231,25 @@ impl Program {
     /// The shape of each output for these values. Nothing is run.
     fn _shapes(&self, values: &Bound<'_, PyAny>) -> PyResult<Vec<Vec<usize>>> {
         let sources = Sources { keywords: None, mappings: [Some(values), None] };
-        let outputs = self.explained(values.py(), sources, |explanation| explanation.outputs())?;
-        Ok(outputs.into_iter().map(|(_, shape)| shape).collect())
+        self.prepared(values.py(), sources, |prepared| {
+            Ok(prepared.outputs().map(|output| output.shape.into()).collect())
+        })
     }
 
     /// For each output, the position in `zoned` of the variable whose time zone it keeps.
     fn _zones(&self, naive: Vec<String>, zoned: Vec<String>) -> PyResult<Vec<Option<usize>>> {
         let [naive, zoned] = [&naive, &zoned].map(|names| names.iter().map(String::as_str).collect::<Vec<_>>());
-        compat::output_zones(&self.parsed.expr, &naive, &zoned).map_err(|error| self.blame(error))
+        binding::output_zones(self.parsed.expr(), &naive, &zoned).map_err(|error| self.blame(error))
     }
 
     /// The variables that are subscripted and those that are only tables, unless the program pairs all elements.
     fn _unpaired(&self) -> Option<(Vec<String>, Vec<String>)> {
-        compat::unpaired_variables(&self.parsed.expr).map(|unpaired| (unpaired.subscripted, unpaired.tables))
+        binding::unpaired_variables(self.parsed.expr()).map(|unpaired| (unpaired.subscripted, unpaired.tables))
     }
 
     #[staticmethod]
     fn _like_numexpr(py: Python<'_>, text: &str, threads: usize) -> PyResult<Self> {
         let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;
-        let mut options = Options::default();
-        options.threads = Some(threads);
-        Ok(Self { parsed, options, functions: None })
+        Ok(Self::of(parsed, &Options::default().threads(threads), None))
     }
 }

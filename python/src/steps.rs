@@ -1,7 +1,7 @@
 //! A program's steps, for `mapfuse._dask`.
 
 use mapfuse::Expr;
-use mapfuse::compat::{self, Step, StepKind, Steps};
+use mapfuse::binding::{self, Step, StepKind, Steps};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -19,20 +19,20 @@ type Described = (Vec<Fields>, Program, Vec<Program>);
 /// Splits the program.
 #[pyfunction]
 pub fn steps(py: Python<'_>, program: &Program) -> PyResult<Described> {
-    let steps = Steps::of(&program.parsed.expr).map_err(Failure::from);
+    let steps = Steps::of(program.parsed.expr()).map_err(Failure::from);
     steps.and_then(|steps| described(py, program, steps)).map_err(|failure| program.blame(failure))
 }
 
 /// The same for the call of one fold, spelled out for values of these types.
 #[pyfunction]
 pub fn fold_steps(call: &Program, values: &Bound<'_, PyDict>) -> PyResult<Described> {
-    with_inputs(call, values, |inputs| described(values.py(), call, Steps::of_fold(&call.parsed.expr, inputs)?))
+    with_inputs(call, values, |inputs| described(values.py(), call, Steps::of_fold(call.parsed.expr(), inputs)?))
 }
 
 /// Whether each element of the results comes from the same element of each input.
 #[pyfunction]
 pub fn is_element_wise(program: &Program) -> bool {
-    compat::is_element_wise(&program.parsed.expr)
+    binding::is_element_wise(program.parsed.expr())
 }
 
 fn described(py: Python<'_>, whole: &Program, split: Steps) -> Result<Described, Failure> {

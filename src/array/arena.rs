@@ -26,6 +26,10 @@ impl Arena {
         offset
     }
 
+    pub fn bytes(self) -> usize {
+        self.bytes
+    }
+
     /// That much memory, which isn't filled, unless the system refuses it.
     pub fn allocate(self) -> Option<Buffer> {
         Buffer::of_size(self.bytes)

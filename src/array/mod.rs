@@ -10,6 +10,7 @@ mod copy;
 mod counting;
 #[cfg(feature = "ndarray")]
 mod interop;
+mod layout;
 mod overlap;
 mod owned;
 mod planes;
@@ -24,6 +25,7 @@ pub(crate) use address::Address;
 pub(crate) use arena::Arena;
 pub(crate) use buffer::{Buffer, too_large};
 pub(crate) use copy::{copy, copy_array};
+pub(crate) use layout::Layout;
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};
 pub use owned::Array;
 pub(crate) use planes::CopyAxis;

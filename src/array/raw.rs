@@ -116,9 +116,3 @@ impl Raw {
         (!self.shape.contains(&0)).then(|| spans.fold((0, self.dtype.size() as i128), widen))
     }
 }
-
-impl AsRef<Self> for Raw {
-    fn as_ref(&self) -> &Self {
-        self
-    }
-}

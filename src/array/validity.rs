@@ -1,4 +1,4 @@
-//! Views with missing values, and how a kernel takes them apart into plain ones.
+//! Views with missing values.
 
 use super::raw::Raw;
 use super::view::{Validity, View, ViewMut};
@@ -51,9 +51,9 @@ impl<'a> View<'a> {
         self.validity.as_deref()
     }
 
-    /// The values, and any flags, as plain views.
-    pub(crate) fn apart(&self) -> (Self, Option<Self>) {
-        (Self::of(self.raw().clone()), flags_of(&self.validity).map(Self::of))
+    /// The flags of its missing values, as a view.
+    pub(crate) fn flags(&self) -> Option<Self> {
+        self.validity()?.flags().cloned().map(Self::of)
     }
 }
 
@@ -69,19 +69,11 @@ impl ViewMut<'_> {
         Ok(self)
     }
 
+    /// The room for whether each result is there.
     #[inline]
-    pub(crate) fn has_validity(&self) -> bool {
-        self.validity.is_some()
+    pub(crate) fn flags(&self) -> Option<&Raw> {
+        self.validity.as_deref()?.flags()
     }
-
-    /// The values, and any flags, as plain views. They stand in for `self` during one run.
-    pub(crate) fn apart(&self) -> (ViewMut<'_>, Option<ViewMut<'_>>) {
-        (ViewMut::of(self.raw().clone()), flags_of(&self.validity).map(ViewMut::of))
-    }
-}
-
-fn flags_of(validity: &Option<Box<Validity>>) -> Option<Raw> {
-    validity.as_deref()?.clone().flags().cloned()
 }
 
 fn checked(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<Raw> {

@@ -51,7 +51,12 @@ pub(crate) enum Validity {
 }
 
 impl Validity {
-    pub(super) fn flags(&mut self) -> Option<&mut Raw> {
+    #[inline]
+    pub fn flags(&self) -> Option<&Raw> {
+        if let Self::Present(flags) | Self::Masked(flags) = self { Some(flags) } else { None }
+    }
+
+    fn flags_mut(&mut self) -> Option<&mut Raw> {
         if let Self::Present(flags) | Self::Masked(flags) = self { Some(flags) } else { None }
     }
 }
@@ -66,7 +71,7 @@ macro_rules! views {
 
             /// The values, and then any flags, which keep their shape.
             fn arrays(&mut self) -> impl Iterator<Item = &mut Raw> {
-                [&mut self.raw].into_iter().chain(self.validity.as_deref_mut().and_then(Validity::flags))
+                [&mut self.raw].into_iter().chain(self.validity.as_deref_mut().and_then(Validity::flags_mut))
             }
 
             #[inline]

@@ -8,12 +8,12 @@ use arrow_array::{Array, ArrayRef, RecordBatch};
 
 use super::columns::Column;
 use super::results::Room;
-use super::types::stored;
-use crate::compat::{for_arrow, output_zones};
+use crate::call::Input;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr, Kind, Variable};
-use crate::kernel::{Input, Kernel};
+use crate::kernel::Dispatcher;
 use crate::options::Options;
+use crate::typing::output_zones;
 
 /// Runs a program on a batch's columns, by name, and gives an array for each output. Columns that it doesn't name may
 /// hold anything. Kernels come from the cache, so only the first batch of a schema compiles.
@@ -46,23 +46,17 @@ pub fn evaluate_arrays(
     let columns = named_columns(&variables, arrays, others)?;
     let mut inputs = others.to_vec();
     for column in &columns {
-        inputs.push(Input::from(column.view()?).named(column.name));
+        let input = Input::from(column.view()?).named(column.name);
+        inputs.push(if column.dtype == DType::DateD { input.counting_days() } else { input });
     }
-    let days = columns.iter().filter(|column| column.dtype == DType::DateD).map(|column| column.name);
-    let adapted = for_arrow(expr, &days.collect::<Vec<_>>());
-    let (mut kernel, zones) = (Kernel::cached(&adapted, &inputs, options)?, zones(expr, &columns)?);
-
-    let (mut rooms, mut dtypes) = (Vec::new(), Vec::new());
-    kernel.for_each_output(&inputs, |layout| -> Result<()> {
-        dtypes.push(stored(layout.dtype));
+    // Days are cast to the 32 bits that Arrow holds them in.
+    let prepared = Dispatcher::shared(expr, options).for_arrow().casting_outputs().prepare(&inputs, &[])?;
+    let mut rooms = Vec::new();
+    for (layout, zone) in prepared.outputs().zip(zones(expr, &variables, &columns, others)?) {
         // SAFETY: the rooms are finished only after a run that succeeds.
-        rooms.push(unsafe { Room::new(dtypes.len(), layout, zones[rooms.len()].clone())? });
-        Ok(())
-    })?;
-    if !kernel.output_dtypes().eq(dtypes.iter().copied()) {
-        kernel = Kernel::cached(&adapted.cast_outputs(&dtypes), &inputs, options)?;
+        rooms.push(unsafe { Room::new(rooms.len() + 1, layout, zone)? });
     }
-    kernel.run(&inputs, &mut rooms.iter_mut().map(Room::view).collect::<Result<Vec<_>>>()?)?;
+    prepared.run(&inputs, &mut rooms.iter_mut().map(Room::view).collect::<Result<Vec<_>>>()?)?;
     rooms.into_iter().map(Room::finish).collect()
 }
 
@@ -92,12 +86,22 @@ fn named_columns<'a>(
     Ok(columns)
 }
 
-/// The time zone that each output keeps.
-fn zones(expr: &Expr, columns: &[Column<'_>]) -> Result<Vec<Option<Arc<str>>>> {
+/// The time zone that each output keeps. A date among the `others` has none.
+fn zones(
+    expr: &Expr,
+    variables: &[Variable],
+    columns: &[Column<'_>],
+    others: &[Input<'_>],
+) -> Result<Vec<Option<Arc<str>>>> {
     let dates = columns.iter().filter(|column| column.dtype.kind() == Kind::Date);
     let (zoned, naive): (Vec<_>, Vec<_>) = dates.partition(|column| column.zone().is_some());
-    let [naive_names, zoned_names] =
+    let [mut naive_names, zoned_names] =
         [&naive, &zoned].map(|list| list.iter().map(|column| column.name).collect::<Vec<_>>());
+    for other in others.iter().filter(|other| other.ty().dtype().kind() == Kind::Date) {
+        let is_it =
+            |variable: &&Variable| [Some(&*variable.name), variable.normal_name.as_deref()].contains(&other.name);
+        naive_names.extend(variables.iter().filter(is_it).map(|variable| variable.name.as_str()));
+    }
     let sources = output_zones(expr, &naive_names, &zoned_names)?;
     Ok(sources.into_iter().map(|source| zoned[source?].zone()).collect())
 }

@@ -12,9 +12,9 @@ use arrow_schema::DataType;
 
 use super::types::{stored, type_of};
 use crate::array::{Array, ViewMut};
+use crate::call::OutputLayout;
 use crate::error::{Result, error};
 use crate::expr::DType;
-use crate::kernel::OutputLayout;
 
 /// Elements of a byte or more, or bits.
 enum Values {

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::lookups::look_up;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::eval::WeakValues;
 use crate::eval::{WeakProgram, evaluate};
 use crate::expr::{DType, Op, Scalar, Weak};
@@ -79,7 +79,8 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     let outputs = graph.outputs.iter().map(|output| element_count(&extents[output.shape]).unwrap_or(usize::MAX));
     limits::REFERENCE.check(graph.live().into_iter().map(elements).chain(outputs).fold(0, usize::saturating_add))?;
     let mut adopted = WeakValues::default();
-    weak_program.run(weak, |shape, axes| extents.count(shape, axes), &mut adopted)?;
+    let fits = weak_program.run(weak, |shape, axes| extents.count(shape, axes), &mut adopted)?;
+    ensure!(fits, "the reference evaluator assumes that an integer fits");
     let mut values = SecondaryMap::<NodeId, Option<Tensor>>::new();
     for id in graph.live() {
         let node = &graph[id];
@@ -193,10 +194,10 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
                 .fold(identity.cast(wide), |total, value| evaluate(*op, &[total, value.cast(wide)]))
                 .cast(*dtype)
         }
-        Fold::Position(contest) => {
-            let best = group.iter().fold(contest.worst, |best, &key| evaluate(contest.op, &[best, key]));
+        Fold::Position(search) => {
+            let best = group.iter().fold(search.worst, |best, &key| evaluate(search.op, &[best, key]));
             let is_best = |&key: &Scalar| {
-                evaluate(Op::Equal, &[key, best]).to_bits() != 0 || key.is_nan() && !contest.skips_nans()
+                evaluate(Op::Equal, &[key, best]).to_bits() != 0 || key.is_nan() && !search.skips_nans()
             };
             Scalar::from_int(*dtype, group.iter().position(is_best).map_or(dtype.int_range().1, |at| at as i128))
         }

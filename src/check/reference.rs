@@ -1,16 +1,18 @@
 //! The reference evaluator on a kernel's own inputs and outputs.
 
 use super::evaluator::{Argument, Tensor, evaluate_graph};
-use crate::array::Array;
+use super::library::run_library_kernel;
+use crate::array::{Array, View};
+use crate::call::{Input, InputValue, general_specialisation};
 use crate::error::Result;
-use crate::fusion::Folding;
-use crate::graph::{Action, Body, Graph, InputType, NodeId};
-use crate::kernel::{Input, InputValue, Kernel, has_validity};
+use crate::fusion::StageKind;
+use crate::graph::{Body, Graph, NodeId};
+use crate::kernel::Kernel;
 use crate::limits;
 use crate::process::DefaultFloatMode;
 use crate::shape::element_count;
 use crate::simplify::simplify;
-use crate::typing::{Caution, type_program};
+use crate::typing::type_program;
 
 /// Where the reference evaluator takes the values of inexact ops and float reductions from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,24 +35,22 @@ impl Kernel {
     }
 
     pub(crate) fn evaluate(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<Vec<Array>> {
-        self.output_types(inputs)?;
-        if has_validity(inputs, &[]) {
-            let (kernel, inputs) = self.for_missing_values(inputs)?;
-            return kernel.evaluate(&inputs, inexact);
-        }
+        self.prepare(inputs, &[])?;
         let elements = inputs.iter().map(|input| element_count(input.shape()).unwrap_or(usize::MAX));
         limits::REFERENCE.check(elements.fold(0, usize::saturating_add))?;
-        let (expr, options, plan) = (self.expr(), self.options(), self.plan());
         let _mode = DefaultFloatMode::enter();
-        let types = inputs
-            .iter()
-            .zip(&plan.graph.inputs)
-            .map(|(input, own)| InputType { name: own.name.clone(), ..input.input_type() });
-        let mut graph = type_program(&expr.hashed().program, &types.collect::<Vec<_>>(), Caution::Full)?;
+        let mut specialisation = general_specialisation(inputs);
+        for (ty, declared) in specialisation.inputs.iter_mut().zip(&self.declared().specialisation.inputs) {
+            ty.name.clone_from(&declared.name);
+        }
+        let mut graph = type_program(&self.expr().hashed().program, &specialisation)?;
+        let options = &self.selector.options;
         if options.fast_math && inexact == Inexact::Library {
             simplify(&mut graph, options);
         }
-        let arguments = inputs.iter().map(argument).collect::<Vec<_>>();
+        let flags = inputs.iter().filter_map(|input| input.view()?.flags());
+        let arguments: Vec<_> =
+            inputs.iter().map(argument).chain(flags.map(|flags| Argument::Array(tensor(&flags)))).collect();
         let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(self, &graph, id, operands);
         let results = evaluate_graph(&graph, &arguments, (inexact == Inexact::Library).then_some(&oracle))?;
         let mut arrays = results.iter().map(array).collect::<Result<Vec<_>>>()?;
@@ -64,10 +64,12 @@ fn argument(input: &Input<'_>) -> Argument {
     match &input.value {
         InputValue::Weak(weak) => Argument::Weak(*weak),
         InputValue::Scalar(scalar) => Argument::Array(Tensor::scalar(*scalar)),
-        InputValue::View(view) => {
-            Argument::Array(Tensor { dtype: view.dtype(), shape: view.shape().into(), values: view.scalars() })
-        }
+        InputValue::View(view) => Argument::Array(tensor(view)),
     }
+}
+
+fn tensor(view: &View<'_>) -> Tensor {
+    Tensor { dtype: view.dtype(), shape: view.shape().into(), values: view.scalars() }
 }
 
 fn array(tensor: &Tensor) -> Result<Array> {
@@ -77,11 +79,8 @@ fn array(tensor: &Tensor) -> Result<Array> {
 fn on_library_kernel(kernel: &Kernel, graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<Tensor> {
     let (body, sources) = Body::extract(graph, &[id], &[id], true);
     let position = |source: &NodeId| graph[id].operands.iter().position(|operand| operand == source).unwrap_or(0);
-    let arguments = sources.iter().map(|source| array(&operands[position(source)])).collect::<Result<Vec<_>>>()?;
-    let folding = match &graph[id].action {
-        Action::Reduce(reduce) => Some(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
-        _ => None,
-    };
-    let result = kernel.run_library_kernel(body, &arguments, folding)?;
+    let arguments = sources.arguments.iter().map(|source| array(&operands[position(source)]));
+    let arguments = arguments.collect::<Result<Vec<_>>>()?;
+    let result = run_library_kernel(body, StageKind::of(&graph[id].action), &arguments, kernel.selector.knobs)?;
     Ok(Tensor { dtype: result.dtype(), shape: result.shape().into(), values: result.scalars().collect() })
 }

@@ -5,10 +5,11 @@ use super::reference::Inexact;
 use super::rounds::{fill, rounds, tame_rounds};
 use super::values::Random;
 use crate::array::Array;
+use crate::call::{Input, InputValue};
 use crate::error::{ErrorKind, Result, error};
 use crate::expr::{DType, Op, Scalar};
 use crate::graph::{Action, InputType, NodeId};
-use crate::kernel::{Input, InputValue, Kernel};
+use crate::kernel::Kernel;
 
 /// What [`Kernel::verify`] found.
 #[derive(Clone, Debug)]
@@ -65,7 +66,7 @@ impl Kernel {
     ///
     /// As for [`verify`](Self::verify).
     pub fn verify_with(&self, run: &dyn Fn(&[Input<'_>]) -> Result<Vec<Array>>) -> Result<Verification> {
-        let graph = &self.plan().graph;
+        let graph = &self.declared().plan.graph;
         let single = self.single_inexact_op();
         // The reference for f64 is no more precise than the kernel, and may itself be an ULP off.
         let allowed =
@@ -76,9 +77,9 @@ impl Kernel {
                 },
             );
         let (mut verification, mut refusal) = (Verification { compared: 0, allowed, worst: None }, None);
-        let has_conditions = !graph.demands.is_empty() || !graph.shapes.subscripts.is_empty();
-        let tame = tame_rounds(&graph.inputs, graph.len()).filter(|_| has_conditions);
-        for arrays in rounds(&graph.inputs, graph.len()).chain(tame) {
+        let has_conditions = !graph.preconditions.is_empty() || !graph.shapes.subscripts.is_empty();
+        let tame = tame_rounds(graph.own_inputs(), graph.len()).filter(|_| has_conditions);
+        for arrays in rounds(graph.own_inputs(), graph.len()).chain(tame) {
             let arrays = arrays?;
             let inputs: Vec<_> = arrays.iter().zip(&graph.inputs).map(|(array, ty)| as_input(array, ty)).collect();
             let inexact = if single.is_some() { Inexact::Precise } else { Inexact::Library };
@@ -144,7 +145,7 @@ impl Kernel {
 
     /// The op and its dtype, if the program is one inexact op on inputs or constants, or on casts of them.
     fn single_inexact_op(&self) -> Option<(Op, DType)> {
-        let (options, plan) = (self.options(), self.plan());
+        let (options, plan) = (&self.selector.options, &self.declared().plan);
         let (graph, &[id]) = (&plan.graph, &plan.typed[..]) else { return None };
         let is_plain = |&id: &NodeId| {
             !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id })

@@ -14,12 +14,12 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use crate::fusion::{MOST_ARGUMENTS, MOST_OPERANDS};
-use crate::lower::{Role, SlotType};
+use crate::lower::{Role, SlotType, Stores};
 
 pub(crate) const ALL_DONE: usize = usize::MAX;
 /// What streaming stores need their addresses to be a multiple of.
 pub(crate) const STREAMING_ALIGNMENT: usize = 16;
-/// A list with room on the stack for all slots of any loop: its arguments, its results and a lane mask.
+/// A list with room on the stack for all slots of any loop: its arguments and tables, its results and a lane mask.
 pub(crate) type PerSlot<T> = ArrayVec<T, { MOST_ARGUMENTS + MOST_OPERANDS + 1 }>;
 
 /// Where an operand's rows lie. Within a row its elements are contiguous, or if it is uniform there is one.
@@ -60,9 +60,7 @@ pub(crate) struct Abi {
     pub slots: Vec<SlotType>,
     /// How many elements one iteration takes. It is a power of two.
     pub block: usize,
-    pub streaming: bool,
-    /// Whether results of one byte aren't streamed, and so need no alignment.
-    pub caches_bytes: bool,
+    pub stores: Stores,
 }
 
 impl Abi {
@@ -71,7 +69,7 @@ impl Abi {
     pub fn allows(&self, slots: &Slots, elements: &Range<usize>, rows: &Range<usize>) -> bool {
         let is_aligned = |(slot, ty): (&Slot, &SlotType)| {
             let first = slot.pointer.addr() + elements.start * ty.column_stride();
-            let is_streamed = ty.role == Role::Result && (ty.size > 1 || !self.caches_bytes);
+            let is_streamed = ty.role == Role::Result && self.stores.streams(ty.size.into());
             !is_streamed || (first | slot.row_stride as usize).is_multiple_of(STREAMING_ALIGNMENT)
         };
         slots.types.len() == self.slots.len()
@@ -79,7 +77,7 @@ impl Abi {
             && !elements.is_empty()
             && !rows.is_empty()
             && elements.len() & (self.block - 1) == 0
-            && (!self.streaming || slots.slots.iter().zip(&slots.types).all(is_aligned))
+            && (self.stores == Stores::Cached || slots.slots.iter().zip(&slots.types).all(is_aligned))
     }
 }
 
@@ -102,7 +100,7 @@ mod tests {
     fn only_the_declared_call_is_allowed() {
         let (argument, result) = ((Role::Argument, 4, 4), (Role::Result, 8, 64));
         let right = slots(&[argument, result]);
-        let abi = Abi { slots: right.types.to_vec(), block: 16, streaming: true, caches_bytes: false };
+        let abi = Abi { slots: right.types.to_vec(), block: 16, stores: Stores::Streamed };
         assert!(abi.allows(&right, &(2..34), &(0..1)));
 
         for (elements, rows) in [(0..24, 0..1), (0..0, 0..1), (0..16, 1..1), (1..17, 0..1)] {

@@ -106,8 +106,7 @@ pub(crate) fn generate(
         };
 
         let slots = lanes.slots.values().copied().collect();
-        let abi =
-            Abi { slots, block: schedule.block, streaming: variant.streaming, caches_bytes: variant.caches_bytes };
+        let abi = Abi { slots, block: schedule.block, stores: variant.stores };
         let may_leave = !lanes.hard.is_empty();
         let facts = LoopFacts { abi, unroll: schedule.unroll, width, is_wider_if_cached, refusal, may_leave };
         let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, &clif, FuncId::from_u32(0));

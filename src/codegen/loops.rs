@@ -13,7 +13,7 @@ use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
 use super::x86::{Carriers, Substitute};
 use super::{ALL_DONE, Slot, Target, Width, prefetch};
-use crate::lower::{self, Accumulator, Lanes, Mode, Phase, Role, SlotId, Variant};
+use crate::lower::{self, Carried, Lanes, Mode, Phase, Role, SlotId, Stores, Variant};
 
 /// The function's parameters, less the helper.
 #[derive(Clone, Copy)]
@@ -46,9 +46,10 @@ pub(super) fn build(
     let (entry, arguments) = clif.new_block([types::I64; 6]);
     clif.cursor.insert_block(entry);
     let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
-    let (bounds, streaming) = (Bounds { slots, first, end, first_row, end_row }, variant.streaming);
+    let bounds = Bounds { slots, first, end, first_row, end_row };
+    let streaming = variant.stores != Stores::Cached;
     let carriers =
-        [streaming, streaming && !variant.caches_bytes].map(|streaming| Carriers { width: schedule.width, streaming });
+        [streaming, variant.stores.streams(1)].map(|streaming| Carriers { width: schedule.width, streaming });
     let [forms, byte_forms]: [&dyn Forms; 2] =
         if schedule.width > Width::Bits128 { [&carriers[0], &carriers[1]] } else { [&Portable; 2] };
     let values = SecondaryMap::with_capacity(lanes.steps.len());
@@ -188,9 +189,9 @@ impl Emitter<'_> {
     }
 
     /// The registers of each accumulator, filled with the value that `first` picks.
-    fn totals(&mut self, first: impl Fn(&Accumulator) -> lower::Value) -> Vec<Registers> {
+    fn totals(&mut self, first: impl Fn(&Carried) -> lower::Value) -> Vec<Registers> {
         let lanes = self.lanes;
-        let registers = |accumulator: &Accumulator| {
+        let registers = |accumulator: &Carried| {
             let lane = lanes.steps[accumulator.start].lane;
             let registers = self.all(first(accumulator), self.schedule.registers(lane, lanes.fold_lanes));
             registers.into_iter().map(|register| self.clif.cast(register, vector_type(lane))).collect()

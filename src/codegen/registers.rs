@@ -11,7 +11,8 @@ use super::Width;
 use super::clif::{Clif, Forms, memory, vector_type};
 use super::order::{self, Piece};
 use super::schedule::{LastUse, Schedule};
-use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, TableHead, Test};
+use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
+use crate::tables::TableHead;
 
 pub(super) type Registers = SmallVec<[Value; 4]>;
 

@@ -11,11 +11,11 @@ use crate::expr::{
     Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, Routine, RoutineCall, TermId, Typing, Weak,
     placeholder_named,
 };
-use crate::graph::{InputType, Lookup, Signature};
+use crate::graph::{InputType, Lookup, Signature, Specialisation};
 use crate::limits;
 use crate::options::{Fusion, Options};
 use crate::plan::plan;
-use crate::typing::{Caution, type_program};
+use crate::typing::type_program;
 
 /// What a codelet name says.
 #[derive(Clone, Debug)]
@@ -71,16 +71,18 @@ pub fn demangle(name: &str) -> Result<Demangled> {
             (single.iter().enumerate().map(input).collect(), reader.program.clone());
         let array = single.iter().position(|&single| !single).or(inputs.iter().position(|input| input.rank > 0));
         array.filter(|_| is_spread).inspect(|&array| spread(&mut program, &inputs, array));
-        type_program(&program, &inputs, Caution::Usual).map(|graph| (graph.source(), inputs))
+        type_program(&program, &Specialisation::usual(&inputs)).map(|graph| (graph.source(), inputs))
     };
     // A name shows no ranks, nor the inputs that a rewrite dropped. The plainest reading that gives it back is taken.
     let kinds = [(0, false), (0, true), (reader.rank, false), (reader.rank, true)];
     let mut readings = kinds.into_iter().filter_map(|(rank, is_spread)| read(rank, is_spread).ok());
     let gives_name = |(program, inputs): &(Program, Vec<InputType>)| {
         [true, false].into_iter().any(|simplify| {
-            let plan =
-                plan(program, inputs, &Options::default().fusion(Fusion::Always).simplify(simplify), Caution::Usual);
-            plan.is_ok_and(|plan| matches!(&plan.stages[..], [stage] if mangle(&plan, stage, in_place) == text[at..]))
+            let options = Options::default().fusion(Fusion::Always).simplify(simplify);
+            let plan = plan(program, &Specialisation::usual(inputs), &options);
+            plan.is_ok_and(
+                |plan| matches!(&plan.split.stages[..], [stage] if mangle(&plan, stage, in_place) == text[at..]),
+            )
         })
     };
     let plainest = readings.next().map_or_else(|| read(0, false), Ok)?;

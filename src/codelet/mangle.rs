@@ -1,8 +1,9 @@
 //! From a stage to its name.
 
+use cranelift_entity::SecondaryMap;
+
 use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, type_word, word};
-use crate::expr::Kind;
-use crate::fusion::{Place, Stage};
+use crate::fusion::{Folding, Stage, StageKind};
 use crate::graph::{Action, Body, BodyId, Fold};
 use crate::plan::Plan;
 use crate::shape::Axes;
@@ -16,8 +17,8 @@ enum Piece<'a> {
 
 struct Mangler<'a> {
     body: &'a Body,
-    /// The placeholder number of each of the body's arguments.
-    numbers: Vec<usize>,
+    /// The placeholder number of each of the body's arguments and tables.
+    numbers: SecondaryMap<BodyId, usize>,
     /// The last operand of every reduction.
     axes: String,
 }
@@ -26,43 +27,35 @@ struct Mangler<'a> {
 pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let graph = &plan.graph;
     let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
-    let mut numbers = Vec::new();
-    for &(id, place) in &stage.arguments {
-        if let Action::Positions(_) = graph[id].action {
+    let mut numbers = SecondaryMap::<BodyId, usize>::new();
+    for (node_id, node) in &stage.body.nodes {
+        let id = match node.action {
+            Action::Input(argument) => stage.arguments[argument].0,
+            Action::TableArgument(table) => plan.split.tables[stage.tables[table]].array.0,
+            _ => continue,
+        };
+        let source = if graph.is_adopted(id) { graph[id].operands[0] } else { id };
+        numbers[node_id] = match graph[source].action {
             // The name of the fold that takes them doesn't show them.
-            numbers.push(0);
-            continue;
-        }
-        let is_table = matches!(graph[id].action, Action::Table { .. });
-        let source = if graph.is_adopted(id) || is_table { graph[id].operands[0] } else { id };
-        // A weak input that is taken as two dtypes is two arguments.
-        numbers.push(match (&graph[source].action, place) {
-            (Action::Input(index), Place::Input(_) | Place::Weak(_) | Place::Derived(_))
-                if !numbers.contains(&(index + 1)) =>
-            {
-                index + 1
-            }
+            Action::Positions(_) => 0,
+            // A weak input that is taken as two dtypes is two arguments.
+            Action::Input(index) if !numbers.values().any(|&number| number == index + 1) => index + 1,
             _ => {
                 single.push(graph.varies(source) == Axes::NONE);
                 single.len()
             }
-        });
+        };
     }
     let flags = [in_place, single.iter().all(|&single| single)].into_iter().chain(single);
     let flags: String = flags.map(|flag| if flag { '1' } else { '0' }).collect();
-    let axes = stage.folding.map_or_else(String::new, |folding| {
-        let list = match folding.axes == Axes::all(graph.shapes[stage.domains[0]].rank) {
-            true => "all".into(),
-            false => {
-                folding.axes.negative().iter().fold("axes".into(), |list: String, axis| format!("{list}m{}", -axis))
-            }
-        };
-        if folding.keepdims { list + "keep" } else { list }
-    });
+    let axes = match stage.kind {
+        StageKind::Map => String::new(),
+        StageKind::Fold(folding) => axes_word(folding, graph.shapes[stage.domains[0]].rank),
+    };
     let mangler = Mangler { body: &stage.body, numbers, axes };
     let mut name = mangler.spell(false) + &flags;
-    // One function of a complex number or a date may use a value dozens of times.
-    if name.len() > LONGEST && graph.ids().any(|id| graph[id].dtype().kind() > Kind::Float) {
+    // A value that is used again and again, as in a function of a complex number, is then spelled once.
+    if name.len() > LONGEST {
         name = mangler.spell(true) + &flags;
     }
     if name.len() > LONGEST {
@@ -70,6 +63,14 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
         name += &format!("{CUT}{:016x}", mangler.hash(&stage.body, fnv(FNV_START, flags.as_bytes())));
     }
     name
+}
+
+fn axes_word(Folding { axes, keepdims }: Folding, rank: usize) -> String {
+    let list = match axes == Axes::all(rank) {
+        true => "all".into(),
+        false => axes.negative().iter().fold("axes".into(), |list: String, axis| format!("{list}m{}", -axis)),
+    };
+    if keepdims { list + "keep" } else { list }
 }
 
 impl<'a> Mangler<'a> {
@@ -122,23 +123,23 @@ impl<'a> Mangler<'a> {
             .collect();
         let dtype = type_word(node.dtype());
         match &node.action {
-            Action::Input(index) if std::ptr::eq(body, self.body) => {
-                vec![Piece::Text(format!("{dtype}_{}_", self.numbers[*index]))]
+            Action::Input(_) | Action::TableArgument(_) if std::ptr::eq(body, self.body) => {
+                vec![Piece::Text(format!("{dtype}_{}_", self.numbers[id]))]
             }
             Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", ["a", "b"][*index]))],
             Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
             Action::Const(_) => cast(body, id, id),
             Action::Op(op) => call(op.code(), operands),
             Action::Lookup(lookup) => call(word(&LOOKUPS, lookup), operands),
-            Action::Reduce(reduce) => {
-                if let Fold::Custom(combiner) = &reduce.fold {
+            Action::Fold(fold) => {
+                if let Fold::Custom(combiner) = fold {
                     operands.push(Piece::Node(combiner, combiner.outputs[0], false));
                 }
-                if let Fold::Position(_) = reduce.fold {
+                if let Fold::Position(_) = fold {
                     operands.remove(0);
                 }
                 operands.push(Piece::Text(self.axes.clone()));
-                call(word(&FOLDS, &reduce.fold.reduction()), operands)
+                call(word(&FOLDS, &fold.reduction()), operands)
             }
             // The cast's own operand is typed, so a constant there keeps the cast that shows its type.
             Action::Cast => vec![

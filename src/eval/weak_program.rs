@@ -10,7 +10,7 @@ use crate::expr::Weak;
 use crate::graph::{Action, Extents, Graph, Node, NodeId, ShapeId};
 use crate::shape::Axes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct StepId(u32);
 entity_impl!(StepId);
 
@@ -19,6 +19,8 @@ entity_impl!(StepId);
 pub(crate) struct WeakProgram {
     steps: PrimaryMap<StepId, (Node<StepId>, Option<Span>)>,
     by_node: FxHashMap<NodeId, StepId>,
+    /// The casts whose value the plan takes to fit, in order.
+    assumed: Vec<StepId>,
     /// The inputs that the bounds of subscripts depend on, and so the shapes too.
     pub bound_inputs: Vec<usize>,
 }
@@ -60,6 +62,8 @@ impl WeakProgram {
             let node = Node { action: graph[id].action.clone(), operands, ty: graph[id].ty };
             program.by_node.insert(id, program.steps.push((node, graph.span(id))));
         }
+        program.assumed = graph.reliance.fitting_casts.iter().map(|&cast| program.step(cast)).collect();
+        program.assumed.sort_unstable();
         program
     }
 
@@ -90,24 +94,33 @@ impl WeakProgram {
         })
     }
 
-    /// Fills `stored`, which must be empty.
+    /// Fills `stored`, which must be empty. It stops, and returns false, at an integer that the plan wrongly takes to fit.
     #[inline]
     pub fn run(
         &self,
         input: impl Fn(usize) -> Weak,
         size: impl Fn(ShapeId, Axes) -> usize,
         stored: &mut WeakValues,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let mut values = SmallVec::<[Weak; 32]>::new();
-        for (node, span) in self.steps.values() {
+        for (id, (node, span)) in &self.steps {
             let value = step(node, &values, &input, &size).map_err(|error| error.at(*span))?;
-            stored.0.push(match node.action {
-                Action::Cast => value.adopt(node.dtype()).map_err(|error| error.at(*span))?.to_bits(),
-                _ => 0,
+            let adopted = matches!(node.action, Action::Cast).then(|| value.adopt(node.dtype()));
+            stored.0.push(match adopted {
+                None => 0,
+                Some(Ok(scalar)) => scalar.to_bits(),
+                Some(Err(_)) if self.assumed.binary_search(&id).is_ok() => return Ok(false),
+                Some(Err(error)) => return Err(error.at(*span)),
             });
             values.push(value);
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// Whether [`run`](Self::run) would meet an integer that the plan wrongly takes to fit.
+    #[inline]
+    pub fn misfits(&self, input: impl Fn(usize) -> Weak, size: impl Fn(ShapeId, Axes) -> usize) -> bool {
+        !self.assumed.is_empty() && self.run(input, size, &mut WeakValues::default()) == Ok(false)
     }
 }
 
@@ -124,9 +137,9 @@ fn step(
         Action::Input(index) => input(*index),
         Action::Literal(value) => *value,
         Action::Size(shape, axes) => Weak::Int(size(*shape, *axes) as i128),
-        Action::Weak(builtin) => {
+        Action::Weak(op) => {
             let operands: SmallVec<[_; 3]> = node.operands.iter().map(operand).collect();
-            evaluate_weak(*builtin, &operands, node.dtype().kind())?
+            evaluate_weak(op.builtin(), &operands, node.dtype().kind())?
         }
         Action::Cast => operand(&node.operands[0]),
         _ => unreachable!("{node:?} isn't weak"),

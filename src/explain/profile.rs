@@ -2,8 +2,11 @@
 
 use super::stages::stage_reports;
 use crate::array::ViewMut;
+use crate::call::{Arguments, Input};
 use crate::error::Result;
-use crate::kernel::{Input, Kernel, Outlook};
+use crate::kernel::Kernel;
+use crate::runtime::{Control, Meter, Run};
+use crate::shape::element_count;
 
 /// What one stage took in one run.
 #[derive(Clone, Debug)]
@@ -20,7 +23,8 @@ pub struct StageProfile {
 }
 
 impl Kernel {
-    /// As [`run`](Self::run), and measures each stage. For that each runs on its own, and not block by block.
+    /// As [`run`](Self::run), and measures each stage. Stages that run block by block share out the time of their
+    /// group, by what each took in its turns.
     ///
     /// ```
     /// use mapfuse::{DType, Kernel, Options, Signature};
@@ -38,10 +42,27 @@ impl Kernel {
     ///
     /// As for [`run`](Self::run).
     pub fn profile(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<Vec<StageProfile>> {
-        let ((plan, measurements), outlook) = (self.measure(inputs, outputs)?, Outlook::default());
-        let profiles = stage_reports(&plan, &outlook).zip(measurements).map(|(stage, (time, slow_share))| {
-            StageProfile { program: stage.program, codelet: stage.codelet, seconds: time.as_secs_f64(), slow_share }
-        });
-        Ok(profiles.collect())
+        let mut profiles = Vec::new();
+        self.selector.guarded(&Run::default(), |control| {
+            self.selector.with_call(Arguments { inputs, outputs }, |bound| {
+                let Some(call) = bound.unbound() else { return Ok(None) };
+                let plan = &call.compiled().plan;
+                let meters: Vec<_> = plan.split.stages.iter().map(|_| Meter::default()).collect();
+                let outcome = bound.run(&Control { meters: &meters, ..*control })?;
+                let extents = call.extents()?;
+                for ((stage, report), meter) in plan.split.stages.iter().zip(stage_reports(plan, None)).zip(&meters) {
+                    let elements = element_count(&extents[stage.domains[0]]).unwrap_or(0).max(1);
+                    profiles.push(StageProfile {
+                        program: report.program,
+                        codelet: report.codelet,
+                        seconds: meter.time().as_secs_f64(),
+                        // Padding and overlapping blocks count too, and so could make it more than all.
+                        slow_share: (meter.slow_elements() as f64 / elements as f64).min(1.0),
+                    });
+                }
+                Ok(outcome)
+            })
+        })?;
+        Ok(profiles)
     }
 }

@@ -2,10 +2,11 @@
 
 use super::Explanation;
 use super::stages::stage_reports;
+use crate::call::Call;
 use crate::codegen::LoopFacts;
 use crate::error::Result;
+use crate::fusion::StageKind;
 use crate::graph::{Extents, Graph, NodeId, ShapeId};
-use crate::kernel::Outlook;
 use crate::shape::{Tuple, element_count};
 
 /// How many lines one heading gets, and how many characters one line.
@@ -20,8 +21,11 @@ pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
 }
 
 pub(super) fn report(explanation: &Explanation) -> Result<String> {
-    let (plan, graph) = (&explanation.plan, &explanation.plan.graph);
-    let extents = explanation.shapes.is_some().then(|| explanation.extents()).transpose()?;
+    let plan = explanation.plan();
+    let graph = &plan.graph;
+    let call = explanation.call.as_ref();
+    let extents = call.map(Call::extents).transpose()?;
+    let input_shapes = call.map(Call::input_shapes);
     let lines = |text: String| text.lines().map(String::from).collect::<Vec<_>>();
     let or_none = |list: Vec<String>| if list.is_empty() { vec!["none".into()] } else { list };
     let shape = |shape: ShapeId| match &extents {
@@ -30,7 +34,7 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
     };
 
     let inputs =
-        graph.inputs.iter().zip(&graph.labels).enumerate().map(|(index, (input, label))| match &explanation.shapes {
+        graph.inputs.iter().zip(&graph.labels).enumerate().map(|(index, (input, label))| match &input_shapes {
             Some(shapes) if !input.is_weak() => format!("{label}: {} {}", input.dtype(), Tuple(&shapes[index])),
             _ => format!("{label}: {input}"),
         });
@@ -44,21 +48,23 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
     });
     let decision = format!("{}: {}", if plan.decision.fused { "fused" } else { "not fused" }, plan.decision.reason);
     let mut stages = Vec::new();
-    let described = plan.stages.iter().zip(stage_reports(plan, &explanation.outlook)).zip(explanation.loops()?);
+    let described = plan.split.stages.iter().zip(stage_reports(plan, call)).zip(explanation.loops()?);
     for (number, ((stage, report), facts)) in (1..).zip(described).take(MOST_LINES) {
         let (bindings, values) = report.program.rsplit_once('\n').unwrap_or(("", &report.program));
         let bindings: String = bindings.lines().map(|line| format!("{line}; ")).collect();
         stages.push(format!("{number}. {bindings}{} = {values}", report.results.join(", ")));
-        let verb = if stage.folding.is_some() { "reduces" } else { "maps" };
+        let verb = match stage.kind {
+            StageKind::Map => "maps",
+            StageKind::Fold(_) => "reduces",
+        };
         stages.push(format!("   {verb} {}: {}", shape(stage.domains[0]), shape_of_loop(&facts)));
         if !report.buffered.is_empty() {
             stages.push(format!("   through buffers: {}", report.buffered.join(", ")));
         }
         stages.push(format!("   {}{}", if plan.decision.fused { "" } else { "library kernel " }, report.codelet));
     }
-    let Outlook { groups, kept, .. } = &explanation.outlook;
-    let groups = groups.iter().map(|group| format!("stages {} to {} run block by block", group.start + 1, group.end));
-    let kept = kept.iter().map(|&id| format!("`{}` is computed once, and kept", graph.quoted(id)));
+    let groups = call.into_iter().flat_map(Call::groups);
+    let groups = groups.map(|group| format!("stages {} to {} run block by block", group.start + 1, group.end));
     let outputs = graph.outputs.iter().map(|output| format!("{} {}", graph[output.node].dtype(), shape(output.shape)));
     let moved = extents.as_ref().map(|extents| bytes_moved(explanation, extents));
     let sections = [
@@ -70,7 +76,6 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         ("decision", vec![decision]),
         ("stages", stages),
         ("blocks", groups.collect()),
-        ("shared", kept.collect()),
         ("outputs", outputs.collect()),
         (
             "bytes moved",
@@ -95,12 +100,12 @@ fn section(heading: &str, lines: &[String]) -> String {
 
 /// What the stages read and write, and what would be if every op were a stage.
 fn bytes_moved(explanation: &Explanation, extents: &Extents) -> [u128; 2] {
-    let graph: &Graph = &explanation.plan.graph;
+    let graph: &Graph = &explanation.plan().graph;
     let bytes = |id: NodeId| match graph.as_constant(id) {
         Some(_) => 0,
         None => element_count(&extents[graph.shape(id)]).unwrap_or(0) as u128 * graph[id].dtype().size() as u128,
     };
-    let operands = explanation.plan.stages.iter().flat_map(|stage| stage.operands());
+    let operands = explanation.plan().split.stages.iter().flat_map(|stage| stage.operands());
     let planned = operands.map(|&(id, _)| bytes(id)).sum();
     let op_by_op = graph.live().into_iter().filter(|&id| graph.is_computed(id)).map(|id| {
         let operands = &graph[id].operands;

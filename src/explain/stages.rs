@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::call::Call;
 use crate::codelet::mangle;
-use crate::fusion::{Place, Stage};
+use crate::fusion::{Place, Stage, StageKind};
 use crate::graph::NodeId;
-use crate::kernel::Outlook;
 use crate::plan::Plan;
 
 /// One loop of a plan.
@@ -24,31 +24,36 @@ pub struct StageReport {
     pub buffered: Vec<String>,
 }
 
-pub(super) fn stage_reports<'a>(plan: &'a Plan, outlook: &'a Outlook) -> impl Iterator<Item = StageReport> + 'a {
+pub(super) fn stage_reports<'a>(plan: &'a Plan, call: Option<&'a Call>) -> impl Iterator<Item = StageReport> + 'a {
     let (graph, names) = (&plan.graph, names(plan));
-    plan.stages.iter().enumerate().map(move |(position, stage)| {
+    let groups = call.map(Call::groups).unwrap_or_default();
+    plan.split.stages.iter().enumerate().map(move |(position, stage)| {
         let stored = |id: NodeId| {
-            let bases = plan.derived.values().filter_map(|derived| graph.base(derived.node).zip(derived.base));
+            let sliced = plan.split.derived.values().filter_map(|derived| graph.base(derived.node).zip(derived.base));
+            let bases = sliced.chain(stage.tables.iter().map(|&table| plan.split.tables[table].array));
             let is_read = |(_, place): &(NodeId, Place)| stage.roots.contains(place);
             let (_, place) =
                 stage.arguments.iter().copied().chain(bases.filter(is_read)).find(|&(node, _)| node == id)?;
             names.get(&place).cloned()
         };
         let name = |&(id, place): &(NodeId, Place)| names.get(&place).cloned().unwrap_or_else(|| graph.quoted(id));
-        let buffered = outlook.buffered.get(position).into_iter().flatten();
+        let buffered = call.into_iter().flat_map(|call| call.buffered(position));
         StageReport {
             program: graph.to_program_from(&values(stage).map(|&(id, _)| id).collect::<Vec<_>>(), &stored).to_string(),
             codelet: mangle(plan, stage, false),
             results: values(stage).map(name).collect(),
-            runs_in_blocks: outlook.groups.iter().any(|group| group.contains(&position)),
-            buffered: buffered.filter_map(|&operand| stage.operands().nth(operand)).map(name).collect(),
+            runs_in_blocks: groups.iter().any(|group| group.contains(&position)),
+            buffered: buffered.filter_map(|operand| stage.operands().nth(operand)).map(name).collect(),
         }
     })
 }
 
 /// A stage's results, less the second field of a fold that has two.
 fn values(stage: &Stage) -> impl Iterator<Item = &(NodeId, Place)> {
-    let is_same_fold = |a: &(NodeId, Place), b: &(NodeId, Place)| stage.folding.is_some() && a.0 == b.0;
+    let is_same_fold = |a: &(NodeId, Place), b: &(NodeId, Place)| match stage.kind {
+        StageKind::Map => false,
+        StageKind::Fold(_) => a.0 == b.0,
+    };
     stage.results.chunk_by(is_same_fold).map(|results| &results[0])
 }
 
@@ -67,5 +72,5 @@ fn names(plan: &Plan) -> FxHashMap<Place, String> {
         }
         (place, name)
     };
-    plan.stages.iter().flat_map(values).map(name).collect()
+    plan.split.stages.iter().flat_map(values).map(name).collect()
 }

@@ -108,21 +108,11 @@ pub(crate) enum Adaptation {
     LikeComplex,
     /// A real value becomes f64, as a part of a c128.
     Part,
-    /// A date or a duration takes a unit that Arrow has, and NaT becomes missing.
-    Arrow,
 }
 
 impl Adaptation {
-    pub const ALL: [Self; 8] = [
-        Self::Strong,
-        Self::Wide,
-        Self::Double,
-        Self::Float,
-        Self::LikeSingle,
-        Self::LikeComplex,
-        Self::Part,
-        Self::Arrow,
-    ];
+    pub const ALL: [Self; 7] =
+        [Self::Strong, Self::Wide, Self::Double, Self::Float, Self::LikeSingle, Self::LikeComplex, Self::Part];
 
     /// It has one only so that a program which holds it prints as text that parses back.
     pub fn name(self) -> &'static str {
@@ -134,7 +124,6 @@ impl Adaptation {
             Self::LikeSingle => "_numexpr_beside",
             Self::LikeComplex => "_numexpr_complex",
             Self::Part => "_numexpr_part",
-            Self::Arrow => "_as_arrow",
         }
     }
 }

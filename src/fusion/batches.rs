@@ -1,7 +1,7 @@
 //! A pass with more reductions than one loop can carry.
 //!
 //! It runs as several loops, each with a batch of the reductions. A batch computes its values afresh from the arguments,
-//! since handing them on would take an array of the whole domain for each. Only shared work that is dear is stored.
+//! since handing them on would take an array of the whole domain for each. Only shared work that is expensive is stored.
 
 use cranelift_entity::SecondaryMap;
 
@@ -18,7 +18,7 @@ enum Folds {
 }
 
 /// Stores enough of what `folds` share that no batch repeats much work, which keeps the plan's size linear.
-pub(super) fn store_dear_shared_work(
+pub(super) fn store_expensive_shared_work(
     graph: &Graph,
     computed: &[NodeId],
     folds: impl Iterator<Item = NodeId>,

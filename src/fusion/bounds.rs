@@ -1,4 +1,4 @@
-//! The numbers that decide where stages are cut. They aren't for tuning: changing one changes released codelet names.
+//! The numbers that decide where stages are cut. None changes a bit of a result.
 
 /// The most arguments that a loop's ops may read, and the most outputs that it may have.
 pub(crate) const MOST_OPERANDS: usize = 32;
@@ -14,3 +14,5 @@ pub(super) const MOST_RECOMPUTATIONS: usize = 4;
 pub(super) const MOST_REPEATED_COST: usize = 256;
 /// Uniform work that is cheaper than this is redone in the loop, where it hides behind the loads.
 pub(super) const WORTH_A_STAGE: usize = 4;
+/// From this cost on, computing a value again takes longer than a pass that stores it in the cache.
+pub(super) const WORTH_KEEPING: usize = 12;

@@ -1,19 +1,22 @@
-//! Finds the dear values that several stages would each compute, as softmax does its `exp`.
+//! Finds the expensive values that several stages would each compute, as softmax does its `exp`.
 //!
-//! Storing one for the whole array costs a trip to memory, so the stages that have codelet names compute it again. But
-//! where there is room for it in the cache, a call runs stages that keep it.
+//! Storing one pays only while it stays in the cache, which the plan then assumes. A trip to memory would cost more than
+//! computing it again.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::stage::Stage;
+use super::bounds::WORTH_KEEPING;
+use super::stage::{Stage, StageKind};
 use crate::graph::{Action, Graph, NodeId};
 
-/// From this cost on, computing a value takes longer than a pass that stores it. It changes no name.
-const WORTH_KEEPING: usize = 12;
-
-pub(crate) fn worth_keeping(graph: &Graph, stages: &[Stage]) -> Vec<NodeId> {
-    if stages.iter().all(|stage| stage.folding.is_none()) {
+pub(super) fn worth_keeping(graph: &Graph, stages: &[Stage]) -> Vec<NodeId> {
+    // Between maps alone no block of rows holds the value.
+    let may_run_in_blocks = |stage: &Stage| match stage.kind {
+        StageKind::Map => false,
+        StageKind::Fold(_) => true,
+    };
+    if !stages.iter().any(may_run_in_blocks) {
         return Vec::new();
     }
     let members: Vec<_> = stages.iter().map(|stage| members(graph, stage)).collect();

@@ -11,8 +11,9 @@ mod verify;
 
 pub(crate) use bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
 pub(crate) use decision::Decision;
-pub(crate) use keeping::worth_keeping;
 pub(crate) use split::split;
-pub(crate) use stage::{DerivedArrays, DerivedId, Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
+pub(crate) use stage::{
+    DerivedId, Folding, Place, Split, Stage, StageKind, TableId, TableSource, Temporary, TemporaryId,
+};
 pub(crate) use uniformity::hoisted;
 pub(crate) use verify::verify_stages;

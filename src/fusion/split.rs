@@ -11,14 +11,14 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::batches::{batches, store_dear_shared_work};
+use super::batches::{batches, store_expensive_shared_work};
 use super::bounds::{MOST_ARGUMENTS, MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
-use super::stage::{Derived, DerivedArrays, Folding, Place, Stage, Temporaries, Temporary, TemporaryId};
+use super::keeping::worth_keeping;
+use super::stage::{Derived, Place, Split, Stage, StageKind, TableId, TableSource, Temporary};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
-use crate::graph::{Action, Body, Fold, Graph, NodeId, ShapeId};
+use crate::graph::{Action, Assumptions, Body, Graph, NodeId, ShapeId};
 use crate::shape::Axes;
-use crate::typing::Caution;
 
 #[derive(Clone, Copy)]
 struct Root {
@@ -33,7 +33,7 @@ struct Root {
 struct GroupKey {
     level: usize,
     varying: Axes,
-    folding: Option<Folding>,
+    kind: StageKind,
     /// Keeps apart the roots that may not share a loop for any other reason.
     apart: usize,
 }
@@ -42,68 +42,99 @@ struct Splitter<'a> {
     graph: &'a Graph,
     weak: &'a WeakProgram,
     fused: bool,
-    caution: Caution,
+    domains_agree: bool,
     stored: SecondaryMap<NodeId, bool>,
     /// Whether another array is derived from the value, which must then lie in a temporary.
     is_base: SecondaryMap<NodeId, bool>,
     /// The graph's checks on each value.
     checks: SecondaryMap<NodeId, Vec<usize>>,
     /// Where each stored or derived value lives.
-    homes: FxHashMap<NodeId, Place>,
-    stages: Vec<Stage>,
-    temporaries: Temporaries,
-    derived: DerivedArrays,
+    places: FxHashMap<NodeId, Place>,
+    /// The table that each node of one has become.
+    tables: FxHashMap<NodeId, TableId>,
+    split: Split,
 }
 
+/// `hoisted` lists the uniform values, each with whether it gets a stage.
 pub(crate) fn split(
     graph: &Graph,
     weak: &WeakProgram,
     live: &[NodeId],
     hoisted: &[(NodeId, bool)],
     fused: bool,
-    caution: Caution,
-) -> (Vec<Stage>, Temporaries, DerivedArrays) {
-    let computed: Vec<_> = live.iter().copied().filter(|&id| graph.is_computed(id)).collect();
-    let mut stored = SecondaryMap::with_capacity(graph.len());
-    computed.iter().for_each(|&id| stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_)));
-    hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
-    let mut is_base = SecondaryMap::new();
-    for base in live.iter().filter_map(|&id| graph.base(id)).filter(|&base| graph.is_computed(base)) {
-        (stored[base], is_base[base]) = (true, true);
-    }
-    let mut checks = SecondaryMap::<_, Vec<_>>::new();
-    graph.checks.iter().enumerate().for_each(|(index, check)| checks[check.node].push(index));
-    let (homes, stages, temporaries, derived) = Default::default();
-    let mut splitter =
-        Splitter { graph, weak, fused, caution, stored, is_base, checks, homes, stages, temporaries, derived };
-    let mut groups = splitter.groups(live);
-    if groups.len() > MOST_RECOMPUTATIONS && fused {
-        splitter.store_widely_shared(&groups, &computed);
-        groups = splitter.groups(live);
-    }
-    let is_crowded = |key: &GroupKey, roots: &[Root]| key.folding.is_some() && roots.len() > MOST_FOLDS;
-    let crowded: Vec<_> =
-        groups.iter().filter(|(key, roots)| is_crowded(key, roots)).flat_map(|(_, roots)| roots).collect();
-    let has_crowds = !crowded.is_empty();
-    if has_crowds {
-        store_dear_shared_work(graph, &computed, crowded.iter().map(|root| root.node), &mut splitter.stored);
-        groups = splitter.groups(live);
-    }
-    for (key, roots) in &groups {
-        let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && splitter.pieces(&splitter.members(batch)).len() == 1;
-        let batches = if has_crowds && key.folding.is_some() { batches(roots, fits) } else { vec![&roots[..]] };
-        batches.into_iter().for_each(|batch| splitter.cut(batch, key.folding));
-    }
-    (splitter.stages, splitter.temporaries, splitter.derived)
+    assumptions: Assumptions,
+) -> Split {
+    let splitter = || Splitter::new(graph, weak, live, hoisted, fused, assumptions.domains_agree);
+    let recomputing = splitter().run(live, &[]);
+    let may_keep = fused && assumptions.shared_values_fit_cache;
+    let kept = if may_keep { worth_keeping(graph, &recomputing.stages) } else { Vec::new() };
+    if kept.is_empty() { recomputing } else { splitter().run(live, &kept) }
 }
 
-impl Splitter<'_> {
+impl<'a> Splitter<'a> {
+    fn new(
+        graph: &'a Graph,
+        weak: &'a WeakProgram,
+        live: &[NodeId],
+        hoisted: &[(NodeId, bool)],
+        fused: bool,
+        domains_agree: bool,
+    ) -> Self {
+        let mut stored = SecondaryMap::with_capacity(graph.len());
+        for &id in live.iter().filter(|&&id| graph.is_computed(id)) {
+            stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_));
+        }
+        hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
+        let mut is_base = SecondaryMap::new();
+        for base in live.iter().filter_map(|&id| graph.base(id)).filter(|&base| graph.is_computed(base)) {
+            stored[base] = true;
+            is_base[base] = true;
+        }
+        let mut checks = SecondaryMap::<_, Vec<_>>::new();
+        graph.checks.iter().enumerate().for_each(|(index, check)| checks[check.node].push(index));
+        let (places, tables, split) = Default::default();
+        Self { graph, weak, fused, domains_agree, stored, is_base, checks, places, tables, split }
+    }
+
+    /// Makes the stages. The `kept` values are stored, though each stage that needs them could compute them.
+    fn run(mut self, live: &[NodeId], kept: &[NodeId]) -> Split {
+        let computed: Vec<_> = live.iter().copied().filter(|&id| self.graph.is_computed(id)).collect();
+        kept.iter().for_each(|&id| self.stored[id] = true);
+        let mut groups = self.groups(live);
+        if groups.len() > MOST_RECOMPUTATIONS && self.fused {
+            self.store_widely_shared(&groups, &computed);
+            groups = self.groups(live);
+        }
+        let crowded = groups.iter().filter(|(key, roots)| self.batches(key.kind, roots).len() > 1);
+        let crowded: Vec<_> = crowded.flat_map(|(_, roots)| roots).map(|root| root.node).collect();
+        if !crowded.is_empty() {
+            store_expensive_shared_work(self.graph, &computed, crowded.into_iter(), &mut self.stored);
+            groups = self.groups(live);
+        }
+        for (key, roots) in &groups {
+            self.batches(key.kind, roots).into_iter().for_each(|batch| self.cut(batch, key.kind));
+        }
+        for temporary in kept.iter().filter_map(|id| self.places.get(id)?.temporary()) {
+            self.split.temporaries[temporary].should_fit_cache = true;
+        }
+        self.split
+    }
+
+    /// The runs of a group's roots that are each computed afresh from the stored values.
+    fn batches<'r>(&self, kind: StageKind, roots: &'r [Root]) -> Vec<&'r [Root]> {
+        let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && self.pieces(&self.members(batch)).len() == 1;
+        match kind {
+            StageKind::Map => vec![roots],
+            StageKind::Fold(_) => batches(roots, fits),
+        }
+    }
+
     fn groups(&mut self, live: &[NodeId]) -> BTreeMap<GroupKey, Vec<Root>> {
         let graph = self.graph;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        let mut add = |root: Root, level, folding, apart| {
-            let apart = if self.caution == Caution::Full && self.fused { root.domain.index() } else { apart };
-            let key = GroupKey { level, varying: graph.shapes[root.domain].varying, folding, apart };
+        let mut add = |root: Root, level, kind, apart| {
+            let apart = if self.fused && !self.domains_agree { root.domain.index() } else { apart };
+            let key = GroupKey { level, varying: graph.shapes[root.domain].varying, kind, apart };
             groups.entry(key).or_default().push(root);
         };
         // How many stages must run before a node's value can be read or computed.
@@ -111,30 +142,23 @@ impl Splitter<'_> {
         for &id in live {
             let level = graph.needs(id).iter().map(|&operand| waits[operand]).max().unwrap_or(0);
             waits[id] = level + usize::from(self.stored[id]);
-            let (domain, folding) = match &graph[id].action {
-                Action::Reduce(reduce) => {
-                    (reduce.domain, Some(Folding { axes: reduce.axes, keepdims: reduce.keepdims }))
-                }
-                _ => (graph.shape(id), None),
-            };
+            let domain = if let Action::Reduce(reduce) = &graph[id].action { reduce.domain } else { graph.shape(id) };
+            let kind = StageKind::of(&graph[id].action);
             if self.stored[id] {
                 // Unfused ops run in the order of the text, which frees temporaries soonest.
-                add(Root { node: id, domain, output: None }, if self.fused { level } else { id.index() }, folding, 0);
+                add(Root { node: id, domain, output: None }, if self.fused { level } else { id.index() }, kind, 0);
             }
         }
-        self.homes.clear();
+        self.places.clear();
         for (index, output) in graph.outputs.iter().enumerate() {
             // A slice that turns out to have one element is broadcast, though it was taken to vary.
-            let has_its_shape = match graph.shapes.subscripts.is_empty() {
-                true => graph.varies(output.node) == graph.shapes[output.shape].varying,
-                false => graph.shape(output.node) == output.shape,
-            };
+            let has_its_shape = graph.shape(output.node) == output.shape;
             let fills_output = self.stored[output.node] && !self.is_base[output.node] && has_its_shape;
-            if fills_output && !self.homes.contains_key(&output.node) {
-                self.homes.insert(output.node, Place::Output(index));
+            if fills_output && !self.places.contains_key(&output.node) {
+                self.places.insert(output.node, Place::Output(index));
             } else {
                 let root = Root { node: output.node, domain: output.shape, output: Some(index) };
-                add(root, usize::MAX, None, if self.fused { 0 } else { index });
+                add(root, usize::MAX, StageKind::Map, if self.fused { 0 } else { index });
             }
         }
         groups
@@ -188,10 +212,9 @@ impl Splitter<'_> {
     }
 
     /// Makes a group's stages: one, unless it is too big.
-    fn cut(&mut self, roots: &[Root], folding: Option<Folding>) {
+    fn cut(&mut self, roots: &[Root], kind: StageKind) {
         let graph = self.graph;
         let members = self.members(roots);
-        let is_fold = |id: &NodeId| matches!(graph[*id].action, Action::Reduce(_));
         let pieces = self.pieces(&members);
         let piece_of: FxHashMap<_, _> =
             pieces.iter().enumerate().flat_map(|(piece, members)| members.iter().map(move |&id| (id, piece))).collect();
@@ -202,7 +225,7 @@ impl Splitter<'_> {
         }
         let mut results = vec![Vec::new(); pieces.len()];
         for root in roots {
-            let place = root.output.map_or_else(|| self.home(root.node), Place::Output);
+            let place = root.output.map_or_else(|| self.place_to_store(root.node), Place::Output);
             results[piece_of.get(&root.node).copied().unwrap_or(pieces.len() - 1)].push((
                 root.node,
                 place,
@@ -212,19 +235,23 @@ impl Splitter<'_> {
         let mut carried = FxHashMap::default();
         for (piece, mut results) in pieces.into_iter().zip(results) {
             for &id in piece.iter().filter(|id| crosses.contains(id)) {
-                let place = Place::Temporary(self.temporary(graph[id].dtype(), roots[0].domain));
+                let place = self.temporary(graph[id].dtype(), roots[0].domain);
                 carried.insert(id, place);
                 results.push((id, place, roots[0].domain));
             }
-            let (folds, maps): (Vec<_>, Vec<_>) =
-                results.into_iter().partition(|(id, ..)| folding.is_some() && is_fold(id));
+            // A map may have a reduction among its results too, which it only copies.
+            let is_folded_here = |&(id, ..): &(NodeId, _, _)| match kind {
+                StageKind::Map => false,
+                StageKind::Fold(_) => StageKind::of(&graph[id].action) == kind,
+            };
+            let (folds, maps): (Vec<_>, Vec<_>) = results.into_iter().partition(is_folded_here);
             // Repeated outputs can outnumber a loop's operands; the piece is then computed for each batch.
-            for (batch, folding) in maps.chunks(MOST_OPERANDS).map(|batch| (batch, None)).chain([(&folds[..], folding)])
-            {
-                self.push_stage(piece, batch, folding, &carried);
+            for batch in maps.chunks(MOST_OPERANDS) {
+                self.push_stage(piece, batch, StageKind::Map, &carried);
             }
+            self.push_stage(piece, &folds, kind, &carried);
         }
-        if let Some(last) = self.stages.last_mut().filter(|_| !carried.is_empty()) {
+        if let Some(last) = self.split.stages.last_mut().filter(|_| !carried.is_empty()) {
             last.domains.extend(roots.iter().map(|root| root.domain));
         }
     }
@@ -263,7 +290,7 @@ impl Splitter<'_> {
         &mut self,
         piece: &[NodeId],
         results: &[(NodeId, Place, ShapeId)],
-        folding: Option<Folding>,
+        kind: StageKind,
         carried: &FxHashMap<NodeId, Place>,
     ) {
         if results.is_empty() {
@@ -279,45 +306,54 @@ impl Splitter<'_> {
         let members: Vec<_> = piece.iter().copied().filter(|id| needed.contains(id)).collect();
         let (body, sources) = Body::extract(self.graph, &members, &outputs, !self.fused);
         let argument = |id: NodeId| (id, carried.get(&id).copied().unwrap_or_else(|| self.place(id)));
-        let arguments: Vec<_> = sources.into_iter().map(argument).collect();
-        let roots = arguments.iter().filter_map(|&(_, place)| self.derived[place.derived()?].root).collect();
+        let arguments: Vec<_> = sources.arguments.into_iter().map(argument).collect();
+        let tables: Vec<_> = sources.tables.into_iter().map(|id| self.table(id)).collect();
+        let sliced = arguments.iter().map(|&(_, place)| place).filter(|place| place.derived().is_some());
+        let looked_up = tables.iter().map(|&table| self.split.tables[table].array.1);
+        let roots = sliced.chain(looked_up).filter_map(|place| self.root(place)).collect();
         let domains = results.iter().map(|&(.., domain)| domain).collect();
-        let (mut written, mut must_meet_elements) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut checks = Vec::new();
         for &(id, place, _) in results {
             written.push((id, place));
-            // A map may have a reduction among its results too, which it only copies.
-            let node = &self.graph[id];
-            if let (Some(_), Action::Reduce(reduce), &[_, second]) = (folding, &node.action, &node.operands[..]) {
-                let field = self.temporary(self.graph[second].dtype(), self.graph.shape(id));
-                written.push((id, Place::Temporary(field)));
-                let has_flags = matches!(reduce.fold, Fold::Custom(_));
-                must_meet_elements.extend((has_flags && reduce.needs_elements).then_some((id, field)));
+            match kind {
+                StageKind::Map => {}
+                StageKind::Fold(_) => {
+                    let graph = self.graph;
+                    for &field in &graph[id].operands[1..] {
+                        written.push((id, self.temporary(graph[field].dtype(), graph.shape(id))));
+                    }
+                    checks.extend(self.checks[id].iter().map(|&check| (check, place)));
+                }
             }
         }
-        let own_checks =
-            |&(id, place, _): &(NodeId, Place, _)| self.checks[id].iter().map(move |&check| (check, place));
-        let checks = results.iter().filter(|_| folding.is_some()).flat_map(own_checks).collect();
-        self.stages.push(Stage {
-            body: Arc::new(body),
-            arguments,
-            roots,
-            results: written,
-            must_meet_elements,
-            checks,
-            domains,
-            folding,
-        });
+        let body = Arc::new(body);
+        self.split.stages.push(Stage { kind, body, arguments, tables, roots, results: written, checks, domains });
+    }
+
+    fn table(&mut self, id: NodeId) -> TableId {
+        if let Some(&known) = self.tables.get(&id) {
+            return known;
+        }
+        let Action::Table { of: shape, is_set } = self.graph[id].action else { unreachable!("{id} is no table") };
+        let array = self.graph[id].operands[0];
+        let source = TableSource { array: (array, self.place(array)), shape, is_set };
+        let table = self.split.tables.push(source);
+        self.tables.insert(id, table);
+        table
     }
 
     /// Where a value lies that this stage doesn't compute.
     fn place(&mut self, id: NodeId) -> Place {
         let graph = self.graph;
-        let is_new = |id: &NodeId| graph[*id].action.is_derived() && !self.homes.contains_key(id);
+        let is_new = |id: &NodeId| {
+            matches!(graph[*id].action, Action::View(_) | Action::List(_)) && !self.places.contains_key(id)
+        };
         let chain: Vec<_> = std::iter::successors(Some(id), |&id| graph.base(id)).take_while(is_new).collect();
         for &node in chain.iter().rev() {
             let base = graph.base(node).map(|base| self.known_place(base));
-            let root = base.and_then(|base| base.derived().map_or(Some(base), |base| self.derived[base].root));
-            self.homes.insert(node, Place::Derived(self.derived.push(Derived { node, base, root })));
+            let root = base.and_then(|base| self.root(base));
+            self.places.insert(node, Place::Derived(self.split.derived.push(Derived { node, base, root })));
         }
         self.known_place(id)
     }
@@ -326,19 +362,26 @@ impl Splitter<'_> {
         match self.graph[id].action {
             Action::Input(index) => Place::Input(index),
             Action::Const(value) => Place::Constant(value.to_bits()),
+            Action::Positions(shape) => Place::Positions(shape),
             _ if self.graph.is_adopted(id) => Place::Weak(self.weak.step(id)),
-            _ => self.homes[&id],
+            _ => self.places[&id],
         }
     }
 
-    fn home(&mut self, id: NodeId) -> Place {
-        let (dtype, shape) = (self.graph[id].dtype(), self.graph.shape(id));
-        let place = self.homes.get(&id).copied().unwrap_or_else(|| Place::Temporary(self.temporary(dtype, shape)));
-        self.homes.insert(id, place);
+    /// The array that the elements of a place lie in. A list lies in none.
+    fn root(&self, place: Place) -> Option<Place> {
+        place.derived().map_or(Some(place), |id| self.split.derived[id].root)
+    }
+
+    /// The output that a stored value fills, or else a temporary of its own.
+    fn place_to_store(&mut self, id: NodeId) -> Place {
+        let known = self.places.get(&id).copied();
+        let place = known.unwrap_or_else(|| self.temporary(self.graph[id].dtype(), self.graph.shape(id)));
+        self.places.insert(id, place);
         place
     }
 
-    fn temporary(&mut self, dtype: DType, shape: ShapeId) -> TemporaryId {
-        self.temporaries.push(Temporary { dtype, shape })
+    fn temporary(&mut self, dtype: DType, shape: ShapeId) -> Place {
+        Place::Temporary(self.split.temporaries.push(Temporary { dtype, shape, should_fit_cache: false }))
     }
 }

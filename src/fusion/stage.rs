@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::eval::StepId;
 use crate::expr::DType;
-use crate::graph::{Body, NodeId, ShapeId};
+use crate::graph::{Action, Body, NodeId, ShapeId};
 use crate::shape::Axes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,8 @@ entity_impl!(TemporaryId);
 pub(crate) struct Temporary {
     pub dtype: DType,
     pub shape: ShapeId,
+    /// Whether it only spares stages some work, on the assumption that it stays in the cache.
+    pub should_fit_cache: bool,
 }
 
 pub(crate) type Temporaries = PrimaryMap<TemporaryId, Temporary>;
@@ -26,7 +28,7 @@ pub(crate) type Temporaries = PrimaryMap<TemporaryId, Temporary>;
 pub(crate) struct DerivedId(u32);
 entity_impl!(DerivedId);
 
-/// An array that a call makes without a loop, such as a slice.
+/// An array that a call makes without a loop: a slice, or a list of constants.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Derived {
     pub node: NodeId,
@@ -38,7 +40,30 @@ pub(crate) struct Derived {
 
 pub(crate) type DerivedArrays = PrimaryMap<DerivedId, Derived>;
 
-/// Where a stage reads or writes an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TableId(u32);
+entity_impl!(TableId);
+
+/// What a call makes a table from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TableSource {
+    /// The node and the place of the array that has its elements.
+    pub array: (NodeId, Place),
+    /// The shape that the array is broadcast to.
+    pub shape: ShapeId,
+    pub is_set: bool,
+}
+
+/// A plan's loops, and all that they read and write beside the caller's arrays.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Split {
+    pub stages: Vec<Stage>,
+    pub temporaries: Temporaries,
+    pub derived: DerivedArrays,
+    pub tables: PrimaryMap<TableId, TableSource>,
+}
+
+/// Where a stage reads or writes an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Input(usize),
@@ -49,6 +74,8 @@ pub(crate) enum Place {
     /// The bits of a constant that a library kernel takes as an argument.
     Constant(u64),
     Derived(DerivedId),
+    /// A counter of the elements of this shape, in C order. It has no memory.
+    Positions(ShapeId),
 }
 
 impl Place {
@@ -61,29 +88,55 @@ impl Place {
     }
 }
 
+/// What a stage does with the values of its body. Match on it without a wildcard, so that a new kind is met everywhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum StageKind {
+    /// It stores each one.
+    Map,
+    Fold(Folding),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Folding {
     pub axes: Axes,
     pub keepdims: bool,
 }
 
+impl StageKind {
+    /// The kind of stage that computes a node with this action.
+    pub fn of(action: &Action) -> Self {
+        match action {
+            Action::Reduce(reduce) => Self::Fold(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
+            _ => Self::Map,
+        }
+    }
+
+    /// Whether a stage of this kind can have this body.
+    pub fn suits(self, body: &Body) -> bool {
+        match self {
+            Self::Map => body.folds().next().is_none(),
+            Self::Fold(_) => body.folds().count() == body.outputs.len(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Stage {
+    pub kind: StageKind,
     pub body: Arc<Body>,
     /// The graph's node and the place for each of the body's arguments.
     pub arguments: Vec<(NodeId, Place)>,
-    /// The arrays that its derived arguments lie in.
+    /// The plan's table for each of the body's.
+    pub tables: Vec<TableId>,
+    /// The arrays that its tables and its derived arguments lie in.
     pub roots: Vec<Place>,
-    /// The node and the place for each array that the loop writes. A fold with the user's combiner writes two: its value, and then
-    /// flags that say which results have met an element. A fold for a position writes that, and then its key.
+    /// The node and the place for each array that the loop writes. A fold writes one for each of its operands, and the
+    /// first is its value.
     pub results: Vec<(NodeId, Place)>,
-    /// The folds whose flags must all be set afterwards, each with those flags.
-    pub must_meet_elements: Vec<(NodeId, TemporaryId)>,
     /// The graph's checks whose values it writes, each with that place.
     pub checks: Vec<(usize, Place)>,
-    /// The shape that each result loops over. A call in which they differ needs the cautious plan.
+    /// The shape that each result loops over. The plan may assume that they agree.
     pub domains: Vec<ShapeId>,
-    pub folding: Option<Folding>,
 }
 
 impl Stage {

@@ -1,6 +1,6 @@
 //! What a call may take for granted about the stages. Debug builds check it.
 //!
-//! - Each body is well formed, has few enough operands, and folds exactly if its stage does.
+//! - Each body is well formed, has few enough operands, and is of its stage's kind.
 //! - A stage has a place for each of its body's arguments and results, and that place holds the right dtype.
 //! - Stages write only outputs and temporaries, each of them exactly once, and read them only afterwards.
 //! - No argument varies along an axis that its stage doesn't loop over.
@@ -8,25 +8,27 @@
 use rustc_hash::FxHashSet;
 
 use super::bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
-use super::stage::{Place, Stage, Temporaries};
+use super::stage::{Place, Split, Stage};
 use crate::error::{Result, ensure};
 use crate::graph::{Graph, NodeId, verify_body};
 
-pub(crate) fn verify_stages(graph: &Graph, stages: &[Stage], temporaries: &Temporaries) -> Result<()> {
+pub(crate) fn verify_stages(graph: &Graph, Split { stages, temporaries, tables, .. }: &Split) -> Result<()> {
     let dtype = |&(id, place): &(NodeId, Place)| match place {
         Place::Input(index) => graph.inputs[index].dtype(),
         Place::Output(index) => graph[graph.outputs[index].node].dtype(),
         Place::Temporary(temporary) => temporaries[temporary].dtype,
-        Place::Weak(_) | Place::Constant(_) | Place::Derived(_) => graph[id].dtype(),
+        Place::Weak(_) | Place::Constant(_) | Place::Derived(_) | Place::Positions(_) => graph[id].dtype(),
     };
     let is_writable = |place: Place| matches!(place, Place::Output(_) | Place::Temporary(_));
     let mut written = FxHashSet::default();
     for (number, stage) in (1..).zip(stages) {
         let Stage { body, arguments, results, .. } = stage;
         verify_body(body)?;
-        ensure!(arguments.len() <= MOST_ARGUMENTS, "stage {number} has too many arguments");
+        ensure!(arguments.len() + stage.tables.len() <= MOST_ARGUMENTS, "stage {number} has too many arguments");
         ensure!(results.len() <= MOST_OPERANDS, "stage {number} has too many results");
-        ensure!(stage.folding.is_some() == body.folds().next().is_some(), "stage {number} and its body fold unalike");
+        ensure!(stage.kind.suits(body), "stage {number} has a body of another kind");
+        let table_dtypes = stage.tables.iter().map(|&table| dtype(&tables[table].array));
+        ensure!(table_dtypes.eq(body.tables.iter().copied()), "stage {number} has other tables");
         ensure!(arguments.iter().map(dtype).eq(body.arguments.iter().copied()), "stage {number} has other arguments");
         ensure!(results.iter().map(dtype).eq(body.results()), "stage {number} has other results than its body");
         let looped = graph.shapes[stage.domains[0]].varying;

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{Action, Check, Demand, InputType, Node, NodeId, ShapeId, Shapes, Type};
+use super::{Action, Check, InputType, Node, NodeId, Nulls, Precondition, Reliance, ShapeId, Shapes, Type};
 use crate::error::Span;
 use crate::expr::{DType, Op, Scalar};
 use crate::shape::Axes;
@@ -13,6 +13,8 @@ pub(crate) struct Output {
     pub node: NodeId,
     /// The shape of the inputs that the expression named, which the node may no longer have.
     pub shape: ShapeId,
+    /// The result's dtype before any cast to the caller's array.
+    pub own_dtype: DType,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,18 +26,20 @@ pub(crate) struct Graph {
     /// Where new nodes are said to come from.
     pub cursor: Option<Span>,
     pub shapes: Shapes,
+    /// The caller's inputs, and then the flags of those that have some.
     pub inputs: Vec<InputType>,
     /// What the program calls each input.
     pub labels: Vec<String>,
     pub outputs: Vec<Output>,
     /// The program's outputs that may be missing. Whether each is there is a further output, after all those.
     pub flagged: Vec<usize>,
-    pub demands: Vec<(Demand, Option<Span>)>,
+    pub preconditions: Vec<(Precondition, Option<Span>)>,
     pub checks: Vec<Check>,
     /// The weak integers that subscripts read.
     pub bounds: Vec<NodeId>,
-    /// Whether it takes for granted that a run-time plain integer fits a dtype, where one that doesn't is no error.
-    pub assumes_weak_integers_fit: bool,
+    pub reliance: Reliance,
+    /// How often a node has been asked for, whether it was new or not. Typing takes time in proportion.
+    pub additions: usize,
 }
 
 impl std::ops::Index<NodeId> for Graph {
@@ -47,8 +51,25 @@ impl std::ops::Index<NodeId> for Graph {
 }
 
 impl Graph {
-    pub fn new(inputs: Vec<InputType>, labels: Vec<String>) -> Self {
-        Self { inputs, labels, ..Self::default() }
+    /// A graph over the caller's `inputs`, to which it adds their flags.
+    pub fn new(inputs: &[InputType], labels: &[String]) -> Self {
+        let mut graph = Self { inputs: inputs.into(), labels: labels.into(), ..Self::default() };
+        for (owner, input) in inputs.iter().enumerate().filter(|(_, input)| input.nulls.has_flags()) {
+            graph.inputs.push(input.flags(owner));
+            graph.labels.push(format!("{}.flags", labels[owner]));
+        }
+        graph
+    }
+
+    /// The caller's inputs, without their flags.
+    pub fn own_inputs(&self) -> &[InputType] {
+        &self.inputs[..self.inputs.partition_point(|input| !matches!(input.nulls, Nulls::FlagsOf(_)))]
+    }
+
+    /// The program's outputs, without their flags.
+    #[inline]
+    pub fn results(&self) -> &[Output] {
+        &self.outputs[..self.outputs.len() - self.flagged.len()]
     }
 
     /// Every node, operands first.
@@ -74,6 +95,7 @@ impl Graph {
     }
 
     pub fn add(&mut self, action: Action, operands: &[NodeId], ty: Type) -> NodeId {
+        self.additions += 1;
         let node = Node { action, operands: operands.into(), ty };
         if let Some(&id) = self.index.get(&node) {
             return id;

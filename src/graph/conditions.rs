@@ -6,14 +6,14 @@ use crate::limits::Limit;
 
 /// A condition on lengths.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Demand {
+pub(crate) enum Precondition {
     AtMost(ShapeId, Limit),
     /// A table may be empty only if nothing is taken from it.
     Filled {
         table: ShapeId,
         index: ShapeId,
     },
-    /// Those of `interp`'s points.
+    /// The two coordinates of `interp`'s points must be equally many.
     SameLength(ShapeId, ShapeId),
 }
 
@@ -21,14 +21,16 @@ pub(crate) enum Demand {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Check {
     pub node: NodeId,
-    pub rule: Rule,
+    pub requirement: Requirement,
     pub span: Option<Span>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Rule {
+pub(crate) enum Requirement {
     /// The value is the least or the greatest of some indexes, which must lie within a 1-d array.
     Within { array: NodeId, index: ShapeId },
     /// The value is a bool, which must be false. The text says what is wrong otherwise.
     Never(&'static str),
+    /// The value is whether `where` leaves some result of this reduction nothing to fold, which must be false.
+    HasElements(NodeId),
 }

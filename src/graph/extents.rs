@@ -3,12 +3,13 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Bound, Check, Demand, Graph, NodeId, Rule, ShapeId, ShapeRule, SubscriptId, Window};
+use super::{Bound, Check, Graph, NodeId, Precondition, Requirement, ShapeId, ShapeRule, SubscriptId, Window};
 use crate::error::{Error, Result, error};
 use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
 
 /// The lengths of every shape in a graph, for one call.
+#[derive(Clone)]
 pub(crate) struct Extents {
     lengths: SmallVec<[Dims; 8]>,
     pub windows: PrimaryMap<SubscriptId, Window>,
@@ -61,31 +62,31 @@ impl Extents {
         }
         // A subscript that leaves no axis has no shape of its own.
         extents.find_windows(graph, graph.shapes.subscripts.len(), bounds)?;
-        for &(demand, span) in &graph.demands {
-            extents.meet(demand).map_err(|error| error.at(span))?;
+        for &(precondition, span) in &graph.preconditions {
+            extents.meet(precondition).map_err(|error| error.at(span))?;
         }
         Ok(extents)
     }
 
-    fn meet(&self, demand: Demand) -> Result<()> {
+    fn meet(&self, precondition: Precondition) -> Result<()> {
         let count = |shape: ShapeId| element_count(&self[shape]).unwrap_or(usize::MAX);
-        match demand {
-            Demand::AtMost(shape, limit) => limit.check(count(shape)),
-            Demand::Filled { table, index } if count(table) == 0 && count(index) > 0 => {
+        match precondition {
+            Precondition::AtMost(shape, limit) => limit.check(count(shape)),
+            Precondition::Filled { table, index } if count(table) == 0 && count(index) > 0 => {
                 Err(error!(Index, "nothing can be taken from an empty table"))
             }
-            Demand::SameLength(a, b) if count(a) != count(b) => {
+            Precondition::SameLength(a, b) if count(a) != count(b) => {
                 Err(error!(Shape, "`xp` has {} elements, but `fp` has {}", count(a), count(b)))
             }
-            Demand::Filled { .. } | Demand::SameLength(..) => Ok(()),
+            Precondition::Filled { .. } | Precondition::SameLength(..) => Ok(()),
         }
     }
 
     /// Fails unless the check's node may have this value.
     pub fn judge(&self, graph: &Graph, check: &Check, value: Scalar) -> Result<()> {
         let value = value.to_int();
-        let error = match check.rule {
-            Rule::Within { array, index } => {
+        let error = match check.requirement {
+            Requirement::Within { array, index } => {
                 let length = self[graph.shape(array)][0] as i128;
                 if (-length..length).contains(&value) || self[index].contains(&0) {
                     return Ok(());
@@ -93,8 +94,9 @@ impl Extents {
                 error!(Index, "index {value} is out of range for `{}`, whose length is {length}", graph.quoted(array))
                     .with_help("`take(table, index, mode='clip')` takes any index")
             }
-            Rule::Never(_) if value == 0 => return Ok(()),
-            Rule::Never(fault) => error!(Value, "{fault}"),
+            Requirement::Never(_) | Requirement::HasElements(_) if value == 0 => return Ok(()),
+            Requirement::Never(fault) => error!(Value, "{fault}"),
+            Requirement::HasElements(fold) => graph.nothing_to_fold(fold),
         };
         Err(error.at(check.span))
     }

@@ -6,12 +6,19 @@ use smallvec::SmallVec;
 
 use super::{Action, Body, BodyId, Graph, Node, NodeId};
 
+/// The values of a graph that a body reads.
+#[derive(Default)]
+pub(crate) struct Sources {
+    pub arguments: Vec<NodeId>,
+    pub tables: Vec<NodeId>,
+}
+
 impl Body {
-    /// Copies `members`, operands first. Whatever else they or `outputs` need becomes an argument, and is listed
-    /// beside the body; a constant does so only if `pass_constants`.
-    pub fn extract(graph: &Graph, members: &[NodeId], outputs: &[NodeId], pass_constants: bool) -> (Self, Vec<NodeId>) {
+    /// Copies `members`, operands first. Whatever else they or `outputs` need becomes an argument or a table, and
+    /// is listed beside the body. A constant becomes an argument only if `pass_constants`.
+    pub fn extract(graph: &Graph, members: &[NodeId], outputs: &[NodeId], pass_constants: bool) -> (Self, Sources) {
         let mut body = Self::default();
-        let mut sources = Vec::new();
+        let mut sources = Sources::default();
         let mut copies = FxHashMap::default();
         let mut find = |body: &mut Self, copies: &mut FxHashMap<_, _>, id: NodeId| {
             *copies.entry(id).or_insert_with(|| match graph[id].action {
@@ -20,8 +27,12 @@ impl Body {
                     operands: SmallVec::new(),
                     ty: graph[id].ty,
                 }),
+                Action::Table { .. } => {
+                    sources.tables.push(id);
+                    body.table(graph[id].dtype())
+                }
                 _ => {
-                    sources.push(id);
+                    sources.arguments.push(id);
                     body.argument(graph[id].dtype())
                 }
             })
@@ -30,7 +41,7 @@ impl Body {
             let node = &graph[id];
             let operands = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
             let action = match &node.action {
-                Action::Reduce(reduce) => Self::folding(reduce.fold.clone()),
+                Action::Reduce(reduce) => Action::Fold(reduce.fold.clone()),
                 action => action.clone(),
             };
             copies.insert(id, body.nodes.push(Node { action, operands, ty: node.ty }));
@@ -45,7 +56,7 @@ impl Body {
         let (mut body, sources) = Self::extract(graph, &members, &[graph.outputs[0].node], false);
         for node in body.nodes.values_mut() {
             if let Action::Input(argument) = node.action {
-                node.action = graph[sources[argument]].action.clone();
+                node.action = graph[sources.arguments[argument]].action.clone();
             }
         }
         body.arguments = graph.inputs.iter().map(|input| input.dtype()).collect();
@@ -54,13 +65,19 @@ impl Body {
 
     /// Adds the body to `graph`, applied to `arguments`, and returns its first output.
     pub fn inline(&self, graph: &mut Graph, arguments: &[NodeId]) -> NodeId {
-        let mut copies = PrimaryMap::<BodyId, NodeId>::new();
+        self.copy_with(arguments, |node, operands| graph.add(node.action.clone(), &operands, node.ty))
+    }
+
+    /// Has `add` copy each node but the arguments, with its operands' copies. Returns the copy of the first output.
+    pub(super) fn copy_with<Id: Copy>(
+        &self,
+        arguments: &[Id],
+        mut add: impl FnMut(&Node<BodyId>, SmallVec<[Id; 3]>) -> Id,
+    ) -> Id {
+        let mut copies = PrimaryMap::<BodyId, Id>::new();
         for node in self.nodes.values() {
-            let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| copies[operand]).collect();
-            copies.push(match node.action {
-                Action::Input(index) => arguments[index],
-                _ => graph.add(node.action.clone(), &operands, node.ty),
-            });
+            let operands = node.operands.iter().map(|&operand| copies[operand]).collect();
+            copies.push(if let Action::Input(index) = node.action { arguments[index] } else { add(node, operands) });
         }
         copies[self.outputs[0]]
     }

@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use super::{ShapeId, SubscriptId, Type};
-use crate::expr::{Builtin, DType, Op, Scalar, Weak};
+use crate::expr::{DType, Op, Scalar, Weak};
 use crate::shape::Axes;
 
 /// A node of a [`Graph`](super::Graph).
@@ -26,9 +26,8 @@ pub(crate) enum Action {
     Literal(Weak),
     /// How many elements lie along these axes. The operand is there only to be printed.
     Size(ShapeId, Axes),
-    /// Arithmetic on weak values alone. It keeps its spelling, since each distinct one is an argument of its own in a
-    /// codelet's name.
-    Weak(Builtin),
+    /// Arithmetic on weak values alone.
+    Weak(Op),
     Cast,
     Op(Op),
     Reduce(Reduce),
@@ -45,6 +44,10 @@ pub(crate) enum Action {
     Positions(ShapeId),
     /// The operands are a table, and what to look up in it.
     Lookup(Lookup),
+    /// A reduction as a body holds it. Its axes belong to the stage.
+    Fold(Fold),
+    /// One of a body's tables, by its number.
+    TableArgument(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +61,7 @@ pub(crate) enum Lookup {
 }
 
 impl Action {
-    /// Whether the value is an array that a call makes without a loop, perhaps from its first operand.
+    /// Whether a call makes the value without a loop, perhaps from its first operand.
     pub fn is_derived(&self) -> bool {
         matches!(self, Self::List(_) | Self::View(_) | Self::Table { .. } | Self::Positions(_))
     }
@@ -75,6 +78,7 @@ pub(crate) struct Reduce {
     pub needs_elements: bool,
 }
 
+/// What a reduction computes. A loop runs it as an [`Accumulator`](super::Accumulator).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fold {
     /// A binary op and its identity, over one operand.
@@ -82,11 +86,12 @@ pub(crate) enum Fold {
     /// The user's combiner, over a value and a bool that says whether the value counts.
     Custom(Arc<Body>),
     /// The position of the best key, over a position and a key of one size. Of equal keys, the least position wins.
-    Position(Contest),
+    Position(ArgReduction),
 }
 
+/// A search for the position of an extreme, such as `argmin`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Contest {
+pub(crate) struct ArgReduction {
     /// The op that picks the better of two keys, and its identity. It decides whether NaN wins or loses.
     pub op: Op,
     pub worst: Scalar,
@@ -94,7 +99,7 @@ pub(crate) struct Contest {
     pub is_in_order: bool,
 }
 
-impl Contest {
+impl ArgReduction {
     pub fn skips_nans(self) -> bool {
         matches!(self.op, Op::FMin | Op::FMax)
     }
@@ -105,17 +110,12 @@ impl Contest {
 }
 
 impl Fold {
-    /// What each operand's partial result starts as, or each part of a complex one.
-    pub fn identity(&self, dtype: DType) -> Vec<Scalar> {
+    /// Roughly how many vector instructions its step takes.
+    fn cost(&self) -> usize {
         match self {
-            Self::Op(_, identity) if dtype.is_complex() => identity.parts().into(),
-            Self::Op(_, identity) => vec![*identity],
-            Self::Custom(_) => vec![Scalar::from_bits(dtype, 0), false.into()],
-            // In order, nothing displaces the worst key only if all keys are that. The first is then the answer.
-            Self::Position(contest) if contest.is_in_order && !contest.skips_nans() => {
-                vec![Scalar::from_int(dtype, 0), contest.worst]
-            }
-            Self::Position(contest) => vec![Scalar::from_int(dtype, dtype.int_range().1), contest.worst],
+            Self::Op(op, _) => op.cost(),
+            Self::Custom(combiner) => combiner.cost() + 4,
+            Self::Position(_) => 8,
         }
     }
 }
@@ -135,12 +135,12 @@ impl<Id> Node<Id> {
     /// Roughly how many vector instructions it takes.
     pub fn cost(&self) -> usize {
         match &self.action {
-            Action::Op(op) | Action::Reduce(Reduce { fold: Fold::Op(op, _), .. }) => op.cost(),
-            Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => combiner.cost() + 4,
-            Action::Reduce(Reduce { fold: Fold::Position(_), .. }) => 8,
+            Action::Op(op) => op.cost(),
+            Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => fold.cost(),
             Action::Cast => 2,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
             Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => 0,
+            Action::TableArgument(_) => 0,
             Action::Lookup(Lookup::Take) => 8,
             Action::Lookup(Lookup::Search { .. }) => 120,
             Action::Lookup(Lookup::Member) => 30,
@@ -154,6 +154,8 @@ impl<Id> Node<Id> {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Body {
     pub arguments: Vec<DType>,
+    /// The dtype of each table that its lookups read.
+    pub tables: Vec<DType>,
     pub nodes: PrimaryMap<BodyId, Node<BodyId>>,
     pub outputs: Vec<BodyId>,
 }
@@ -162,7 +164,7 @@ impl Body {
     /// Each reduction among the outputs.
     pub fn folds(&self) -> impl Iterator<Item = (&Fold, &Node<BodyId>)> {
         self.outputs.iter().filter_map(|&id| match &self.nodes[id] {
-            node @ Node { action: Action::Reduce(reduce), .. } => Some((&reduce.fold, node)),
+            node @ Node { action: Action::Fold(fold), .. } => Some((fold, node)),
             _ => None,
         })
     }
@@ -173,10 +175,10 @@ impl Body {
         for (fold, node) in self.folds() {
             let operands = node.operands.iter().map(|&field| body.argument(self.nodes[field].dtype())).collect();
             let fold = match fold {
-                Fold::Position(contest) => Fold::Position(Contest { is_in_order: false, ..*contest }),
+                Fold::Position(search) => Fold::Position(ArgReduction { is_in_order: false, ..*search }),
                 other => other.clone(),
             };
-            let output = body.nodes.push(Node { action: Self::folding(fold), operands, ty: node.ty });
+            let output = body.nodes.push(Node { action: Action::Fold(fold), operands, ty: node.ty });
             body.outputs.push(output);
         }
         body
@@ -185,16 +187,16 @@ impl Body {
     /// The dtype of each array that the loop writes. A reduction writes one for each of its operands.
     pub fn results(&self) -> Vec<DType> {
         let fields = |id: &BodyId| match &self.nodes[*id] {
-            Node { action: Action::Reduce(_), operands, .. } => operands.clone(),
+            Node { action: Action::Fold(_), operands, .. } => operands.clone(),
             _ => [*id].into_iter().collect(),
         };
         self.outputs.iter().flat_map(fields).map(|id| self.nodes[id].dtype()).collect()
     }
 
-    /// Each lookup, with the argument that is its table.
+    /// Each lookup, with the number of its table.
     pub fn lookups(&self) -> impl Iterator<Item = (Lookup, usize)> {
         self.nodes.values().filter_map(|node| match (&node.action, &self.nodes[*node.operands.first()?].action) {
-            (&Action::Lookup(lookup), &Action::Input(table)) => Some((lookup, table)),
+            (&Action::Lookup(lookup), &Action::TableArgument(table)) => Some((lookup, table)),
             _ => None,
         })
     }
@@ -203,15 +205,10 @@ impl Body {
         self.nodes.values().map(Node::cost).sum()
     }
 
-    /// A fold as a body holds it. Its axes belong to the stage.
-    pub(super) fn folding(fold: Fold) -> Action {
-        Action::Reduce(Reduce {
-            fold,
-            domain: ShapeId::SCALAR,
-            axes: Axes::NONE,
-            keepdims: false,
-            needs_elements: false,
-        })
+    pub(super) fn table(&mut self, dtype: DType) -> BodyId {
+        self.tables.push(dtype);
+        let action = Action::TableArgument(self.tables.len() - 1);
+        self.nodes.push(Node { action, operands: SmallVec::new(), ty: Type::Strong(dtype) })
     }
 
     pub(super) fn argument(&mut self, dtype: DType) -> BodyId {

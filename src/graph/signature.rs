@@ -33,19 +33,19 @@ impl Type {
     }
 }
 
-/// How an input's missing values are known. The flags are inputs too, after all others and in their owners' order.
+/// How an input's missing values are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Nulls {
     /// It is a plain value.
     Never,
-    /// It has none, but follows the rule for missing values. Only if some input is empty may a reduction meet nothing.
-    Absent { may_be_empty: bool },
+    /// It has none, but follows the rule for missing values.
+    Absent,
     /// Its flags are true where it is present.
     Validity,
     /// Its flags are true where it is missing.
     Mask,
-    /// It is the flags of another.
-    Flags,
+    /// It is the flags of the input with this index. Only a graph has such inputs.
+    FlagsOf(usize),
 }
 
 impl Nulls {
@@ -54,7 +54,7 @@ impl Nulls {
     }
 }
 
-/// One input's dtype, whether it is weak, its rank, and which of its axes have length 1.
+/// One input's dtype, whether it is weak, its rank, which of its axes have length 1, and how it marks missing values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InputType {
     pub(crate) ty: Type,
@@ -63,6 +63,8 @@ pub struct InputType {
     pub(crate) varying: Axes,
     pub(crate) name: Option<Arc<str>>,
     pub(crate) nulls: Nulls,
+    /// Whether its `i32`s are dates, counted in days as Arrow holds them.
+    pub(crate) counts_days: bool,
 }
 
 impl InputType {
@@ -74,7 +76,13 @@ impl InputType {
             varying: Axes::varying(shape),
             name: None,
             nulls: Nulls::Never,
+            counts_days: false,
         }
+    }
+
+    /// The type of the flags of this input, whose index is `owner`.
+    pub(super) fn flags(&self, owner: usize) -> Self {
+        Self { rank: self.rank, varying: self.varying, nulls: Nulls::FlagsOf(owner), ..Self::array(DType::Bool, &[]) }
     }
 
     /// A slice of any length.

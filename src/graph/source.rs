@@ -94,7 +94,7 @@ impl Fold {
     pub fn reduction(&self) -> Reduction {
         match self {
             Self::Custom(_) => Reduction::Custom,
-            Self::Position(contest) => match (contest.skips_nans(), contest.wants_least()) {
+            Self::Position(search) => match (search.skips_nans(), search.wants_least()) {
                 (false, true) => Reduction::ArgMin,
                 (false, false) => Reduction::ArgMax,
                 (true, true) => Reduction::NanArgMin,
@@ -188,8 +188,8 @@ fn write<Id: EntityRef + Hash>(
                 }
                 Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain))))
             }
-            Action::Weak(builtin) => Form::Builtin(spelled(*builtin, node.dtype(), &mut operands)),
-            Action::Op(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
+            Action::Op(op) | Action::Weak(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
+            Action::Fold(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),
         };
         terms.insert(id, program.push(form, &operands, None));
     }

@@ -15,13 +15,16 @@ use std::fmt::Debug;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use super::{Action, Body, Fold, Graph, Lookup, Node, Type};
+use super::{Action, Body, Fold, Graph, Lookup, Node, Reduce, Type};
 use crate::error::{Result, ensure};
 use crate::expr::{DType, Kind, Op, Typing};
 
 pub(crate) fn verify_graph(graph: &Graph) -> Result<()> {
     let inputs: Vec<_> = graph.inputs.iter().map(|input| input.ty).collect();
     verify_nodes(&graph.nodes, &inputs)?;
+    for (id, node) in &graph.nodes {
+        ensure!(!matches!(node.action, Action::Fold(_) | Action::TableArgument(_)), "{id} belongs in a body");
+    }
     for output in &graph.outputs {
         ensure!(!graph[output.node].ty.is_weak(), "the output {} is weak", output.node);
         let extra = graph.varies(output.node).0 & !graph.shapes[output.shape].varying.0;
@@ -35,8 +38,11 @@ pub(crate) fn verify_body(body: &Body) -> Result<()> {
     verify_nodes(&body.nodes, &arguments)?;
     for (id, node) in &body.nodes {
         ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
-        ensure!(!node.action.is_derived(), "{id} is derived, in a body");
-        let is_fold = matches!(node.action, Action::Reduce(_));
+        ensure!(!node.action.is_derived() && !matches!(node.action, Action::Reduce(_)), "{id} belongs in a graph");
+        if let Action::TableArgument(table) = node.action {
+            ensure!(body.tables.get(table) == Some(&node.dtype()), "{id} is no table of its body");
+        }
+        let is_fold = matches!(node.action, Action::Fold(_));
         ensure!(!is_fold || body.outputs.contains(&id), "the reduction {id} isn't an output of its loop");
     }
     ensure!([0, body.outputs.len()].contains(&body.folds().count()), "one loop both maps and folds");
@@ -48,9 +54,7 @@ fn verify_nodes<Id: EntityRef + Debug>(nodes: &PrimaryMap<Id, Node<Id>>, inputs:
         ensure!(node.operands.iter().all(|operand| operand.index() < id.index()), "{id:?} comes before an operand");
         let operands: Vec<_> = node.operands.iter().map(|&operand| nodes[operand].ty).collect();
         ensure!(is_well_typed(node, &operands, inputs), "{node:?} can't take {operands:?}");
-        if let Action::Reduce(reduce) = &node.action
-            && let Fold::Custom(combiner) = &reduce.fold
-        {
+        if let Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) = &node.action {
             verify_body(combiner)?;
         }
     }
@@ -65,7 +69,10 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
         Action::Lookup(lookup) => *lookup == Lookup::Take,
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
-        Action::Reduce(reduce) => node.dtype().is_complex() && matches!(reduce.fold, Fold::Op(Op::Mul, _)),
+        Action::TableArgument(_) => true,
+        Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => {
+            node.dtype().is_complex() && matches!(fold, Fold::Op(Op::Mul, _))
+        }
         Action::Const(value) => value.dtype().is_time(),
         Action::Cast => {
             let sides = || operands.iter().chain([&node.ty]);
@@ -80,8 +87,9 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Const(value) => operands.is_empty() && node.ty == Type::Strong(value.dtype()),
         Action::Literal(value) => operands.is_empty() && node.ty == Type::Weak(value.kind()),
         Action::Size(..) => operands.len() == 1 && node.ty.is_weak(),
-        Action::Weak(builtin) => {
-            operands.len() == builtin.row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
+        Action::TableArgument(_) => operands.is_empty(),
+        Action::Weak(op) => {
+            operands.len() == op.builtin().row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
         }
         Action::Table { .. } => operands == [node.ty] && !node.ty.is_weak(),
         Action::Lookup(lookup) => match (lookup, operands) {
@@ -108,10 +116,10 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
                 && condition.iter().all(|&ty| ty == BOOL)
                 && node.ty == Type::Strong(op.result(values[0].dtype()))
         }
-        Action::Reduce(reduce) => match &reduce.fold {
+        Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => match fold {
             Fold::Op(_, identity) => operands == [node.ty] && node.ty == Type::Strong(identity.dtype()),
-            Fold::Position(contest) => {
-                let key = contest.worst.dtype();
+            Fold::Position(search) => {
+                let key = search.worst.dtype();
                 operands == [node.ty, Type::Strong(key)] && key.size() == node.dtype().size() && !key.is_unsigned()
             }
             Fold::Custom(combiner) => operands == [node.ty, BOOL] && combiner.arguments == [node.dtype(); 2],

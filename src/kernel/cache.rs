@@ -1,68 +1,101 @@
-//! The cache of planned programs.
+//! What is kept of a program between calls: its last few plans, and its last few staged calls.
+//!
+//! Each list is a snapshot that a writer replaces whole. A reader takes no lock and writes nothing that another thread
+//! reads, so any number of threads find a call as quickly as one does, and a panic or a `fork` leaves nothing held.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use quick_cache::Equivalent;
+use arc_swap::{ArcSwap, Guard};
 
-use super::Input;
-use super::plans::Plans;
-use crate::error::Result;
+use crate::call::{CompiledPlan, StagedCall};
 use crate::expr::{Expr, Hashed};
-use crate::graph::InputType;
-use crate::options::Options;
-use crate::process::{Cache, Weigh};
+use crate::process::{Cache, Weigh, hold_off_forks};
 
-#[derive(Clone, PartialEq, Eq)]
-struct Key(Hashed, Vec<InputType>, Options);
+const MOST_PLANS: usize = 32;
+/// The most that a program's plans may weigh together, unless there is only one.
+const MOST_WEIGHT: usize = 1 << 16;
+/// A loop over the tiles of an image meets four shapes, and each thread may have shapes of its own.
+const MOST_CALLS: usize = 16;
+/// The most stages in a program's calls together, unless there is only one call.
+const MOST_STAGES: usize = 256;
 
-/// A key that borrows from a call, so that finding a kernel allocates nothing.
-struct Lookup<'a>(&'a Hashed, &'a [Input<'a>], &'a Options);
+/// The programs that [`map`](crate::map) and [`Kernel::cached`](crate::Kernel::cached) have met.
+static PROGRAMS: Cache<Hashed, Arc<ProgramCache>> = Cache::new();
 
-fn hash_key(state: &mut impl Hasher, program: &Hashed, inputs: impl Iterator<Item = InputType>, options: &Options) {
-    (program, options).hash(state);
-    inputs.for_each(|input| (input.ty, input.rank, input.varying, input.nulls).hash(state));
+/// The latest comes first.
+type Recent<T> = ArcSwap<Vec<Arc<T>>>;
+
+pub(super) struct ProgramCache {
+    pub expr: Expr,
+    plans: Recent<CompiledPlan>,
+    calls: Recent<StagedCall>,
+    /// The weight of the plans.
+    weight: AtomicUsize,
+    /// Whether [`PROGRAMS`] holds it, and so must weigh it again as it grows.
+    is_shared: bool,
 }
 
-impl Hash for Key {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        hash_key(state, &self.0, self.1.iter().cloned(), &self.2);
-    }
-}
-
-impl Hash for Lookup<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        hash_key(state, self.0, self.1.iter().map(Input::unnamed_type), self.2);
-    }
-}
-
-impl Equivalent<Key> for Lookup<'_> {
-    fn equivalent(&self, Key(program, inputs, options): &Key) -> bool {
-        let same = |(given, known): (&Input<'_>, &InputType)| {
-            let own = given.unnamed_type();
-            (own.ty, own.rank, own.varying, given.name) == (known.ty, known.rank, known.varying, known.name())
-                && own.nulls == known.nulls
-        };
-        (self.0, self.2, self.1.len()) == (program, options, inputs.len()) && self.1.iter().zip(inputs).all(same)
-    }
-}
-
-impl Weigh for Key {
+impl Weigh for Arc<ProgramCache> {
     fn nodes(&self) -> usize {
-        self.0.program.terms.len() + self.1.len()
+        self.expr.hashed().program.terms.len() + self.weight()
     }
 }
 
-/// The plans for a call. Sizes, strides and scalar values are no part of the key.
-#[inline]
-pub(super) fn cached_plans(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Arc<Plans>> {
-    static PLANS: Cache<Key, Arc<Plans>> = Cache::new();
-    let program = expr.hashed();
-    if let Some(plans) = PLANS.get(&Lookup(&program, inputs, options)) {
-        return Ok(plans);
+impl ProgramCache {
+    pub fn private(expr: &Expr) -> Arc<Self> {
+        Self::new(expr, false)
     }
-    let key = Key(program, inputs.iter().map(Input::input_type).collect(), *options);
-    let plans = Arc::new(Plans::new(expr, &key.1, options)?);
-    PLANS.insert(key, plans.clone());
-    Ok(plans)
+
+    /// The one that all equal programs share. Finding it allocates nothing.
+    #[inline]
+    pub fn shared(expr: &Expr) -> Arc<Self> {
+        PROGRAMS.get(&expr.hashed()).unwrap_or_else(|| Self::new(expr, true))
+    }
+
+    fn new(expr: &Expr, is_shared: bool) -> Arc<Self> {
+        let (plans, calls, weight) = Default::default();
+        Arc::new(Self { expr: expr.clone(), plans, calls, weight, is_shared })
+    }
+
+    #[inline]
+    pub fn plans(&self) -> Guard<Arc<Vec<Arc<CompiledPlan>>>> {
+        self.plans.load()
+    }
+
+    #[inline]
+    pub fn calls(&self) -> Guard<Arc<Vec<Arc<StagedCall>>>> {
+        self.calls.load()
+    }
+
+    #[inline]
+    pub fn weight(&self) -> usize {
+        self.weight.load(Relaxed)
+    }
+
+    pub fn add_plan(self: &Arc<Self>, plan: &Arc<CompiledPlan>) {
+        add(&self.plans, plan, MOST_PLANS, MOST_WEIGHT, |plan| plan.weight);
+        self.weight.store(self.plans().iter().map(|plan| plan.weight).sum(), Relaxed);
+        if self.is_shared {
+            PROGRAMS.insert(self.expr.hashed(), self.clone());
+        }
+    }
+
+    pub fn add_call(&self, call: &Arc<StagedCall>) {
+        add(&self.calls, call, MOST_CALLS, MOST_STAGES, |call| call.compiled.loops.len());
+    }
+}
+
+/// Puts `new` first, and drops the oldest entries that pass either bound.
+fn add<T>(list: &Recent<T>, new: &Arc<T>, most: usize, most_weight: usize, weigh: impl Fn(&T) -> usize) {
+    // Dropping an entry may free its code, which takes a lock.
+    let _no_fork = hold_off_forks();
+    list.rcu(|older| {
+        let mut weight = weigh(new);
+        let kept = older.iter().take(most - 1).take_while(|entry| {
+            weight += weigh(entry);
+            weight <= most_weight
+        });
+        [new].into_iter().chain(kept).cloned().collect::<Vec<_>>()
+    });
 }

@@ -6,8 +6,9 @@ use std::cell::Cell;
 
 use smallvec::SmallVec;
 
-use super::{Input, Kernel};
+use super::Kernel;
 use crate::array::{Array, Raw, ViewMut, too_large};
+use crate::call::Input;
 use crate::error::{Result, error};
 use crate::expr::{Element, Expr};
 use crate::options::Options;
@@ -53,16 +54,16 @@ pub fn map_to_vec<'a, T: Element>(
     inputs: impl IntoIterator<Item = impl Into<Input<'a>>>,
 ) -> Result<Vec<T>> {
     let inputs: Inputs<'a> = inputs.into_iter().map(Into::into).collect();
-    let kernel = of_one_output(expr, &inputs)?;
-    let (_, shape) = kernel.output_types(&inputs)?.swap_remove(0);
+    let prepared = of_one_output(expr, &inputs)?.prepare(&inputs, &[])?;
+    let shape = prepared.outputs().next().map_or(&[][..], |layout| layout.shape);
     let mut vector = Vec::<T>::new();
-    let count = element_count(&shape).filter(|&count| vector.try_reserve_exact(count).is_ok());
-    let count = count.ok_or_else(|| too_large(T::DTYPE, &shape, &"the result"))?;
+    let count = element_count(shape).filter(|&count| vector.try_reserve_exact(count).is_ok());
+    let count = count.ok_or_else(|| too_large(T::DTYPE, shape, &"the result"))?;
     let pointer = vector.as_mut_ptr().cast::<u8>();
-    let Raw { strides, .. } = Raw::dense(pointer, T::DTYPE, &shape);
+    let Raw { strides, .. } = Raw::dense(pointer, T::DTYPE, shape);
     // SAFETY: the vector has room for the shape's elements. A run that succeeds writes them all, and bools as 0 or 1.
     unsafe {
-        kernel.run(&inputs, &mut [ViewMut::from_raw_parts(pointer, T::DTYPE, &shape, &strides)])?;
+        prepared.run(&inputs, &mut [ViewMut::from_raw_parts(pointer, T::DTYPE, shape, &strides)])?;
         vector.set_len(count);
     }
     Ok(vector)

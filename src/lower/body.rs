@@ -3,9 +3,9 @@
 use super::bitwise::join_bitwise_pairs;
 use super::builder::Builder;
 use super::folds::{across_rows, along_row, pack, unpack};
-use super::nodes::{load, nodes};
+use super::nodes::{Leaves, load, nodes};
 use super::specialise::specialise;
-use super::{Features, Lane, Lanes, Mode, Phase, Prim, Role, SlotType, Variant, halves};
+use super::{Features, Lanes, Mode, Phase, Role, SlotType, Variant, halves};
 use crate::expr::DType;
 use crate::graph::{Action, Body};
 
@@ -14,43 +14,43 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
     let dtypes = body.results();
     let is_along_rows = variant.mode == Mode::AlongRows;
 
-    let tables: Vec<_> = body.lookups().map(|(_, table)| table).collect();
-    let argument_slot = |(index, dtype): (usize, &DType)| match tables.contains(&index) {
-        true => builder.slot(SlotType::TABLE.role, SlotType::TABLE.size.into()),
-        false => builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size()),
+    let argument_slot = |(index, dtype): (usize, &DType)| {
+        builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size())
     };
     let result_slot =
         |dtype: &DType| builder.slot(if is_along_rows { Role::Total } else { Role::Result }, dtype.size());
     let argument_slots: Vec<_> = body.arguments.iter().enumerate().map(argument_slot).collect();
     let result_slots: Vec<_> = dtypes.iter().map(result_slot).collect();
     let mask_slot = variant.masked.then(|| builder.slot(Role::LaneMask, 1));
+    let table_slot = |_| builder.slot(SlotType::TABLE.role, SlotType::TABLE.size.into());
+    let table_slots: Vec<_> = body.tables.iter().map(table_slot).collect();
 
     let body = specialise(body, variant);
-    let argument = |index: usize, mask_size| {
-        if tables.contains(&index) {
-            return builder.step(Prim::Field(argument_slots[index], 0), Lane::I64, &[], Phase::Row);
-        }
-        let phase = if variant.is_uniform(index) { Phase::Row } else { Phase::Block };
-        load(&builder, argument_slots[index], body.arguments[index], phase, mask_size)
+    let leaves = Leaves {
+        argument: &|index, mask_size| {
+            let phase = if variant.is_uniform(index) { Phase::Row } else { Phase::Block };
+            load(&builder, argument_slots[index], body.arguments[index], phase, mask_size)
+        },
+        stored_bools: &|index| {
+            (!variant.is_uniform(index)).then(|| load(&builder, argument_slots[index], DType::U8, Phase::Block, 1))
+        },
+        tables: &table_slots,
     };
-    let bytes_of_argument = |index: usize| {
-        let is_loaded = !variant.is_uniform(index) && !tables.contains(&index);
-        is_loaded.then(|| load(&builder, argument_slots[index], DType::U8, Phase::Block, 1))
-    };
-    let values = nodes(&builder, &body, &argument, &bytes_of_argument);
+    let values = nodes(&builder, &body, &leaves);
 
     let mut results = Vec::new();
     for &id in &body.outputs {
         let node = &body.nodes[id];
-        let Action::Reduce(reduce) = &node.action else {
+        let Action::Fold(fold) = &node.action else {
             results.push(values[id]);
             continue;
         };
-        let fields = unpack(node.dtype(), node.operands.iter().map(|&operand| values[operand]).collect());
-        let first = results.len();
+        let element = unpack(node.dtype(), node.operands.iter().map(|&operand| values[operand]).collect());
+        let accumulator = fold.accumulator(node.dtype());
+        let own = results.len()..results.len() + node.operands.len();
         let totals = match is_along_rows {
-            true => along_row(&reduce.fold, [node.dtype(), dtypes[first]], &fields, mask_slot),
-            false => across_rows(&reduce.fold, node.dtype(), &fields, &result_slots[first..][..node.operands.len()]),
+            true => along_row([&accumulator, &fold.accumulator(dtypes[own.start])], &element, mask_slot),
+            false => across_rows(&accumulator, &element, &result_slots[own.clone()], &dtypes[own]),
         };
         results.extend(pack(node.dtype(), totals));
     }

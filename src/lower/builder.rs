@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::ranges::Range;
 use super::{
-    Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, TableSizes, Test, Tier, Value,
-    Variant,
+    Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, Test, Tier, Value, Variant,
 };
+use crate::tables::TableSizes;
 
 pub(super) struct Builder {
     pub lanes: RefCell<Lanes>,
@@ -307,7 +307,21 @@ impl<'a> V<'a> {
             (_, Some(opposite)) => opposite.select(no, yes),
             _ if no.as_constant() == Some(0) => yes & self,
             _ if yes.as_constant() == Some(0) => no.binary(Prim::AndNot, self),
-            _ => self.apply(Prim::Select, yes.lane, &[yes, no]),
+            _ => self.extreme_between(yes, no).unwrap_or_else(|| self.apply(Prim::Select, yes.lane, &[yes, no])),
+        }
+    }
+
+    /// The choice as a minimum or a maximum, if this mask compares the two. That doesn't wait for the comparison.
+    fn extreme_between(self, yes: Self, no: Self) -> Option<Self> {
+        let has_extremes = yes.lane != Lane::I64 || self.has_avx512();
+        let compared = self.builder.lanes.borrow().steps[self.id].lane;
+        if self.prim() != Prim::Compare(Test::Less) || compared != yes.lane || !has_extremes {
+            return None;
+        }
+        match [self.arg(0).id, self.arg(1).id] {
+            sides if sides == [yes.id, no.id] => Some(yes.binary(Prim::Min, no)),
+            sides if sides == [no.id, yes.id] => Some(yes.binary(Prim::Max, no)),
+            _ => None,
         }
     }
 

@@ -39,7 +39,7 @@ pub(crate) struct Step {
 
 /// A value that a fold carries.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Accumulator {
+pub(crate) struct Carried {
     pub start: Value,
     /// What a fold across rows starts with instead, unless it starts at row 0.
     pub resumed: Option<Value>,
@@ -55,7 +55,7 @@ pub(crate) struct Lanes {
     pub stores: Vec<(SlotId, Value)>,
     /// Masks of the lanes that this tier can't compute.
     pub hard: Vec<Value>,
-    pub accumulators: Vec<Accumulator>,
+    pub accumulators: Vec<Carried>,
     /// How many lanes each accumulator has.
     pub fold_lanes: usize,
 }
@@ -127,7 +127,7 @@ impl fmt::Display for Lanes {
             step.args.iter().try_for_each(|arg| write!(f, " {arg}"))?;
             writeln!(f)?;
         }
-        for (index, Accumulator { start, resumed, next }) in self.accumulators.iter().enumerate() {
+        for (index, Carried { start, resumed, next }) in self.accumulators.iter().enumerate() {
             let resumed = resumed.map_or_else(String::new, |value| format!(", or resumes as {value},"));
             writeln!(f, "accumulator {index} starts as {start}{resumed} and becomes {next}")?;
         }

@@ -20,16 +20,14 @@ mod ranges;
 mod signs;
 mod slots;
 mod specialise;
-mod table_head;
 mod tables;
 mod variant;
 mod verify;
 
 pub(crate) use body::lower;
-pub(crate) use lanes::{Accumulator, FOLD_LANES, LONG_FOLD_LANES, Lanes, Phase, Step, Value};
+pub(crate) use lanes::{Carried, FOLD_LANES, LONG_FOLD_LANES, Lanes, Phase, Step, Value};
 pub(crate) use prims::{Features, Helper, Lane, Prim, Resize, Rounding, Shift, Test};
 pub(crate) use slots::{Role, SlotId, SlotType};
 pub(crate) use specialise::{DEEPEST_LANE, exponents};
-pub(crate) use table_head::{SMALL_TABLE, TableHead, TableSizes};
-pub(crate) use variant::{BlockSize, Exponents, Mode, Tier, Variant};
+pub(crate) use variant::{BlockSize, Exponents, Mode, Stores, Tier, Variant};
 pub(crate) use verify::verify_lanes;

@@ -38,13 +38,17 @@ fn mask_sizes(body: &Body) -> SecondaryMap<BodyId, usize> {
     sizes
 }
 
-/// The value of every node. `bytes_of_argument` loads bools as they are stored, if that can be done. A reduction's is its first operand's.
-pub(super) fn nodes<'a>(
-    builder: &'a Builder,
-    body: &Body,
-    argument: &dyn Fn(usize, usize) -> V<'a>,
-    bytes_of_argument: &dyn Fn(usize) -> Option<V<'a>>,
-) -> PrimaryMap<BodyId, V<'a>> {
+/// Where a body's arguments and tables come from.
+pub(super) struct Leaves<'a, 'b> {
+    /// Gives an argument by its number. A bool is best a mask whose lanes have the size that is passed second.
+    pub argument: &'b dyn Fn(usize, usize) -> V<'a>,
+    /// Loads an argument of bools as the bytes that they are stored in, if that can be done.
+    pub stored_bools: &'b dyn Fn(usize) -> Option<V<'a>>,
+    pub tables: &'b [SlotId],
+}
+
+/// The value of every node. That of a fold is its first operand's.
+pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '_>) -> PrimaryMap<BodyId, V<'a>> {
     let mut values = PrimaryMap::<BodyId, V<'a>>::with_capacity(body.nodes.len());
     let mask_sizes = mask_sizes(body);
     // Bools that come from memory are joined as they lie there, and only then widened and tested.
@@ -52,7 +56,7 @@ pub(super) fn nodes<'a>(
     for (id, node) in &body.nodes {
         let mask_size = mask_sizes[id];
         bytes[id] = match (&node.action, &node.operands[..]) {
-            (&Action::Input(index), _) if node.dtype() == DType::Bool => bytes_of_argument(index),
+            (&Action::Input(index), _) if node.dtype() == DType::Bool => (leaves.stored_bools)(index),
             (Action::Op(Op::And | Op::BitwiseAnd), &[a, b]) => {
                 bytes[a].zip(bytes[b]).map(|(a, b)| a.binary(Prim::MinUnsigned, b))
             }
@@ -62,20 +66,23 @@ pub(super) fn nodes<'a>(
         let dtype = |position: usize| body.nodes[operands[position.min(operands.len() - 1)]].dtype();
         let operands: SmallVec<[_; 3]> = operands.iter().map(|&operand| values[operand]).collect();
         values.push(match action {
-            Action::Input(index) => argument(*index, mask_size),
+            Action::Input(index) => (leaves.argument)(*index, mask_size),
+            Action::TableArgument(table) => {
+                builder.step(Prim::Field(leaves.tables[*table], 0), Lane::I64, &[], Phase::Row)
+            }
             Action::Const(value) => constant(builder, *value, mask_size),
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
             Action::Op(_) if let Some(bytes) = bytes[id] => truth_of(bytes, mask_size),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
             Action::Lookup(lookup) => tables::look_up(*lookup, operands[0], dtype(0), operands[1], dtype(1)),
-            Action::Reduce(_) => operands[0],
+            Action::Fold(_) => operands[0],
             _ => unreachable!("a body holds {node:?}"),
         });
     }
     values
 }
 
-pub(super) fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_size: usize) -> V<'a> {
+fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_size: usize) -> V<'a> {
     let mut operands = [0, 1, 2].map(|position: usize| operands[position.min(operands.len() - 1)]);
     if dtypes[0] == DType::Bool {
         let sizes = operands.iter().filter(|mask| mask.phase() != Phase::Row).map(|mask| mask.lane.size());

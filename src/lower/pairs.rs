@@ -1,4 +1,4 @@
-//! Complex numbers in a loop. The typer has left only their loads, their stores and the fold of their product.
+//! Complex numbers in a loop. The typer has left only their loads and their stores.
 
 use super::builder::V;
 use super::{Lane, Prim};
@@ -14,8 +14,4 @@ pub(super) fn split(pair: V<'_>) -> [V<'_>; 2] {
 
 pub(super) fn join<'a>([re, im]: [V<'a>; 2]) -> V<'a> {
     re.apply(Prim::Join, re.pick(Lane::I64, Lane::Pair), &[im])
-}
-
-pub(super) fn product<'a>([x, y]: [V<'a>; 2], [u, v]: [V<'a>; 2]) -> [V<'a>; 2] {
-    [x.fma(u, -(y * v)), x.fma(v, y * u)]
 }

@@ -2,14 +2,14 @@
 
 use cranelift_entity::entity_impl;
 
-use super::TableHead;
+use crate::tables::TableHead;
 
 /// A slot's place in the list that a loop is called with.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct SlotId(u32);
 entity_impl!(SlotId, "slot ");
 
-/// What a loop does with each row of a slot. Arguments come first, then results, and then any lane mask.
+/// What a loop does with each row of a slot. Arguments come first, then results, then any lane mask, and then tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     /// It reads one element for each column.
@@ -22,6 +22,8 @@ pub(crate) enum Role {
     Total,
     /// It reads a byte for each lane of a fold along rows, which is zero if the lane is to be left out.
     LaneMask,
+    /// It reads a table through its head, which is the same for every row.
+    Table,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,13 +35,13 @@ pub(crate) struct SlotType {
 
 impl SlotType {
     pub const LANE_MASK: Self = Self { role: Role::LaneMask, size: 1 };
-    pub const TABLE: Self = Self { role: Role::Uniform, size: size_of::<TableHead>() as u8 };
+    pub const TABLE: Self = Self { role: Role::Table, size: size_of::<TableHead>() as u8 };
 
     /// How many bytes lie between one column and the next.
     pub fn column_stride(self) -> usize {
         match self.role {
             Role::Argument | Role::Result => self.size.into(),
-            Role::Uniform | Role::Total | Role::LaneMask => 0,
+            Role::Uniform | Role::Total | Role::LaneMask | Role::Table => 0,
         }
     }
 }

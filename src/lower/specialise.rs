@@ -37,9 +37,7 @@ pub(super) fn specialise(original: &Body, variant: Variant) -> Cow<'_, Body> {
         let Some((cast, dtype)) = narrower_sum(&body, sum) else { continue };
         let nodes = &mut body.to_mut().nodes;
         (nodes[cast].ty, nodes[sum].ty) = (Type::Strong(dtype), Type::Strong(dtype));
-        if let Action::Reduce(reduce) = &mut nodes[sum].action {
-            reduce.fold = Fold::Op(Op::Add, Scalar::from_int(dtype, 0));
-        }
+        nodes[sum].action = Action::Fold(Fold::Op(Op::Add, Scalar::from_int(dtype, 0)));
     }
     body
 }
@@ -47,7 +45,7 @@ pub(super) fn specialise(original: &Body, variant: Variant) -> Cow<'_, Body> {
 /// If a sum widens bools or small integers for itself alone: that cast, and a narrower dtype that holds a lane's total.
 fn narrower_sum(body: &Body, sum: BodyId) -> Option<(BodyId, DType)> {
     let (node, cast) = (&body.nodes[sum], *body.nodes[sum].operands.first()?);
-    let is_sum = matches!(&node.action, Action::Reduce(reduce) if matches!(reduce.fold, Fold::Op(Op::Add, _)));
+    let is_sum = matches!(node.action, Action::Fold(Fold::Op(Op::Add, _)));
     if !is_sum || !node.dtype().is_int() || body.nodes[cast].action != Action::Cast {
         return None;
     }

@@ -3,10 +3,10 @@
 use std::mem::offset_of;
 
 use super::builder::V;
-use super::table_head::{MIXER, TableHead};
 use super::{Lane, Phase, Prim, Shift, SlotId, casts, halves, pairs};
 use crate::expr::DType;
 use crate::graph::Lookup;
+use crate::tables::{MIXER, TableHead};
 
 /// A table of more registers than this is quicker to gather from.
 const MOST_REGISTERS: usize = 4;
@@ -147,7 +147,7 @@ impl<'a> Table<'a> {
         count.extend(8, false)
     }
 
-    /// A set keeps each value in one of two places, as [`TableHead::homes`] says.
+    /// A set keeps each value in one of two places, as [`TableHead::slots`] says.
     fn has(self, x: V<'a>) -> V<'a> {
         // Adding 0 makes -0 the key that it equals.
         let key = if self.dtype.is_float() { (x + 0.0).as_int() } else { x };

@@ -1,9 +1,10 @@
 //! The loops that one body can become.
 
-use super::{FOLD_LANES, LONG_FOLD_LANES, TableSizes};
-use crate::fusion::{MOST_ARGUMENTS, Stage};
+use super::{FOLD_LANES, LONG_FOLD_LANES};
+use crate::fusion::{MOST_ARGUMENTS, Stage, StageKind};
 use crate::graph::Lookup;
 use crate::plan::Plan;
+use crate::tables::TableSizes;
 
 /// Enough for a table of some hundred elements.
 const LIKELY_SEARCH_STEPS: u8 = 8;
@@ -41,6 +42,27 @@ pub(crate) enum BlockSize {
     Long,
 }
 
+/// Which of a loop's results are stored past the cache. Those must be aligned to 16 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Stores {
+    Cached,
+    Streamed,
+    /// All but those of one byte, which go to buffers that are packed into bits at once.
+    StreamedUnlessBytes,
+}
+
+impl Stores {
+    /// Whether a result whose elements have this `size` is streamed.
+    #[inline]
+    pub fn streams(self, size: usize) -> bool {
+        match self {
+            Self::Cached => false,
+            Self::Streamed => true,
+            Self::StreamedUnlessBytes => size > 1,
+        }
+    }
+}
+
 /// One of the loops that a body can become.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
@@ -53,10 +75,7 @@ pub(crate) struct Variant {
     pub tables: TableSizes,
     /// Whether a fold along rows has a last slot, with a byte for each lane that is zero if the lane is to be left out.
     pub masked: bool,
-    /// Whether stores go past the cache. Results must then be aligned to 16 bytes.
-    pub streaming: bool,
-    /// Whether results of one byte are stored as usual all the same, since they go to buffers that are read at once.
-    pub caches_bytes: bool,
+    pub stores: Stores,
     /// Whether the arrays fit a core's own cache, where some CPUs run a light loop quicker with their widest vectors.
     pub cached: bool,
 }
@@ -75,8 +94,7 @@ impl Variant {
             exponents: Exponents::default(),
             tables: TableSizes::default(),
             masked: false,
-            streaming: false,
-            caches_bytes: false,
+            stores: Stores::Cached,
             cached: false,
         }
     }
@@ -84,10 +102,10 @@ impl Variant {
     /// The loop that a stage most likely needs, which is the one for long axes in C order.
     pub fn expected(plan: &Plan, stage: &Stage) -> Self {
         let innermost = plan.graph.shapes[stage.domains[0]].varying.0.trailing_zeros() as usize;
-        let mode = match stage.folding {
-            None => Mode::Map,
-            Some(folding) if folding.axes.has(innermost) => Mode::AlongRows,
-            Some(_) => Mode::AcrossRows,
+        let mode = match stage.kind {
+            StageKind::Map => Mode::Map,
+            StageKind::Fold(folding) if folding.axes.has(innermost) => Mode::AlongRows,
+            StageKind::Fold(_) => Mode::AcrossRows,
         };
         let is_searching = stage.body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
         let tables = TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, small_bytes: 0 };
@@ -118,7 +136,7 @@ impl std::fmt::Display for Variant {
         write!(
             f,
             "{mode}{tier}{block}{masked}{}_u{:x}{}",
-            if self.streaming { "_streaming" } else { "" },
+            if self.stores == Stores::Cached { "" } else { "_streaming" },
             self.uniform,
             self.exponents
         )

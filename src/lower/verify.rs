@@ -24,7 +24,7 @@ pub(crate) fn verify_lanes(lanes: &Lanes, features: Features) -> Result<()> {
             Role::Argument => phase == Phase::Block,
             Role::Uniform => phase == Phase::Row,
             Role::Result => phase == Phase::Resume,
-            Role::Total => false,
+            Role::Total | Role::Table => false,
             Role::LaneMask => matches!(phase, Phase::Finish(_)),
         };
         ensure!(is_allowed && lane.size() == usize::from(lanes.slots[slot].size), "{slot} can't be loaded as {lane:?}");

@@ -1,4 +1,4 @@
-//! The bounded kind of cache that kernels and loops are kept in. What it evicts lives on while anyone holds it.
+//! The bounded kind of cache that plans and loops are kept in. What it evicts lives on while anyone holds it.
 
 use std::hash::Hash;
 
@@ -11,27 +11,32 @@ use super::{Once, hold_off_forks};
 const ENTRY_WEIGHT: u64 = 256;
 /// How many small entries a cache holds.
 const ENTRIES: usize = 1024;
+const CAPACITY: u64 = ENTRY_WEIGHT * ENTRIES as u64;
 
-/// A key that tells how large its entry is.
+/// A value that tells how large it is.
 pub(crate) trait Weigh {
     /// How many nodes or terms the entry holds.
     fn nodes(&self) -> usize;
 }
 
+/// A value with the weight that it had when it was inserted. The cache must get the same answer when it removes it.
+#[derive(Clone)]
+struct Weighed<V>(V, u64);
+
 #[derive(Clone)]
 struct ByNodes;
 
-impl<K: Weigh, V> Weighter<K, V> for ByNodes {
-    fn weight(&self, key: &K, _: &V) -> u64 {
-        ENTRY_WEIGHT + key.nodes() as u64
+impl<K, V> Weighter<K, Weighed<V>> for ByNodes {
+    fn weight(&self, _: &K, Weighed(_, weight): &Weighed<V>) -> u64 {
+        *weight
     }
 }
 
-type Entries<K, V> = quick_cache::sync::Cache<K, V, ByNodes, FxBuildHasher>;
+type Entries<K, V> = quick_cache::sync::Cache<K, Weighed<V>, ByNodes, FxBuildHasher>;
 
 pub(crate) struct Cache<K, V>(Once<Entries<K, V>>);
 
-impl<K: Weigh + Eq + Hash, V: Clone> Cache<K, V> {
+impl<K: Eq + Hash, V: Weigh + Clone> Cache<K, V> {
     pub const fn new() -> Self {
         Self(Once::new())
     }
@@ -39,19 +44,22 @@ impl<K: Weigh + Eq + Hash, V: Clone> Cache<K, V> {
     #[inline]
     pub fn get(&self, key: &(impl Equivalent<K> + Hash)) -> Option<V> {
         let _no_fork = hold_off_forks();
-        self.entries().get(key)
+        self.entries().get(key).map(|Weighed(value, _)| value)
     }
 
+    /// Inserting a value again weighs it again.
     pub fn insert(&self, key: K, value: V) {
         let _no_fork = hold_off_forks();
-        self.entries().insert(key, value);
+        // An entry that outweighed the cache would be refused, and made again at each use.
+        let weight = (ENTRY_WEIGHT + value.nodes() as u64).min(CAPACITY / 2);
+        self.entries().insert(key, Weighed(value, weight));
     }
 
     fn entries(&self) -> &Entries<K, V> {
         self.0.get_or_init(|| {
             let mut options = OptionsBuilder::new();
             // With one shard, the longest program fits.
-            options.shards(1).estimated_items_capacity(ENTRIES).weight_capacity(ENTRY_WEIGHT * ENTRIES as u64);
+            options.shards(1).estimated_items_capacity(ENTRIES).weight_capacity(CAPACITY);
             let options = options.build().unwrap_or_else(|_| unreachable!("both capacities are set"));
             Entries::with_options(options, ByNodes, FxBuildHasher, Default::default())
         })

@@ -14,7 +14,7 @@ pub struct Knobs {
 }
 
 impl Knobs {
-    pub(crate) const USUAL: Self = Self { tuning: Tuning::MEASURED, tree: Tree::RELEASED, tally: None };
+    pub(crate) const USUAL: Self = Self { tuning: Tuning::MEASURED, tree: Tree::USUAL, tally: None };
 
     /// The usual sizes, with a count of what the runs do.
     pub const fn counting(tally: &'static Tally) -> Self {
@@ -40,11 +40,11 @@ impl Knobs {
 
     /// Whether values that take so many bytes are better kept for a later stage than computed again.
     pub(crate) fn is_worth_keeping(&self, bytes: usize) -> bool {
-        bytes <= self.tuning.block_of_rows.end
+        bytes <= self.tuning.largest_block_of_rows
     }
 
     #[inline]
-    pub(super) fn note(&self, event: Event) {
+    pub(crate) fn note(&self, event: Event) {
         if let Some(tally) = self.tally {
             tally.0[event as usize].fetch_add(1, Relaxed);
         }
@@ -64,16 +64,36 @@ pub enum Event {
     Streamed,
     /// Several stages ran block by block.
     Blocks,
+    /// A single map ran on contiguous arrays as one row.
+    Flat,
+    /// A call that was prepared earlier was found again.
+    Replayed,
+    /// A value that several stages need was stored for them.
+    Kept,
+    /// A call broke an assumption of the usual plan, and got another.
+    Replanned,
+    /// A loop looked values up in a set.
+    Set,
+    /// A position was found from the best key of each stretch.
+    TwoPassSearch,
+}
+
+impl Event {
+    /// Every event, in order.
+    pub const ALL: [Self; 11] = {
+        use Event::*;
+        [Threaded, BufferedTiles, Halved, Streamed, Blocks, Flat, Replayed, Kept, Replanned, Set, TwoPassSearch]
+    };
 }
 
 /// How often each [`Event`] has happened.
 #[derive(Debug, Default)]
-pub struct Tally([AtomicUsize; 5]);
+pub struct Tally([AtomicUsize; Event::ALL.len()]);
 
 impl Tally {
     /// All counts start at 0.
     pub const fn new() -> Self {
-        Self([const { AtomicUsize::new(0) }; 5])
+        Self([const { AtomicUsize::new(0) }; _])
     }
 
     /// The count so far.

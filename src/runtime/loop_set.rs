@@ -33,14 +33,14 @@ pub(crate) struct LoopSet {
     pub(super) decisive: Option<bool>,
     /// The dtype of each exponent that a loop may be made for, and the argument that it is cast from.
     pub(super) exponents: Vec<(DType, usize)>,
-    /// Each lookup, with the argument that is its table.
+    /// Each lookup, with the number of its table.
     pub(super) lookups: Vec<(Lookup, usize)>,
     target: Target,
     /// The name for the perf map, if one is written.
     name: Option<String>,
     /// A list that only grows, so that finding a loop takes no lock.
     loops: Once<Box<Loop>>,
-    /// `None` if the set is its own.
+    /// The set that folds its partial results further. `None` if that is this set.
     merger: Once<Option<Arc<LoopSet>>>,
 }
 
@@ -60,9 +60,9 @@ impl Loop {
 #[derive(PartialEq, Eq, Hash)]
 struct Key(Arc<Body>, Widths);
 
-impl Weigh for Key {
+impl Weigh for Arc<LoopSet> {
     fn nodes(&self) -> usize {
-        self.0.nodes.len()
+        self.body.nodes.len()
     }
 }
 
@@ -116,7 +116,7 @@ impl LoopSet {
         usual.map_or_else(|| self.target.block_bytes(self.is_bound_by_memory) / self.widest, Loop::block)
     }
 
-    /// The same guess for a short block.
+    /// A guess at the elements in a map's short block.
     pub(super) fn short_block(&self) -> usize {
         self.target.block_bytes(true) / 4 / self.widest.min(4)
     }

@@ -16,11 +16,17 @@
 use smallvec::SmallVec;
 
 use crate::array::{Address, Encoding};
+use crate::tables::TableHead;
 
 pub(super) type PerOperand<T> = SmallVec<[T; 8]>;
 
-/// Where each of a stage's arrays starts, in one call. A nest holds no address, so it can serve one call after another.
-pub(crate) type Bases = SmallVec<[Address; 12]>;
+/// Where a stage's memory lies, in one call. A nest holds no address, so it can serve one call after another.
+#[derive(Clone, Default)]
+pub(crate) struct Bases<'a> {
+    /// Where each array starts.
+    pub arrays: SmallVec<[Address; 12]>,
+    pub tables: &'a [TableHead],
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Operand {
@@ -34,8 +40,8 @@ pub(super) struct Operand {
 
 impl Operand {
     #[inline]
-    pub fn address(&self, bases: &[Address]) -> Address {
-        bases[self.base].offset(self.offset)
+    pub fn address(&self, bases: &Bases<'_>) -> Address {
+        bases.arrays[self.base].offset(self.offset)
     }
 }
 

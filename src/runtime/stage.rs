@@ -11,10 +11,9 @@ use super::reduce::{Fold, Passes, Reduction};
 use super::tiles::{Sweep, Task};
 use super::tree::Tree;
 use super::{Control, Knobs, LoopSet};
-use crate::array::Raw;
+use crate::array::Layout;
 use crate::error::Result;
-use crate::fusion::Folding;
-use crate::lower::SlotType;
+use crate::fusion::{Folding, StageKind};
 use crate::shape::Dims;
 
 /// A stage's axes, in their order in memory. Its operands lie at the bases of their own numbers.
@@ -22,8 +21,15 @@ use crate::shape::Dims;
 pub(crate) struct StageNest {
     pub(super) loops: Arc<LoopSet>,
     pub(super) nest: Nest,
-    /// Whether each axis is folded, unless the stage is a map.
-    pub(super) folded: Option<Dims<bool>>,
+    kind: NestKind,
+}
+
+/// A [`StageKind`] in terms of a nest's axes.
+#[derive(Clone)]
+enum NestKind {
+    Map,
+    /// With whether each axis is folded.
+    Fold(Dims<bool>),
 }
 
 pub(crate) struct PreparedStage(Work);
@@ -37,40 +43,50 @@ enum Work {
 impl StageNest {
     /// A body over `domain`. `order` has its axes of other lengths than 1, each counted from the last, outermost first.
     ///
-    /// Arguments must broadcast to the domain, and results have its shape, less what is folded. No pointer is looked at.
-    /// A table must have no axes, and its base will be its head.
-    pub fn new(
-        loops: &Arc<LoopSet>,
-        operands: &[impl AsRef<Raw>],
-        domain: &[usize],
-        order: &[usize],
-        folding: Option<Folding>,
-    ) -> Self {
+    /// Arguments must broadcast to the domain, and results have its shape, less what is folded.
+    pub fn new(loops: &Arc<LoopSet>, kind: StageKind, operands: &[Layout], domain: &[usize], order: &[usize]) -> Self {
         let arguments = loops.body.arguments.len();
-        let raws = || operands.iter().map(AsRef::as_ref).enumerate();
-        let stride = |operand: usize, raw: &Raw, back: usize| match folding {
+        let stride = |operand: usize, layout: &Layout, back: usize| match kind {
             // A result lacks the folded axes, so its others lie nearer to its end.
-            Some(Folding { axes, keepdims: false }) if operand >= arguments => {
-                if axes.has(back) {
-                    0
-                } else {
-                    raw.stride(back - axes.count_after(back))
-                }
-            }
-            _ => raw.stride(back),
+            StageKind::Fold(Folding { axes, keepdims: false }) if operand >= arguments => match axes.has(back) {
+                true => 0,
+                false => layout.stride(back - axes.count_after(back)),
+            },
+            StageKind::Map | StageKind::Fold(_) => layout.stride(back),
         };
         let axis = |&back: &usize| Axis {
             length: domain[domain.len() - 1 - back],
-            strides: raws().map(|(operand, raw)| stride(operand, raw, back)).collect(),
+            strides: operands.iter().enumerate().map(|(operand, layout)| stride(operand, layout, back)).collect(),
         };
-        let operand = |(base, raw): (usize, &Raw)| {
-            let is_table = loops.lookups.iter().any(|&(_, table)| table == base);
-            let size = if is_table { SlotType::TABLE.size } else { raw.dtype.size() as u8 };
-            Operand { base, offset: 0, size, encoding: raw.encoding }
+        let operand = |(base, layout): (usize, &Layout)| Operand {
+            base,
+            offset: 0,
+            size: layout.dtype.size() as u8,
+            encoding: layout.encoding,
         };
-        let nest = Nest { operands: raws().map(operand).collect(), arguments, axes: order.iter().map(axis).collect() };
-        let folded = folding.map(|Folding { axes, .. }| order.iter().map(|&back| axes.has(back)).collect());
-        Self { loops: loops.clone(), nest, folded }
+        let operands = operands.iter().enumerate().map(operand).collect();
+        let nest = Nest { operands, arguments, axes: order.iter().map(axis).collect() };
+        let kind = match kind {
+            StageKind::Map => NestKind::Map,
+            StageKind::Fold(Folding { axes, .. }) => NestKind::Fold(order.iter().map(|&back| axes.has(back)).collect()),
+        };
+        Self { loops: loops.clone(), nest, kind }
+    }
+
+    /// Whether each step along an axis of the nest can run without the others.
+    pub(super) fn is_independent_along(&self, axis: usize) -> bool {
+        match &self.kind {
+            NestKind::Map => true,
+            NestKind::Fold(folded) => !folded[axis],
+        }
+    }
+
+    /// Whether it must see a whole row before a later stage can go over that row again.
+    pub(super) fn needs_whole_rows(&self) -> bool {
+        match self.kind {
+            NestKind::Map => false,
+            NestKind::Fold(_) => true,
+        }
     }
 
     /// How many elements it passes over.
@@ -97,12 +113,12 @@ impl StageNest {
 
     /// The operands of which most elements pass through buffers.
     pub fn buffered(&self, knobs: &Knobs) -> Vec<usize> {
-        let Self { loops, nest, folded } = self.clone();
+        let Self { loops, nest, kind } = self.clone();
         let operands = nest.operands.len();
-        let sweep = match folded {
+        let sweep = match kind {
             _ if self.elements() == 0 => None,
-            None => Sweep::new(&loops, nest, Task::Map),
-            Some(folded) => {
+            NestKind::Map => Sweep::new(&loops, nest, Task::Map),
+            NestKind::Fold(folded) => {
                 let (fold, unhalved) =
                     (Fold { loops, nest, folded, is_merging: false }, Tree { most_partials: usize::MAX, ..knobs.tree });
                 Passes::new(fold, operands, &unhalved).and_then(Passes::into_chief_sweep)
@@ -112,11 +128,11 @@ impl StageNest {
     }
 
     pub fn prepare(self, knobs: &Knobs) -> PreparedStage {
-        let Self { loops, nest, folded } = self;
+        let Self { loops, nest, kind } = self;
         let bases = nest.operands.len();
-        PreparedStage(match folded {
-            None => Work::Map(Sweep::new(&loops, nest, Task::Map)),
-            Some(folded) => {
+        PreparedStage(match kind {
+            NestKind::Map => Work::Map(Sweep::new(&loops, nest, Task::Map)),
+            NestKind::Fold(folded) => {
                 Work::Reduce(Reduction::new(Fold { loops, nest, folded, is_merging: false }, bases, &knobs.tree))
             }
         })
@@ -128,8 +144,9 @@ impl PreparedStage {
     ///
     /// There must be a base for each operand, and no other: the start of a valid array, with the shape and strides that
     /// the stage was made for. A result must lie apart from all other operands, or in a map exactly on an argument.
+    /// There must be a head for each of the body's tables, of a table that lives and has its dtype.
     #[inline]
-    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<()> {
+    pub unsafe fn run(&self, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<()> {
         match &self.0 {
             Work::Map(None) => Ok(()),
             // SAFETY: the nest reaches each element of the domain once, and in each operand the one that belongs to it.

@@ -1,4 +1,4 @@
-//! The numbers that shape a reduction's tree. They aren't for tuning: changing one changes the bits of released sums.
+//! The numbers that shape a reduction's tree. Changing one changes the last bits of float sums.
 //!
 //! [`FOLD_LANES`](crate::lower::FOLD_LANES) is one more.
 
@@ -8,11 +8,11 @@ use crate::lower::DEEPEST_LANE;
 pub(super) struct Tree {
     /// How many values are folded one after another in the first pass.
     pub first_depth: usize,
-    /// The same in later passes.
+    /// How many values are folded one after another in later passes.
     pub later_depth: usize,
-    /// The same along rows in any pass, for a fold whose order makes no difference. This one changes no bit.
+    /// How many are folded along rows in any pass, for a fold whose order makes no difference. This one changes no bit.
     pub free_depth: usize,
-    /// The most that a scout folds at a time. This one changes no bit either.
+    /// The most keys that the first pass of a search folds at a time. This one changes no bit either.
     pub longest_stretch: usize,
     /// A row this long is preferred to a longer axis further out.
     pub long_row: usize,
@@ -27,7 +27,7 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub const RELEASED: Self = Self {
+    pub const USUAL: Self = Self {
         first_depth: 32,
         later_depth: 8,
         free_depth: 248,
@@ -53,4 +53,4 @@ impl Tree {
     };
 }
 
-const _: () = assert!(Tree::RELEASED.first_depth <= DEEPEST_LANE && Tree::RELEASED.free_depth <= DEEPEST_LANE);
+const _: () = assert!(Tree::USUAL.first_depth <= DEEPEST_LANE && Tree::USUAL.free_depth <= DEEPEST_LANE);

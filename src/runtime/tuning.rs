@@ -6,10 +6,11 @@ use std::ops::Range;
 pub(super) struct Tuning {
     /// The least work, in picoseconds, that repays waking a thread.
     pub worth_a_thread: usize,
-    /// The elements in a tile that needs no buffers: if a fold may stop early, and else. The wait for a cancelled run is
-    /// one tile, or as many as make up the first number.
-    pub direct_tile: Range<usize>,
-    /// The fewest, when threads share the tiles and so need several each.
+    /// The elements in a tile that needs no buffers.
+    pub direct_tile: usize,
+    /// The elements after which a run looks whether it may stop: since it is cancelled, or since a fold is settled.
+    pub between_stops: usize,
+    /// The fewest elements in a tile, when threads share the tiles and so need several each.
     pub shared_tile: usize,
     /// The elements in a tile that goes through buffers, which should stay in the first-level cache.
     pub buffered_tile: usize,
@@ -27,8 +28,10 @@ pub(super) struct Tuning {
     /// The bytes for which stages go forward and backward by turns. Below them all stays cached. Above them the gain
     /// is lost, and a mapped file is better read forward.
     pub worth_turning: Range<usize>,
-    /// The bytes that a stage touches in a block of rows, and the most if a single row has more.
-    pub block_of_rows: Range<usize>,
+    /// The bytes that a stage touches in a block of rows.
+    pub block_of_rows: usize,
+    /// The most bytes in a block that is a single row.
+    pub largest_block_of_rows: usize,
     /// The elements that the second tier takes at first.
     pub special_stretch: usize,
 }
@@ -36,7 +39,8 @@ pub(super) struct Tuning {
 impl Tuning {
     pub const MEASURED: Self = Self {
         worth_a_thread: 50_000_000,
-        direct_tile: 16 << 10..64 << 10,
+        direct_tile: 64 << 10,
+        between_stops: 16 << 10,
         shared_tile: 1024,
         buffered_tile: 1024,
         transposed_rows: 32,
@@ -45,14 +49,16 @@ impl Tuning {
         within_the_cache: 32 << 10..1 << 20,
         beyond_the_cache: 48 << 20,
         worth_turning: 256 << 10..32 << 20,
-        block_of_rows: 288 << 10..2 << 20,
+        block_of_rows: 288 << 10,
+        largest_block_of_rows: 2 << 20,
         special_stretch: 512,
     };
 
     /// For tests: an array of a few hundred elements meets all that a huge one does.
     pub const TINY: Self = Self {
         worth_a_thread: 5000,
-        direct_tile: 64..128,
+        direct_tile: 128,
+        between_stops: 64,
         shared_tile: 32,
         buffered_tile: 32,
         transposed_rows: 3,
@@ -61,7 +67,8 @@ impl Tuning {
         within_the_cache: 128..1024,
         beyond_the_cache: 512,
         worth_turning: 0..usize::MAX,
-        block_of_rows: 96..1024,
+        block_of_rows: 96,
+        largest_block_of_rows: 1024,
         special_stretch: 64,
     };
 }

@@ -1,8 +1,7 @@
 //! Named, guarded rewrites. Shared subexpressions need no rule: the graph is hash-consed.
 //!
 //! One pass rebuilds the nodes from the inputs up, applying rules to each until none fires. Every rule removes a
-//! node or trades an op for one that no rule turns back, so that ends. Operands keep their order, since the codelet's
-//! name shows it.
+//! node or trades an op for one that no rule turns back, so that ends. Long chains of comparisons then become sets.
 
 mod exact;
 mod fast_math;
@@ -15,10 +14,9 @@ use smallvec::SmallVec;
 
 use rule::Rewriter;
 pub(crate) use rule::Rule;
-pub(crate) use sets::gather_sets;
 
 use crate::graph::{Graph, NodeId};
-use crate::options::Options;
+use crate::options::{Fusion, Options};
 
 /// The rules that keep every bit, and those that fast maths adds.
 pub(crate) const RULES: [&[Rule]; 2] = [exact::RULES, fast_math::RULES];
@@ -38,5 +36,8 @@ pub(crate) fn simplify(graph: &mut Graph, options: &Options) -> Vec<(&'static st
         moved[id] = rewriter.settle(rebuilt);
     }
     rewriter.graph.move_roots(&moved);
-    rewriter.fired
+    let mut fired = rewriter.fired;
+    let sets = if options.simplify && options.fusion != Fusion::Never { sets::gather_sets(graph) } else { 0 };
+    fired.extend((sets > 0).then_some(("comparisons-to-set", sets)));
+    fired
 }

@@ -1,6 +1,4 @@
 //! Turns a long `x == a or x == b or …`, which is what `x in (a, b, …)` means, into one look in a set.
-//!
-//! Such programs have released names, which spell the comparisons. So this is no rule: only what runs is rewritten.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
@@ -11,9 +9,14 @@ use crate::graph::{Action, Graph, Lookup, NodeId, Type};
 /// From so many bytes of constants on, a look in a set is quicker than comparing with each.
 const WORTH_A_SET: usize = 256;
 
-/// Whether there was any to rewrite.
-pub(crate) fn gather_sets(graph: &mut Graph) -> bool {
-    let (live, first_new) = (graph.live(), graph.len());
+/// Returns how many sets it made.
+pub(super) fn gather_sets(graph: &mut Graph) -> usize {
+    // Each constant is a node, and has at most eight bytes.
+    if graph.len() < WORTH_A_SET / 8 {
+        return 0;
+    }
+    let live = graph.live();
+    let first_new = graph.len();
     let is_or = |graph: &Graph, id: NodeId| {
         matches!(graph[id].action, Action::Op(Op::Or | Op::BitwiseOr)) && graph[id].dtype() == DType::Bool
     };
@@ -41,7 +44,7 @@ pub(crate) fn gather_sets(graph: &mut Graph) -> bool {
         });
     }
     graph.move_roots(&moved);
-    graph.len() > first_new
+    graph.ids().skip(first_new).filter(|&id| matches!(graph[id].action, Action::Table { is_set: true, .. })).count()
 }
 
 /// The *or* of all `links`, if enough of them compare one value with constants.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result, error};
 use crate::expr::{Form, Program, Term, did_you_mean, looks_like_placeholder, normal_name};
-use crate::graph::{InputType, Nulls};
+use crate::graph::InputType;
 use crate::limits;
 
 pub(super) struct Binding<'a> {
@@ -15,8 +15,6 @@ pub(super) struct Binding<'a> {
 
 impl<'a> Binding<'a> {
     pub fn new(program: &'a Program, inputs: &'a [InputType]) -> Result<Self> {
-        // No name or placeholder stands for flags.
-        let inputs = &inputs[..inputs.partition_point(|input| input.nulls != Nulls::Flags)];
         limits::INPUTS.check(inputs.len())?;
         let labels = (1..).zip(inputs).map(|(k, input)| input.name().map_or_else(|| format!("_{k}"), String::from));
         let mut binding = Self { by_name: FxHashMap::default(), labels: labels.collect() };

@@ -7,7 +7,6 @@ use super::typer::Typer;
 use crate::error::Result;
 use crate::expr::{Builtin, DType, Form, Program, TermId, Weak};
 use crate::graph::{NodeId, Type};
-use crate::limits;
 use crate::process::Once;
 
 /// The names of a formula's arguments, in order.
@@ -56,7 +55,7 @@ impl Typer {
             });
         }
         self.inlined += self.graph.len() - first_new;
-        limits::OPERATIONS.check(self.inlined)?;
+        self.check_expansion()?;
         Ok(std::array::from_fn(|index| nodes[program.outputs[index]]))
     }
 

@@ -18,6 +18,8 @@ mod tables;
 mod terms;
 mod time;
 mod typer;
+mod zones;
 
 pub(crate) use terms::type_program;
-pub(crate) use typer::{Caution, defined_power};
+pub(crate) use typer::defined_power;
+pub use zones::output_zones;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::typer::Typer;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Op, Program, Reduction, ReductionCall, Scalar, Weak};
-use crate::graph::{Action, Body, Fold, NodeId, Reduce, ShapeId, Type};
+use crate::graph::{Action, Body, Fold, NodeId, Reduce, Requirement, ShapeId, Type};
 use crate::shape::Axes;
 
 /// Which elements a call folds together.
@@ -20,7 +20,7 @@ pub(super) struct Selection {
     pub may_be_empty: bool,
 }
 
-pub(super) type TypeCombiner = fn(&Program, DType) -> Result<Body>;
+pub(super) type TypeCombiner = fn(&mut Typer, &Program, DType) -> Result<Body>;
 
 impl Typer {
     /// The elements that a call is given, which are those that its `where` picks.
@@ -71,7 +71,8 @@ impl Typer {
             R::Size => return self.count(over),
             R::Custom => {
                 let combiner = call.combiner.as_ref().ok_or_else(|| error!(Syntax, "`reduce` needs a combiner"))?;
-                return self.custom(type_combiner(combiner, own)?, over, initial);
+                let combiner = type_combiner(self, combiner, own)?;
+                return self.custom(combiner, over, initial);
             }
             R::Mean | R::NanMean => {
                 let values = self.accumulable(array, average)?;
@@ -244,7 +245,14 @@ impl Typer {
         let counts = over.mask.unwrap_or_else(|| self.graph.constant(true.into()));
         let combiner = Arc::new(combiner);
         let folded = self.reduce(Fold::Custom(combiner.clone()), &[over.array, counts], over, initial.is_none());
-        let Some(initial) = initial else { return Ok(folded) };
+        let Some(initial) = initial else {
+            if !over.may_be_empty && self.graph.as_constant(counts) != Some(true.into()) {
+                let meets_any = self.meets_any(over)?;
+                let meets_none = self.graph.op(Op::Not, &[meets_any]);
+                self.check(Op::Or, meets_none, Requirement::HasElements(folded));
+            }
+            return Ok(folded);
+        };
         let initial = self.convert(initial, dtype)?;
         let joined = combiner.inline(&mut self.graph, &[initial, folded]);
         let any = self.fold(Op::Or, counts, Selection { mask: None, ..over }, None)?;

@@ -139,7 +139,7 @@ impl Typer {
         }
         let result = copies.get(&array).copied().unwrap_or_else(|| self.view(array, subscript));
         self.inlined += self.graph.len() - first_new;
-        limits::OPERATIONS.check(self.inlined)?;
+        self.check_expansion()?;
         Ok(result)
     }
 

@@ -5,7 +5,7 @@ use super::reductions::{Selection, identity};
 use super::typer::Typer;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Op, Pick, Routine, Weak};
-use crate::graph::{Action, Check, Demand, Fold, Lookup, NodeId, Rule, Type};
+use crate::graph::{Action, Check, Fold, Lookup, NodeId, Precondition, Requirement, Type};
 use crate::limits;
 use crate::shape::Axes;
 
@@ -41,7 +41,7 @@ impl Typer {
             }
             _ => {
                 for op in [Op::Maximum].into_iter().chain(dtype.is_signed().then_some(Op::Minimum)) {
-                    self.check(op, index, Rule::Within { array, index: self.graph.shape(index) });
+                    self.check(op, index, Requirement::Within { array, index: self.graph.shape(index) });
                 }
                 index
             }
@@ -60,7 +60,7 @@ impl Typer {
             false => self.keys(Routine::IsIn, sides)?,
         };
         let of = self.graph.shape(values);
-        self.demand(Demand::AtMost(of, limits::SET));
+        self.precondition(Precondition::AtMost(of, limits::SET));
         let set = self.graph.add(Action::Table { of, is_set: true }, &[values], self.ty(values));
         let mut found = self.graph.add(Action::Lookup(Lookup::Member), &[set, x], Type::Strong(DType::Bool));
         if mixes_signs || x_type.is_time() {
@@ -95,7 +95,7 @@ impl Typer {
         let steps = [self.steps(Builtin::Lt, bins)?, self.steps(Builtin::Gt, bins)?];
         let [falls, rises] = steps.map(|steps| self.of_everything(Op::Or, steps));
         let does_both = self.apply(Builtin::And, &[falls, rises])?;
-        self.check(Op::Or, does_both, Rule::Never("the `bins` of `digitize` must rise or fall throughout"));
+        self.check(Op::Or, does_both, Requirement::Never("the `bins` of `digitize` must rise or fall throughout"));
 
         let backward = Some(self.literal(Weak::Int(-1)));
         let reversed = self.subscript(bins, &[Pick::Slice([None, None, backward])])?;
@@ -110,10 +110,10 @@ impl Typer {
         let values: Vec<_> = [x, xp, fp].into_iter().chain(ends.into_iter().flatten()).collect();
         self.require(Routine::Interp, &values, Kind::Float)?;
         let (xp, fp) = (self.one_dimensional(xp, "`xp`")?, self.one_dimensional(fp, "`fp`")?);
-        self.demand(Demand::SameLength(self.graph.shape(xp), self.graph.shape(fp)));
+        self.precondition(Precondition::SameLength(self.graph.shape(xp), self.graph.shape(fp)));
         let (x, xp, fp) = (self.convert(x, DType::F64)?, self.convert(xp, DType::F64)?, self.convert(fp, DType::F64)?);
         let falls = self.steps(Builtin::Lt, xp)?;
-        self.check(Op::Or, falls, Rule::Never("the `xp` of `interp` must not fall"));
+        self.check(Op::Or, falls, Requirement::Never("the `xp` of `interp` must not fall"));
 
         // Outside the points, both neighbours are the nearest one.
         let (count, length) = (self.search_sorted(xp, x, true)?, self.length(xp)?);
@@ -132,14 +132,14 @@ impl Typer {
         self.apply(Builtin::Where, &[stays_nan, x, result])
     }
 
-    /// Has each call fold all of `values` with `op`, and hold the result to the rule before it writes anything.
-    pub fn check(&mut self, op: Op, values: NodeId, rule: Rule) {
+    /// Has each call fold all of `values` with `op`, and hold the result to the requirement before it writes anything.
+    pub fn check(&mut self, op: Op, values: NodeId, requirement: Requirement) {
         let node = self.of_everything(op, values);
-        self.graph.checks.push(Check { node, rule, span: self.graph.cursor });
+        self.graph.checks.push(Check { node, requirement, span: self.graph.cursor });
     }
 
-    fn demand(&mut self, demand: Demand) {
-        self.graph.demands.push((demand, self.graph.cursor));
+    fn precondition(&mut self, precondition: Precondition) {
+        self.graph.preconditions.push((precondition, self.graph.cursor));
     }
 
     fn one_dimensional(&mut self, array: NodeId, what: &str) -> Result<NodeId> {
@@ -152,13 +152,13 @@ impl Typer {
 
     fn table(&mut self, array: NodeId) -> NodeId {
         let of = self.graph.shape(array);
-        self.demand(Demand::AtMost(of, limits::TABLE));
+        self.precondition(Precondition::AtMost(of, limits::TABLE));
         self.graph.add(Action::Table { of, is_set: false }, &[array], self.ty(array))
     }
 
     /// The element at an index that is in range.
     fn element(&mut self, array: NodeId, index: NodeId) -> NodeId {
-        self.demand(Demand::Filled { table: self.graph.shape(array), index: self.graph.shape(index) });
+        self.precondition(Precondition::Filled { table: self.graph.shape(array), index: self.graph.shape(index) });
         let table = self.table(array);
         self.graph.add(Action::Lookup(Lookup::Take), &[table, index], self.ty(array))
     }
@@ -195,7 +195,7 @@ impl Typer {
         self.count(self.everything(array))
     }
 
-    /// It stops at 0.
+    /// `count - 1`, but never below 0.
     fn one_less(&mut self, count: NodeId) -> Result<NodeId> {
         let [zero, one] = [0, 1].map(|number| self.literal(Weak::Int(number)));
         let less = self.apply(Builtin::Sub, &[count, one])?;

@@ -7,18 +7,20 @@ use super::binding::Binding;
 use super::constants::HugeConstants;
 use super::missing::{Maybe, values_of};
 use super::time::check_quoted_dates;
-use super::typer::{Caution, Typer};
+use super::typer::Typer;
 use crate::error::{Result, error};
 use crate::expr::{Adaptation, DType, Form, Kind, Program, TermId, Weak};
-use crate::graph::{Body, Graph, InputType, NodeId, Output, Type};
+use crate::graph::{Body, Graph, NodeId, Output, Specialisation, Type};
 use crate::limits;
 
-pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Caution) -> Result<Graph> {
+pub(crate) fn type_program(program: &Program, specialisation: &Specialisation) -> Result<Graph> {
+    typed(program, specialisation).map(|typer| typer.graph)
+}
+
+fn typed(program: &Program, specialisation: &Specialisation) -> Result<Typer> {
     limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
-    let binding = Binding::new(program, inputs)?;
-    let flagged = inputs.iter().zip(&binding.labels).filter(|(input, _)| input.nulls.has_flags());
-    let labels = binding.labels.iter().cloned().chain(flagged.map(|(_, label)| format!("{label}.flags"))).collect();
-    let mut typer = Typer::new(Graph::new(inputs.to_vec(), labels), caution);
+    let binding = Binding::new(program, &specialisation.inputs)?;
+    let mut typer = Typer::new(Graph::new(&specialisation.inputs, &binding.labels), specialisation.assumptions);
     let mut values = PrimaryMap::<TermId, Maybe>::with_capacity(program.terms.len());
     let mut constants = HugeConstants::default();
     for (id, term) in program.terms.iter() {
@@ -30,29 +32,44 @@ pub(crate) fn type_program(program: &Program, inputs: &[InputType], caution: Cau
             None => typer.term(&term.form, &operands, &binding),
         });
         values.push(value.map_err(|error| error.at(term.span))?);
+        typer.check_expansion().map_err(|error| error.at(term.span))?;
     }
     check_quoted_dates(program, None, &program.outputs, |id| typer.kind(values[id].value))?;
-    for &output in &program.outputs {
-        typer.graph.cursor = program.terms[output].span;
-        let node = typer.strong(values[output].value).map_err(|error| error.at(typer.graph.cursor))?;
-        typer.graph.outputs.push(Output { node, shape: typer.graph.shape(node) });
-    }
+    let mut flags = Vec::new();
     for (index, &output) in program.outputs.iter().enumerate() {
-        if let Some(node) = typer.flags(values[output]) {
-            typer.graph.outputs.push(Output { node, ..typer.graph.outputs[index] });
-            typer.graph.flagged.push(index);
-        }
+        typer.graph.cursor = program.terms[output].span;
+        let present = typer.output(values[output], specialisation).map_err(|error| error.at(typer.graph.cursor))?;
+        flags.extend(present.map(|node| (index, node)));
     }
-    Ok(typer.graph)
+    for (index, node) in flags {
+        typer.graph.outputs.push(Output { node, own_dtype: DType::Bool, ..typer.graph.outputs[index] });
+        typer.graph.flagged.push(index);
+    }
+    Ok(typer)
 }
 
-/// The `lambda` of a `reduce` over values of `dtype`.
-fn type_combiner(combiner: &Program, dtype: DType) -> Result<Body> {
-    let graph = type_program(combiner, &[InputType::slice(dtype), InputType::slice(dtype)], Caution::Usual)?;
-    Ok(Body::of_combiner(&graph))
+/// The `lambda` of a `reduce` over values of `dtype`. What it expands to counts toward the limits of the `outer` text.
+fn type_combiner(outer: &mut Typer, combiner: &Program, dtype: DType) -> Result<Body> {
+    let inner = typed(combiner, &Specialisation::usual(&[dtype.into(), dtype.into()]))?;
+    outer.inlined += inner.inlined;
+    outer.graph.additions += inner.graph.additions;
+    Ok(Body::of_combiner(&inner.graph))
 }
 
 impl Typer {
+    /// Adds the next output, and returns whether it is there if it may be missing.
+    fn output(&mut self, mut result: Maybe, specialisation: &Specialisation) -> Result<Option<NodeId>> {
+        if specialisation.is_for_arrow {
+            result = self.for_arrow(result)?;
+        }
+        let own = self.strong(result.value)?;
+        let own_dtype = self.ty(own).dtype();
+        let dtype = specialisation.casts.get(self.graph.outputs.len()).copied().unwrap_or(own_dtype);
+        let node = self.convert(own, dtype)?;
+        self.graph.outputs.push(Output { node, shape: self.graph.shape(own), own_dtype });
+        Ok(self.flags(result))
+    }
+
     fn term(&mut self, form: &Form, operands: &[Maybe], binding: &Binding<'_>) -> Result<Maybe> {
         match form {
             Form::Placeholder(index) => self.maybe_input(binding.placeholder(*index)?),
@@ -72,10 +89,8 @@ impl Typer {
             Form::Literal(value) => Ok(self.literal(*value)),
             Form::HugeLiteral(_) => unreachable!("a huge literal is always folded"),
             Form::Time(literal) => Ok(self.graph.constant(literal.value)),
-            // Between real dtypes a cast stays even if it changes nothing, since it may show in a name.
-            Form::Cast(dtype)
-                if !self.ty(operands[0]).is_weak() && self.kind(operands[0]).max(dtype.kind()) <= Kind::Float =>
-            {
+            // PopLibs' names spell a cast that changes nothing, so it stays until a rule removes it.
+            Form::Cast(dtype) if self.ty(operands[0]) == Type::Strong(*dtype) && dtype.kind() <= Kind::Float => {
                 Ok(self.graph.cast(operands[0], *dtype))
             }
             Form::Cast(dtype) => self.convert(operands[0], *dtype),
@@ -106,7 +121,6 @@ impl Typer {
         use DType::*;
         match (adaptation, self.ty(id)) {
             (Adaptation::Strong, _) => self.strong(id),
-            (Adaptation::Arrow, ty) => self.convert(id, ty.dtype().in_arrow_unit()),
             (Adaptation::Wide, Type::Strong(I8 | U8 | I16 | U16)) => self.convert(id, I32),
             (Adaptation::Wide, Type::Strong(U32 | U64)) => self.convert(id, I64),
             (Adaptation::Wide, _)

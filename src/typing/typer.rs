@@ -7,21 +7,12 @@ use super::promote;
 use crate::error::{Result, error};
 use crate::eval::evaluate_weak;
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
-use crate::graph::{Action, Graph, NodeId, ShapeId, Type};
-
-/// What a plan takes for granted about a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Caution {
-    /// That a weak integer fits the type it is compared with, that a position fits 32 bits, and that results which vary
-    /// along the same axes have the same lengths. A call that breaks any of those is run by the cautious plan.
-    Usual,
-    /// The plan takes nothing for granted, and may have more steps and more loops for it.
-    Full,
-}
+use crate::graph::{Action, Assumptions, Graph, NodeId, ShapeId, Type};
+use crate::limits;
 
 pub(super) struct Typer {
     pub graph: Graph,
-    pub caution: Caution,
+    pub assumptions: Assumptions,
     /// The complex values whose real part is zero wherever the imaginary one is finite.
     pub imaginary: FxHashSet<NodeId>,
     /// How many nodes formulas and slices of maps have added.
@@ -43,8 +34,14 @@ pub(crate) fn defined_power(graph: &mut Graph, base: NodeId, exponent: Scalar) -
 }
 
 impl Typer {
-    pub fn new(graph: Graph, caution: Caution) -> Self {
-        Self { graph, caution, imaginary: FxHashSet::default(), inlined: 0, bound_places: FxHashMap::default() }
+    pub fn new(graph: Graph, assumptions: Assumptions) -> Self {
+        Self { graph, assumptions, imaginary: FxHashSet::default(), inlined: 0, bound_places: FxHashMap::default() }
+    }
+
+    /// Fails once the text has expanded to too much. Whatever can spell one term out in many steps asks this.
+    pub fn check_expansion(&self) -> Result<()> {
+        limits::OPERATIONS.check(self.inlined)?;
+        limits::EXPANDED.check(self.graph.additions)
     }
 
     pub fn ty(&self, id: NodeId) -> Type {
@@ -177,10 +174,33 @@ impl Typer {
 
     /// Arithmetic on weak values that gives this `kind`. On literals it is done at once.
     pub fn weak_step(&mut self, builtin: Builtin, operands: &[NodeId], kind: Kind) -> Result<NodeId> {
-        Ok(match operands.iter().map(|&operand| self.as_literal(operand)).collect::<Option<SmallVec<[_; 3]>>>() {
-            Some(values) => self.literal(evaluate_weak(builtin, &values, kind)?),
-            None => self.graph.add(Action::Weak(builtin), operands, Type::Weak(kind)),
-        })
+        let literals = operands.iter().map(|&operand| self.as_literal(operand));
+        if let Some(values) = literals.collect::<Option<SmallVec<[_; 3]>>>() {
+            return Ok(self.literal(evaluate_weak(builtin, &values, kind)?));
+        }
+        let op = match builtin.meaning() {
+            Meaning::Op(Op::Abs) => {
+                let number = self.weak_as(operands[0], kind)?;
+                return Ok(self.graph.add(Action::Weak(Op::Abs), &[number], Type::Weak(kind)));
+            }
+            Meaning::Op(op) | Meaning::BySign { signed: op, .. } => op,
+            Meaning::Operand => return self.weak_as(operands[0], kind),
+            Meaning::Filled(number) => {
+                let number = self.literal(Weak::Int(number));
+                return self.weak_as(number, kind);
+            }
+            Meaning::ConditionFirst(_) | Meaning::Composed => unreachable!("`apply` spells {builtin:?} out"),
+        };
+        Ok(self.graph.add(Action::Weak(op), operands, Type::Weak(kind)))
+    }
+
+    /// A real weak value as an integer or a float, whichever `kind` is.
+    fn weak_as(&mut self, id: NodeId, kind: Kind) -> Result<NodeId> {
+        if self.kind(id) == kind {
+            return Ok(id);
+        }
+        let one = self.literal(if kind == Kind::Float { Weak::Float(1.0) } else { Weak::Int(1) });
+        self.weak_step(Builtin::Mul, &[id, one], kind)
     }
 
     /// Compares exactly, where promotion would round (`u64` with `i64`) or refuse (`u8` with 300).
@@ -193,13 +213,15 @@ impl Typer {
         let (least, greatest) = if dtype.is_float() { (i128::MIN, i128::MAX) } else { dtype.int_range() };
         let may_misfit = |side: NodeId| match self.as_literal(side) {
             Some(value) => !(least..=greatest).contains(&value.to_int()),
-            None => self.ty(side) == Type::Weak(Kind::Int) && self.caution == Caution::Full,
+            None => self.ty(side) == Type::Weak(Kind::Int) && !self.assumptions.weak_integers_fit,
         };
         let Some(weak) = sides.into_iter().position(may_misfit) else {
-            let is_unchecked =
-                |&side: &NodeId| self.ty(side) == Type::Weak(Kind::Int) && self.as_literal(side).is_none();
-            self.graph.assumes_weak_integers_fit |= self.caution == Caution::Usual && sides.iter().any(is_unchecked);
             let promoted = [promote(self, sides[0])?, promote(self, sides[1])?];
+            for (side, cast) in sides.into_iter().zip(promoted) {
+                if self.ty(side) == Type::Weak(Kind::Int) && self.as_literal(side).is_none() {
+                    self.graph.reliance.fitting_casts.push(cast);
+                }
+            }
             return Ok(self.graph.op(op, &promoted));
         };
         // A value outside the type compares with every element as it does with 0.

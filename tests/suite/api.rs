@@ -41,7 +41,7 @@ fn a_kernel_takes_any_length_and_is_shared_among_threads() {
 #[test]
 fn a_refused_call_names_its_cause_and_writes_nothing() {
     let (x, short, empty) = (array(DType::F32, &[2, 3], 0..6), [1.0_f32; 2], array(DType::F32, &[0], [0; 0]));
-    let huge = View::from(&short).strided(0, &[1 << 40, 1 << 20], &[0, 0]).unwrap();
+    let huge = View::from(&short).strided(0, &[1 << 40, 2], &[0, 0]).unwrap();
     let cases: [(_, Input<'_>, _, _, _, _); 10] = [
         ("x + y", (&short).into(), &[2, 3], &[3, 1], ErrorKind::Shape, "3 from `x` and 2 from `y`"),
         ("sum(x, axis=2) + y", 1.into(), &[2, 3], &[3, 1], ErrorKind::Shape, "2 is out of range: `sum` takes `x`"),

@@ -120,18 +120,15 @@ fn explain_and_bench_say_why_a_program_is_slow() {
         |name: &str| report["stages"].as_array().unwrap().iter().map(|stage| stage[name].clone()).collect::<Vec<_>>();
     assert_eq!(
         field("program"),
-        ["max(x, axis=-1, keepdims=True)", "sum(exp(x - s1), axis=-1, keepdims=True)", "exp(x - s1) / s2"]
+        ["max(x, axis=-1, keepdims=True)", "exp(x - s1)", "sum(s2, axis=-1, keepdims=True)", "s2 / s3"]
     );
     assert_eq!(&field("codelet"), report["codelets"].as_array().unwrap());
-    assert_eq!(field("runs_in_blocks"), [true; 3]);
+    assert_eq!(field("runs_in_blocks"), [true; 4]);
     let text = folder.ok(&["explain", softmax, "f32:4096x256"]);
-    assert!(
-        text.contains("3. out1 = exp(x - s1) / s2")
-            && text.contains("stages 1 to 3 run block by block")
-            && text.contains("computed once"),
-        "{text}"
-    );
-    assert!(!folder.ok(&["explain", &softmax.replace("axis=1", "axis=0"), "f32:4096x256"]).contains("block by block"));
+    assert!(text.contains("4. out1 = s2 / s3") && text.contains("stages 1 to 4 run block by block"), "{text}");
+    // Along the outer axis no block holds `e`, and the whole of it is past the cache.
+    let text = folder.ok(&["explain", &softmax.replace("axis=1", "axis=0"), "f32:4096x256"]);
+    assert!(text.contains("3. out1 = exp(x - s1) / s2") && !text.contains("block by block"), "{text}");
 
     let slow_share = |values: &str| {
         let report = folder.json(&["bench", "sin(x)*2", &[values; 500].join(",")]);

@@ -87,6 +87,21 @@ fn poplibs_own_names_demangle() {
 }
 
 #[test]
+fn names_of_earlier_releases_demangle() {
+    for (name, program) in [
+        ("OUTPUTSu_SUMu_double_2__all_d_SUMu_double_3__all_d_d00000", "sum(_2), sum(_3)"),
+        ("DIVIDEu_EXPONENTu_SUBTRACTu_float_1__float_2__d_d_float_3__d00000", "exp(_1 - _2) / _3"),
+        (
+            "SUMu_EXPONENTu_SUBTRACTu_float_1__float_2__d_d_axesm1keep_d0000",
+            "sum(exp(_1 - _2), axis=-1, keepdims=True)",
+        ),
+        ("REDUCEu_int_1__bool_2__ADDu_int_a__int_b__d_all_d0000", "reduce(_1, lambda a, b: a + b, where=_2)"),
+    ] {
+        assert_eq!(mapfuse::demangle(name).unwrap().program.unwrap().to_string(), program);
+    }
+}
+
+#[test]
 fn random_names_come_back_the_same() {
     let (programs, mut ran) = (Programs::new(3, true), 0);
     for seed in 0..20_000 {
@@ -138,7 +153,7 @@ fn garbage_is_an_error() {
 #[test]
 fn a_long_name_is_cut_and_ends_in_a_hash_of_the_whole() {
     let names = ["x", "x + 1"]
-        .map(|start| name(&format!("x = {start}\n{}", "x = x*x + x\n".repeat(60)), &[(DType::F32, &[5])]));
+        .map(|start| name(&format!("x = {start}\n{}", "x = x*x + x\n".repeat(200)), &[(DType::F32, &[5])]));
     assert!(names.iter().all(|name| name.len() == 4096 && mapfuse::demangle(name).unwrap().program.is_none()));
     assert_ne!(names[0][4080..], names[1][4080..]);
 }

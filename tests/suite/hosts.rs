@@ -23,11 +23,14 @@ fn a_footprint_counts_what_broadcasting_makes() {
         let kernel = Kernel::cached(&text.parse().unwrap(), &inputs, &Options::default()).unwrap();
         kernel.footprint(&inputs).unwrap()
     };
-    assert_eq!((of("x + 1").elements, of("x + 1").bytes), (1000, 8000));
+    assert_eq!((of("x + 1").elements, of("x + 1").bytes), (1000, 4000));
     assert!(of("x*x*x*x + 1").operations > of("x + 1").operations);
     let hidden = of("max(sum(x * x[:, None] * x[:, None, None], axis=0))");
     assert!(hidden.elements > 1_000_000_000 && (4_000_000..9_000_000).contains(&hidden.bytes), "{hidden:?}");
     assert!(of("isin(1, x * x[:, None])").bytes > 24_000_000);
+    assert!(of("x ** x").operations > 10 * of("x + x").operations);
+    let [short, long] = [1, 90].map(|terms| of(&format!("reduce(x, lambda a, b: a{})", " + b".repeat(terms))));
+    assert!(long.operations > short.operations + 80_000 && long.code > short.code + 80, "{short:?} {long:?}");
 }
 
 #[test]

@@ -171,7 +171,7 @@ fn lookups_conform_on_every_target() {
 }
 
 #[test]
-fn a_long_list_keeps_its_names_and_its_answers() {
+fn a_long_list_becomes_a_set() {
     let text = format!(
         "x in ({}) or x > 5000",
         (0..400).map(|k| (k * k % 1009 - 300).to_string()).collect::<Vec<_>>().join(", ")
@@ -180,7 +180,8 @@ fn a_long_list_keeps_its_names_and_its_answers() {
         assert!(all_ways_agree(&text, &[(&array(dtype, &[1200], -400..800)).into()]));
     }
     let plan = mapfuse::explain(&text.parse().unwrap(), &Signature::new([DType::I64]), &Options::default()).unwrap();
-    assert!(plan.codelets(false).iter().all(|name| !name.contains("HAS")));
+    assert!(plan.codelets(false).iter().any(|name| name.contains("HAS")));
+    assert!(plan.rules().contains(&("comparisons-to-set", 1)));
 }
 
 #[test]

@@ -37,7 +37,6 @@ mod missing;
 mod properties;
 mod ranges;
 mod reductions;
-mod released;
 mod shrinking;
 mod simplifier;
 mod snapshots;

@@ -74,7 +74,7 @@ fn printed_programs_parse_back_and_mean_the_same() {
 fn adapted_programs_print_as_text_that_means_the_same() {
     let (narrow, single) = ([200_u8], [0.5_f32]);
     let inputs = [Input::from(&narrow), Input::from(&single)];
-    let adapted = mapfuse::compat::parse_numexpr("a + a, sqrt(a), a*b, 300").unwrap();
+    let adapted = mapfuse::binding::parse_numexpr("a + a, sqrt(a), a*b, 300").unwrap();
     let expr = adapted.cast_outputs(&[DType::I32, DType::F64, DType::F32, DType::U8]);
     for expr in [&expr, &expr.to_string().parse().unwrap()] {
         let results = compile(expr, &inputs, &Options::default()).unwrap().map(&inputs).unwrap();

@@ -14,7 +14,7 @@ from .maps import dask_array, each_block, is_array, is_lazy, shape_of, stand_ins
 
 
 class Step(NamedTuple):
-    """The compiler's `compat::Step`."""
+    """The compiler's `partition::Step`."""
 
     name: str
     operands: list[Program]

@@ -32,13 +32,13 @@ struct SharedAxes {
 impl SharedAxes {
     /// How many of the axes are left if this stage joins. It must keep them, and step through each array as the others
     /// do. A block then reads only what the same block wrote.
-    fn left_with(&self, arrays: &[Place], StageNest { nest, folded, .. }: &StageNest) -> usize {
+    fn left_with(&self, arrays: &[Place], stage @ StageNest { nest, .. }: &StageNest) -> usize {
         let is_shared = |&axis: &usize| {
             let steps_alike = |(operand, place): (usize, &Place)| {
                 self.strides.get(place).is_none_or(|known| known[axis] == nest.axes[axis].strides[operand])
             };
             nest.axes[axis].length == self.lengths[axis]
-                && folded.as_ref().is_none_or(|folded| !folded[axis])
+                && stage.is_independent_along(axis)
                 && arrays.iter().enumerate().all(steps_alike)
         };
         (0..self.lengths.len().min(nest.axes.len())).take_while(is_shared).count()
@@ -58,7 +58,7 @@ impl SharedAxes {
 pub(crate) fn find_groups(stages: &[Option<Vec<Place>>], nests: &[StageNest], knobs: &Knobs) -> Vec<Group> {
     let (mut groups, mut start) = (Vec::new(), 0);
     while start < stages.len() {
-        // Rows are axes with something inside them.
+        // A block may lie along every axis but the innermost.
         let outer = nests[start].nest.axes.split_last().map_or(&[][..], |(_, outer)| outer);
         let mut shared =
             SharedAxes { lengths: outer.iter().map(|axis| axis.length).collect(), strides: Default::default() };
@@ -79,23 +79,23 @@ pub(crate) fn find_groups(stages: &[Option<Vec<Place>>], nests: &[StageNest], kn
 
 /// The axis and the steps of a block, unless blocks would gain nothing.
 fn block_size(nests: &[StageNest], lengths: &[usize], knobs: &Knobs) -> Option<(usize, usize)> {
-    let fitting = &knobs.tuning.block_of_rows;
+    let fitting = knobs.tuning.block_of_rows;
     let passes = nests.iter().filter(|nest| nest.nest.axes.len() > lengths.len());
     if passes.count() < 2
-        || nests.iter().all(|nest| nest.folded.is_none())
+        || !nests.iter().any(StageNest::needs_whole_rows)
         || nests.iter().any(|nest| nest.elements() == 0)
     {
         return None;
     }
     // What the largest stage touches, in all and then in one step of each axis.
-    let mut bytes = nests.iter().map(StageNest::bytes).max().filter(|&bytes| bytes > 2 * fitting.start)?;
+    let mut bytes = nests.iter().map(StageNest::bytes).max().filter(|&bytes| bytes > 2 * fitting)?;
     for (axis, &length) in lengths.iter().enumerate() {
         bytes = (bytes / length).max(1);
-        if bytes <= fitting.start {
-            let steps = fitting.start / bytes;
+        if bytes <= fitting {
+            let steps = fitting / bytes;
             let steps = if steps > WHOLE_ROWS { steps - steps % WHOLE_ROWS } else { steps };
             return Some((axis, steps.min(length)));
         }
     }
-    (bytes <= fitting.end).then_some((lengths.len() - 1, 1))
+    (bytes <= knobs.tuning.largest_block_of_rows).then_some((lengths.len() - 1, 1))
 }

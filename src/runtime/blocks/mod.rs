@@ -15,4 +15,4 @@ mod groups;
 mod run;
 
 pub(crate) use groups::{Group, find_groups};
-pub(crate) use run::{Blocks, Home};
+pub(crate) use run::{Blocks, Storage};

@@ -5,18 +5,18 @@
 use std::ops::ControlFlow::Continue;
 
 use super::Group;
-use crate::array::{Address, Arena, Buffer};
+use crate::array::{Arena, Buffer};
 use crate::error::{Result, error};
 use crate::runtime::nest::Axis;
 use crate::runtime::threads::{for_each_chunk, threads_for};
-use crate::runtime::{Bases, Control, Event, Knobs, PreparedStage, StageNest};
+use crate::runtime::{Bases, Control, Event, Knobs, Meter, Placement, PreparedStage, Run, StageNest};
 
 /// With fewer blocks than this for each, threads would wait for the last one. They then share each block's stages.
 const BLOCKS_PER_THREAD: usize = 3;
 
 /// Where an operand of one of the stages lies.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Home {
+pub(crate) enum Storage {
     /// In an array of the caller's, which these stages don't read again.
     Whole,
     /// In one that a later stage of the group reads.
@@ -30,6 +30,8 @@ struct Member {
     prepared: (PreparedStage, Option<PreparedStage>),
     /// For each operand, its offset in a thread's own arena, if it lies there.
     locals: Vec<Option<usize>>,
+    /// How many tables it reads.
+    tables: usize,
     /// The axes outside a block, and the one that it lies along.
     outer: Vec<Axis>,
     /// Whether its results will have left the cache before anything reads them.
@@ -50,26 +52,32 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    /// `nests` are the group's own, and `homes` has a list for each.
-    pub fn new(&Group { axis, steps, .. }: &Group, nests: &[StageNest], homes: &[Vec<Home>], knobs: &Knobs) -> Self {
+    /// `nests` are the group's own, and `storage` has a list for each.
+    pub fn new(
+        &Group { axis, steps, .. }: &Group,
+        nests: &[StageNest],
+        storage: &[Vec<Storage>],
+        knobs: &Knobs,
+    ) -> Self {
         let (mut arena, mut offsets, mut members) = (Arena::default(), Vec::new(), Vec::new());
         let lengths: Vec<_> = nests[0].nest.axes[..=axis].iter().map(|axis| axis.length).collect();
         let rest = lengths[axis] % steps;
-        for (whole, homes) in nests.iter().zip(homes) {
+        for (whole, storage) in nests.iter().zip(storage) {
             let block = whole.part(axis, steps);
-            let mut local = |(operand, home): (usize, &Home)| {
-                let &Home::Local(number) = home else { return None };
+            let mut local = |(operand, storage): (usize, &Storage)| {
+                let &Storage::Local(number) = storage else { return None };
                 if offsets.len() == number {
                     offsets.push(arena.reserve(block.nest.reach(operand)));
                 }
                 Some(offsets[number])
             };
             members.push(Member {
-                locals: homes.iter().enumerate().map(&mut local).collect(),
+                locals: storage.iter().enumerate().map(&mut local).collect(),
                 prepared: (block.prepare(knobs), (rest > 0).then(|| whole.part(axis, rest).prepare(knobs))),
+                tables: whole.loops.body.tables.len(),
                 outer: whole.nest.axes[..=axis].to_vec(),
                 outlasts_cache: whole.bytes() >= knobs.tuning.beyond_the_cache
-                    && homes[whole.nest.arguments..].iter().all(|&home| home == Home::Whole),
+                    && storage[whole.nest.arguments..].iter().all(|&storage| storage == Storage::Whole),
             });
         }
         let along = lengths[axis].div_ceil(steps);
@@ -88,15 +96,16 @@ impl Blocks {
 
     /// # Safety
     ///
-    /// There must be a base for each operand of each stage, in order. All but the local ones must be as
+    /// There must be a base for each operand of each stage, in order, and so for the tables. All but the local ones must be as
     /// [`PreparedStage::run`] needs them for the whole stage. No result may overlap an array of another stage, unless
     /// it is the same array or lies exactly on it.
-    pub unsafe fn run(&self, bases: &[Address], control: &Control<'_>) -> Result<()> {
+    pub unsafe fn run(&self, bases: &Bases<'_>, control: &Control<'_>) -> Result<()> {
         control.knobs.note(Event::Blocks);
         let threads = threads_for(self.picoseconds, control);
         let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
-        let most_within = if shares_blocks { Some(1) } else { control.threads };
-        let (shared, knobs, lender) = (SharedBases(bases), control.knobs, control.lender);
+        let most_within = if shares_blocks { Some(1) } else { control.host.threads };
+        let shared = SharedBases(bases);
+        let Control { host: Run { lender, .. }, knobs, meters, .. } = *control;
         let run_block = |room: &mut Option<Buffer>, number: usize| {
             let room = match room {
                 Some(room) => room,
@@ -104,11 +113,17 @@ impl Blocks {
                     self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
                 ),
             };
-            let within = Control { lender, ..Control::new(most_within, knobs) };
+            let within =
+                Control { meters, ..Control::new(Run { threads: most_within, lender, ..Run::default() }, knobs) };
             // SAFETY: each number is handed out once, and the room is this thread's own.
             unsafe { self.run_block(number, &shared, room.pointer(), within) }.map(Continue)
         };
-        for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block).map(drop)
+        let run_all =
+            || for_each_chunk(self.count, self.bytes, if shares_blocks { threads } else { 1 }, control, run_block);
+        let whole = Meter::default();
+        _ = Meter::timing(meters.first().map(|_| &whole), run_all)?;
+        Meter::share_out(&whole, meters);
+        Ok(())
     }
 
     /// Returns how many elements the stages passed over.
@@ -124,30 +139,36 @@ impl Blocks {
         control: Control<'_>,
     ) -> Result<usize> {
         let (outside, first_step) = (number / self.along, number % self.along * self.steps);
-        let (mut bases, mut own, mut steps) = (bases.0.iter(), Bases::new(), self.steps);
-        for Member { prepared, locals, outer, outlasts_cache } in &self.members {
+        let mut later_tables = bases.0.tables;
+        let mut bases = bases.0.arrays.iter();
+        let mut own = Bases::default();
+        let mut steps = self.steps;
+        for (position, Member { prepared, locals, tables, outer, outlasts_cache }) in self.members.iter().enumerate() {
             let Some((along, outer)) = outer.split_last() else { continue };
-            own.clear();
+            (own.tables, later_tables) = later_tables.split_at(*tables);
+            own.arrays.clear();
             for (operand, (local, base)) in locals.iter().zip(&mut bases).enumerate() {
                 let (mut offset, mut outside) = (first_step as isize * along.strides[operand], outside);
                 for axis in outer.iter().rev() {
                     offset += (outside % axis.length) as isize * axis.strides[operand];
                     outside /= axis.length;
                 }
-                own.push(local.map_or(base.offset(offset), |offset| room.wrapping_add(offset).into()));
+                own.arrays.push(local.map_or(base.offset(offset), |offset| room.wrapping_add(offset).into()));
             }
             steps = self.steps.min(along.length - first_step);
             let stage = prepared.1.as_ref().filter(|_| steps < self.steps).unwrap_or(&prepared.0);
-            let control = Control { repeats: if *outlasts_cache { self.count } else { 1 }, ..control };
+            let placement = Placement { repeats: if *outlasts_cache { self.count } else { 1 }, ..Placement::ALONE };
+            let meters = control.meters.get(position..=position).unwrap_or_default();
+            let control = Control { meters, placement, ..control };
             // SAFETY: the bases lead to this block's part of each array, or to room for all that the stage reaches.
             // Every stage steps through an array in the same way, so other blocks touch other results.
-            unsafe { stage.run(&mut own, &control)? };
+            Meter::timing(meters.first(), || unsafe { stage.run(&mut own, &control) })?;
         }
         Ok(steps * self.elements_per_step)
     }
 }
 
-struct SharedBases<'a>(&'a [Address]);
+struct SharedBases<'a>(&'a Bases<'a>);
 
 // SAFETY: threads follow the pointers only to blocks of their own, and to what no one writes.
 unsafe impl Sync for SharedBases<'_> {}

@@ -7,7 +7,7 @@ mod partials;
 mod pass;
 mod passes;
 mod reduction;
-mod scouting;
+mod two_pass;
 
 pub(super) use passes::{Fold, Passes};
 pub(super) use reduction::Reduction;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::partials::Partials;
 use super::pass::{Depths, Pass};
-use crate::array::{Address, Arena};
+use crate::array::Arena;
 use crate::error::{Error, Result, error};
 use crate::lower::FOLD_LANES;
 use crate::runtime::nest::{Bases, Nest, Operand};
@@ -81,7 +81,7 @@ impl Decision {
     /// # Safety
     ///
     /// The result must be valid to write.
-    pub unsafe fn write(self, bases: &[Address]) -> ControlFlow<()> {
+    pub unsafe fn write(self, bases: &Bases<'_>) -> ControlFlow<()> {
         // SAFETY: the caller vouches for the result, which is a bool.
         unsafe { self.result.address(bases).write_bool(self.value) };
         Break(())
@@ -141,15 +141,10 @@ impl Passes {
     ///
     /// There must be as many bases as it was made for. From them, every element that the nest reaches must be valid,
     /// and the results apart from the arguments and from each other.
-    pub(super) unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
+    pub(super) unsafe fn run(&self, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
         with_partials(self.partials, bases, |bases| {
             for (position, sweep) in self.sweeps.iter().enumerate() {
-                let is_own = position < self.counted;
-                let control = Control {
-                    is_counted: control.is_counted && is_own,
-                    slow: control.slow.filter(|_| is_own),
-                    ..*control
-                };
+                let control = if position < self.counted { *control } else { control.uncounted() };
                 // SAFETY: each pass reads the caller's arguments or what the last one filled, and writes the caller's
                 // results or room of its own in the arena.
                 let flow = unsafe { sweep.run(bases, self.decision.map(|decision| decision.value), &control)? };
@@ -167,14 +162,14 @@ impl Passes {
 #[inline]
 pub(super) fn with_partials<T>(
     arena: Arena,
-    bases: &mut Bases,
-    work: impl FnOnce(&mut Bases) -> Result<T>,
+    bases: &mut Bases<'_>,
+    work: impl FnOnce(&mut Bases<'_>) -> Result<T>,
 ) -> Result<T> {
     let refusal = || -> Error { error!(Memory, "there is no memory for a reduction's partial results") };
     arena.with(refusal, |start| {
-        bases.push(start.into());
+        bases.arrays.push(start.into());
         let outcome = work(bases);
-        bases.pop();
+        bases.arrays.pop();
         outcome
     })
 }

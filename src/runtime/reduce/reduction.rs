@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::partials::Partials;
 use super::passes::{Fold, Passes, with_partials};
-use super::scouting::Scouting;
+use super::two_pass::TwoPassSearch;
 use crate::array::{Address, Arena, CopyAxis, copy};
 use crate::error::Result;
 use crate::runtime::nest::{Bases, Steps};
@@ -18,7 +18,7 @@ pub(in crate::runtime) enum Reduction {
     Passes(Passes),
     /// Each half is prepared only when it runs, since there may be very many.
     Halves(Box<Fold>),
-    Scouting(Box<Scouting>),
+    TwoPassSearch(Box<TwoPassSearch>),
     /// There is nothing to fold.
     Identities(Box<Fold>),
 }
@@ -29,8 +29,8 @@ impl Reduction {
         if fold.nest.axes.iter().any(|axis| axis.length == 0) {
             return Self::Identities(Box::new(fold));
         }
-        if let Some(scouting) = Scouting::new(&fold, bases, tree) {
-            return Self::Scouting(Box::new(scouting));
+        if let Some(two_pass) = TwoPassSearch::new(&fold, bases, tree) {
+            return Self::TwoPassSearch(Box::new(two_pass));
         }
         Passes::new(fold.clone(), bases, tree).map_or_else(|| Self::Halves(Box::new(fold)), Self::Passes)
     }
@@ -42,13 +42,13 @@ impl Reduction {
     /// There must be as many bases as it was made for. From them, every element that the nest reaches must be valid,
     /// and the results apart from the arguments and from each other.
     #[inline]
-    pub unsafe fn run(&self, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
+    pub unsafe fn run(&self, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
         // SAFETY: each asks for what the caller has promised.
         unsafe {
             match self {
                 Self::Passes(passes) => passes.run(bases, control),
                 Self::Halves(fold) => fold_halves(Fold::clone(fold), bases, control),
-                Self::Scouting(scouting) => scouting.run(bases, control).map(Continue),
+                Self::TwoPassSearch(two_pass) => two_pass.run(bases, control).map(Continue),
                 Self::Identities(fold) => {
                     fill_with_identities(fold, bases);
                     Ok(Continue(()))
@@ -63,7 +63,7 @@ impl Reduction {
 /// # Safety
 ///
 /// As for [`Reduction::run`]. No axis may be empty.
-unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) -> Result<ControlFlow<()>> {
+unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
     control.knobs.note(Event::Halved);
     let tree = &control.knobs.tree;
     fold.tidy();
@@ -74,7 +74,7 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
     let has_few_results = lengths.iter().product::<usize>() <= tree.most_merged;
     let position = fold.folded.iter().position(|&is_folded| !is_folded || has_few_results).unwrap_or(0);
     lengths[position] = 2;
-    let mut partials = Partials { arena: Arena::default(), base: bases.len() };
+    let mut partials = Partials { arena: Arena::default(), base: bases.arrays.len() };
     let rest =
         fold.folded[position].then(|| partials.interpose(&fold.loops.results, &mut fold.nest, &lengths, position));
 
@@ -87,7 +87,7 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
         for half in [lower, length - lower] {
             fold.nest.axes[position].length = half;
             // SAFETY: the halves are within the nest, and each has results of its own.
-            let flow = unsafe { Reduction::new(fold.clone(), bases.len(), tree).run(bases, control)? };
+            let flow = unsafe { Reduction::new(fold.clone(), bases.arrays.len(), tree).run(bases, control)? };
             if let (Break(()), Some(decision)) = (flow, decision) {
                 // SAFETY: the result is the caller's.
                 return Ok(unsafe { decision.write(bases) });
@@ -96,7 +96,7 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
         }
         // SAFETY: the halves have filled the partial results.
         rest.map_or(Ok(Continue(())), |rest| unsafe {
-            Reduction::new(fold.merging(rest), bases.len(), tree).run(bases, control)
+            Reduction::new(fold.merging(rest), bases.arrays.len(), tree).run(bases, control)
         })
     })
 }
@@ -104,8 +104,8 @@ unsafe fn fold_halves(mut fold: Fold, bases: &mut Bases, control: &Control<'_>) 
 /// # Safety
 ///
 /// The results' elements that the nest reaches must be valid.
-unsafe fn fill_with_identities(Fold { loops, nest, folded, .. }: &Fold, bases: &[Address]) {
-    let identities = loops.body.folds().flat_map(|(fold, node)| fold.identity(node.dtype()));
+unsafe fn fill_with_identities(Fold { loops, nest, folded, .. }: &Fold, bases: &Bases<'_>) {
+    let identities = loops.body.folds().flat_map(|(fold, node)| fold.accumulator(node.dtype()).start);
     for (index, identity) in (nest.arguments..).zip(identities) {
         let kept = nest.axes.iter().zip(folded).filter(|&(_, &is_folded)| !is_folded);
         let axes = kept.map(|(axis, _)| CopyAxis { length: axis.length, from: 0, to: axis.strides[index] });

@@ -35,13 +35,13 @@ pub(crate) fn for_each_chunk<S: Default>(
     control: &Control<'_>,
     work: impl Fn(&mut S, usize) -> Result<ControlFlow<(), usize>> + Sync,
 ) -> Result<ControlFlow<()>> {
-    let backward = control.goes_backward && control.knobs.tuning.worth_turning.contains(&bytes);
+    let backward = control.placement.goes_backward && control.knobs.tuning.worth_turning.contains(&bytes);
     let run_chunk = |(state, unchecked): &mut (S, usize), chunk: usize, control: &Control<'_>| {
         let Continue(elements) = work(state, chunk)? else { return Ok(Break(())) };
         control.advance(elements);
         // The host's question may cost as much as a small chunk.
         *unchecked += elements;
-        if *unchecked >= control.knobs.tuning.direct_tile.start {
+        if *unchecked >= control.knobs.tuning.between_stops {
             *unchecked = 0;
             control.go_on()?;
         }
@@ -80,7 +80,7 @@ pub(crate) fn for_each_chunk<S: Default>(
         }
     };
     let for_helpers = control.for_helpers();
-    if let Some(lend) = control.lender {
+    if let Some(lend) = control.host.lender {
         let arrivals = AtomicUsize::new(0);
         lend(threads, &|| {
             let _mode = DefaultFloatMode::enter();
@@ -109,11 +109,11 @@ mod tests {
 
     use super::*;
     use crate::error::ErrorKind;
-    use crate::runtime::Knobs;
+    use crate::runtime::{Knobs, Run};
 
     #[test]
     fn a_panic_on_a_pool_thread_reaches_the_caller_as_an_error() {
-        let (control, caller) = (Control::new(None, &Knobs::USUAL), std::thread::current().id());
+        let (control, caller) = (Control::new(Run::default(), &Knobs::USUAL), std::thread::current().id());
         // The second round needs the pool's thread to have survived the first.
         for _ in 0..2 {
             let both_have_a_chunk = Barrier::new(2);

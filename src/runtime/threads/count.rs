@@ -36,6 +36,6 @@ pub(crate) fn threads_for(picoseconds: usize, control: &Control<'_>) -> usize {
     if picoseconds < 2 * worth_a_thread {
         return 1;
     }
-    let allowed = control.threads.unwrap_or_else(num_threads).min(MOST_THREADS);
+    let allowed = control.host.threads.unwrap_or_else(num_threads).min(MOST_THREADS);
     allowed.min(picoseconds / worth_a_thread)
 }

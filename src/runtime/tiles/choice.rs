@@ -9,9 +9,10 @@ use crate::codegen::STREAMING_ALIGNMENT;
 use crate::error::Result;
 use crate::expr::{DType, Scalar};
 use crate::graph::Lookup;
-use crate::lower::{Exponents, Mode, TableHead, TableSizes, Variant};
+use crate::lower::{Exponents, Mode, Stores, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::{Control, Event, Knobs};
+use crate::tables::TableSizes;
 
 /// The loop that can run any piece.
 ///
@@ -36,10 +37,8 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
         variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
     }
     if !loops.lookups.is_empty() {
-        variant.tables = TableSizes::of(loops.lookups.iter().map(|&(lookup, index)| {
-            // SAFETY: the caller vouches for the element, which for a table is its head.
-            let head = unsafe { arguments[index].address.pointer().cast::<TableHead>().read() };
-            (head, loops.body.arguments[index].size(), matches!(lookup, Lookup::Search { .. }))
+        variant.tables = TableSizes::of(loops.lookups.iter().map(|&(lookup, table)| {
+            (tiling.tables[table], loops.body.tables[table].size(), matches!(lookup, Lookup::Search { .. }))
         }));
     }
     at_best_width(loops, variant, tiling, knobs)
@@ -68,7 +67,7 @@ pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> 
         && tiling.elements * loops.picoseconds_per_element < 2 * tuning.worth_a_thread
         && (mode == Mode::AlongRows || tiling.steps < tuning.worth_aligning)
         && (mode != Mode::AcrossRows || tiling.rows <= tuning.band);
-    if !is_one_piece || !loops.exponents.is_empty() || !loops.lookups.is_empty() {
+    if !is_one_piece || !loops.exponents.is_empty() || !tiling.tables.is_empty() {
         return Ok(None);
     }
     let entry = at_best_width(loops, tiling.variant, tiling, knobs)?;
@@ -96,12 +95,12 @@ pub(super) fn middle_loop<'a>(
     // Packed bits don't keep the wider results from being streamed.
     let only_bits_are_buffered =
         tiling.operands.iter().all(|operand| operand.encoding == Encoding::Bits || !operand.needs_buffer());
-    let caches_bytes = !tiling.is_direct;
+    let stores = if tiling.is_direct { Stores::Streamed } else { Stores::StreamedUnlessBytes };
     let results = tiling.arguments..tiling.operands.len();
-    let mut streamed = results.filter(|&index| tiling.operands[index].size > 1 || !caches_bytes).peekable();
+    let mut streamed = results.filter(|&index| stores.streams(tiling.operands[index].size.into())).peekable();
     // A slow loop gains nothing, and leaves parts of lines waiting so long that they are written in two pieces.
     let streams = loops.is_bound_by_memory
-        && bytes.saturating_mul(control.repeats) >= control.knobs.tuning.beyond_the_cache
+        && bytes.saturating_mul(control.placement.repeats) >= control.knobs.tuning.beyond_the_cache
         && tiling.variant.mode == Mode::Map
         && only_bits_are_buffered
         && !tiling.is_in_place()
@@ -111,5 +110,5 @@ pub(super) fn middle_loop<'a>(
         return Ok(plain);
     }
     control.knobs.note(Event::Streamed);
-    loops.beside(plain, Variant { streaming: true, caches_bytes, ..plain.variant })
+    loops.beside(plain, Variant { stores, ..plain.variant })
 }

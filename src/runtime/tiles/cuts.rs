@@ -114,7 +114,7 @@ fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, us
         (_, true) if threads == 1 => (lone_tile(tiling, tuning), 1),
         (_, true) => {
             let share = tiling.elements / (TILES_PER_THREAD * threads);
-            (share.next_power_of_two().clamp(tuning.shared_tile, tuning.direct_tile.end), 1)
+            (share.next_power_of_two().clamp(tuning.shared_tile, tuning.direct_tile), 1)
         }
         (_, false) if tiling.operands.iter().any(is_transposed) => {
             (4 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))
@@ -128,5 +128,5 @@ fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, us
 #[inline]
 pub(super) fn lone_tile(tiling: &Tiling<'_>, tuning: &Tuning) -> usize {
     // A fold that may stop early looks at each tile's results.
-    if tiling.decisive.is_some() { tuning.direct_tile.start } else { tuning.direct_tile.end }
+    if tiling.decisive.is_some() { tuning.between_stops } else { tuning.direct_tile }
 }

@@ -13,7 +13,7 @@ use super::tiling::{Access, Tiling};
 use crate::array::Address;
 use crate::codegen::{Slot, Slots};
 use crate::error::Result;
-use crate::lower::{FOLD_LANES, Mode, SlotType};
+use crate::lower::{FOLD_LANES, Mode, SlotType, Stores};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
@@ -43,13 +43,14 @@ struct Executor<'a> {
 // SAFETY: threads follow the tiling's pointers only to tiles of their own, and to what no one writes.
 unsafe impl Sync for Executor<'_> {}
 
-/// Runs all of a tiling, or breaks once a row's fold is its `decisive` value. On one thread, a single row of operands that need no buffers allocates nothing.
+/// Runs all of a tiling, or breaks once a row's fold is its `decisive` value. On one thread, a single row of
+/// operands that need no buffers allocates nothing.
 ///
 /// # Safety
 ///
 /// Every element that the tiling reaches must be valid, and each operand's `access` must be true to its strides. No two
 /// places may reach the same result, except those that are folded together. A result must lie apart from the other
-/// operands, or in a map exactly on an argument.
+/// operands, or in a map exactly on an argument. Each table must live, and have the dtype that the body expects.
 #[inline]
 pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
     let (elements, is_direct, tuning) = (tiling.elements, tiling.is_direct, &control.knobs.tuning);
@@ -59,12 +60,12 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor { loops, tiling, tuning, slow: control.slow, plain, middle: plain, head, is_direct };
+    let mut executor = Executor { loops, tiling, tuning, slow: control.slow(), plain, middle: plain, head, is_direct };
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
     let one_tile = if is_direct { cuts::lone_tile(tiling, tuning) } else { tuning.buffered_tile };
-    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.repeats == 1 {
+    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.placement.repeats == 1 {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
         unsafe { executor.run_tile(&whole, &mut Buffers::new())? };
@@ -133,7 +134,7 @@ impl Executor<'_> {
                 }
             }
         }
-        if self.middle.variant.streaming {
+        if self.middle.variant.stores != Stores::Cached {
             fence();
         }
         Ok(tile.rows.len() * (end - start) * self.tiling.period)
@@ -194,7 +195,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Lists each operand's slot, and for a fold along rows a mask that leaves out the `padding`.
+    /// Lists each operand's slot, for a fold along rows a mask that leaves out the `padding`, and then the tables.
     #[inline]
     fn push_slots(&self, slots: &mut Slots, mut slot: impl FnMut(usize) -> Slot, padding: usize) {
         for (index, operand) in self.tiling.operands.iter().enumerate() {
@@ -202,6 +203,9 @@ impl Executor<'_> {
         }
         if self.tiling.variant.masked {
             slots.push(lane_mask(padding), SlotType::LANE_MASK);
+        }
+        for head in self.tiling.tables {
+            slots.push(Slot { pointer: std::ptr::from_ref(head).cast_mut().cast(), row_stride: 0 }, SlotType::TABLE);
         }
     }
 

@@ -13,7 +13,7 @@ use crate::codegen::{PerSlot, Slot, Slots};
 use crate::error::Result;
 use crate::lower::{BlockSize, FOLD_LANES, LONG_FOLD_LANES, Mode, SlotType, Variant};
 use crate::process::Once;
-use crate::runtime::nest::{Axis, Nest, Operand};
+use crate::runtime::nest::{Axis, Bases, Nest, Operand};
 use crate::runtime::tiers::Tiers;
 use crate::runtime::{Control, LoopSet};
 
@@ -134,11 +134,11 @@ impl Sweep {
     #[inline]
     pub unsafe fn run(
         &self,
-        bases: &[Address],
+        bases: &Bases<'_>,
         decisive: Option<bool>,
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
-        let Some(&Some(variant)) = self.only_call.get().filter(|_| control.repeats == 1) else {
+        let Some(&Some(variant)) = self.only_call.get().filter(|_| control.placement.repeats == 1) else {
             // SAFETY: the bases are the caller's.
             return unsafe { self.run_as_tiles(bases, decisive, control) };
         };
@@ -150,7 +150,7 @@ impl Sweep {
         if variant.masked {
             slots.push(lane_mask(0), SlotType::LANE_MASK);
         }
-        let tiers = Tiers { loops: &self.loops, slots: &slots, tuning: &control.knobs.tuning, slow: control.slow };
+        let tiers = Tiers { loops: &self.loops, slots: &slots, tuning: &control.knobs.tuning, slow: control.slow() };
         // SAFETY: every operand is uniform or dense along the steps, and those and the rows are all of the nest.
         unsafe { tiers.run(self.loops.get(variant)?, 0..self.steps, 0..self.rows)? };
         control.advance(self.elements);
@@ -163,7 +163,7 @@ impl Sweep {
     #[inline(never)]
     unsafe fn run_as_tiles(
         &self,
-        bases: &[Address],
+        bases: &Bases<'_>,
         decisive: Option<bool>,
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
@@ -175,6 +175,8 @@ impl Sweep {
             variant: self.variant,
             operands: &operands,
             arguments: self.nest.arguments,
+            // A pass over partial results reads no table.
+            tables: &bases.tables[..self.loops.body.tables.len()],
             outer: &self.nest.axes,
             rows: self.rows,
             steps: self.steps,

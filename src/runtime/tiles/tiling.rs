@@ -3,6 +3,7 @@
 use crate::array::{Address, Encoding};
 use crate::lower::{Mode, Role, SlotType, Variant};
 use crate::runtime::nest::Axis;
+use crate::tables::TableHead;
 
 /// How an operand lies along a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +56,8 @@ pub(crate) struct Tiling<'a> {
     /// The arguments, then the results.
     pub(super) operands: &'a [TileOperand],
     pub(super) arguments: usize,
+    /// The head of each of the body's tables.
+    pub(super) tables: &'a [TableHead],
     /// The axes along which whole rectangles are stacked.
     pub(super) outer: &'a [Axis],
     pub(super) rows: usize,
@@ -80,6 +83,7 @@ impl<'a> Tiling<'a> {
             variant,
             operands,
             arguments,
+            tables: &[],
             outer: &[],
             rows: 1,
             steps: columns,

@@ -41,8 +41,11 @@ impl Typer {
     }
 
     /// Whether some value may have no elements. Only an empty input or a slice can make one.
-    fn may_meet_nothing(&self) -> bool {
-        let is_known_full = self.graph.inputs.iter().any(|input| input.nulls == Nulls::Absent { may_be_empty: false });
-        !is_known_full || !self.graph.shapes.subscripts.is_empty()
+    fn may_meet_nothing(&mut self) -> bool {
+        let has_full_column = self.graph.inputs.iter().any(|input| input.nulls == Nulls::Absent);
+        let is_known_full =
+            has_full_column && self.assumptions.inputs_have_elements && self.graph.shapes.subscripts.is_empty();
+        self.graph.reliance.inputs_have_elements |= is_known_full;
+        !is_known_full
     }
 }

@@ -3,8 +3,8 @@
 //! Under a null lies garbage, and most steps just compute with it. A step that garbage could slow down or fail gets a
 //! harmless value in its place. A reduction takes the bool as its `where`.
 
-mod calm;
 mod folds;
+mod masking;
 mod presence;
 mod steps;
 

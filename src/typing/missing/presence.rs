@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::expr::{Builtin, Op};
+use crate::expr::{Builtin, DType, Op};
 use crate::graph::{NodeId, Nulls};
 use crate::typing::typer::Typer;
 
@@ -15,12 +15,12 @@ pub(in crate::typing) struct Maybe {
     pub value: NodeId,
     pub present: Presence,
     /// A result of Kleene's logic has this, so that a filter needn't work out where it is missing.
-    pub(super) verdict: Option<Verdict>,
+    pub(super) known: Option<KnownTruth>,
 }
 
 /// Where a bool is known to be true, and where false.
 #[derive(Clone, Copy)]
-pub(super) struct Verdict {
+pub(super) struct KnownTruth {
     pub affirmed: Conjunction,
     pub denied: NodeId,
 }
@@ -34,7 +34,7 @@ pub(super) struct Conjunction {
 
 impl Maybe {
     pub(super) fn new(value: NodeId, present: Presence) -> Self {
-        Self { value, present, verdict: None }
+        Self { value, present, known: None }
     }
 }
 
@@ -50,10 +50,13 @@ pub(in crate::typing) fn values_of(operands: &[Maybe]) -> SmallVec<[NodeId; 4]> 
 
 impl Typer {
     pub(in crate::typing) fn maybe_input(&mut self, index: usize) -> Result<Maybe> {
-        let value = self.input(index);
+        let mut value = self.input(index);
+        if self.graph.inputs[index].counts_days {
+            value = self.convert(value, DType::DateD)?;
+        }
         let present = match self.graph.inputs[index].nulls {
-            Nulls::Never | Nulls::Flags => return Ok(value.into()),
-            Nulls::Absent { .. } => self.always(),
+            Nulls::Never | Nulls::FlagsOf(_) => return Ok(value.into()),
+            Nulls::Absent => self.always(),
             Nulls::Validity => self.flags_of_input(index),
             Nulls::Mask => {
                 let mask = self.flags_of_input(index);
@@ -106,12 +109,12 @@ impl Typer {
 
     /// Where a bool is there and true.
     pub(super) fn affirmed(&self, truth: Maybe) -> Conjunction {
-        truth.verdict.map_or(Conjunction { value: truth.value, flags: self.flags(truth) }, |verdict| verdict.affirmed)
+        truth.known.map_or(Conjunction { value: truth.value, flags: self.flags(truth) }, |known| known.affirmed)
     }
 
     /// Where a bool is there and false.
     pub(super) fn denied(&mut self, truth: Maybe) -> NodeId {
-        truth.verdict.map(|verdict| verdict.denied).unwrap_or_else(|| {
+        truth.known.map(|known| known.denied).unwrap_or_else(|| {
             let value = self.graph.op(Op::Not, &[truth.value]);
             self.joined(Conjunction { value, flags: self.flags(truth) })
         })

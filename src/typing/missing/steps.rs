@@ -1,9 +1,9 @@
 //! The rule for missing values in every step but a reduction.
 
-use super::presence::{Conjunction, Maybe, Verdict, values_of};
+use super::presence::{Conjunction, KnownTruth, Maybe, values_of};
 use crate::error::{Result, error};
-use crate::expr::{Adaptation, Builtin, DType, Form, Op, Pick, Routine, RoutineCall, Weak};
-use crate::graph::{NodeId, Rule, Type};
+use crate::expr::{Builtin, DType, Form, Op, Pick, Routine, RoutineCall, Weak};
+use crate::graph::{NodeId, Requirement};
 use crate::typing::typer::Typer;
 
 /// Types a step on plain values.
@@ -24,12 +24,12 @@ impl Typer {
             _ => routine == Some(Routine::Take),
         };
         if is_lookup {
-            values[1] = self.calmed(operands[1], Weak::Int(0))?;
+            values[1] = self.masked_with(operands[1], Weak::Int(0))?;
         } else if let Some(harmless) = self.harmless(form, operands) {
-            values = operands.iter().map(|&operand| self.calmed(operand, harmless)).collect::<Result<_>>()?;
+            values = operands.iter().map(|&operand| self.masked_with(operand, harmless)).collect::<Result<_>>()?;
         }
         let value = plain(self, &values)?;
-        if operands.iter().all(|&operand| self.flags(operand).is_none()) && *form != Form::Adapt(Adaptation::Arrow) {
+        if operands.iter().all(|&operand| self.flags(operand).is_none()) {
             let is_never_missing = routine == Some(Routine::IsNull)
                 || routine == Some(Routine::Coalesce) && operands.iter().any(|operand| operand.present.is_none());
             return Ok(Maybe::new(value, self.all_present(operands).filter(|_| !is_never_missing)));
@@ -47,7 +47,6 @@ impl Typer {
                 Builtin::Select => self.chosen_present(operands[2], operands[0], operands[1])?,
                 _ => self.all_present(operands),
             },
-            Form::Adapt(Adaptation::Arrow) => return self.for_arrow(Maybe::new(value, operands[0].present)),
             // The flags move as the values do.
             _ if is_lookup || matches!(form, Form::Subscript(_) | Form::Transpose) => {
                 let mut moved = None;
@@ -68,20 +67,20 @@ impl Typer {
     fn kleene(&mut self, op: Op, operands: &[Maybe]) -> Result<Maybe> {
         let [a, b] = [operands[0], operands[1]].map(|operand| -> Result<_> {
             let truth = Maybe { value: self.convert(operand.value, DType::Bool)?, ..operand };
-            Ok(Verdict { affirmed: self.affirmed(truth), denied: self.denied(truth) })
+            Ok(KnownTruth { affirmed: self.affirmed(truth), denied: self.denied(truth) })
         });
         let (a, b) = (a?, b?);
-        let verdict = if op == Op::And {
+        let known = if op == Op::And {
             let value = self.graph.op(Op::And, &[a.affirmed.value, b.affirmed.value]);
             let flags = self.both(a.affirmed.flags, b.affirmed.flags);
-            Verdict { affirmed: Conjunction { value, flags }, denied: self.graph.op(Op::Or, &[a.denied, b.denied]) }
+            KnownTruth { affirmed: Conjunction { value, flags }, denied: self.graph.op(Op::Or, &[a.denied, b.denied]) }
         } else {
             let sides = [a, b].map(|side| self.joined(side.affirmed));
             let affirmed = Conjunction { value: self.graph.op(Op::Or, &sides), flags: None };
-            Verdict { affirmed, denied: self.graph.op(Op::And, &[a.denied, b.denied]) }
+            KnownTruth { affirmed, denied: self.graph.op(Op::And, &[a.denied, b.denied]) }
         };
-        let value = self.joined(verdict.affirmed);
-        Ok(Maybe { value, present: Some(self.graph.op(Op::Or, &[value, verdict.denied])), verdict: Some(verdict) })
+        let value = self.joined(known.affirmed);
+        Ok(Maybe { value, present: Some(self.graph.op(Op::Or, &[value, known.denied])), known: Some(known) })
     }
 
     /// `value` is what the routine gives on the plain values.
@@ -139,19 +138,24 @@ impl Typer {
         Ok(rest)
     }
 
-    /// Arrow has no NaT, and keeps days in 32 bits.
-    fn for_arrow(&mut self, result: Maybe) -> Result<Maybe> {
-        let Type::Strong(dtype) = self.ty(result.value) else { return Ok(result) };
+    /// A result as Arrow holds it: in one of its units, with NaT as missing, and in days only if 32 bits hold them.
+    pub(in crate::typing) fn for_arrow(&mut self, mut result: Maybe) -> Result<Maybe> {
+        let dtype = self.ty(result.value).dtype().in_arrow_unit();
         if !dtype.is_time() {
+            return Ok(result);
+        }
+        result.value = self.convert(result.value, dtype)?;
+        // Without a column among its inputs, a result has no flags.
+        if result.present.is_none() {
             return Ok(result);
         }
         let is_time = self.apply(Builtin::Equal, &[result.value; 2])?;
         let result = Maybe::new(result.value, self.both(self.flags(result), Some(is_time)));
         if dtype == DType::DateD {
-            let days = self.calmed(result, Weak::Int(0)).and_then(|days| self.convert(days, DType::I64))?;
+            let days = self.masked_with(result, Weak::Int(0)).and_then(|days| self.convert(days, DType::I64))?;
             let narrow = self.convert(days, DType::I32)?;
             let is_too_far = self.apply(Builtin::NotEqual, &[narrow, days])?;
-            self.check(Op::Or, is_too_far, Rule::Never("a date is beyond what Arrow's 32 bits of days hold"));
+            self.check(Op::Or, is_too_far, Requirement::Never("a date is beyond what Arrow's 32 bits of days hold"));
         }
         Ok(result)
     }

@@ -1,0 +1,116 @@
+//! A call that is ready to run, and the one way that any call runs.
+
+use std::fmt;
+
+use super::Selector;
+use crate::array::ViewMut;
+use crate::call::{Arguments, Call, Footprint, Input, OutputLayout};
+use crate::error::Result;
+use crate::process::DefaultFloatMode;
+use crate::runtime::{Control, Run, catch_panics};
+
+/// Every check and choice for inputs and outputs of some types and layouts. It holds no pointer to them.
+///
+/// It tells the results' layouts and what a run takes, and runs on any arrays that lie in the same way without looking
+/// in a cache. Any number of threads may run it at once.
+///
+/// ```
+/// use mapfuse::{Dispatcher, Options, View};
+///
+/// let centre = Dispatcher::new(&"x - mean(x, axis=1, keepdims=True)".parse()?, &Options::default());
+/// let (first, second) = ([1.0, 3.0, 10.0, 30.0], [0.0, 4.0, 5.0, 5.0]);
+/// let prepared = centre.prepare(&[View::from(&first).reshape(&[2, 2])?.into()], &[])?;
+/// assert_eq!(prepared.outputs().next().unwrap().shape, [2, 2]);
+/// assert!(prepared.footprint().bytes < 1024);
+///
+/// let mut out = [0.0; 4];
+/// let (inputs, output) = ([View::from(&second).reshape(&[2, 2])?.into()], mapfuse::ViewMut::from(&mut out));
+/// prepared.run(&inputs, &mut [output.reshape(&[2, 2])?])?;
+/// assert_eq!(out, [-2.0, 2.0, 0.0, 0.0]);
+/// # Ok::<(), mapfuse::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Prepared {
+    pub(crate) selector: Selector,
+    pub(crate) call: Call,
+}
+
+impl Prepared {
+    /// How to allocate each result.
+    #[inline]
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = OutputLayout<'_>> {
+        self.call.outputs()
+    }
+
+    /// What a run takes.
+    ///
+    /// Broadcasting lets a short formula on small inputs ask for terabytes, or for hours. So check this first if
+    /// strangers write the formulas.
+    #[inline]
+    pub fn footprint(&self) -> Footprint {
+        self.call.footprint()
+    }
+
+    /// Whether these arguments would be prepared in just this way, so that all which it tells holds for them too.
+    pub fn fits(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> bool {
+        let own = self.call.bind(Arguments { inputs, outputs }).and_then(|bound| bound.unbound());
+        own.is_some_and(|own| own.is_same(&self.call)) && self.selector.names_agree(self.call.compiled(), inputs)
+    }
+
+    /// Writes the results into `outputs`, as [`Kernel::run`](crate::Kernel::run) does. Arguments that don't
+    /// [fit](Self::fits) are prepared for themselves first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Kernel::run`](crate::Kernel::run).
+    #[inline]
+    pub fn run(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
+        self.run_with(inputs, outputs, &Run::default())
+    }
+
+    /// As [`run`](Self::run), with a choice of threads, progress and cancelling.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), and if the run is cancelled.
+    pub fn run_with(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>], run: &Run<'_>) -> Result<()> {
+        let arguments = Arguments { inputs, outputs };
+        self.selector.guarded(run, |control| {
+            if self.selector.names_agree(self.call.compiled(), inputs)
+                && let Some(bound) = self.call.bind(arguments)
+                && bound.run(control)?.is_some()
+            {
+                return Ok(());
+            }
+            self.selector.with_any_call(arguments, &mut |bound| bound.run(control))
+        })
+    }
+}
+
+impl Selector {
+    #[inline]
+    pub fn prepare(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> Result<Prepared> {
+        let _mode = DefaultFloatMode::enter();
+        let call = self.with_call(Arguments { inputs, outputs }, |bound| Ok(bound.unbound()))?;
+        Ok(Prepared { selector: self.clone(), call })
+    }
+
+    pub(super) fn run(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], run: &Run<'_>) -> Result<()> {
+        self.guarded(run, |control| self.with_call(Arguments { inputs, outputs }, |bound| bound.run(control)))
+    }
+
+    /// Does the work of a run in the default floating-point mode, and turns a panic into an error.
+    #[inline]
+    pub fn guarded(&self, run: &Run<'_>, work: impl FnOnce(&Control<'_>) -> Result<()>) -> Result<()> {
+        let mut host = *run;
+        host.threads = host.threads.or(self.options.threads);
+        let _mode = DefaultFloatMode::enter();
+        catch_panics(|| work(&Control::new(host, self.knobs)))
+    }
+}
+
+impl fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Prepared({})", self.selector.cache.expr)
+    }
+}

@@ -1,0 +1,76 @@
+//! Makes an array ready for a loop to look things up in.
+
+#![expect(unsafe_code, reason = "copies a checked array")]
+
+use super::cuckoo;
+use super::head::{SMALL_TABLE, TableHead};
+use crate::array::{Buffer, Raw, copy_array};
+use crate::error::Result;
+use crate::expr::DType;
+use crate::shape::element_count;
+
+pub(crate) struct Table {
+    head: TableHead,
+    /// The elements, unless they are used where they lie or are a set.
+    _copy: Option<Buffer>,
+    /// The slots of a set.
+    _slots: Vec<u64>,
+}
+
+// SAFETY: nothing writes through the head. It points into the table's own memory, or into an array that outlives it.
+unsafe impl Send for Table {}
+// SAFETY: as above.
+unsafe impl Sync for Table {}
+
+impl Table {
+    /// While it arranges a large set it asks `go_on`, and stops at an error.
+    ///
+    /// # Safety
+    ///
+    /// The array must be valid to read, for as long as the table is used.
+    pub unsafe fn new(array: &Raw, is_set: bool, go_on: &dyn Fn() -> Result<()>) -> Result<Self> {
+        let dtype = array.dtype;
+        let length = element_count(&array.shape).unwrap_or(0);
+        let copy = needs_copy(array).then(|| padded_room(dtype, length)).transpose()?;
+        if let Some(room) = &copy {
+            // SAFETY: the caller vouches for the array, and the room is new and large enough.
+            unsafe { copy_array(array, &Raw::dense(room.pointer(), dtype, &array.shape)) };
+        }
+        let elements = copy.as_ref().map_or_else(|| array.address.pointer(), Buffer::pointer).cast_const();
+        let last = length.saturating_sub(1) as u64;
+        let mut head = TableHead { elements, length: length as u64, last, factors: Default::default() };
+        if !is_set {
+            return Ok(Self { head, _copy: copy, _slots: Vec::new() });
+        }
+        // SAFETY: the elements lie there without gaps.
+        let bytes = unsafe { std::slice::from_raw_parts(elements, length * dtype.size()) };
+        let slots = cuckoo::arrange(bytes, dtype, &mut head, go_on)?;
+        head.elements = slots.as_ptr().cast();
+        Ok(Self { head, _copy: None, _slots: slots })
+    }
+
+    /// The head, which is valid for as long as the table lives.
+    #[inline]
+    pub fn head(&self) -> TableHead {
+        self.head
+    }
+
+    /// The most memory that [`new`](Self::new) takes for an array that lies so.
+    pub fn most_bytes(array: &Raw, is_set: bool) -> usize {
+        let length = element_count(&array.shape).unwrap_or(0);
+        let copy = if needs_copy(array) { (length * array.dtype.size()).max(SMALL_TABLE) } else { 0 };
+        copy + if is_set { cuckoo::most_bytes(length, array.dtype) } else { 0 }
+    }
+}
+
+fn needs_copy(array: &Raw) -> bool {
+    !array.is_dense() || element_count(&array.shape).unwrap_or(0) * array.dtype.size() < SMALL_TABLE
+}
+
+/// Room for so many elements, and for a small table's padding.
+fn padded_room(dtype: DType, length: usize) -> Result<Buffer> {
+    let room = Buffer::new(dtype, &[length.max(SMALL_TABLE / dtype.size())], &"a table")?;
+    // SAFETY: the room has at least so many bytes.
+    unsafe { room.pointer().write_bytes(0, SMALL_TABLE) };
+    Ok(room)
+}
