@@ -1,6 +1,6 @@
 //! The ratios that docs/performance.md reports. Contenders take turns in one run, and each keeps its best time.
 //!
-//!     cargo bench --bench ratios [-- loops | maths | layouts | compile | threads]
+//!     cargo bench --bench ratios [-- loops | maths | layouts | compile | threads | sharing | costs]
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod maths;
@@ -139,6 +139,54 @@ fn threads() {
     }
 }
 
+/// The median of short batches leaves out those in which a thread waited for a core.
+fn sharing() {
+    const BATCH: u32 = 200;
+    println!("\nMedian ns for a call on 64 elements, in each of the threads that share its kernel\n");
+    println!("| Program | 1 thread | 8 threads | Ratio |\n|---|---|---|---|");
+    for text in ["x*x + 1", "x - mean(x)"] {
+        let kernel = Kernel::compile(&text.parse().unwrap(), &Signature::new([DType::F32]), &one_thread()).unwrap();
+        let time_calls = || {
+            let (x, mut out) = ([1.5_f32; 64], [0.0_f32; 64]);
+            let (inputs, mut outputs) = ([Input::from(&x)], [(&mut out).into()]);
+            let batch = |_| {
+                let start = Instant::now();
+                (0..BATCH).for_each(|_| kernel.run(&inputs, &mut outputs).unwrap());
+                start.elapsed().as_nanos() as f64 / f64::from(BATCH)
+            };
+            median((0..4000).map(batch).collect())
+        };
+        let [one, eight] = [1, 8].map(|count| {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = (0..count).map(|_| scope.spawn(time_calls)).collect();
+                median(threads.into_iter().map(|thread| thread.join().unwrap()).collect())
+            })
+        });
+        println!("| `{text}` | {one:.0} | {eight:.0} | {:.2} |", eight / one);
+    }
+}
+
+/// What the op table's costs are taken from. The unit is a step of a polynomial, at 256 bits and within the L1 cache.
+fn costs() {
+    const ELEMENTS: usize = 2048;
+    const STEPS: usize = 64;
+    println!("\nEach op's cost in the table, and as measured\n\n| Op | Table | Measured |\n|---|---|---|");
+    let polynomial = "t = a; ".to_owned() + &"t = fma(t, b, c); ".repeat(STEPS) + "t";
+    for function in mapfuse::functions().iter().filter(|function| function.is_element_wise) {
+        let text = format!("{}({})", function.names[0], ["a", "b", "c"][..function.required].join(", "));
+        let (low, high) = if text.starts_with("arccosh") { (1.1, 1.9) } else { (0.1, 0.9) };
+        let arrays = [1, 2, 3].map(|seed| uniform(&mut Random::new(seed), DType::F32, &[ELEMENTS], low, high));
+        let (inputs, options) = (arrays.each_ref().map(Input::from), one_thread().vector_bits(256));
+        let declared = |text: &str| Kernel::cached(&text.parse()?, &inputs, &options)?.footprint(&inputs);
+        let Ok(footprint) = declared(&text) else { continue };
+        let times =
+            race([&text, &polynomial, "-a"].map(|text| runner(&text.parse().unwrap(), inputs.to_vec(), options)));
+        let [own, of_polynomial] = [times[0], times[1]].map(|time| time - times[2]);
+        let moves = 1 + function.required as u64;
+        println!("| `{text}` | {} | {:.0} |", footprint.code - moves, 1.0 + own / of_polynomial * STEPS as f64);
+    }
+}
+
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let tables: &[(&str, fn())] = &[
@@ -148,6 +196,8 @@ fn main() {
         ("layouts", layouts),
         ("compile", compile),
         ("threads", threads),
+        ("sharing", sharing),
+        ("costs", costs),
     ];
     tables
         .iter()

@@ -245,7 +245,7 @@ typedef struct MapfuseResult {
 extern "C" {
 #endif // __cplusplus
 
-// The library's version, such as "0.1.0". The text is static.
+// The library's version, such as "0.2.0". The text is static.
 const char *mapfuse_version(void);
 
 // Sets the most threads that a run uses unless its program's options say otherwise, and returns the old count.
@@ -270,7 +270,7 @@ void mapfuse_error_free(struct MapfuseError *error);
 
 // Parses `text`, which is UTF-8, and stores a new program, or NULL on failure. `options` may be NULL.
 //
-// Machine code is made when a run first meets a new combination of dtypes and ranks, and is then kept in a cache.
+// Machine code is made when a run first meets a new combination of dtypes and ranks, and the program then keeps it.
 MapfuseStatus mapfuse_compile(const char *text,
                               const struct MapfuseOptions *options,
                               struct MapfuseProgram **program,
@@ -293,8 +293,8 @@ MapfuseStatus mapfuse_describe(const struct MapfuseProgram *program,
                                size_t *count,
                                struct MapfuseError **error);
 
-// Stores a report on what the compiler does with the program for these inputs, as if none had missing values. The caller
-// frees it with `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
+// Stores a report on what the compiler does with the program for these inputs. The caller frees it with
+// `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
 MapfuseStatus mapfuse_explain(const struct MapfuseProgram *program,
                               const struct MapfuseArray *inputs,
                               size_t input_count,

@@ -103,9 +103,8 @@ fn all() -> impl Iterator<Item = (MapfuseDType, DType)> {
         (MAPFUSE_FEMTOSECONDS, TimeUnit::Femtoseconds),
         (MAPFUSE_ATTOSECONDS, TimeUnit::Attoseconds),
     ];
-    let times = |(code, unit)| {
-        [(MAPFUSE_DATE + code, DType::datetime(unit)), (MAPFUSE_DURATION + code, DType::timedelta(unit))]
-    };
+    let times =
+        |(code, unit)| [(MAPFUSE_DATE + code, DType::Date(unit)), (MAPFUSE_DURATION + code, DType::Duration(unit))];
     numbers.into_iter().chain(units.into_iter().flat_map(times))
 }
 

@@ -12,7 +12,7 @@ pub mod run;
 
 use std::ffi::c_char;
 
-/// The library's version, such as "0.1.0". The text is static.
+/// The library's version, such as "0.2.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn mapfuse_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -8,12 +8,12 @@ from typing import Any
 from ._core import Program
 from ._errors import Error
 
-# Format 2 adds `functions` to the options. A program without any is still written in format 1.
+# Format 1 is the same, but its options have no `functions`.
 VERSION = 2
 
 
 def reduce(program: Program) -> tuple[Any, ...]:
-    return restore, (VERSION if "functions" in program.options else 1, program.text, program.options)
+    return restore, (VERSION, program.text, program.options)
 
 
 def restore(version: int, *fields: Any) -> Program:

@@ -109,9 +109,7 @@ fn view_mut_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> 
 #[inline]
 pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] = [const { PyOnceLock::new() }; DType::ALL.len()];
-    let Some(known) = KNOWN.get(dtype as usize) else {
-        return PyArrayDescr::new(py, dtype.numpy_name());
-    };
+    let known = &KNOWN[DType::ALL.iter().position(|&other| other == dtype).unwrap_or_else(|| unreachable!("{dtype}"))];
     if let Some(described) = known.get(py) {
         return Ok(described.bind(py).clone());
     }
@@ -159,7 +157,7 @@ pub fn empty<'py>(
 /// Does all that PyO3 and the NumPy crate do on first use. They let go of the interpreter's lock meanwhile, so a child
 /// that was forked just then would wait for them for ever.
 pub fn prepare(py: Python<'_>) -> PyResult<()> {
-    for &dtype in DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16) {
+    for &dtype in DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16 && dtype.time_unit().is_none()) {
         let array = empty(py, 1, dtype, &[], None, false)?;
         element(&array, &"an array")?;
         array.dtype().typeobj().name()?;

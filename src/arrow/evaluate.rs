@@ -10,7 +10,7 @@ use super::columns::Column;
 use super::results::Room;
 use crate::call::Input;
 use crate::error::{Result, error};
-use crate::expr::{DType, Expr, Kind, Variable};
+use crate::expr::{DType, Expr, Kind, TimeUnit, Variable};
 use crate::kernel::Dispatcher;
 use crate::options::Options;
 use crate::typing::output_zones;
@@ -47,7 +47,7 @@ pub fn evaluate_arrays(
     let mut inputs = others.to_vec();
     for column in &columns {
         let input = Input::from(column.view()?).named(column.name);
-        inputs.push(if column.dtype == DType::DateD { input.counting_days() } else { input });
+        inputs.push(if column.dtype == DType::Date(TimeUnit::Days) { input.counting_days() } else { input });
     }
     // Days are cast to the 32 bits that Arrow holds them in.
     let prepared = Dispatcher::shared(expr, options).for_arrow().casting_outputs().prepare(&inputs, &[])?;

@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, TimeUnit};
 
-use crate::expr::DType;
+use crate::expr::{DType, TimeUnit as Unit};
 
 /// Each dtype that Arrow has, as a type without a time zone.
 const TYPES: [(DType, DataType); 21] = [
@@ -18,15 +18,15 @@ const TYPES: [(DType, DataType); 21] = [
     (DType::F16, DataType::Float16),
     (DType::F32, DataType::Float32),
     (DType::F64, DataType::Float64),
-    (DType::DateD, DataType::Date32),
-    (DType::DateS, DataType::Timestamp(TimeUnit::Second, None)),
-    (DType::DateMs, DataType::Timestamp(TimeUnit::Millisecond, None)),
-    (DType::DateUs, DataType::Timestamp(TimeUnit::Microsecond, None)),
-    (DType::DateNs, DataType::Timestamp(TimeUnit::Nanosecond, None)),
-    (DType::DurationS, DataType::Duration(TimeUnit::Second)),
-    (DType::DurationMs, DataType::Duration(TimeUnit::Millisecond)),
-    (DType::DurationUs, DataType::Duration(TimeUnit::Microsecond)),
-    (DType::DurationNs, DataType::Duration(TimeUnit::Nanosecond)),
+    (DType::Date(Unit::Days), DataType::Date32),
+    (DType::Date(Unit::Seconds), DataType::Timestamp(TimeUnit::Second, None)),
+    (DType::Date(Unit::Milliseconds), DataType::Timestamp(TimeUnit::Millisecond, None)),
+    (DType::Date(Unit::Microseconds), DataType::Timestamp(TimeUnit::Microsecond, None)),
+    (DType::Date(Unit::Nanoseconds), DataType::Timestamp(TimeUnit::Nanosecond, None)),
+    (DType::Duration(Unit::Seconds), DataType::Duration(TimeUnit::Second)),
+    (DType::Duration(Unit::Milliseconds), DataType::Duration(TimeUnit::Millisecond)),
+    (DType::Duration(Unit::Microseconds), DataType::Duration(TimeUnit::Microsecond)),
+    (DType::Duration(Unit::Nanoseconds), DataType::Duration(TimeUnit::Nanosecond)),
 ];
 
 pub(super) fn dtype_of(ty: &DataType) -> Option<DType> {
@@ -44,5 +44,5 @@ pub(super) fn type_of(dtype: DType) -> Option<DataType> {
 
 /// What Arrow's buffers hold for a dtype.
 pub(super) fn stored(dtype: DType) -> DType {
-    if dtype == DType::DateD { DType::I32 } else { dtype }
+    if dtype == DType::Date(Unit::Days) { DType::I32 } else { dtype }
 }

@@ -114,7 +114,7 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
             (Action::Const(value), _) => Tensor::scalar(*value),
             (Action::Input(index), _) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
             _ if graph.is_adopted(id) => {
-                Tensor::scalar(Scalar::from_bits(node.dtype(), adopted[weak_program.step(id)]))
+                Tensor::scalar(Scalar::from_word(node.dtype(), adopted[weak_program.step(id)]))
             }
             (Action::Reduce(reduce), _) => {
                 let values = fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?;
@@ -202,7 +202,7 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
             Scalar::from_int(*dtype, group.iter().position(is_best).map_or(dtype.int_range().1, |at| at as i128))
         }
         Fold::Custom(combiner) => {
-            group.into_iter().reduce(|a, b| combine(combiner, a, b)).unwrap_or(Scalar::from_bits(*dtype, 0))
+            group.into_iter().reduce(|a, b| combine(combiner, a, b)).unwrap_or(Scalar::from_word(*dtype, 0))
         }
     };
     Some(groups.into_iter().map(total).collect())

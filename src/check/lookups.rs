@@ -12,7 +12,7 @@ pub(super) fn look_up(lookup: Lookup, table: &[Scalar], dtype: DType, value: Sca
             let position = if value.to_int() < 0 { value.to_int() + table.len() as i128 } else { value.to_int() };
             // A check refuses the call if there is none.
             let element = usize::try_from(position).ok().and_then(|position| table.get(position));
-            element.copied().unwrap_or(Scalar::from_bits(dtype, 0))
+            element.copied().unwrap_or(Scalar::from_word(dtype, 0))
         }
         Lookup::Member => table.iter().any(|&member| holds(Op::Equal, member, value)).into(),
         Lookup::Search { is_right } => {

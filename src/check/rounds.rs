@@ -47,7 +47,7 @@ pub(super) fn rounds(types: &[InputType], nodes: usize) -> impl Iterator<Item = 
                 (Some(_), None) => special_values(dtype)[round * (1 + position % 12) % special_values(dtype).len()],
                 // A plain integer must fit whatever it meets.
                 (None, _) if ty.is_weak() && dtype.kind() == Kind::Int => {
-                    Scalar::from_bits(dtype, generator.next() % 100)
+                    Scalar::from_word(dtype, generator.next() % 100)
                 }
                 (None, _) => generator.any(dtype),
             })

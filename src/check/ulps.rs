@@ -14,7 +14,7 @@ impl Scalar {
         }
         let rank = |value: Self| {
             let sign = 1 << (value.dtype().bits() - 1);
-            match i128::from(value.to_bits()) {
+            match i128::from(value.word()) {
                 _ if !value.dtype().is_float() => value.to_int(),
                 bits if bits < sign => bits,
                 bits => sign - 1 - bits,

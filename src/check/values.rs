@@ -24,10 +24,10 @@ pub fn special_values(dtype: DType) -> Vec<Scalar> {
         values.dedup();
         return values.into_iter().map(|value| Scalar::from_int(dtype, value)).collect();
     }
-    let [one, infinity, nan] = [1.0, f64::INFINITY, f64::NAN].map(|value| Scalar::from_f64(dtype, value).to_bits());
+    let [one, infinity, nan] = [1.0, f64::INFINITY, f64::NAN].map(|value| Scalar::from_f64(dtype, value).word());
     let magnitudes = [0, 1, 1 << dtype.fraction_bits(), one, infinity - 1, infinity];
     let both_signs = magnitudes.into_iter().flat_map(|bits| [bits, bits | 1 << (dtype.bits() - 1)]);
-    both_signs.chain([nan]).map(|bits| Scalar::from_bits(dtype, bits)).collect()
+    both_signs.chain([nan]).map(|bits| Scalar::from_word(dtype, bits)).collect()
 }
 
 /// One array for each dtype. Together they hold every combination of [`special_values`], or past four floats a sample.
@@ -83,7 +83,7 @@ impl Random {
                 Scalar::from_parts(dtype, re, im)
             }
             Kind::Int | Kind::Date | Kind::Duration => {
-                Scalar::from_bits(dtype, (bits >> (63 - choice % u64::from(dtype.bits()))) as u64)
+                Scalar::from_word(dtype, (bits >> (63 - choice % u64::from(dtype.bits()))) as u64)
             }
             Kind::Bool => (bits < 0).into(),
         }
@@ -95,6 +95,6 @@ impl Random {
             let [re, im] = [(); 2].map(|()| self.any(dtype.part()).to_f64());
             return Scalar::from_parts(dtype, re, im);
         }
-        if self.next().is_multiple_of(4) { Scalar::from_bits(dtype, self.next()) } else { self.ordinary(dtype) }
+        if self.next().is_multiple_of(4) { Scalar::from_word(dtype, self.next()) } else { self.ordinary(dtype) }
     }
 }

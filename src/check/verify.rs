@@ -161,7 +161,7 @@ fn distance(op: Option<Op>, found: Scalar, expected: Scalar, inputs: &[(String, 
     let (ulps, gap) = (found.ulps_from(expected), (found.to_f64() - expected.to_f64()).abs());
     let largest = inputs.iter().map(|(_, value)| value.to_f64().abs()).fold(expected.to_f64().abs(), f64::max);
     let largest = Scalar::from_f64(expected.dtype(), largest);
-    let unit = (largest.to_f64() - Scalar::from_bits(largest.dtype(), largest.to_bits() ^ 1).to_f64()).abs();
+    let unit = (largest.to_f64() - Scalar::from_word(largest.dtype(), largest.word() ^ 1).to_f64()).abs();
     match op {
         Some(Op::Gelu | Op::Logaddexp) if unit.is_finite() && gap.is_finite() => ulps.min((gap / unit).ceil() as u64),
         // However many ULPs are allowed, an infinity or a zero of the wrong sign is wrong.

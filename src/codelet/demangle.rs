@@ -8,8 +8,7 @@ use super::mangle;
 use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
-    Builtin, DType, Expr, Form, Op, Program, Reduction, ReductionCall, Routine, RoutineCall, TermId, Typing, Weak,
-    placeholder_named,
+    Argument, Builtin, Call, DType, Expr, Form, Op, Program, Reach, Reduction, TermId, Typing, Weak, placeholder_named,
 };
 use crate::graph::{InputType, Lookup, Signature, Specialisation};
 use crate::limits;
@@ -113,7 +112,9 @@ fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
         let mut varies = term.operands.iter().any(|&id| is_array[id]);
         match term.form {
             Form::Placeholder(index) => varies = inputs.get(index).is_some_and(|input| input.rank > 0),
-            Form::Reduction(_) if !std::mem::replace(&mut varies, true) => operands[0] = shaped(program, operands[0]),
+            _ if term.form.reach() == Reach::Fold && !std::mem::replace(&mut varies, true) => {
+                operands[0] = shaped(program, operands[0])
+            }
             _ => {}
         }
         moved.push(program.push(term.form.clone(), &operands, term.span));
@@ -327,19 +328,19 @@ impl<'a> Reader<'a> {
         if let Form::Placeholder(index) = self.program.terms[table.id].form {
             self.tables.push(index);
         }
-        let (routine, word, dtype) = match lookup {
-            Lookup::Take => (Routine::Take, None, table.dtype),
-            Lookup::Search { is_right } => (Routine::SearchSorted, is_right.then_some("right"), Some(DType::I64)),
-            Lookup::Member => (Routine::IsIn, None, Some(DType::Bool)),
+        let dtype = match lookup {
+            Lookup::Take => table.dtype,
+            Lookup::Search { .. } => Some(DType::I64),
+            Lookup::Member => Some(DType::Bool),
         };
         let ids = if lookup == Lookup::Member { [value.id, table.id] } else { [table.id, value.id] };
-        Read { id: self.program.push(Form::Routine(Box::new(RoutineCall::new(routine, word))), &ids, None), dtype }
+        Read { id: self.program.push(lookup.call().into(), &ids, None), dtype }
     }
 
     #[inline(never)]
     fn fold(&mut self, reduction: Reduction, operands: &[Read]) -> Result<Read> {
-        let mut call = ReductionCall::new(reduction);
-        call.dtype = operands[0].dtype.filter(|_| matches!(reduction, Reduction::Sum | Reduction::Prod));
+        let dtype = operands[0].dtype.filter(|_| matches!(reduction, Reduction::Sum | Reduction::Prod));
+        let mut call = Call::of_reduction(reduction).with("dtype", dtype.map(Argument::DType));
         if reduction == Reduction::Custom {
             self.expect("_")?;
             let outer = std::mem::take(&mut self.program);
@@ -347,14 +348,14 @@ impl<'a> Reader<'a> {
             self.program.outputs = vec![self.value()?.id];
             self.in_combiner = false;
             limits::COMBINER.check(self.program.operation_count())?;
-            call.combiner = Some(Arc::new(std::mem::replace(&mut self.program, outer)));
-            call.keywords.push("where");
+            let combiner = Arc::new(std::mem::replace(&mut self.program, outer));
+            call = call.with("combiner", Argument::Combiner(combiner)).with("where", Argument::Values(1));
         }
         self.expect("_")?;
         let wrong = self.expected("axes");
         let word = self.word();
         let list = word.strip_suffix("keep").unwrap_or(word);
-        call.keepdims = list != word;
+        call = call.with("keepdims", (list != word).then_some(Argument::Flag(true)));
         if list != "all" {
             let mut numbers = list.split('m');
             let is_list = numbers.next() == Some("axes");
@@ -363,9 +364,9 @@ impl<'a> Reader<'a> {
             let axes: Vec<_> = axes.collect::<Option<_>>().filter(|_| is_list).ok_or(wrong)?;
             let furthest = axes.iter().map(|axis| axis.unsigned_abs() as usize).max().unwrap_or(0);
             self.rank = self.rank.max(furthest + usize::from(furthest == axes.len()));
-            call.axes = Some(axes);
+            call = call.with("axis", Argument::Axes(axes));
         }
         let ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
-        Ok(Read { id: self.program.push(Form::Reduction(Box::new(call)), &ids, None), dtype: operands[0].dtype })
+        Ok(Read { id: self.program.push(call.into(), &ids, None), dtype: operands[0].dtype })
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn leading_type(text: &str) -> Option<(DType, usize)> {
     if !text.starts_with('d') {
         return None;
     }
-    let words = DType::every().map(|dtype| (dtype, type_word(dtype)));
+    let words = DType::ALL.iter().copied().map(|dtype| (dtype, type_word(dtype)));
     let found = words.filter(|(_, word)| text.starts_with(&**word)).map(|(dtype, word)| (dtype, word.len()));
     found.max_by_key(|&(_, length)| length)
 }

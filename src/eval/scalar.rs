@@ -243,8 +243,8 @@ fn next_after(from: Scalar, toward: Scalar) -> Scalar {
         // Between the two zeros, NumPy's f16 keeps the first, and every other type takes the second.
         Some(Ordering::Equal) if dtype == DType::F16 => from,
         Some(Ordering::Equal) => toward,
-        _ if a == 0.0 => Scalar::from_bits(dtype, 1 | u64::from(b < 0.0) << (dtype.bits() - 1)),
-        _ if (a < b) == (a > 0.0) => Scalar::from_bits(dtype, from.to_bits() + 1),
-        _ => Scalar::from_bits(dtype, from.to_bits() - 1),
+        _ if a == 0.0 => Scalar::from_word(dtype, 1 | u64::from(b < 0.0) << (dtype.bits() - 1)),
+        _ if (a < b) == (a > 0.0) => Scalar::from_word(dtype, from.word() + 1),
+        _ => Scalar::from_word(dtype, from.word() - 1),
     }
 }

@@ -108,7 +108,7 @@ impl WeakProgram {
             let adopted = matches!(node.action, Action::Cast).then(|| value.adopt(node.dtype()));
             stored.0.push(match adopted {
                 None => 0,
-                Some(Ok(scalar)) => scalar.to_bits(),
+                Some(Ok(scalar)) => scalar.word(),
                 Some(Err(_)) if self.assumed.binary_search(&id).is_ok() => return Ok(false),
                 Some(Err(error)) => return Err(error.at(*span)),
             });

@@ -1,6 +1,6 @@
-//! The op table and the table of reductions, as reference data.
+//! The table of functions, as reference data.
 
-use crate::expr::{Builtin, Meaning, Reduction, Routine};
+use crate::expr::{Callee, Meaning, Passing, Reach, Role, Routine};
 
 /// One function of the language.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,43 +26,29 @@ pub struct Function {
 
 /// Every function of the language but the casts.
 pub fn functions() -> Vec<Function> {
-    let map = |names: &[&'static str], parameters: &[&'static str], doc| Function {
-        names: names.into(),
-        operator: None,
-        parameters: parameters.into(),
-        required: parameters.len(),
-        is_element_wise: true,
-        is_reduction: false,
-        ulps: 0,
-        doc,
-    };
-    let ops = Builtin::ALL.iter().filter(|op| !op.row().names.is_empty()).map(|&op| {
-        let row = op.row();
-        let parameters = if row.arity == 1 { &["x"] } else { &["a", "b", "c"][..row.arity] };
-        Function {
-            operator: Some(op.symbol()).filter(|&symbol| symbol != op.name()),
-            ulps: if let Meaning::Op(op) = op.meaning() { op.ulps().into() } else { 0 },
-            ..map(row.names, parameters, row.doc)
-        }
-    });
-    let composed = [
-        Function {
-            required: 1,
-            ..map(&["round"], &["x", "decimals"], "Rounds to a literal number of decimals, ties to even.")
+    Callee::all().map(described).collect()
+}
+
+fn described(callee: Callee) -> Function {
+    let row = callee.row();
+    let mut parameters: Vec<_> = row.parameters.iter().map(|parameter| parameter.name).collect();
+    if let Some(first) = row.parameters.iter().position(|parameter| parameter.passing == Passing::Keyword) {
+        parameters.insert(first, "*");
+    }
+    let builtin = if let Callee::Builtin(builtin) = callee { Some(builtin) } else { None };
+    Function {
+        names: row.names.into(),
+        operator: builtin.map(|builtin| builtin.symbol()).filter(|&symbol| symbol != row.names[0]),
+        parameters,
+        required: match callee {
+            // Either bound may be `None`, but not both.
+            Callee::Routine(Routine::Clip) => 3,
+            _ => row.parameters.iter().filter(|parameter| parameter.is_required()).count(),
         },
-        map(&["clip"], &["x", "min", "max"], "`minimum(maximum(x, min), max)`. Either bound may be `None`."),
-    ];
-    let routines = Routine::ALL.iter().filter(|routine| Builtin::from_name(routine.name()).is_none());
-    let routines = routines.map(|&routine| Function {
-        required: routine.required(),
-        is_element_wise: routine.is_element_wise() && routine != Routine::Select,
-        ..map(&[routine.name()], routine.parameters(), routine.doc())
-    });
-    let reductions = Reduction::ALL.iter().map(|reduction| Function {
-        required: 1 + usize::from(*reduction == Reduction::Custom),
-        is_element_wise: false,
-        is_reduction: true,
-        ..map(reduction.names(), &[&["x"], reduction.parameters()].concat(), reduction.doc())
-    });
-    ops.chain(composed).chain(routines).chain(reductions).collect()
+        is_element_wise: row.reach == Reach::Element
+            && row.parameters.iter().all(|parameter| parameter.role != Role::List),
+        is_reduction: row.reach == Reach::Fold,
+        ulps: if let Some(Meaning::Op(op)) = builtin.map(|builtin| builtin.meaning()) { op.ulps().into() } else { 0 },
+        doc: row.doc,
+    }
 }

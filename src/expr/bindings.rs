@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Adaptation, DType, Expr, Form, Program, normal_name};
+use super::{DType, Expr, Form, Pick, Program, normal_name};
 
 /// A name or a placeholder that a program reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,8 +40,8 @@ impl Expr {
         let mut program = Program::clone(&self.hashed().program);
         for (position, &dtype) in dtypes.iter().enumerate().take(program.outputs.len()) {
             let output = program.outputs[position];
-            // A weak output takes its own dtype first, as it would in an array.
-            let strong = program.push(Form::Adapt(Adaptation::Strong), &[output], program.terms[output].span);
+            // `x[...]` is an array, so a weak output takes its own dtype first.
+            let strong = program.push(Form::Subscript([Pick::Ellipsis].into()), &[output], program.terms[output].span);
             program.outputs[position] = program.push(Form::Cast(dtype), &[strong], program.terms[output].span);
         }
         Self::from_program(program)

@@ -1,6 +1,10 @@
 //! Builds an [`Expr`] with Rust's operators and methods.
 
-use super::{Builtin, DType, Definitions, Dialect, Expr, Form, Program, Reduction, ReductionCall, Routine, Term, Weak};
+use super::functions::Binder;
+use super::{
+    Argument, Builtin, Call, Callee, DType, Definitions, Dialect, Expr, Form, Program, Reduction, Role, Routine, Term,
+    Weak, placeholder_named,
+};
 use crate::error::{Result, error};
 
 macro_rules! placeholders {
@@ -43,22 +47,46 @@ impl Expr {
         }
     }
 
-    /// Applies any function of the language but a reduction, by name. The operands are its first parameters.
+    /// Applies any function of the language but a reduction, by name. The operands are its first parameters. Those of
+    /// `select` are its conditions, its choices and its default.
     ///
     /// # Errors
     ///
     /// Fails if there is no such function, or it takes another number of operands.
     pub fn call(function: &str, operands: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let operands: Vec<_> = operands.into_iter().collect();
-        let Some(op) = Builtin::from_name(function) else {
-            let routine = Routine::from_name(function)
-                .ok_or_else(|| error!(Name, "unknown element-wise function `{function}`"))?;
-            return Ok(Self::apply(Form::Routine(Box::new(routine.by_position(operands.len())?)), operands));
-        };
-        if operands.len() != op.row().arity {
-            return Err(error!(Syntax, "`{function}` takes {} operands, but has {}", op.row().arity, operands.len()));
+        let mut binder = Binder::new(function, Dialect::Own)?;
+        if let Callee::Reduction(_) = binder.callee() {
+            return Err(error!(Name, "`{function}` is a reduction").with_help("use `Expr::reduction`"));
         }
-        Ok(Self::apply(Form::Builtin(op), operands))
+        let mut operands = operands.into_iter().collect::<Vec<_>>().into_iter();
+        let in_a_list = operands.len() / 2;
+        if binder.callee() == Callee::Routine(Routine::Select) && operands.len().is_multiple_of(2) {
+            return Err(error!(Syntax, "`{function}` can't take {} operands", operands.len()));
+        }
+        while let Some(operand) = operands.next() {
+            let parameter = binder.start(None)?;
+            let refusal = || error!(Syntax, "`{}` of `{function}` must be a literal", parameter.name);
+            match parameter.role {
+                Role::Paired | Role::Rest | Role::Table | Role::Single => binder.give_value(operand),
+                Role::List => {
+                    binder.give_value(operand);
+                    operands.by_ref().take(in_a_list.saturating_sub(1)).for_each(|item| binder.give_value(item));
+                }
+                Role::Integer => binder.give_literal(Argument::Integer(operand.as_integer().ok_or_else(refusal)?)),
+                Role::Axes | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => {
+                    return Err(refusal().with_help("write the call as text"));
+                }
+            }
+        }
+        binder.finish().map(|(form, operands)| Self::apply(form, operands))
+    }
+
+    fn as_integer(&self) -> Option<i64> {
+        let program = self.hashed().program;
+        let [Term { form: Form::Literal(Weak::Int(value)), .. }] = program.terms.values().as_slice() else {
+            return None;
+        };
+        i64::try_from(*value).ok()
     }
 
     /// A program with the outputs of `self`, then those of `next`.
@@ -69,9 +97,13 @@ impl Expr {
         Self::built(None, vec![self, next.into()])
     }
 
-    /// The names that the program reads, in order of first appearance.
+    /// The names of the program's [`variables`](Self::variables), without the placeholders.
     pub fn names(&self) -> Vec<String> {
-        self.hashed().program.names().into_iter().map(|(name, _)| name.into()).collect()
+        self.variables()
+            .into_iter()
+            .map(|variable| variable.name)
+            .filter(|name| placeholder_named(name).is_none())
+            .collect()
     }
 
     /// Converts to `dtype`.
@@ -89,7 +121,7 @@ impl Expr {
     /// The sum over all axes. [`reduction`](Self::reduction) makes any other.
     #[must_use]
     pub fn sum(self) -> Self {
-        Self::apply(Form::Reduction(Box::new(ReductionCall::new(Reduction::Sum))), vec![self])
+        Self::apply(Call::of_reduction(Reduction::Sum).into(), vec![self])
     }
 
     /// Applies a reduction of the language by name, over some axes, or with `None` over all. A negative axis counts from
@@ -105,13 +137,17 @@ impl Expr {
     ///
     /// Fails if there is no such reduction. `reduce`, and keywords such as `where`, are written as text.
     pub fn reduction(self, name: &str, axes: Option<&[i64]>, keepdims: bool) -> Result<Self> {
-        let takes_these = |&reduction: &Reduction| {
-            reduction != Reduction::Custom && (!keepdims || reduction.parameters().contains(&"keepdims"))
-        };
-        let reduction = Reduction::from_name(name).filter(takes_these);
-        let reduction = reduction.ok_or_else(|| error!(Name, "no reduction `{name}` takes these arguments"))?;
-        let call = ReductionCall { axes: axes.map(Into::into), keepdims, ..ReductionCall::new(reduction) };
-        Ok(Self::apply(Form::Reduction(Box::new(call)), vec![self]))
+        let refusal = || error!(Name, "no reduction `{name}` takes these arguments");
+        let binder = Binder::new(name, Dialect::Own).ok();
+        let mut binder = binder.filter(|binder| matches!(binder.callee(), Callee::Reduction(_))).ok_or_else(refusal)?;
+        binder.start(None)?;
+        binder.give_value(self);
+        let axes = axes.map(|axes| ("axis", Argument::Axes(axes.into())));
+        for (keyword, literal) in axes.into_iter().chain(keepdims.then_some(("keepdims", Argument::Flag(true)))) {
+            binder.start(Some(keyword)).map_err(|_| refusal())?;
+            binder.give_literal(literal);
+        }
+        binder.finish().map(|(form, operands)| Self::apply(form, operands)).map_err(|_| refusal())
     }
 
     /// The language's `self[subscript]`, where the subscript is text such as `"1:-1, ::2"`. Names in it are inputs.

@@ -24,51 +24,79 @@ impl Kind {
     }
 }
 
-struct Row {
-    dtype: DType,
-    kind: Kind,
-    size: u8,
-    name: &'static str,
-    numpy_name: &'static str,
-    poplibs_names: &'static [&'static str],
+/// The type of an array's elements. The number counts bits.
+///
+/// It parses from its own name (`f32`) or NumPy's (`float32`), and displays as the former.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum DType {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    C64,
+    C128,
+    /// NumPy's `datetime64`: ticks of a unit since the start of 1970, in an `i64` whose least value is NaT.
+    Date(TimeUnit),
+    /// NumPy's `timedelta64`: ticks of a unit, in an `i64` whose least value is NaT.
+    Duration(TimeUnit),
 }
 
 macro_rules! dtypes {
     (
         $($number:ident $kind:ident $size:literal $name:literal $numpy:literal [$($poplibs:literal),*],)*;
-        $($date:ident $duration:ident $unit:literal,)*
+        $($unit:ident $suffix:literal,)*
     ) => {
-        /// The type of an array's elements. The number counts bits.
-        ///
-        /// It parses from its own name (`f32`) or NumPy's (`float32`), and displays as the former. Dates and durations
-        /// have one for each unit: see [`datetime`](Self::datetime) and [`timedelta`](Self::timedelta).
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        #[expect(missing_docs, reason = "the names say it all")]
-        pub enum DType {
-            $($number,)*
-            // A variant with a field would break hosts that cast a dtype to an integer.
-            $(#[doc(hidden)] $date,)*
-            $(#[doc(hidden)] $duration,)*
+        impl DType {
+            /// Every dtype: `bool` and the real numbers, and then the complex ones, the dates and the durations.
+            pub const ALL: &'static [Self] =
+                &[$(Self::$number,)* $(Self::Date(TimeUnit::$unit),)* $(Self::Duration(TimeUnit::$unit),)*];
+
+            /// The size of an element in bytes.
+            #[inline]
+            pub fn size(self) -> usize {
+                match self {
+                    $(Self::$number => $size,)*
+                    Self::Date(_) | Self::Duration(_) => 8,
+                }
+            }
+
+            #[inline]
+            pub(crate) fn kind(self) -> Kind {
+                match self {
+                    $(Self::$number => Kind::$kind,)*
+                    Self::Date(_) => Kind::Date,
+                    Self::Duration(_) => Kind::Duration,
+                }
+            }
+
+            /// Its own name, and NumPy's.
+            fn names(self) -> [&'static str; 2] {
+                match self {
+                    $(Self::$number => [$name, $numpy],)*
+                    $(Self::Date(TimeUnit::$unit) => [concat!("datetime64", $suffix); 2],)*
+                    $(Self::Duration(TimeUnit::$unit) => [concat!("timedelta64", $suffix); 2],)*
+                }
+            }
+
+            pub(crate) fn from_poplibs_name(name: &str) -> Option<Self> {
+                match name {
+                    $($($poplibs => Some(Self::$number),)*)*
+                    _ => None,
+                }
+            }
         }
-
-        /// In the enum's order.
-        const TABLE: &[Row] = &[
-            $(row(DType::$number, Kind::$kind, $size, [$name, $numpy], &[$($poplibs),*]),)*
-            $(row(DType::$date, Kind::Date, 8, [concat!("datetime64", $unit); 2], &[]),)*
-            $(row(DType::$duration, Kind::Duration, 8, [concat!("timedelta64", $unit); 2], &[]),)*
-        ];
     };
-}
-
-const fn row(
-    dtype: DType,
-    kind: Kind,
-    size: u8,
-    names: [&'static str; 2],
-    poplibs_names: &'static [&'static str],
-) -> Row {
-    Row { dtype, kind, size, name: names[0], numpy_name: names[1], poplibs_names }
 }
 
 dtypes! {
@@ -88,21 +116,20 @@ dtypes! {
     C64 Complex 8 "c64" "complex64" [],
     C128 Complex 16 "c128" "complex128" [],
     ;
-    // In the order of `TimeUnit`.
-    Date Duration "",
-    DateY DurationY "[Y]",
-    DateM DurationM "[M]",
-    DateW DurationW "[W]",
-    DateD DurationD "[D]",
-    DateH DurationH "[h]",
-    DateMin DurationMin "[m]",
-    DateS DurationS "[s]",
-    DateMs DurationMs "[ms]",
-    DateUs DurationUs "[us]",
-    DateNs DurationNs "[ns]",
-    DatePs DurationPs "[ps]",
-    DateFs DurationFs "[fs]",
-    DateAs DurationAs "[as]",
+    Generic "",
+    Years "[Y]",
+    Months "[M]",
+    Weeks "[W]",
+    Days "[D]",
+    Hours "[h]",
+    Minutes "[m]",
+    Seconds "[s]",
+    Milliseconds "[ms]",
+    Microseconds "[us]",
+    Nanoseconds "[ns]",
+    Picoseconds "[ps]",
+    Femtoseconds "[fs]",
+    Attoseconds "[as]",
 }
 
 /// Python's type names. They mean other widths in C, so only `astype` and `dtype=` take them.
@@ -110,30 +137,19 @@ pub(crate) const LOOSE_TYPE_NAMES: [(&str, DType); 3] =
     [("float", DType::F64), ("int", DType::I64), ("complex", DType::C128)];
 
 impl DType {
-    /// Every dtype of real numbers, and `bool`.
-    pub const ALL: &'static [DType] = {
-        use DType::*;
-        &[Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64]
-    };
-
-    /// Those, and the dtypes of complex numbers, dates and durations.
-    pub(crate) fn every() -> impl Iterator<Item = Self> {
-        TABLE.iter().map(|row| row.dtype)
-    }
-
-    /// NumPy's `datetime64`: ticks of `unit` since the start of 1970, in an `i64` whose least value is NaT.
+    /// The same as [`Date`](Self::Date).
     pub fn datetime(unit: TimeUnit) -> Self {
-        TABLE[Self::Date as usize + unit as usize].dtype
+        Self::Date(unit)
     }
 
-    /// NumPy's `timedelta64`: ticks of `unit`, in an `i64` whose least value is NaT.
+    /// The same as [`Duration`](Self::Duration).
     pub fn timedelta(unit: TimeUnit) -> Self {
-        TABLE[Self::Duration as usize + unit as usize].dtype
+        Self::Duration(unit)
     }
 
     /// The unit of a date or a duration.
     pub fn time_unit(self) -> Option<TimeUnit> {
-        (self as usize).checked_sub(Self::Date as usize).map(|index| TimeUnit::at(index % TimeUnit::COUNT))
+        if let Self::Date(unit) | Self::Duration(unit) = self { Some(unit) } else { None }
     }
 
     /// A date or a duration as this one is, in `unit`.
@@ -144,26 +160,25 @@ impl DType {
     /// The dtype in the next finer unit that Arrow has, if there is one that holds it exactly.
     pub(crate) fn in_arrow_unit(self) -> Self {
         match self.time_unit() {
-            Some(unit) if self.kind() == Kind::Date && unit <= TimeUnit::Days => Self::DateD,
+            Some(unit) if self.kind() == Kind::Date && unit <= TimeUnit::Days => Self::Date(TimeUnit::Days),
             Some(unit) if !unit.is_of_calendar() => self.in_unit(unit.max(TimeUnit::Seconds)),
             _ => self,
         }
     }
 
-    /// The size of an element in bytes.
-    #[inline]
-    pub fn size(self) -> usize {
-        TABLE[self as usize].size.into()
-    }
-
     /// The short name, such as `f32`.
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].name
+        self.names()[0]
     }
 
     /// NumPy's name, such as `float32`.
     pub fn numpy_name(self) -> &'static str {
-        TABLE[self as usize].numpy_name
+        self.names()[1]
+    }
+
+    /// Whether this is `bool`, an integer or a float.
+    pub fn is_real(self) -> bool {
+        self.kind() <= Kind::Float
     }
 
     /// Whether this is `c64` or `c128`: a real part and then an imaginary one, both `f32` or both `f64`.
@@ -216,11 +231,6 @@ impl DType {
         self.kind() == Kind::Int
     }
 
-    #[inline]
-    pub(crate) fn kind(self) -> Kind {
-        TABLE[self as usize].kind
-    }
-
     /// The dtype in which a loop searches for real values of this one. It has 32 or 64 bits, and holds them all.
     pub(crate) fn as_key(self) -> Self {
         match self.kind() {
@@ -254,11 +264,7 @@ impl DType {
 
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         let name = if name == "bool_" { "bool" } else { name };
-        Self::every().find(|dtype| dtype.name() == name || dtype.numpy_name() == name)
-    }
-
-    pub(crate) fn from_poplibs_name(name: &str) -> Option<Self> {
-        TABLE.iter().find(|row| row.poplibs_names.contains(&name)).map(|row| row.dtype)
+        Self::ALL.iter().copied().find(|dtype| dtype.name() == name || dtype.numpy_name() == name)
     }
 }
 
@@ -283,7 +289,7 @@ impl FromStr for DType {
                 error!(Type, "unknown unit in `{name}`").with_help(format!("the units are {}", units.join(", ")))
             }
             _ => {
-                let numbers = || Self::every().filter(|dtype| !dtype.is_time());
+                let numbers = || Self::ALL.iter().copied().filter(|dtype| !dtype.is_time());
                 let spellings = numbers().flat_map(|dtype| [dtype.name(), dtype.numpy_name()]);
                 let help = did_you_mean(name, spellings).unwrap_or_else(|| {
                     let names: Vec<_> = numbers().map(Self::name).collect();

@@ -53,7 +53,7 @@ impl DType {
             "float" | "double" => Self::F64,
             "csingle" => Self::C64,
             "complex" | "cdouble" => Self::C128,
-            _ => return Self::every().find(|dtype| dtype.numpy_name() == word),
+            _ => return Self::ALL.iter().copied().find(|dtype| dtype.numpy_name() == word),
         })
     }
 }

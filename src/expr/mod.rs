@@ -1,23 +1,20 @@
-//! The vocabulary (dtypes, scalars, the op table) and what the user wrote. Nothing here knows the inputs' types.
+//! The vocabulary (dtypes, scalars, the table of functions) and what the user wrote. Nothing here knows the inputs' types.
 
 mod bindings;
 mod builder;
 mod calendar;
+mod call;
 mod definition;
 mod dtype;
 mod dtype_codes;
 mod element;
+mod functions;
 mod lexer;
 mod names;
-mod numexpr;
-mod op;
-mod operators;
 mod parser;
 mod pick;
 mod printer;
 mod program;
-mod reduction;
-mod routine;
 mod scalar;
 mod scalar_text;
 mod suggestions;
@@ -32,14 +29,13 @@ pub use definition::Definitions;
 pub use dtype::DType;
 pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub use element::Element;
+pub(crate) use functions::{
+    Builtin, Callee, Garbage, Meaning, NullRule, Op, Parameter, Passing, Reach, Reduction, Role, Routine, Typing,
+    bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
+};
 pub(crate) use names::{looks_like_placeholder, normal_name, placeholder_named};
-pub use numexpr::parse_numexpr;
-pub(crate) use op::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
-pub(crate) use parser::Dialect;
 pub(crate) use pick::Pick;
-pub(crate) use program::{Adaptation, Form, Program, ReductionCall, Term, TermId, TimeLiteral};
-pub(crate) use reduction::Reduction;
-pub(crate) use routine::{Routine, RoutineCall};
+pub(crate) use program::{Argument, Call, Dialect, Form, Program, Term, TermId, TimeLiteral};
 pub use scalar::Scalar;
 pub(crate) use suggestions::did_you_mean;
 pub use time_unit::TimeUnit;

@@ -6,9 +6,9 @@ use std::fmt;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
+use super::functions::Precedence;
 use super::names::spelled_name;
-use super::operators::Precedence;
-use super::{Builtin, DType, Form, Pick, Program, ReductionCall, Routine, RoutineCall, TermId, TimeUnit, Weak};
+use super::{Argument, Builtin, Call, Callee, DType, Form, Pick, Program, Role, Routine, TermId, TimeUnit, Weak};
 
 /// A term that nests deeper than this gets a statement of its own, to stay far inside the parser's limit.
 const DEEPEST: usize = 100;
@@ -113,17 +113,7 @@ impl<'a> Printer<'a> {
             Form::Time(literal) => time_call(literal.value.dtype(), text(format!("'{}'", literal.text))),
             Form::Cast(dtype) if dtype.is_time() => time_call(*dtype, whole(0)),
             Form::Cast(dtype) => (dtype.name(), vec![vec![whole(0)]]),
-            Form::Adapt(adaptation) => {
-                (adaptation.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect())
-            }
-            Form::Round(0) => ("round", vec![vec![whole(0)]]),
-            Form::Round(decimals) => ("round", vec![vec![whole(0)], vec![text(decimals.to_string())]]),
-            &Form::Clip { lower, upper } => {
-                let bound = |given, index| vec![if given { whole(index) } else { text("None") }];
-                ("clip", vec![vec![whole(0)], bound(lower, 1), bound(upper, operands.len() - 1)])
-            }
-            Form::Reduction(call) => (call.reduction.name(), reduction_arguments(call, operands)),
-            Form::Routine(call) => (call.routine.name(), routine_arguments(call, operands)),
+            Form::Call(call) => (call.name(), arguments(call, operands)),
             Form::Subscript(picks) => {
                 return (self.suffixed(operands[0], subscript(picks, operands)), Precedence::Atom);
             }
@@ -184,39 +174,36 @@ fn operator(op: Builtin, symbol: &'static str, precedence: Precedence, operands:
     vec![Piece::Term(operands[0], left), text(" "), text(symbol), text(" "), Piece::Term(operands[1], right)]
 }
 
-fn reduction_arguments<'a>(call: &ReductionCall, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
-    let mut literals = Vec::new();
-    if let Some(combiner) = &call.combiner {
-        literals.push(format!("lambda a, b: {}", Printer::new(combiner, true).expression(combiner.outputs[0])));
-    }
-    literals.extend(call.axes.as_deref().map(|axes| match axes {
-        [axis] => format!("axis={axis}"),
-        _ => format!("axis=({})", axes.iter().map(i64::to_string).collect::<Vec<_>>().join(", ")),
-    }));
-    literals.extend(call.dtype.map(|dtype| format!("dtype={dtype}")));
-    literals.extend(call.keepdims.then(|| "keepdims=True".into()));
-    let keywords = (call.keywords.iter().zip(&operands[1..]))
-        .map(|(&keyword, &value)| vec![text(keyword), text("="), Piece::Term(value, Precedence::Or)]);
-    let array = vec![Piece::Term(operands[0], Precedence::Or)];
-    [array].into_iter().chain(literals.into_iter().map(|literal| vec![text(literal)])).chain(keywords).collect()
-}
-
-fn routine_arguments<'a>(call: &RoutineCall, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
+/// Required arguments are written by position, and all others with their keywords.
+fn arguments<'a>(call: &Call, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
     let whole = |&id: &TermId| vec![Piece::Term(id, Precedence::Or)];
-    if call.routine == Routine::Coalesce {
-        return operands.iter().map(whole).collect();
+    let mut written = Vec::new();
+    for (parameter, argument, own) in call.given() {
+        let values = operands[own].iter().map(whole);
+        let pieces = match argument {
+            Argument::Values(_) if parameter.role == Role::List => listed(["[", "]"], values),
+            Argument::Values(_) => listed(["", ""], values),
+            Argument::Axes(axes) => {
+                let brackets = if axes.len() == 1 { ["", ""] } else { ["(", ")"] };
+                listed(brackets, axes.iter().map(|axis| vec![text(axis.to_string())]))
+            }
+            Argument::Integer(value) => vec![text(value.to_string())],
+            Argument::Flag(flag) => vec![text(Weak::Bool(*flag).to_string())],
+            Argument::DType(dtype) if dtype.is_time() => vec![text(format!("'{dtype}'"))],
+            Argument::DType(dtype) => vec![text(dtype.name())],
+            Argument::Word(word) => vec![text(format!("'{word}'"))],
+            Argument::Combiner(combiner) => {
+                vec![text(format!("lambda a, b: {}", Printer::new(combiner, true).expression(combiner.outputs[0])))]
+            }
+        };
+        let keyword = (!parameter.is_required()).then(|| text(format!("{}=", parameter.name)));
+        written.push(keyword.into_iter().chain(pieces).collect());
     }
-    if call.routine == Routine::Select {
-        let (lists, default) = operands.split_at(operands.len() - 1);
-        let lists = lists.chunks(lists.len() / 2).map(|items| listed(["[", "]"], items.iter().map(whole)));
-        return lists.chain(default.iter().map(whole)).collect();
+    // `clip` needs a bound, even if that is `None`.
+    if call.callee == Callee::Routine(Routine::Clip) && written.len() == 1 {
+        written.push(vec![text("None")]);
     }
-    let argument = |(position, (&parameter, id)): (usize, (&&'static str, &TermId))| {
-        let keyword = (position >= call.routine.required()).then(|| text(format!("{parameter}=")));
-        keyword.into_iter().chain(whole(id)).collect()
-    };
-    let word = call.routine.words().zip(call.word).map(|((name, _), word)| vec![text(format!("{name}='{word}'"))]);
-    call.given.iter().zip(operands).enumerate().map(argument).chain(word).collect()
+    written
 }
 
 fn subscript<'a>(picks: &[Pick], operands: &[TermId]) -> Vec<Piece<'a>> {

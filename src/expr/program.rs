@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, DType, Pick, Reduction, Routine, RoutineCall, Scalar, Weak};
+use super::{Builtin, Callee, DType, NullRule, Parameter, Pick, Reach, Role, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,47 +28,49 @@ pub(crate) enum Form {
     Builtin(Builtin),
     /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.
     BareBitwise(Builtin),
-    /// `round`, with its count of decimals.
-    Round(i32),
-    /// `clip`. The operands are the array, then the bounds that are there.
-    Clip {
-        lower: bool,
-        upper: bool,
-    },
-    Reduction(Box<ReductionCall>),
-    Routine(Box<RoutineCall>),
+    /// A routine or a reduction.
+    Call(Box<Call>),
     /// The operands are the array, and then the picks' bounds.
     Subscript(Box<[Pick]>),
     /// `.T`
     Transpose,
     /// A 1-d array of the operands, which must be constants.
     List,
-    /// A cast whose dtype depends on the operand's. `compat` and `cast_outputs` make these.
-    Adapt(Adaptation),
 }
 
 impl Form {
-    /// Whether each element of its value comes from one element of each operand.
-    pub fn is_element_wise(&self) -> bool {
+    /// Which elements of its operands each element of its value needs.
+    pub fn reach(&self) -> Reach {
+        self.row().0
+    }
+
+    pub fn null_rule(&self) -> NullRule {
+        self.row().1
+    }
+
+    /// What the table of functions says of it, or would if it were a function.
+    fn row(&self) -> (Reach, NullRule) {
         match self {
-            Self::Reduction(_) | Self::Subscript(_) | Self::Transpose | Self::List => false,
-            Self::Routine(call) => call.routine.is_element_wise(),
-            _ => true,
+            Self::Placeholder(_)
+            | Self::Name(_)
+            | Self::Literal(_)
+            | Self::HugeLiteral(_)
+            | Self::Time(_)
+            | Self::Cast(_) => (Reach::Element, NullRule::Strict),
+            Self::Builtin(builtin) | Self::BareBitwise(builtin) => (Reach::Element, builtin.row().nulls),
+            Self::Call(call) => (call.callee.row().reach, call.callee.row().nulls),
+            Self::Subscript(_) | Self::Transpose => (Reach::Picked, NullRule::Moved),
+            Self::List => (Reach::Picked, NullRule::Strict),
         }
     }
 
-    /// Whether it picks elements of its first operand by their places.
-    pub fn is_subscript(&self) -> bool {
-        match self {
-            Self::Routine(call) => call.routine == Routine::Diff,
-            _ => matches!(self, Self::Subscript(_) | Self::Transpose),
-        }
-    }
-
-    /// Whether it is a routine that may read all of this operand for each element of its value.
-    pub fn reads_as_table(&self, position: usize) -> bool {
-        let Self::Routine(call) = self else { return false };
-        call.given.get(position).is_some_and(|parameter| ["table", "values", "bins", "xp", "fp"].contains(parameter))
+    /// The parameter of each operand that is a table, with the operand's position.
+    pub fn tables(&self) -> impl Iterator<Item = (usize, &'static Parameter)> {
+        let call = if let Self::Call(call) = self { Some(call) } else { None };
+        let parameters = call.into_iter().flat_map(|call| call.given());
+        parameters
+            .filter(|(parameter, ..)| parameter.role == Role::Table)
+            .map(|(parameter, _, operands)| (operands.start, parameter))
     }
 
     /// The name of the input that it stands for.
@@ -92,65 +94,39 @@ pub(crate) struct TimeLiteral {
     pub is_bare: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Adaptation {
-    /// A weak value takes the dtype that it has without a partner.
-    Strong,
-    /// An array takes the nearest dtype that numexpr has, and a constant that needs 64 bits becomes i64.
-    Wide,
-    /// A weak float becomes f64.
-    Double,
-    /// An array of integers or bools becomes f64.
-    Float,
-    /// An array of integers becomes f32 if the second operand is.
-    LikeSingle,
-    /// A value becomes c128 if the second operand is complex.
-    LikeComplex,
-    /// A real value becomes f64, as a part of a c128.
-    Part,
-}
-
-impl Adaptation {
-    pub const ALL: [Self; 7] =
-        [Self::Strong, Self::Wide, Self::Double, Self::Float, Self::LikeSingle, Self::LikeComplex, Self::Part];
-
-    /// It has one only so that a program which holds it prints as text that parses back.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Strong => "_as_array",
-            Self::Wide => "_numexpr_input",
-            Self::Double => "_numexpr_double",
-            Self::Float => "_numexpr_float",
-            Self::LikeSingle => "_numexpr_beside",
-            Self::LikeComplex => "_numexpr_complex",
-            Self::Part => "_numexpr_part",
-        }
-    }
-}
-
-/// A call of a reduction. The term's operands are the array, then the values of `keywords`.
+/// A call of a function, with its literal arguments. Its values are its term's operands, in the order of the parameters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ReductionCall {
-    pub reduction: Reduction,
-    /// `None` is every axis.
-    pub axes: Option<Vec<i64>>,
-    pub keepdims: bool,
-    pub dtype: Option<DType>,
-    /// Those of `where`, `initial` and `ddof` that were given.
-    pub keywords: Vec<&'static str>,
-    /// A program over `_1` and `_2`.
-    pub combiner: Option<Arc<Program>>,
+pub(crate) struct Call {
+    pub callee: Callee,
+    /// One for each parameter, if it was given.
+    pub(super) arguments: Vec<Option<Argument>>,
 }
 
-impl ReductionCall {
-    pub fn new(reduction: Reduction) -> Self {
-        Self { reduction, axes: None, keepdims: false, dtype: None, keywords: Vec::new(), combiner: None }
-    }
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Argument {
+    /// So many of the term's operands.
+    Values(usize),
+    Axes(Vec<i64>),
+    Integer(i64),
+    Flag(bool),
+    DType(DType),
+    Word(&'static str),
+    /// A program over `_1` and `_2`.
+    Combiner(Arc<Program>),
+}
 
-    /// Picks the value of a keyword out of the term's operands.
-    pub fn keyword<T: Copy>(&self, name: &str, operands: &[T]) -> Option<T> {
-        self.keywords.iter().position(|&keyword| keyword == name).map(|index| operands[index + 1])
+impl From<Call> for Form {
+    fn from(call: Call) -> Self {
+        Self::Call(Box::new(call))
     }
+}
+
+/// Whose reading of a text is meant. The typer has a file for each but mapfuse's own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Dialect {
+    #[default]
+    Own,
+    Numexpr,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -166,6 +142,7 @@ pub(crate) struct Term {
 pub(crate) struct Program {
     pub terms: PrimaryMap<TermId, Term>,
     pub outputs: Vec<TermId>,
+    pub dialect: Dialect,
 }
 
 impl Program {
@@ -206,7 +183,7 @@ impl Program {
                 term.operands.iter().for_each(|&operand| needed[operand] = true);
             }
         }
-        let mut pruned = Self::default();
+        let mut pruned = Self { dialect: self.dialect, ..Self::default() };
         let mut moved = SecondaryMap::<_, TermId>::new();
         for (id, term) in self.terms.iter().filter(|&(id, _)| needed[id]) {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();

@@ -14,8 +14,16 @@ pub struct Scalar {
 }
 
 impl Scalar {
-    /// The value of `dtype` that is stored as the low bits of `bits`. For `c128` they are the real part's.
-    pub fn from_bits(dtype: DType, bits: u64) -> Self {
+    /// The value of `dtype` that is stored as the low bits of `bits`. A complex number's real part is the lower half.
+    pub fn from_bits(dtype: DType, bits: u128) -> Self {
+        match dtype {
+            DType::C128 => Self { dtype, words: [bits as u64, (bits >> 64) as u64] },
+            _ => Self::from_word(dtype, bits as u64),
+        }
+    }
+
+    /// [`from_bits`](Self::from_bits), for the values that a register holds.
+    pub(crate) fn from_word(dtype: DType, bits: u64) -> Self {
         let bits = bits & (u64::MAX >> 64_u32.saturating_sub(dtype.bits()));
         Self { dtype, words: [if dtype == DType::Bool { u64::from(bits != 0) } else { bits }, 0] }
     }
@@ -56,21 +64,26 @@ impl Scalar {
         self.dtype
     }
 
-    /// The stored bits, extended with zeros. Of a `c128` they are the real part's.
-    pub fn to_bits(self) -> u64 {
+    /// The stored bits, extended with zeros. A complex number's real part is the lower half of them.
+    pub fn to_bits(self) -> u128 {
+        u128::from(self.words[1]) << 64 | u128::from(self.words[0])
+    }
+
+    /// The low 64 of those bits, which are all there are of any dtype but `c128`.
+    pub(crate) fn word(self) -> u64 {
         self.words[0]
     }
 
     /// The real and the imaginary part. Any value but a complex one is its own real part, and zero is the other.
     pub fn parts(self) -> [Self; 2] {
         let words = if self.dtype == DType::C64 { [self.words[0], self.words[0] >> 32] } else { self.words };
-        words.map(|bits| Self::from_bits(self.dtype.part(), bits))
+        words.map(|bits| Self::from_word(self.dtype.part(), bits))
     }
 
     /// The value as an `f64`, which is exact except for 64-bit integers. It is the real part of a complex number, and
     /// the ticks of a date or a duration.
     pub fn to_f64(self) -> f64 {
-        let bits = self.to_bits();
+        let bits = self.word();
         match self.dtype.part() {
             DType::F16 => f16::from_bits(bits as u16).to_f64(),
             DType::BF16 => bf16::from_bits(bits as u16).to_f64(),
@@ -94,13 +107,13 @@ impl Scalar {
                 Self::from_f64(dtype, if value < 0 { -exact } else { exact })
             }
             DType::C64 | DType::C128 => Self::from_int(dtype.part(), value).cast(dtype),
-            _ => Self::from_bits(dtype, value as u64),
+            _ => Self::from_word(dtype, value as u64),
         }
     }
 
     /// The value of an integer or bool, or the ticks of a date or a duration.
     pub(crate) fn to_int(self) -> i128 {
-        let (bits, spare) = (self.to_bits(), 64 - self.dtype.bits());
+        let (bits, spare) = (self.word(), 64 - self.dtype.bits());
         if self.dtype.is_signed() { ((bits << spare) as i64 >> spare).into() } else { bits.into() }
     }
 
@@ -117,7 +130,7 @@ impl Scalar {
 
     /// The tick of `unit` that a date or a duration falls in, if 64 bits hold that. NaT stays.
     pub(crate) fn ticks_in(self, unit: TimeUnit) -> Option<i64> {
-        let (ticks, own) = (self.to_bits() as i64, self.dtype.time_unit()?);
+        let (ticks, own) = (self.word() as i64, self.dtype.time_unit()?);
         if ticks == NAT || own == TimeUnit::Generic || unit == TimeUnit::Generic {
             return Some(ticks);
         }
@@ -139,14 +152,14 @@ impl Scalar {
 
     /// The greatest finite value of a float type.
     pub(crate) fn largest_finite(dtype: DType) -> Self {
-        Self::from_bits(dtype, Self::from_f64(dtype, f64::INFINITY).to_bits() - 1)
+        Self::from_word(dtype, Self::from_f64(dtype, f64::INFINITY).word() - 1)
     }
 
     /// Reads an element that is stored in the machine's byte order.
     pub(crate) fn from_bytes(dtype: DType, bytes: &[u8]) -> Self {
         let mut words = [0_u64; 2];
         bytemuck::bytes_of_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Self { dtype, words: [Self::from_bits(dtype, words[0]).to_bits(), words[1]] }
+        Self { dtype, words: [Self::from_word(dtype, words[0]).word(), words[1]] }
     }
 }
 

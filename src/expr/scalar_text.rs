@@ -8,7 +8,7 @@ use crate::error::{Result, error};
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ticks = self.to_bits() as i64;
+        let ticks = self.word() as i64;
         f.pad(&match (self.dtype().kind(), self.dtype().time_unit()) {
             (_, Some(_)) if ticks == NAT => "NaT".into(),
             (_, Some(TimeUnit::Generic)) => ticks.to_string(),
@@ -56,7 +56,7 @@ impl Scalar {
     /// The tick of `unit` that the date falls in. Without a unit it keeps its own.
     pub(super) fn from_date(date: &IsoDate, unit: TimeUnit) -> Result<Self> {
         let unit = if unit == TimeUnit::Generic { date.unit } else { unit };
-        let dtype = DType::datetime(unit);
+        let dtype = DType::Date(unit);
         let ticks = date.instant.ticks(unit).ok_or_else(|| error!(Value, "this date is beyond what {dtype} holds"))?;
         Ok(Self::from_int(dtype, ticks.into()))
     }
@@ -77,5 +77,5 @@ fn complex(text: &str) -> Option<[f64; 2]> {
 fn duration(text: &str) -> Option<Scalar> {
     let (ticks, code) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = if code.is_empty() { TimeUnit::Generic } else { TimeUnit::from_code(code)? };
-    Some(Scalar::from_int(DType::timedelta(unit), ticks.trim_end().parse::<i64>().ok()?.into()))
+    Some(Scalar::from_int(DType::Duration(unit), ticks.trim_end().parse::<i64>().ok()?.into()))
 }

@@ -45,8 +45,6 @@ const TABLE: [(TimeUnit, &str, i128); 14] = [
 ];
 
 impl TimeUnit {
-    pub(crate) const COUNT: usize = TABLE.len();
-
     pub(crate) fn all() -> impl Iterator<Item = Self> {
         TABLE.iter().map(|&(unit, ..)| unit)
     }

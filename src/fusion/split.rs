@@ -361,7 +361,7 @@ impl<'a> Splitter<'a> {
     fn known_place(&self, id: NodeId) -> Place {
         match self.graph[id].action {
             Action::Input(index) => Place::Input(index),
-            Action::Const(value) => Place::Constant(value.to_bits()),
+            Action::Const(value) => Place::Constant(value.word()),
             Action::Positions(shape) => Place::Positions(shape),
             _ if self.graph.is_adopted(id) => Place::Weak(self.weak.step(id)),
             _ => self.places[&id],

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, ShapeId};
 use crate::error::{Error, error};
 use crate::expr::{
-    Builtin, DType, Form, Op, Pick, Program, Reduction, ReductionCall, Routine, RoutineCall, TermId, placeholder_named,
+    Argument, Builtin, Call, DType, Form, Op, Pick, Program, Reduction, Routine, TermId, placeholder_named,
 };
 use crate::shape::Axes;
 
@@ -75,18 +75,31 @@ impl Body {
 
 impl Reduce {
     /// The call that types to this reduction of values of `dtype`, whose domain has this `rank`.
-    pub fn call(&self, dtype: DType, rank: usize) -> ReductionCall {
-        let mut call = along(self.fold.reduction(), self.axes, rank);
-        call.keepdims = self.keepdims;
+    pub fn call(&self, dtype: DType, rank: usize) -> Call {
+        let call = along(self.fold.reduction(), self.axes, rank)
+            .with("keepdims", self.keepdims.then_some(Argument::Flag(true)));
         match &self.fold {
-            Fold::Op(Op::Add | Op::Mul, _) if !dtype.is_float() && dtype.size() < 8 => call.dtype = Some(dtype),
-            Fold::Op(..) | Fold::Position(_) => {}
-            Fold::Custom(combiner) => {
-                call.combiner = Some(Arc::new(combiner.source()));
-                call.keywords.push("where");
+            Fold::Op(Op::Add | Op::Mul, _) if !dtype.is_float() && dtype.size() < 8 => {
+                call.with("dtype", Argument::DType(dtype))
             }
+            Fold::Op(..) | Fold::Position(_) => call,
+            Fold::Custom(combiner) => call
+                .with("combiner", Argument::Combiner(Arc::new(combiner.source())))
+                .with("where", Argument::Values(1)),
         }
-        call
+    }
+}
+
+impl Lookup {
+    /// The call that types to it. That of a set takes the value first, and the others take the table first.
+    pub fn call(self) -> Call {
+        match self {
+            Self::Take => Call::of_routine(Routine::Take),
+            Self::Search { is_right } => {
+                Call::of_routine(Routine::SearchSorted).with("side", is_right.then_some(Argument::Word("right")))
+            }
+            Self::Member => Call::of_routine(Routine::IsIn),
+        }
     }
 }
 
@@ -116,8 +129,8 @@ impl Fold {
     }
 }
 
-fn along(reduction: Reduction, axes: Axes, rank: usize) -> ReductionCall {
-    ReductionCall { axes: (axes != Axes::all(rank)).then(|| axes.negative()), ..ReductionCall::new(reduction) }
+fn along(reduction: Reduction, axes: Axes, rank: usize) -> Call {
+    Call::of_reduction(reduction).with("axis", (axes != Axes::all(rank)).then(|| Argument::Axes(axes.negative())))
 }
 
 fn write<Id: EntityRef + Hash>(
@@ -174,19 +187,17 @@ fn write<Id: EntityRef + Hash>(
             Action::Literal(value) => Form::Literal(*value),
             Action::Cast => Form::Cast(node.dtype()),
             Action::Lookup(Lookup::Take) => Form::Subscript([Pick::Index(())].into()),
-            Action::Lookup(Lookup::Search { is_right }) => {
-                Form::Routine(Box::new(RoutineCall::new(Routine::SearchSorted, is_right.then_some("right"))))
-            }
-            Action::Lookup(Lookup::Member) => {
+            Action::Lookup(lookup @ Lookup::Search { .. }) => lookup.call().into(),
+            Action::Lookup(lookup @ Lookup::Member) => {
                 operands.reverse();
-                Form::Routine(Box::new(RoutineCall::new(Routine::IsIn, None)))
+                lookup.call().into()
             }
-            Action::Size(shape, axes) => Form::Reduction(Box::new(along(Reduction::Size, *axes, rank(*shape)))),
+            Action::Size(shape, axes) => along(Reduction::Size, *axes, rank(*shape)).into(),
             Action::Reduce(reduce) => {
                 if let Fold::Position(_) = reduce.fold {
                     operands.remove(0);
                 }
-                Form::Reduction(Box::new(reduce.call(node.dtype(), rank(reduce.domain))))
+                reduce.call(node.dtype(), rank(reduce.domain)).into()
             }
             Action::Op(op) | Action::Weak(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
             Action::Fold(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),

@@ -21,10 +21,10 @@ fn truth_of(bytes: V<'_>, mask_size: usize) -> V<'_> {
 pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<'_> {
     let dtype = value.dtype();
     match dtype.kind() {
-        Kind::Bool => builder.constant(Lane::int(mask_size), value.to_bits().wrapping_neg()),
-        Kind::Float if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).to_bits()),
+        Kind::Bool => builder.constant(Lane::int(mask_size), value.word().wrapping_neg()),
+        Kind::Float if dtype.is_half() => builder.constant(Lane::F32, value.cast(DType::F32).word()),
         Kind::Complex => unreachable!("typing left the complex constant {value}"),
-        _ => builder.constant(casts::lane_of(dtype), value.to_bits()),
+        _ => builder.constant(casts::lane_of(dtype), value.word()),
     }
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::call::{Input, general_specialisation};
 use crate::error::{Result, error};
-use crate::expr::{Expr, Form, Op, Program, Reduction, ReductionCall, Routine, TermId};
+use crate::expr::{Argument, Call, Callee, Expr, Form, Op, Program, Reach, Reduction, TermId};
 use crate::graph::{Action, Fold, Graph, NodeId, Reduce};
 use crate::typing::type_program;
 
@@ -74,7 +74,7 @@ impl Steps {
         for (id, term) in source.terms.iter() {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
             let mut form = term.form.clone();
-            if !form.is_element_wise() {
+            if form.reach() != Reach::Element {
                 let mut step = match form {
                     Form::List => constant(source.pruned(&[id])),
                     _ => step(form, operands.iter().map(|&operand| maps.pruned(&[operand])))
@@ -115,10 +115,9 @@ impl Steps {
         for id in graph.ids().filter(|&id| is_needed[id]) {
             let form = match &graph[id].action {
                 Action::Size(_, axes) => {
-                    let axes = Some(axes.negative());
-                    Form::Reduction(Box::new(ReductionCall { axes, ..ReductionCall::new(Reduction::Size) }))
+                    Call::of_reduction(Reduction::Size).with("axis", Argument::Axes(axes.negative())).into()
                 }
-                Action::Reduce(reduce) => Form::Reduction(Box::new(plain_fold(&graph, id, reduce)?)),
+                Action::Reduce(reduce) => plain_fold(&graph, id, reduce)?.into(),
                 _ => continue,
             };
             let operand = graph.to_program_from(&graph[id].operands[..1], &|id| named.get(&id).cloned());
@@ -138,30 +137,28 @@ impl Steps {
 }
 
 /// The call of a fold that can merge its own results.
-fn plain_fold(graph: &Graph, id: NodeId, reduce: &Reduce) -> Result<ReductionCall> {
-    let mut call = reduce.call(graph[id].dtype(), graph.shapes[reduce.domain].rank);
+fn plain_fold(graph: &Graph, id: NodeId, reduce: &Reduce) -> Result<Call> {
+    let call = reduce.call(graph[id].dtype(), graph.shapes[reduce.domain].rank);
     let can_merge = match reduce.fold {
         Fold::Op(..) => true,
         Fold::Custom(_) => graph.as_constant(graph[id].operands[1]).is_some(),
         Fold::Position(_) => false,
     };
     if !can_merge {
-        let what = if call.combiner.is_some() { "a `reduce` that leaves elements out" } else { "a position" };
+        let what = if call.combiner().is_some() { "a `reduce` that leaves elements out" } else { "a position" };
         return Err(error!(Unsupported, "{what} can't be found across blocks")
             .with_help("rechunk the array, so that each folded axis is one block"));
     }
-    call.keywords.clear();
-    Ok(call)
+    Ok(call.with("where", None))
 }
 
 /// The call of a fold, which starts from this literal.
 fn with_initial(call: &Expr, literal: Form) -> Expr {
     let mut program = Program::clone(&call.hashed().program);
     let fold = program.terms[program.outputs[0]].clone();
-    let Form::Reduction(mut call) = fold.form else { unreachable!("{:?} is no fold", fold.form) };
-    call.keywords.push("initial");
+    let Form::Call(call) = fold.form else { unreachable!("{:?} is no fold", fold.form) };
     let initial = program.push(literal, &[], None);
-    let started = program.push(Form::Reduction(call), &[fold.operands[0], initial], None);
+    let started = program.push(call.with("initial", Argument::Values(1)).into(), &[fold.operands[0], initial], None);
     Expr::from_program(program.pruned(&[started]))
 }
 
@@ -176,18 +173,23 @@ fn constant(list: Program) -> Step {
 
 /// A step that has no name yet.
 fn step(mut form: Form, operands: impl ExactSizeIterator<Item = Program>) -> Result<Step> {
-    let kind = match &mut form {
-        Form::Reduction(call) if call.reduction == Reduction::Size => StepKind::Size(call.axes.clone()),
-        Form::Reduction(call) => {
-            StepKind::Fold { axes: call.axes.clone(), keepdims: std::mem::replace(&mut call.keepdims, true) }
+    let kind = match (form.reach(), &form) {
+        (Reach::Fold, Form::Call(call)) if call.callee == Callee::Reduction(Reduction::Size) => {
+            StepKind::Size(call.axes().map(Into::into))
         }
-        Form::Routine(call) if call.routine == Routine::Diff => {
+        (Reach::Fold, Form::Call(call)) => {
+            let kind = StepKind::Fold { axes: call.axes().map(Into::into), keepdims: call.keepdims() };
+            form = call.clone().with("keepdims", Argument::Flag(true)).into();
+            kind
+        }
+        (Reach::Neighbours, _) => {
             return Err(
                 error!(Unsupported, "`diff` can't run block by block").with_help("write `x[..., 1:] - x[..., :-1]`")
             );
         }
-        Form::Routine(_) => StepKind::Lookup((0..operands.len()).filter(|&index| form.reads_as_table(index)).collect()),
-        _ => StepKind::Subscript,
+        (Reach::Table, _) => StepKind::Lookup(form.tables().map(|(position, _)| position).collect()),
+        (Reach::Picked, _) => StepKind::Subscript,
+        (Reach::Element | Reach::Fold, _) => unreachable!("{form:?} is no step"),
     };
     let mut call = Program::default();
     let names = (0..operands.len()).map(|index| call.push(Form::Name(format!("x{index}").into()), &[], None));

@@ -185,13 +185,13 @@ const UNSIGNED_POWER_OF_TWO: Rule = Rule {
     ],
     apply: |rewriter, site| {
         let (op, x, divisor) = site.with_constant()?;
-        let divisor = Some(divisor.to_bits()).filter(|bits| site.dtype.is_unsigned() && bits.is_power_of_two())?;
+        let divisor = Some(divisor.word()).filter(|bits| site.dtype.is_unsigned() && bits.is_power_of_two())?;
         let (op, operand) = match op {
             Op::Divide | Op::FloorDivide => (Op::Shr, divisor.ilog2().into()),
             Op::Rem | Op::Mod => (Op::BitwiseAnd, divisor - 1),
             _ => return None,
         };
-        let operand = rewriter.graph.constant(Scalar::from_bits(site.dtype, operand));
+        let operand = rewriter.graph.constant(Scalar::from_word(site.dtype, operand));
         Some(rewriter.op(op, &[x, operand]))
     },
 };

@@ -108,7 +108,7 @@ fn key_of<K: Key>(value: &[u8], dtype: DType) -> Option<K> {
     if !dtype.is_float() {
         return Some(key);
     }
-    let number = Scalar::from_bits(dtype, key.into()).to_f64();
+    let number = Scalar::from_word(dtype, key.into()).to_f64();
     (!number.is_nan()).then_some(if number == 0.0 { K::zeroed() } else { key })
 }
 

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 use rustc_hash::FxHashMap;
 
-use super::typer::Typer;
+use super::reals::Typer;
 use crate::error::Result;
 use crate::eval::{Exact, evaluate_huge};
 use crate::expr::{Builtin, Form, Term, TermId, Weak};

@@ -1,25 +1,31 @@
 //! From an untyped program and a signature to a graph. Names are bound, promotions become casts, and everything that
 //! the language composes from ops is spelled out. Complex numbers become pairs of floats, dates integers, and
 //! what may be missing a value and a bool.
+//!
+//! It is built in layers, each of which imports only from those before it:
+//!
+//! | Layer | Takes |
+//! |---|---|
+//! | `reals/` | Bools, integers and floats |
+//! | `complex/`, `time/` | Complex numbers; dates and durations |
+//! | `values.rs` | Any of those, in a cast, a builtin or a fold |
+//! | `functions/` | Any of those, in every other function |
+//! | `missing/` | Values that may be missing |
+//! | `dialects/` | Another system's rules for types |
+//! | `terms.rs` | A whole program |
 
 mod binding;
 mod complex;
-mod composed;
 mod constants;
-mod formula;
-mod lists;
+mod dialects;
+mod functions;
 mod missing;
-mod positions;
-mod promote;
-mod reductions;
-mod routines;
-mod subscripts;
-mod tables;
+mod reals;
 mod terms;
 mod time;
-mod typer;
+mod values;
 mod zones;
 
+pub(crate) use reals::defined_power;
 pub(crate) use terms::type_program;
-pub(crate) use typer::defined_power;
 pub use zones::output_zones;

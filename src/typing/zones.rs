@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Expr, Form, Kind, NAT, Reduction, Routine, Term, TermId};
+use crate::expr::{Builtin, Callee, Expr, Form, Kind, NAT, Reduction, Routine, Term, TermId};
 
 /// What is known of a date.
 #[derive(Clone, Copy)]
@@ -58,15 +58,19 @@ fn date_of(term: &Term, operands: &[Option<Date>]) -> Result<Option<Date>> {
         Form::Builtin(Builtin::Where) => joined(&operands[1..])?,
         Form::Builtin(Builtin::Select) => joined(&operands[..2])?,
         Form::Builtin(Builtin::Sub) => joined(operands)?.filter(|_| operands[1].is_none()),
-        Form::Builtin(builtin) => joined(operands)?.filter(|_| !builtin.gives_bool()),
-        Form::Routine(call) => joined(operands)?.filter(|_| {
-            matches!(call.routine, Routine::Select | Routine::NanToNum | Routine::Take | Routine::Coalesce)
-        }),
-        Form::Reduction(call) => {
+        Form::Builtin(builtin) | Form::BareBitwise(builtin) => joined(operands)?.filter(|_| !builtin.gives_bool()),
+        Form::Call(call) => {
             use Reduction::{Max, Min, NanMax, NanMin};
-            joined(operands)?.filter(|_| matches!(call.reduction, Min | Max | NanMin | NanMax))
+            use Routine::{Clip, Coalesce, NanToNum, Select, Take};
+            let picks_a_date = matches!(
+                call.callee,
+                Callee::Routine(Clip | Select | NanToNum | Take | Coalesce)
+                    | Callee::Reduction(Min | Max | NanMin | NanMax)
+            );
+            joined(operands)?.filter(|_| picks_a_date)
         }
-        _ => joined(operands)?,
+        Form::Subscript(_) | Form::Transpose | Form::List => joined(operands)?,
+        Form::Placeholder(_) | Form::Name(_) | Form::Literal(_) | Form::HugeLiteral(_) => None,
     })
 }
 

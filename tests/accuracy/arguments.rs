@@ -56,7 +56,10 @@ fn nudged(random: &mut Random, dtype: DType, value: f64) -> f64 {
     let reach = 1 << random.below(4 * dtype.size() + 4);
     Scalar::from_bits(
         dtype,
-        Scalar::from_f64(dtype, value).to_bits().wrapping_add(random.bits() % (2 * reach)).wrapping_sub(reach),
+        Scalar::from_f64(dtype, value)
+            .to_bits()
+            .wrapping_add((random.bits() % (2 * reach)).into())
+            .wrapping_sub(reach.into()),
     )
     .to_f64()
 }
@@ -84,12 +87,13 @@ fn beside_a_quarter_turn(random: &mut Random) -> f64 {
 
 fn one(random: &mut Random, dtype: DType) -> f64 {
     let magnitude = match random.below(16) {
-        0 | 1 => return Scalar::from_bits(dtype, random.bits()).to_f64(),
+        0 | 1 => return Scalar::from_bits(dtype, random.bits().into()).to_f64(),
         2 => return random.pick(&special_values(dtype)).to_f64(),
-        3 => {
-            Scalar::from_bits(dtype, random.bits() >> (64 - 8 * dtype.size() + 6 + random.below(8 * dtype.size() - 7)))
-                .to_f64()
-        }
+        3 => Scalar::from_bits(
+            dtype,
+            u128::from(random.bits()) >> (64 - 8 * dtype.size() + 6 + random.below(8 * dtype.size() - 7)),
+        )
+        .to_f64(),
         4 | 5 => {
             let edge = random.pick(&EDGES);
             nudged(random, dtype, edge)

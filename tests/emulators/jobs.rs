@@ -4,6 +4,7 @@ use mapfuse::internal::generate_for;
 use mapfuse::{Array, DType, Input, Scalar, Signature, View};
 
 use crate::agreement::{compile, random_array, unless_refused, ways};
+use crate::programs::REALS;
 use crate::random::Random;
 
 const PAGE: usize = 4096;
@@ -50,7 +51,7 @@ fn helper_answers(text: &str, operand: &Array) -> Vec<u8> {
 
 /// Each program's text, how many inputs it has, and its kind of loop.
 fn programs() -> Vec<(String, usize, Mode)> {
-    let mut programs: Vec<_> = DType::ALL.iter().map(|dtype| (format!("{dtype}(_1)"), 1, Mode::Map)).collect();
+    let mut programs: Vec<_> = REALS.iter().map(|dtype| (format!("{dtype}(_1)"), 1, Mode::Map)).collect();
     programs.extend(["_1 // 7", "_1 % -10", "_1 << 3", "_1 >> 5", "_1 ** 5"].map(|text| (text.into(), 1, Mode::Map)));
     for function in mapfuse::functions()
         .into_iter()
@@ -87,7 +88,7 @@ impl Jobs {
     pub fn of_every_op(target: &'static str, vector_bits: u32) -> Self {
         let mut jobs = Self { target, vector_bits, image: Vec::new(), jobs: Vec::new() };
         for (text, arity, mode) in programs() {
-            for &dtype in DType::ALL {
+            for dtype in REALS {
                 for uniform in [false, true].into_iter().take(arity) {
                     jobs.add(&text, arguments(dtype, arity, mode, uniform), mode);
                 }

@@ -3,7 +3,7 @@
 use mapfuse::{DType, Fusion, InputType, Options, Signature};
 
 use crate::agreement::unless_refused;
-use crate::programs::Programs;
+use crate::programs::{Programs, REALS};
 use crate::random::Random;
 
 fn plan(text: &str, inputs: &[(DType, &[usize])], options: Options) -> mapfuse::Result<mapfuse::Explanation> {
@@ -109,7 +109,7 @@ fn random_names_come_back_the_same() {
         let text = if seed % 2 == 0 { programs.text(&mut random) } else { programs.expression(&mut random, 2, 0) };
         let (shapes, in_place) =
             (random.pick(&[[&[5][..], &[5], &[]], [&[1][..]; 3], [&[4, 5], &[4, 5], &[1, 1]]]), random.below(2) == 0);
-        let inputs = shapes.map(|shape| (random.pick(DType::ALL), shape));
+        let inputs = shapes.map(|shape| (random.pick(&REALS), shape));
         let options = Options::default().fusion(Fusion::Always).simplify(seed % 5 != 0).fast_math(seed % 7 == 0);
         let Ok([name]) = <[String; 1]>::try_from(
             unless_refused(plan(&text, &inputs, options)).map(|plan| plan.codelets(in_place)).unwrap_or_default(),

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, unless_refused};
 use crate::conformance::{calls, conforms};
+use crate::programs::REALS;
 use crate::random::Random;
 use crate::{array, evaluate, shown};
 
@@ -60,7 +61,7 @@ fn uniform_weak_and_mixed_operands() {
 
 #[test]
 fn every_cast_of_the_new_dtypes() {
-    let all: Vec<_> = DType::ALL.iter().copied().chain(COMPLEX).chain(times()).collect();
+    let all: Vec<_> = REALS.iter().copied().chain(COMPLEX).chain(times()).collect();
     COMPLEX.into_iter().chain(times()).par_bridge().for_each(|new| {
         for &other in &all {
             let is_date = |dtype: DType| dtype.name().starts_with("datetime");

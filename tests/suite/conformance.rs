@@ -5,6 +5,7 @@ use mapfuse::{DType, Expr, Input, InputType, Kernel, Options, Signature, View, s
 use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, assert_same, random_array, unless_refused, ways};
+use crate::programs::REALS;
 use crate::random::Random;
 use crate::{array, evaluate, shown};
 
@@ -50,7 +51,7 @@ pub fn conforms(text: &str, types: &[InputType]) -> bool {
 #[test]
 fn every_op_on_every_dtype() {
     calls().par_iter().for_each(|(text, arity)| {
-        let taken = DType::ALL.iter().filter(|&&dtype| conforms(text, &vec![InputType::slice(dtype); *arity])).count();
+        let taken = REALS.iter().filter(|&&dtype| conforms(text, &vec![InputType::slice(dtype); *arity])).count();
         assert!(taken >= 8 || text == "isnat(_1)", "{text} takes only {taken} dtypes");
     });
 }
@@ -69,7 +70,7 @@ fn every_binary_op_with_a_uniform_operand() {
 /// Without AVX, any instruction but a move faults on a misaligned array.
 #[test]
 fn old_cpus_touch_arrays_only_by_moves() {
-    for ((text, arity), &dtype) in calls().iter().flat_map(|call| DType::ALL.iter().map(move |dtype| (call, dtype))) {
+    for ((text, arity), &dtype) in calls().iter().flat_map(|call| REALS.iter().map(move |dtype| (call, dtype))) {
         let Some(plan) = unless_refused(mapfuse::explain(
             &text.parse().unwrap(),
             &Signature::new(vec![dtype; *arity]),
@@ -116,8 +117,8 @@ fn each_width_is_used_wherever_the_cpu_has_it() {
 
 #[test]
 fn every_cast() {
-    for &from in DType::ALL {
-        DType::ALL.par_iter().for_each(|to| assert!(conforms(&format!("{to}(_1)"), &[from.into()])));
+    for from in REALS {
+        REALS.par_iter().for_each(|to| assert!(conforms(&format!("{to}(_1)"), &[from.into()])));
     }
 }
 
@@ -151,7 +152,7 @@ fn integer_constants_buy_cheaper_loops_with_the_same_values() {
         (1 << 32) + 1,
         u64::MAX as i128 - 4,
     ];
-    DType::ALL.par_iter().filter(|dtype| !dtype.is_float() && **dtype != DType::Bool).for_each(|&dtype| {
+    REALS.par_iter().filter(|dtype| !dtype.is_float() && **dtype != DType::Bool).for_each(|&dtype| {
         let mut random = Random::new(3);
         let x = array(dtype, &[3000], (0..3000).map(|index| if index < 512 { index - 256 } else { random.bits() as i64 >> random.below(64) }));
         let (specials, least) = (special_inputs(&[dtype]).unwrap(), -1 << (8 * dtype.size() - 1));
@@ -213,7 +214,7 @@ fn a_constant_exponent_gives_the_bits_of_a_run_time_one() {
 
 #[test]
 fn a_loop_made_for_one_exponent_gives_the_bits_of_the_general_one() {
-    DType::ALL.par_iter().filter(|&&dtype| dtype != DType::Bool).for_each(|&dtype| {
+    REALS.par_iter().filter(|&&dtype| dtype != DType::Bool).for_each(|&dtype| {
         let (specials, random) = (special_inputs(&[dtype]).unwrap(), random_array(&mut Random::new(4), dtype, &[999]));
         let values: Vec<_> = specials[0].scalars().chain(random.scalars()).collect();
         let x = array(dtype, &[values.len()], values);

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::agreement::{compile, tiny_knobs, ways};
 use crate::layouts::Layout;
+use crate::programs::REALS;
 use crate::random::Random;
 
 /// A multiple of any page size.
@@ -44,7 +45,7 @@ fn dense(shape: &[usize]) -> Layout {
 fn no_operand_is_touched_outside_its_elements() {
     static TALLY: Tally = Tally::new();
     static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
-    DType::ALL.par_iter().for_each(|&dtype| {
+    REALS.par_iter().for_each(|&dtype| {
         let ([mut a, mut b, mut out], mut random) = ([0; 3].map(|_| Fenced::new()), Random::new(9));
         let mut layouts: Vec<_> =
             (0..=260).chain(505..520).chain(1024..1060).map(|length| [dense(&[length]), dense(&[length])]).collect();
@@ -95,7 +96,7 @@ fn no_operand_is_touched_outside_its_elements() {
 
 #[test]
 fn no_lookup_reads_outside_its_table() {
-    let integers: Vec<_> = DType::ALL.iter().filter(|dtype| dtype.to_string().starts_with(['i', 'u'])).collect();
+    let integers: Vec<_> = REALS.iter().filter(|dtype| dtype.to_string().starts_with(['i', 'u'])).collect();
     [DType::U8, DType::F16, DType::F32, DType::I64, DType::C128].par_iter().for_each(|&dtype| {
         let (mut memory, mut random) = (Fenced::new(), Random::new(3));
         // Each runs its loop on hostile indexes, even the one that is then refused. The quotient fills spare lanes.

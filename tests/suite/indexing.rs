@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, compile, random_array, ways};
 use crate::conformance::conforms;
+use crate::programs::REALS;
 use crate::random::Random;
 use crate::{array, evaluate, shown};
 
@@ -142,7 +143,7 @@ fn a_wide_stencil_is_one_stage() {
 #[test]
 fn every_table_with_every_index_at_every_size() {
     let others = [DType::C64, DType::C128, "datetime64[s]".parse().unwrap()];
-    DType::ALL.par_iter().chain(&others).enumerate().for_each(|(number, &dtype)| {
+    REALS.par_iter().chain(&others).enumerate().for_each(|(number, &dtype)| {
         let random = &mut Random::new(number as u64);
         for (turn, length) in [1, 3, 8, 9, 17, 33, 64, 100, 127, 300].into_iter().enumerate() {
             let (table, index_dtype) = (random_array(random, dtype, &[length]), INDEXES[(number + turn) % 8]);
@@ -160,7 +161,7 @@ fn every_table_with_every_index_at_every_size() {
 
 #[test]
 fn lookups_conform_on_every_target() {
-    DType::ALL.par_iter().for_each(|&dtype| {
+    REALS.par_iter().for_each(|&dtype| {
         for text in ["isin(_1, _2)", "searchsorted(_1, _2)", "searchsorted(_1, _2, 'right')"] {
             assert!(conforms(text, &[dtype.into(), dtype.into()]));
         }

@@ -6,6 +6,7 @@ use mapfuse::internal::{Event, Knobs, Tally, with_knobs};
 use mapfuse::{Array, DType, ErrorKind, Input, Options, Scalar, View, ViewMut};
 
 use crate::agreement::{assert_same, compile, random_array, tiny_knobs, unless_refused, ways};
+use crate::programs::REALS;
 use crate::random::Random;
 use crate::shrinking::count_that_run;
 use crate::{array, evaluate};
@@ -48,7 +49,7 @@ impl Layout {
     }
 
     /// Each element's place in the flat array, in C order.
-    fn places(&self) -> Vec<usize> {
+    pub fn places(&self) -> Vec<usize> {
         let step = |places: Vec<usize>, (&length, &stride): (&usize, &isize)| {
             places
                 .iter()
@@ -87,7 +88,7 @@ fn random_layouts_agree_with_the_reference() {
         let mut smaller = shape[random.below(shape.len() + 1) * random.below(2)..].to_vec();
         smaller.iter_mut().filter(|_| random.below(4) == 3).for_each(|length| *length = 1);
         let operands = [shape, smaller].map(|shape| {
-            let (mut layout, dtype) = (Layout::random(random, &shape), random.pick(DType::ALL));
+            let (mut layout, dtype) = (Layout::random(random, &shape), random.pick(&REALS));
             layout
                 .strides
                 .iter_mut()
@@ -124,7 +125,7 @@ fn random_layouts_agree_with_the_reference() {
             }
             Scalar::from_bits(
                 dtype,
-                element.iter_mut().fold(0, |bits, byte| bits << 8 | u64::from(std::mem::replace(byte, 0xA5))),
+                element.iter_mut().fold(0, |bits, byte| bits << 8 | u128::from(std::mem::replace(byte, 0xA5))),
             )
         };
         assert_same(

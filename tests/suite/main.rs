@@ -19,6 +19,7 @@ mod codelets;
 mod complex_and_time;
 mod conformance;
 mod definitions;
+mod encodings;
 #[cfg(feature = "cli")]
 mod files;
 #[cfg(feature = "cli")]
@@ -34,6 +35,7 @@ mod limits;
 mod manual;
 mod misreadings;
 mod missing;
+mod prepared;
 mod properties;
 mod ranges;
 mod reductions;

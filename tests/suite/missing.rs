@@ -5,7 +5,7 @@ use mapfuse::{Array, DType, ErrorKind, Input, Kernel, Options, Scalar, View, Vie
 use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, assert_same, compile, random_array, tiny_knobs};
-use crate::programs::Programs;
+use crate::programs::{Programs, random_dtype};
 use crate::random::Random;
 use crate::{array, evaluate};
 
@@ -106,7 +106,7 @@ fn random_programs_ignore_what_lies_under_nulls() {
         let (text, shape) = (programs.text(random), random.pick(&[&[150][..], &[3, 70], &[9], &[40, 2]]));
         let (count, offset) = (shape.iter().product(), seed / 3 % 64);
         let column = |_| {
-            let (dtype, odds) = (random.pick(DType::ALL), random.pick(&[1, 2, 3, 10, 10, 10]));
+            let (dtype, odds) = (random_dtype(random), random.pick(&[1, 2, 3, 10, 10, 10]));
             let flags: Vec<_> = (0..count).map(|_| random.below(odds) > 0).collect();
             let [values, garbage] = [0; 2].map(|_| random_array(random, dtype, shape));
             let pairs = values.scalars().zip(garbage.scalars()).zip(&flags);

@@ -4,7 +4,7 @@ use mapfuse::internal::Event;
 use mapfuse::{DType, Expr, Input, Options};
 
 use crate::agreement::{TALLY, a_random_program_agrees, assert_same, compile, random_array, unless_refused};
-use crate::programs::Programs;
+use crate::programs::{Programs, random_dtype};
 use crate::random::Random;
 use crate::shrinking::count_that_run;
 
@@ -48,7 +48,7 @@ fn printed_programs_parse_back_and_mean_the_same() {
         assert_eq!(printed.parse::<Expr>().unwrap().to_string(), printed);
 
         let arrays =
-            [0, 1].map(|_| random.pick(DType::ALL)).map(|dtype| random_array(&mut random.for_data(), dtype, &[3, 4]));
+            [0, 1].map(|_| random_dtype(random)).map(|dtype| random_array(&mut random.for_data(), dtype, &[3, 4]));
         let (inputs, options) = (arrays.each_ref().map(Input::from), Options::default());
         let Some(expected) =
             unless_refused(compile(&expr, &inputs, &options).and_then(|kernel| kernel.reference(&inputs)))
@@ -71,14 +71,12 @@ fn printed_programs_parse_back_and_mean_the_same() {
 }
 
 #[test]
-fn adapted_programs_print_as_text_that_means_the_same() {
+fn numexprs_dialect_has_its_own_types() {
     let (narrow, single) = ([200_u8], [0.5_f32]);
     let inputs = [Input::from(&narrow), Input::from(&single)];
-    let adapted = mapfuse::binding::parse_numexpr("a + a, sqrt(a), a*b, 300").unwrap();
-    let expr = adapted.cast_outputs(&[DType::I32, DType::F64, DType::F32, DType::U8]);
-    for expr in [&expr, &expr.to_string().parse().unwrap()] {
-        let results = compile(expr, &inputs, &Options::default()).unwrap().map(&inputs).unwrap();
-        let shown: Vec<_> = results.iter().map(crate::shown).collect();
-        assert_eq!(shown, ["i32 400", "f64 14.142135623730951", "f32 100.0", "u8 44"]);
-    }
+    let expr = mapfuse::binding::parse_numexpr("a + a, sqrt(a), a*b, 300").unwrap();
+    let expr = expr.cast_outputs(&[DType::I32, DType::F64, DType::F32, DType::U8]);
+    let results = compile(&expr, &inputs, &Options::default()).unwrap().map(&inputs).unwrap();
+    let shown: Vec<_> = results.iter().map(crate::shown).collect();
+    assert_eq!(shown, ["i32 400", "f64 14.142135623730951", "f32 100.0", "u8 44"]);
 }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use crate::agreement::{all_ways_agree, assert_same, compile, unless_refused, ways};
 use crate::layouts::{Layout, random_shape};
+use crate::programs::REALS;
 use crate::random::Random;
 use crate::{array, evaluate, shown};
 
@@ -79,7 +80,7 @@ fn every_reduction_on_every_rank_with_where_and_initial() {
 fn totals_of_every_dtype_survive_from_one_band_of_rows_to_the_next() {
     let text = "max(x, axis=0), nanmin(x, axis=0), any(x > 2, axis=0), sum(x < 2, axis=0), \
                 reduce(x, lambda a, b: minimum(a, b), axis=0, where=x != 0, initial=1)";
-    DType::ALL.par_iter().for_each(|&dtype| {
+    REALS.par_iter().for_each(|&dtype| {
         let mut random = Random::new(11);
         for shape in [[9, 64], [27, 300], [75, 37], [2100, 3]] {
             let x = array(dtype, &shape, (0..shape[0] * shape[1]).map(|_| random.between(0.0, 100.0).round()));

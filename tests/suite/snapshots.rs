@@ -36,7 +36,7 @@ fn the_maths_gives_the_recorded_bits() {
             });
             results
                 .filter(|value| !value.to_f64().is_nan())
-                .fold(0_u64, |hash, value| (hash ^ value.to_bits()).wrapping_mul(0x100_0000_01B3).rotate_left(5))
+                .fold(0_u64, |hash, value| (hash ^ value.to_bits() as u64).wrapping_mul(0x100_0000_01B3).rotate_left(5))
         };
         text += &format!("{:016x} {:016x} {call}\n", hash(DType::F32), hash(DType::F64));
     }

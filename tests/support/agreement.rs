@@ -3,7 +3,7 @@
 use mapfuse::internal::{Knobs, Tally, first_refusal, reference_on_library_kernels, with_knobs};
 use mapfuse::{Array, DType, ErrorKind, Expr, Fusion, Input, Kernel, Options, Scalar, Signature, special_values};
 
-use super::programs::Programs;
+use super::programs::{Programs, random_dtype};
 use super::random::Random;
 
 /// Fused at each width, and then unfused. A CPU that lacks a width runs the next one down twice.
@@ -42,7 +42,10 @@ pub fn random_array(random: &mut Random, dtype: DType, shape: &[usize]) -> Array
     let (specials, is_tame) = (special_values(dtype), random.below(2) == 0);
     let value = |_| match random.below(8) {
         0 if !is_tame => random.pick(&specials),
-        1 if !is_tame => Scalar::from_bits(dtype, random.bits()),
+        1 if !is_tame => Scalar::from_bits(
+            dtype,
+            (0..dtype.size().div_ceil(8)).fold(0, |bits, _| bits << 64 | u128::from(random.bits())),
+        ),
         2 | 3 => Scalar::from(random.below(9) as i64 - 3),
         _ => random.between(-20.0, 20.0).into(),
     };
@@ -65,10 +68,9 @@ pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::
     }
 }
 
+/// Whether the fault may be one that only the values show.
 fn is_about_values(error: &mapfuse::Error) -> bool {
-    ["is out of range for `", "only NaNs", "must not fall", "rise or fall"]
-        .iter()
-        .any(|part| error.to_string().contains(part))
+    matches!(error.kind(), ErrorKind::Index | ErrorKind::Value)
 }
 
 /// Whether the program runs. If so all ways give the reference's bits, and if not all refuse it.
@@ -90,11 +92,9 @@ pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
                 (Ok(found), Ok(expected)) => assert_same(&found, expected, &context),
                 (Err(found), Err(expected)) if found.kind() == expected.kind() => {}
                 // Of two faults that only the values show, either may be met first.
-                (Err(found), Err(expected)) if [&found, expected].iter().any(|error| is_about_values(error)) => {
-                    assert!(unless_refused::<()>(Err(found)).is_none());
-                }
-                // A rewrite may drop a reduction that has nothing to fold.
-                (Ok(_), Err(error)) if error.to_string().contains("nothing to fold") => {}
+                (Err(found), Err(expected)) if is_about_values(&found) && is_about_values(expected) => {}
+                // Both check the shapes alike, but a rewrite may drop a reduction that has nothing to fold.
+                (Ok(_), Err(error)) if error.kind() == ErrorKind::Shape => {}
                 (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),
             }
         }
@@ -110,7 +110,7 @@ pub fn a_random_program_agrees(programs: &Programs, shape: &[usize], random: &mu
     let draw = |_| {
         let mut own = shape[random.pick(&[0, 0, 0, 1])..].to_vec();
         own.iter_mut().filter(|_| random.below(6) == 5).for_each(|length| *length = 1);
-        (random.pick(DType::ALL), own)
+        (random_dtype(random), own)
     };
     let types: Vec<_> = (usize::from(weak.is_some())..programs.inputs).map(draw).collect();
     let (data, text) = (&mut random.for_data(), programs.text(random));

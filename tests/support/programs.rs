@@ -4,6 +4,20 @@ use mapfuse::{DType, Function};
 
 use super::random::Random;
 
+pub const REALS: [DType; 13] = {
+    use DType::*;
+    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64]
+};
+
+/// Any dtype, but mostly a real one, since few programs have a meaning for the others.
+pub fn random_dtype(random: &mut Random) -> DType {
+    match random.below(16) {
+        14 => random.pick(&[DType::C64, DType::C128]),
+        15 => random.pick(&DType::ALL[REALS.len() + 2..]),
+        _ => random.pick(&REALS),
+    }
+}
+
 const LITERALS: [&str; 16] =
     ["0", "1", "2", "3", "7", "10", "100", "(-1)", "(-3)", "0.5", "0.1", "(-0.0)", "2.0", "1e10", "inf", "True"];
 const COMBINERS: [&str; 3] = ["maximum(a, b)", "a | b", "where(a < b, a, b)"];
@@ -68,7 +82,7 @@ impl Programs {
                 let (left, right) = (operand(random, 0), operand(random, 1));
                 format!("({left} {} {right})", random.pick(&["+", "-", "*", "/", "<", "==", "//", "%"]))
             }
-            4 => format!("{}({})", random.pick(DType::ALL), operand(random, 0)),
+            4 => format!("({1}).astype('{0}')", random_dtype(random), operand(random, 0)),
             5 => format!("where({} > 0, {}, {})", operand(random, 2), operand(random, 0), operand(random, 1)),
             9.. if self.with_reductions => self.reduction(random, depth, known),
             _ => match self.function(random, false) {

@@ -95,7 +95,7 @@ impl Value {
 pub fn is_number_or_type(text: &str) -> bool {
     let dtype = text.split_once(':').map_or(text, |(dtype, _)| dtype);
     let is_real = Number::parse(text).is_some_and(|number| !matches!(number, Number::Complex(..)));
-    is_real || dtype.parse().is_ok_and(|dtype| DType::ALL.contains(&dtype))
+    is_real || dtype.parse().is_ok_and(DType::is_real)
 }
 
 /// A number, a date, a duration, a list or a bare type.
@@ -137,7 +137,7 @@ fn items(text: &str) -> impl Iterator<Item = &str> {
 
 /// The finest dtype among the items that are dates or durations, if there are any. A plain number is neither.
 fn time_dtype(text: &str) -> Option<DType> {
-    let kinds = [DType::datetime(TimeUnit::Generic), DType::timedelta(TimeUnit::Generic)];
+    let kinds = [DType::Date(TimeUnit::Generic), DType::Duration(TimeUnit::Generic)];
     let own = |item: &str| kinds.into_iter().find_map(|kind| Scalar::from_text(kind, item).ok()).map(Scalar::dtype);
     items(text).filter(|item| Number::parse(item).is_none()).filter_map(own).max_by_key(|dtype| dtype.time_unit())
 }

@@ -37,25 +37,25 @@ pub(super) fn use_upper_registers(blocks: &mut [Block], pool: &mut Vec<u8>) {
     let all = || blocks.iter().flat_map(|block| &block.instructions);
     let needs_quarters = all().any(|instruction| vector_operand(instruction, 1) == Some(QUARTERS));
     let free = (LOWER..32).map(|number| vector(number, BYTES)).filter(|&upper| !needs_quarters || upper != QUARTERS);
-    let mut homes: BTreeMap<_, _> = busiest_places(all()).into_iter().zip(free).collect();
+    let mut registers_by_place: BTreeMap<_, _> = busiest_places(all()).into_iter().zip(free).collect();
 
     for block in blocks.iter_mut() {
         for instruction in &mut block.instructions {
-            let Some(&home) = place_of(instruction).and_then(|place| homes.get(&place)) else { continue };
+            let Some(&upper) = place_of(instruction).and_then(|place| registers_by_place.get(&place)) else { continue };
             let operand = instruction.op_kinds().take_while(|&kind| kind != OpKind::Memory).count() as u32;
             instruction.set_op_kind(operand, OpKind::Register);
-            instruction.set_op_register(operand, home);
+            instruction.set_op_register(operand, upper);
             instruction.set_memory_base(Register::None);
         }
         read_through_copies(&mut block.instructions);
     }
 
     if needs_quarters {
-        homes.insert(Place::Constant(pool.len() as u64), QUARTERS);
+        registers_by_place.insert(Place::Constant(pool.len() as u64), QUARTERS);
         pool.extend(QUARTERS_ORDER.iter().flat_map(|index| index.to_le_bytes()));
     }
-    let loads = homes.iter().filter_map(|(place, &home)| match place {
-        Place::Constant(offset) => Some(load_constant(home, *offset)),
+    let loads = registers_by_place.iter().filter_map(|(place, &upper)| match place {
+        Place::Constant(offset) => Some(load_constant(upper, *offset)),
         Place::Spill(_) => None,
     });
     blocks[0].instructions.splice(..0, loads);

@@ -2,110 +2,11 @@
 
 use std::sync::Arc;
 
-use super::state::{Dialect, Operand, Parser, Scope};
+use super::state::{Operand, Parser};
 use crate::error::{Error, Result, Span, error};
+use crate::expr::functions::Binder;
 use crate::expr::lexer::Token;
-use crate::expr::{
-    Adaptation, Builtin, DType, Form, LOOSE_TYPE_NAMES, Program, Reduction, ReductionCall, Routine, TimeUnit, Weak,
-    did_you_mean,
-};
-
-#[derive(Clone, Copy, PartialEq)]
-enum Callee {
-    Builtin(Builtin),
-    /// `float32(x)`.
-    Convert(DType),
-    /// PopLibs' `Cast(x, FLOAT)`.
-    Cast,
-    Astype,
-    Round,
-    Clip,
-    Reduction(Reduction),
-    Adapt(Adaptation),
-}
-
-const OTHER_FUNCTIONS: [(&str, Callee); 5] = [
-    ("Cast", Callee::Cast),
-    ("astype", Callee::Astype),
-    ("round", Callee::Round),
-    ("around", Callee::Round),
-    ("clip", Callee::Clip),
-];
-
-const SCANS_AND_SORTS: [&str; 12] = [
-    "cumsum",
-    "cumprod",
-    "nancumsum",
-    "nancumprod",
-    "sort",
-    "argsort",
-    "partition",
-    "median",
-    "percentile",
-    "quantile",
-    "unique",
-    "nonzero",
-];
-
-impl Callee {
-    fn named(name: &str) -> Result<Self> {
-        let found = Builtin::from_name(name)
-            .map(Self::Builtin)
-            .or_else(|| Reduction::from_name(name).map(Self::Reduction))
-            .or_else(|| Adaptation::ALL.into_iter().find(|adaptation| adaptation.name() == name).map(Self::Adapt))
-            .or_else(|| OTHER_FUNCTIONS.iter().find(|(known, _)| *known == name).map(|&(_, function)| function));
-        match (found, name.parse()) {
-            (Some(function), _) => Ok(function),
-            (_, Ok(dtype)) => Ok(Self::Convert(dtype)),
-            _ if SCANS_AND_SORTS.contains(&name) => Err(error!(Name, "`{name}` isn't supported").with_help(
-                "a scan or a sort is neither a map nor a fold; do it first, and pass its result as an input",
-            )),
-            (_, Err(ambiguous)) if LOOSE_TYPE_NAMES.iter().any(|(loose, _)| *loose == name) => Err(ambiguous),
-            _ => {
-                let known = (Builtin::ALL.iter().flat_map(|op| op.row().names))
-                    .chain(Reduction::ALL.iter().flat_map(|reduction| reduction.names()))
-                    .copied()
-                    .chain(Routine::ALL.iter().map(|routine| routine.name()))
-                    .chain(OTHER_FUNCTIONS.map(|(name, _)| name))
-                    .chain(DType::every().map(DType::numpy_name));
-                let help = match DType::from_numpy_code(name).filter(|_| name.len() > 1) {
-                    Some(dtype) => format!("NumPy's `{name}` is `{dtype}` here"),
-                    None => did_you_mean(name, known).unwrap_or_else(|| {
-                        "there is no such function; `mapfuse ops` lists those that there are".into()
-                    }),
-                };
-                Err(error!(Name, "unknown function `{name}`").with_help(help))
-            }
-        }
-    }
-
-    /// How many operands come first, and the named parameters that follow them.
-    fn parameters(self) -> (usize, &'static [&'static str]) {
-        match self {
-            Self::Builtin(op) => (op.row().arity, &[]),
-            Self::Adapt(Adaptation::LikeSingle | Adaptation::LikeComplex) => (2, &[]),
-            Self::Convert(_) | Self::Adapt(_) => (1, &[]),
-            Self::Cast | Self::Astype => (1, &["dtype"]),
-            Self::Round => (1, &["decimals"]),
-            Self::Clip => (1, &["min", "max"]),
-            Self::Reduction(reduction) => (1, reduction.parameters()),
-        }
-    }
-}
-
-/// A call whose arguments are being read.
-struct Call<'a> {
-    name: &'a str,
-    function: Callee,
-    /// The parameters that follow the operands.
-    named: &'static [&'static str],
-    operands: Vec<Operand>,
-    given: Vec<&'static str>,
-    by_keyword: bool,
-    values: Vec<(&'static str, Operand)>,
-    decimals: i64,
-    options: ReductionCall,
-}
+use crate::expr::{Argument, Builtin, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak};
 
 impl<'a> Parser<'a> {
     pub(super) fn name_or_call(&mut self) -> Result<Operand> {
@@ -113,12 +14,9 @@ impl<'a> Parser<'a> {
         match (self.peek(0), self.peek(1)) {
             (Token::Name(name), Token::Symbol("(")) if !from_numpy && self.is_defined(name) => self.defined_call(name),
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
-            (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::datetime(TimeUnit::Generic)),
-            (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::timedelta(TimeUnit::Generic)),
-            (Token::Name(name), Token::Symbol("(")) => match Routine::from_name(name) {
-                Some(routine) => self.routine_call(routine),
-                None => self.call(name, None),
-            },
+            (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::Date(TimeUnit::Generic)),
+            (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::Duration(TimeUnit::Generic)),
+            (Token::Name(name), Token::Symbol("(")) => self.call(name, None),
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),
@@ -184,7 +82,7 @@ impl<'a> Parser<'a> {
             Token::Name("imag") => Form::Builtin(Builtin::Imag),
             Token::Name("T") => Form::Transpose,
             Token::Name(name) => {
-                let help = match Callee::named(name).is_ok() || Routine::from_name(name).is_some() {
+                let help = match Callee::named(name).is_ok() {
                     true => format!("call it as a function: `{name}(…)`"),
                     false => "there are `astype`, `real`, `imag` and `T`".into(),
                 };
@@ -196,100 +94,106 @@ impl<'a> Parser<'a> {
         self.push(form, &[operand], self.taken())
     }
 
+    /// Calls nest as deep as brackets may, so the steps that don't recurse are kept out of this frame.
     fn call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Operand> {
         let start = self.span();
-        let mut call = self.start_call(name, receiver)?;
-        self.bracketed(&mut |parser| parser.argument(&mut call))?;
-        self.finish_call(&mut call, start.to(self.taken()))
+        let mut binder = self.start_call(name, receiver)?;
+        self.bracketed(&mut |parser| parser.argument(&mut binder))?;
+        self.finish_call(binder, start.to(self.taken()))
     }
 
     #[inline(never)]
-    fn start_call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Box<Call<'a>>> {
-        let function = Callee::named(name).map_err(|error| match self.defining {
+    fn start_call(&mut self, name: &'a str, receiver: Option<Operand>) -> Result<Box<Binder<'a, Operand>>> {
+        let mut binder = Binder::new(name, self.dialect).map_err(|error| match self.defining {
             Some(own) if own == name => error!(Name, "`{name}` can't call itself").at(self.span()),
             _ => error.at(self.span()),
         })?;
-        if self.scope == Scope::Combiner && matches!(function, Callee::Reduction(_)) {
-            let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
-            return Err(error!(Syntax, "a combiner can't hold a reduction").at(self.span()).with_help(help));
-        }
-        // Python's `max(a, b)` compares, so only NumPy's own spelling, or numexpr's reading, makes `b` an axis.
-        let is_extreme = matches!(function, Callee::Reduction(Reduction::Min | Reduction::Max));
-        let takes_axis = is_extreme && (matches!(name, "amin" | "amax") || self.dialect == Dialect::Numexpr);
+        self.check_reach(binder.callee().row().reach, self.span())?;
         self.advance(1);
-        Ok(Box::new(Call {
-            name,
-            function,
-            named: if takes_axis { Reduction::NanMax.parameters() } else { function.parameters().1 },
-            operands: receiver.into_iter().collect(),
-            given: Vec::new(),
-            by_keyword: false,
-            values: Vec::new(),
-            decimals: 0,
-            options: ReductionCall::new(Reduction::Sum),
-        }))
-    }
-
-    fn argument(&mut self, call: &mut Call<'a>) -> Result<()> {
-        match self.parameter(call)? {
-            None => call.operands.push(self.expression()?),
-            Some(_) if self.peek(0) == Token::Name("None") => self.advance(1),
-            Some(name @ ("min" | "max" | "where" | "initial" | "ddof")) => call.values.push((name, self.expression()?)),
-            Some(name) => self.literal_argument(call, name)?,
+        if let Some(receiver) = receiver {
+            binder.start(None)?;
+            binder.give_value(receiver);
         }
-        Ok(())
+        Ok(Box::new(binder))
     }
 
-    /// Finds which named parameter the next argument is for. `None` is the next operand.
     #[inline(never)]
-    fn parameter(&mut self, call: &mut Call<'a>) -> Result<Option<&'static str>> {
-        let (arity, named) = (call.function.parameters().0, call.named);
-        let (name, span) = (call.name, self.span());
-        let parameter = if let (Token::Name(keyword), Token::Symbol("=")) = (self.peek(0), self.peek(1)) {
-            self.advance(2);
-            call.by_keyword = true;
-            let wanted = keyword.strip_prefix("a_").filter(|_| call.function == Callee::Clip).unwrap_or(keyword);
-            *named.iter().find(|&&known| known == wanted).ok_or_else(|| {
-                let known: Vec<_> = named.iter().copied().filter(|&known| known != "*").collect();
-                let error = error!(Syntax, "`{name}` has no argument `{keyword}`").at(span);
-                if known.is_empty() { error } else { error.with_help(format!("it takes {}", known.join(", "))) }
-            })?
-        } else if call.by_keyword {
-            return Err(error!(Syntax, "this argument needs a keyword, since an earlier one has one").at(span));
-        } else if call.operands.len() < arity {
-            return Ok(None);
-        } else {
-            let next = named.get(call.given.len()).filter(|&&parameter| parameter != "*");
-            next.copied().ok_or_else(|| too_many_arguments(call).at(span))?
+    #[expect(clippy::boxed_local, reason = "it keeps the binder out of the frame that recurses")]
+    fn finish_call(&mut self, binder: Box<Binder<'a, Operand>>, span: Span) -> Result<Operand> {
+        let (form, operands) = binder.finish().map_err(|error| error.at(span))?;
+        self.push(form, &operands, span)
+    }
+
+    fn argument(&mut self, binder: &mut Binder<'a, Operand>) -> Result<()> {
+        let Some(parameter) = self.parameter(binder)? else { return Ok(()) };
+        match parameter.role {
+            Role::Table if self.peek(0) == Token::Symbol("(") && self.at_tuple(&[",", ")"]) => {
+                self.list().map(|list| binder.give_value(list))
+            }
+            Role::Paired | Role::Rest | Role::Table | Role::Single => {
+                self.expression().map(|value| binder.give_value(value))
+            }
+            Role::List => self.bracketed(&mut |parser| parser.expression().map(|item| binder.give_value(item))),
+            Role::Axes | Role::Integer | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => {
+                self.literal_argument(parameter.role, binder)
+            }
+        }
+    }
+
+    /// Reads any keyword, and finds the parameter that the next argument is for. It takes an argument that is `None`, and
+    /// then gives no parameter.
+    #[inline(never)]
+    fn parameter(&mut self, binder: &mut Binder<'a, Operand>) -> Result<Option<&'static Parameter>> {
+        let keyword =
+            if let (Token::Name(name), Token::Symbol("=")) = (self.peek(0), self.peek(1)) { Some(name) } else { None };
+        let parameter = binder.start(keyword).map_err(|error| error.at(self.span()))?;
+        self.advance(if keyword.is_some() { 2 } else { 0 });
+        let is_none = self.peek(0) == Token::Name("None") && !parameter.is_required();
+        self.advance(is_none.into());
+        Ok((!is_none).then_some(parameter))
+    }
+
+    #[inline(never)]
+    fn literal_argument(&mut self, role: Role, binder: &mut Binder<'a, Operand>) -> Result<()> {
+        let literal = match role {
+            Role::Axes => Argument::Axes(self.axes()?),
+            Role::Integer => Argument::Integer(self.integer()?),
+            Role::Flag => Argument::Flag(self.flag()?),
+            Role::DType => Argument::DType(self.dtype(binder.name() == "Cast")?),
+            Role::Word(words) => Argument::Word(self.word(words)?),
+            Role::Combiner => Argument::Combiner(Arc::new(self.combiner()?)),
+            Role::Paired | Role::List | Role::Rest | Role::Table | Role::Single => {
+                unreachable!("{role:?} is no literal")
+            }
         };
-        if call.given.contains(&parameter) {
-            return Err(error!(Syntax, "`{parameter}` is given twice").at(span));
-        }
-        call.given.push(parameter);
-        Ok(Some(parameter))
+        binder.give_literal(literal);
+        Ok(())
     }
 
-    #[inline(never)]
-    fn literal_argument(&mut self, call: &mut Call<'a>, parameter: &str) -> Result<()> {
-        match parameter {
-            "dtype" => call.options.dtype = Some(self.dtype(call.function == Callee::Cast)?),
-            "decimals" => call.decimals = self.integer()?,
-            "combiner" => call.options.combiner = Some(Arc::new(self.combiner()?)),
-            "axis" if matches!(self.peek(0), Token::Symbol("(" | "[")) => {
-                let axes = call.options.axes.insert(Vec::new());
-                self.bracketed(&mut |parser| parser.integer().map(|axis| axes.push(axis)))?;
-            }
-            "axis" => call.options.axes = Some(vec![self.integer()?]),
-            _ => {
-                call.options.keepdims = match self.peek(0) {
-                    Token::Name("True") | Token::Number(Weak::Int(1), "") => true,
-                    Token::Name("False") | Token::Number(Weak::Int(0), "") => false,
-                    _ => return Err(self.unexpected("`True` or `False`")),
-                };
-                self.advance(1);
-            }
+    fn axes(&mut self) -> Result<Vec<i64>> {
+        if !matches!(self.peek(0), Token::Symbol("(" | "[")) {
+            return Ok(vec![self.integer()?]);
         }
-        Ok(())
+        let mut axes = Vec::new();
+        self.bracketed(&mut |parser| parser.integer().map(|axis| axes.push(axis)))?;
+        Ok(axes)
+    }
+
+    fn flag(&mut self) -> Result<bool> {
+        let flag = match self.peek(0) {
+            Token::Name("True") | Token::Number(Weak::Int(1), "") => true,
+            Token::Name("False") | Token::Number(Weak::Int(0), "") => false,
+            _ => return Err(self.unexpected("`True` or `False`")),
+        };
+        self.advance(1);
+        Ok(flag)
+    }
+
+    fn word(&mut self, words: &[&'static str]) -> Result<&'static str> {
+        let word = words.iter().copied().find(|&word| self.peek(0) == Token::Quoted(word));
+        let word = word.ok_or_else(|| error!(Syntax, "expected one of '{}'", words.join("', '")).at(self.span()))?;
+        self.advance(1);
+        Ok(word)
     }
 
     fn integer(&mut self) -> Result<i64> {
@@ -320,52 +224,4 @@ impl<'a> Parser<'a> {
         };
         known.map_or_else(|| name.parse(), Ok).map_err(|error| explained(error).at(self.taken()))
     }
-
-    #[inline(never)]
-    fn finish_call(&mut self, call: &mut Call<'a>, span: Span) -> Result<Operand> {
-        let (name, arity, found) = (call.name, call.function.parameters().0, call.operands.len());
-        if found < arity {
-            let plural = if arity == 1 { "" } else { "s" };
-            return Err(error!(Syntax, "`{name}` takes {arity} operand{plural}, but has {found}").at(span));
-        }
-        let missing = |what| error!(Syntax, "`{name}` needs {what}").at(span);
-        let has = |wanted| call.values.iter().any(|&(parameter, _)| parameter == wanted);
-        let form = match call.function {
-            Callee::Builtin(op) => Form::Builtin(op),
-            Callee::Adapt(adaptation) => Form::Adapt(adaptation),
-            Callee::Convert(dtype) => Form::Cast(dtype),
-            Callee::Cast | Callee::Astype => Form::Cast(call.options.dtype.ok_or_else(|| missing("a dtype"))?),
-            // Every power of ten past this one is infinite alike.
-            Callee::Round => Form::Round(call.decimals.clamp(-400, 400) as i32),
-            Callee::Clip if call.given.is_empty() => return Err(missing("a bound")),
-            Callee::Clip => {
-                let form = Form::Clip { lower: has("min"), upper: has("max") };
-                call.values.sort_by_key(|&(parameter, _)| parameter == "max");
-                form
-            }
-            Callee::Reduction(Reduction::Custom) if call.options.combiner.is_none() => {
-                return Err(missing("a combiner, such as `lambda a, b: a + b`"));
-            }
-            Callee::Reduction(reduction) => {
-                let keywords = call.values.iter().map(|&(parameter, _)| parameter).collect();
-                Form::Reduction(Box::new(ReductionCall { reduction, keywords, ..call.options.clone() }))
-            }
-        };
-        call.operands.extend(call.values.iter().map(|&(_, value)| value));
-        self.push(form, &call.operands, span)
-    }
-}
-
-fn too_many_arguments(call: &Call<'_>) -> Error {
-    let name = call.name;
-    let pairwise = match call.function {
-        Callee::Reduction(Reduction::Max) if call.given.is_empty() => "maximum",
-        Callee::Reduction(Reduction::Min) if call.given.is_empty() => "minimum",
-        Callee::Reduction(_) => {
-            return error!(Syntax, "`{name}` takes its further arguments by keyword");
-        }
-        _ => return error!(Syntax, "too many arguments for `{name}`"),
-    };
-    error!(Syntax, "`{name}` reduces one array, so a second argument is ambiguous")
-        .with_help(format!("say `{pairwise}(a, b)` to compare two values, or `{name}(a, axis=…)` to reduce"))
 }

@@ -2,9 +2,9 @@
 
 use super::state::{Operand, Parser};
 use crate::error::{Result, Span, error};
+use crate::expr::functions::Precedence;
 use crate::expr::lexer::Token;
-use crate::expr::operators::Precedence;
-use crate::expr::{Builtin, Form, Routine, RoutineCall};
+use crate::expr::{Builtin, Call, Form, Routine};
 
 /// An operator whose right operand is still being read.
 struct Pending {
@@ -129,8 +129,8 @@ impl Parser<'_> {
         let mut found = match self.peek(0) {
             Token::Symbol("(" | "[") => self.equals_any(item)?,
             _ => {
-                let (call, values) = (RoutineCall::new(Routine::IsIn, None), self.primary()?);
-                self.push(Form::Routine(Box::new(call)), &[item, values], values.span)?
+                let values = self.primary()?;
+                self.push(Call::of_routine(Routine::IsIn).into(), &[item, values], values.span)?
             }
         };
         let end = self.taken();

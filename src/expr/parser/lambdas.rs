@@ -9,12 +9,12 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::state::{Dialect, Operand, Parser, Scope};
+use super::state::{Operand, Parser, Scope};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::definition::{Definition, Definitions};
 use crate::expr::lexer::Token;
 use crate::expr::names::{VALUE_WORDS, placeholder_named};
-use crate::expr::{Form, Program, TermId, Weak};
+use crate::expr::{Dialect, Form, Program, TermId, Weak};
 use crate::limits;
 use crate::process::DefaultFloatMode;
 

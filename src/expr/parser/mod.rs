@@ -4,10 +4,7 @@ mod atoms;
 mod calls;
 mod expressions;
 mod lambdas;
-mod routine_calls;
 mod state;
 mod statements;
 mod subscripts;
 mod time_literals;
-
-pub(crate) use state::Dialect;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::error::{Error, Result, Span, error};
 use crate::expr::definition::{Definition, Definitions};
 use crate::expr::lexer::{Token, tokenize};
-use crate::expr::{Builtin, Form, Program, TermId};
+use crate::expr::{Builtin, Dialect, Form, Program, Reach, TermId};
 use crate::limits;
 
 /// A parsed expression, with the span of all of its text.
@@ -23,13 +23,6 @@ impl Operand {
     pub fn new(id: TermId, span: Span) -> Self {
         Self { id, span, bare_bitwise: false }
     }
-}
-
-/// Whose reading of a text is meant.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
-    Own,
-    Numexpr,
 }
 
 /// What the terms that are being read belong to.
@@ -133,17 +126,25 @@ impl<'a> Parser<'a> {
 
     /// Adds a term. Errors in it will point at `span`.
     pub fn push(&mut self, form: Form, operands: &[Operand], span: Span) -> Result<Operand> {
-        if self.scope == Scope::Combiner && !form.is_element_wise() {
-            let what = if matches!(form, Form::Reduction(_)) { "a reduction" } else { "a subscript or a table" };
-            let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
-            return Err(error!(Syntax, "a combiner can't hold {what}").at(span).with_help(help));
-        }
+        self.check_reach(form.reach(), span)?;
         self.operations += usize::from(!operands.is_empty());
         limits::OPERATIONS.check(self.operations).map_err(|error| error.at(span))?;
         let ids: smallvec::SmallVec<[_; 3]> = operands.iter().map(|operand| operand.id).collect();
         let span = operands.iter().fold(span, |span, operand| span.to(operand.span));
         let bare_bitwise = matches!(form, Form::Builtin(Builtin::BitwiseAnd | Builtin::BitwiseOr));
         Ok(Operand { id: self.program.push(form, &ids, Some(span)), span, bare_bitwise })
+    }
+
+    /// Refuses anything in a combiner that reads more than its two parameters.
+    pub fn check_reach(&self, reach: Reach, span: Span) -> Result<()> {
+        let what = match reach {
+            _ if self.scope != Scope::Combiner => return Ok(()),
+            Reach::Element => return Ok(()),
+            Reach::Table | Reach::Neighbours | Reach::Picked => "a subscript or a table",
+            Reach::Fold => "a reduction",
+        };
+        let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
+        Err(error!(Syntax, "a combiner can't hold {what}").at(span).with_help(help))
     }
 
     /// Reads items split by commas, from an opening bracket to its partner.

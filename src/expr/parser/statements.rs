@@ -1,10 +1,10 @@
 //! Reads a whole text: its statements, and then its outputs.
 
-use super::state::{Dialect, Parser};
+use super::state::Parser;
 use crate::error::{Result, error};
 use crate::expr::lexer::Token;
 use crate::expr::names::{VALUE_WORDS, placeholder_named};
-use crate::expr::{Definitions, Program, TermId};
+use crate::expr::{Definitions, Dialect, Program, TermId};
 use crate::process::DefaultFloatMode;
 
 impl Program {
@@ -16,7 +16,7 @@ impl Program {
         let _mode = DefaultFloatMode::enter();
         let mut parser = Parser::new(text, dialect, library)?;
         parser.statements()?;
-        Ok(parser.program)
+        Ok(Self { dialect, ..parser.program })
     }
 }
 

@@ -22,7 +22,7 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected("a value"));
         }
         self.advance(1);
-        let literal = literal(DType::datetime(TimeUnit::Generic), text).map_err(|error| error.at(self.taken()))?;
+        let literal = literal(DType::Date(TimeUnit::Generic), text).map_err(|error| error.at(self.taken()))?;
         self.push(Form::Time(Box::new(TimeLiteral { is_bare: true, ..literal })), &[], self.taken())
     }
 

@@ -1,6 +1,6 @@
 //! The formulas for arithmetic and order on `x + yj` and `u + vj`. Each takes NumPy's steps, unless it says otherwise.
 
-use crate::typing::formula::Formula;
+use crate::typing::reals::Formula;
 
 /// As NumPy's vector loops have it on a CPU with fused multiplication.
 pub(super) static PRODUCT: Formula = Formula::new(&["fma(x, u, -(y*v)), fma(x, v, y*u)"]);

@@ -3,7 +3,7 @@
 //! Each is within 4 epsilons of the exact result's modulus, and has C99's special values. None branches: every lane
 //! takes all steps, and `where` picks the scale or the special value.
 
-use crate::typing::formula::Formula;
+use crate::typing::reals::Formula;
 
 /// Between `1/far` and `far`, squares keep every bit. Beyond, `k` brings the parts back there, as `a` and `b`.
 const SCALED: &str = "

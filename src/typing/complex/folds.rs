@@ -1,55 +1,54 @@
 //! Folds of complex numbers.
 
+use super::functions::apply_complex;
+use super::parts::{join, parts};
 use crate::error::Result;
 use crate::expr::{Builtin, Op, Scalar};
 use crate::graph::{Fold, NodeId};
-use crate::typing::reductions::{Selection, identity};
-use crate::typing::typer::Typer;
+use crate::typing::reals::{Selection, Typer, identity};
 
-impl Typer {
-    pub(in crate::typing) fn fold_complex(
-        &mut self,
-        op: Op,
-        values: NodeId,
-        over: Selection,
-        initial: Option<NodeId>,
-    ) -> Result<NodeId> {
-        let folded = match op {
-            Op::Add => {
-                let (parts, initial) = (self.parts(values)?, initial.map(|initial| self.parts(initial)).transpose()?);
-                let [re, im] =
-                    [0, 1].map(|part| self.fold(op, parts[part], over, initial.map(|initial| initial[part])));
-                return self.join([re?, im?], self.ty(values));
-            }
-            Op::Mul => self.product(values, over)?,
-            _ => self.extreme_of(op, values, over, initial.is_some())?,
-        };
-        initial.map_or(Ok(folded), |initial| self.apply(op.builtin(), &[initial, folded]))
-    }
-
-    /// The only fold that mixes the parts, and so the only one that reaches a loop as complex.
-    fn product(&mut self, mut values: NodeId, over: Selection) -> Result<NodeId> {
-        if let Some(mask) = over.mask {
-            let one = self.apply(Builtin::OnesLike, &[values])?;
-            values = self.apply(Builtin::Select, &[values, one, mask])?;
+pub(in crate::typing) fn fold_complex(
+    typer: &mut Typer,
+    op: Op,
+    values: NodeId,
+    over: Selection,
+    initial: Option<NodeId>,
+) -> Result<NodeId> {
+    let folded = match op {
+        Op::Add => {
+            let (parts, initial) = (parts(typer, values)?, initial.map(|initial| parts(typer, initial)).transpose()?);
+            let [re, im] =
+                [0, 1].map(|part| typer.fold_real(op, parts[part], over, initial.map(|initial| initial[part])));
+            return join(typer, [re?, im?], typer.ty(values));
         }
-        let one = Scalar::from_int(self.ty(values).dtype(), 1);
-        Ok(self.reduce(Fold::Op(Op::Mul, one), &[values], over, false))
-    }
+        Op::Mul => product(typer, values, over)?,
+        _ => extreme_of(typer, op, values, over, initial.is_some())?,
+    };
+    initial.map_or(Ok(folded), |initial| apply_complex(typer, op.builtin(), &[initial, folded]))
+}
 
-    /// In two passes: the extreme real part, and then the extreme imaginary part among those that have it.
-    fn extreme_of(&mut self, op: Op, values: NodeId, over: Selection, may_be_empty: bool) -> Result<NodeId> {
-        let [x, y] = self.parts(values)?;
-        let neutral = self.graph.constant(identity(op, self.ty(x).dtype()));
-        let initial = may_be_empty.then_some(neutral);
-        let has_nan = self.apply(Builtin::IsNaN, &[y])?;
-        let key = self.apply(Builtin::Select, &[y, x, has_nan])?;
-        let best = self.fold(op, key, Selection { keepdims: true, ..over }, initial)?;
-        let is_best = self.apply(Builtin::Equal, &[key, best])?;
-        let candidates = self.apply(Builtin::Select, &[y, neutral, is_best])?;
-        let [re, im] = [self.fold(op, key, over, initial)?, self.fold(op, candidates, over, initial)?];
-        let is_nan = self.apply(Builtin::IsNaN, &[re])?;
-        let im = self.apply(Builtin::Select, &[re, im, is_nan])?;
-        self.join([re, im], self.ty(values))
+/// The only fold that mixes the parts, and so the only one that reaches a loop as complex.
+fn product(typer: &mut Typer, mut values: NodeId, over: Selection) -> Result<NodeId> {
+    if let Some(mask) = over.mask {
+        let one = apply_complex(typer, Builtin::OnesLike, &[values])?;
+        values = apply_complex(typer, Builtin::Select, &[values, one, mask])?;
     }
+    let one = Scalar::from_int(typer.ty(values).dtype(), 1);
+    Ok(typer.reduce(Fold::Op(Op::Mul, one), &[values], over, false))
+}
+
+/// In two passes: the extreme real part, and then the extreme imaginary part among those that have it.
+fn extreme_of(typer: &mut Typer, op: Op, values: NodeId, over: Selection, may_be_empty: bool) -> Result<NodeId> {
+    let [x, y] = parts(typer, values)?;
+    let neutral = typer.graph.constant(identity(op, typer.ty(x).dtype()));
+    let initial = may_be_empty.then_some(neutral);
+    let has_nan = typer.apply_real(Builtin::IsNaN, &[y])?;
+    let key = typer.apply_real(Builtin::Select, &[y, x, has_nan])?;
+    let best = typer.fold_real(op, key, Selection { keepdims: true, ..over }, initial)?;
+    let is_best = typer.apply_real(Builtin::Equal, &[key, best])?;
+    let candidates = typer.apply_real(Builtin::Select, &[y, neutral, is_best])?;
+    let [re, im] = [typer.fold_real(op, key, over, initial)?, typer.fold_real(op, candidates, over, initial)?];
+    let is_nan = typer.apply_real(Builtin::IsNaN, &[re])?;
+    let im = typer.apply_real(Builtin::Select, &[re, im, is_nan])?;
+    join(typer, [re, im], typer.ty(values))
 }

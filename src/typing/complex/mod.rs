@@ -10,3 +10,7 @@ mod folds;
 mod functions;
 mod parts;
 mod power;
+
+pub(super) use folds::fold_complex;
+pub(super) use functions::{apply_complex, make_complex};
+pub(super) use parts::{convert_complex, is_nonzero, on_each_part, parts};

@@ -3,9 +3,11 @@
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::expr::{Builtin, DType, Op};
+use crate::expr::{Builtin, DType, Op, TimeUnit};
 use crate::graph::{NodeId, Nulls};
-use crate::typing::typer::Typer;
+use crate::typing::functions::falses_like;
+use crate::typing::reals::Typer;
+use crate::typing::values::{apply, convert};
 
 /// A bool that broadcasts to a value's shape. `None` if the value doesn't come from anything that could be missing.
 pub(super) type Presence = Option<NodeId>;
@@ -48,86 +50,84 @@ pub(in crate::typing) fn values_of(operands: &[Maybe]) -> SmallVec<[NodeId; 4]> 
     operands.iter().map(|operand| operand.value).collect()
 }
 
-impl Typer {
-    pub(in crate::typing) fn maybe_input(&mut self, index: usize) -> Result<Maybe> {
-        let mut value = self.input(index);
-        if self.graph.inputs[index].counts_days {
-            value = self.convert(value, DType::DateD)?;
+pub(in crate::typing) fn maybe_input(typer: &mut Typer, index: usize) -> Result<Maybe> {
+    let mut value = typer.input(index);
+    if typer.graph.inputs[index].counts_days {
+        value = convert(typer, value, DType::Date(TimeUnit::Days))?;
+    }
+    let present = match typer.graph.inputs[index].nulls {
+        Nulls::Never | Nulls::FlagsOf(_) => return Ok(value.into()),
+        Nulls::Absent => always(typer),
+        Nulls::Validity => flags_of_input(typer, index),
+        Nulls::Mask => {
+            let mask = flags_of_input(typer, index);
+            typer.graph.op(Op::Not, &[mask])
         }
-        let present = match self.graph.inputs[index].nulls {
-            Nulls::Never | Nulls::FlagsOf(_) => return Ok(value.into()),
-            Nulls::Absent => self.always(),
-            Nulls::Validity => self.flags_of_input(index),
-            Nulls::Mask => {
-                let mask = self.flags_of_input(index);
-                self.graph.op(Op::Not, &[mask])
-            }
-        };
-        Ok(Maybe::new(value, Some(present)))
-    }
+    };
+    Ok(Maybe::new(value, Some(present)))
+}
 
-    fn flags_of_input(&mut self, index: usize) -> NodeId {
-        let later = self.graph.inputs[index..].iter().filter(|input| input.nulls.has_flags()).count();
-        self.input(self.graph.inputs.len() - later)
-    }
+fn flags_of_input(typer: &mut Typer, index: usize) -> NodeId {
+    let later = typer.graph.inputs[index..].iter().filter(|input| input.nulls.has_flags()).count();
+    typer.input(typer.graph.inputs.len() - later)
+}
 
-    pub(super) fn always(&mut self) -> NodeId {
-        self.graph.constant(true.into())
-    }
+pub(super) fn always(typer: &mut Typer) -> NodeId {
+    typer.graph.constant(true.into())
+}
 
-    /// Whether the value is there, unless it always is.
-    pub(in crate::typing) fn flags(&self, value: Maybe) -> Option<NodeId> {
-        value.present.filter(|&present| self.graph.as_constant(present).is_none())
-    }
+/// Whether the value is there, unless it always is.
+pub(in crate::typing) fn flags(typer: &Typer, value: Maybe) -> Option<NodeId> {
+    value.present.filter(|&present| typer.graph.as_constant(present).is_none())
+}
 
-    /// Whether all are there.
-    pub(super) fn all_present(&mut self, values: &[Maybe]) -> Presence {
-        let mut all = None;
-        for &value in values {
-            all = self.both(all, self.flags(value));
-        }
-        all.or_else(|| values.iter().find_map(|value| value.present))
+/// Whether all are there.
+pub(super) fn all_present(typer: &mut Typer, values: &[Maybe]) -> Presence {
+    let mut all = None;
+    for &value in values {
+        all = both(typer, all, flags(typer, value));
     }
+    all.or_else(|| values.iter().find_map(|value| value.present))
+}
 
-    /// The *and* of two bools, of which one that isn't given is true.
-    pub(super) fn both(&mut self, a: Option<NodeId>, b: Option<NodeId>) -> Option<NodeId> {
-        match (a, b) {
-            (Some(a), Some(b)) if a != b => Some(self.graph.op(Op::And, &[a, b])),
-            _ => a.or(b),
-        }
+/// The *and* of two bools, of which one that isn't given is true.
+pub(super) fn both(typer: &mut Typer, a: Option<NodeId>, b: Option<NodeId>) -> Option<NodeId> {
+    match (a, b) {
+        (Some(a), Some(b)) if a != b => Some(typer.graph.op(Op::And, &[a, b])),
+        _ => a.or(b),
     }
+}
 
-    /// Whether the `condition` is there, and the branch that it picks.
-    pub(super) fn chosen_present(&mut self, condition: Maybe, yes: Maybe, no: Maybe) -> Result<Presence> {
-        if self.flags(yes) == self.flags(no) {
-            return Ok(self.all_present(&[condition, yes, no]));
-        }
-        let [yes, no] = [yes, no].map(|branch| branch.present.unwrap_or_else(|| self.always()));
-        let chosen = self.apply(Builtin::Where, &[condition.value, yes, no])?;
-        Ok(self.both(self.flags(condition), Some(chosen)))
+/// Whether the `condition` is there, and the branch that it picks.
+pub(super) fn chosen_present(typer: &mut Typer, condition: Maybe, yes: Maybe, no: Maybe) -> Result<Presence> {
+    if flags(typer, yes) == flags(typer, no) {
+        return Ok(all_present(typer, &[condition, yes, no]));
     }
+    let [yes, no] = [yes, no].map(|branch| branch.present.unwrap_or_else(|| always(typer)));
+    let chosen = apply(typer, Builtin::Where, &[condition.value, yes, no])?;
+    Ok(both(typer, flags(typer, condition), Some(chosen)))
+}
 
-    /// Where a bool is there and true.
-    pub(super) fn affirmed(&self, truth: Maybe) -> Conjunction {
-        truth.known.map_or(Conjunction { value: truth.value, flags: self.flags(truth) }, |known| known.affirmed)
-    }
+/// Where a bool is there and true.
+pub(super) fn affirmed(typer: &Typer, truth: Maybe) -> Conjunction {
+    truth.known.map_or(Conjunction { value: truth.value, flags: flags(typer, truth) }, |known| known.affirmed)
+}
 
-    /// Where a bool is there and false.
-    pub(super) fn denied(&mut self, truth: Maybe) -> NodeId {
-        truth.known.map(|known| known.denied).unwrap_or_else(|| {
-            let value = self.graph.op(Op::Not, &[truth.value]);
-            self.joined(Conjunction { value, flags: self.flags(truth) })
-        })
-    }
+/// Where a bool is there and false.
+pub(super) fn denied(typer: &mut Typer, truth: Maybe) -> NodeId {
+    truth.known.map(|known| known.denied).unwrap_or_else(|| {
+        let value = typer.graph.op(Op::Not, &[truth.value]);
+        joined(typer, Conjunction { value, flags: flags(typer, truth) })
+    })
+}
 
-    pub(super) fn joined(&mut self, Conjunction { value, flags }: Conjunction) -> NodeId {
-        self.both(Some(value), flags).unwrap_or(value)
-    }
+pub(super) fn joined(typer: &mut Typer, Conjunction { value, flags }: Conjunction) -> NodeId {
+    both(typer, Some(value), flags).unwrap_or(value)
+}
 
-    /// Whether the value is there, in the value's own shape.
-    pub(super) fn whole_flags(&mut self, value: Maybe) -> Result<Option<NodeId>> {
-        let Some(flags) = self.flags(value) else { return Ok(None) };
-        let shaped = self.falses_like(value.value)?;
-        Ok(Some(self.broadcast_with(flags, shaped)))
-    }
+/// Whether the value is there, in the value's own shape.
+pub(super) fn whole_flags(typer: &mut Typer, value: Maybe) -> Result<Option<NodeId>> {
+    let Some(flags) = flags(typer, value) else { return Ok(None) };
+    let shaped = falses_like(typer, value.value)?;
+    Ok(Some(typer.broadcast_with(flags, shaped)))
 }

@@ -8,4 +8,7 @@ mod functions;
 mod quoted;
 mod units;
 
+pub(super) use folds::fold_time;
+pub(super) use functions::{apply_time, scale};
 pub(super) use quoted::check_quoted_dates;
+pub(super) use units::{convert_time, ticks};

@@ -159,7 +159,7 @@ impl WrittenValue {
 }
 
 fn scalar(text: &str, dtype: DType) -> Option<Scalar> {
-    if !DType::ALL.contains(&dtype) {
+    if !dtype.is_real() {
         return Scalar::from_text(dtype, text).ok().filter(|value| value.dtype() == dtype);
     }
     let text = text.to_ascii_lowercase();
@@ -177,7 +177,7 @@ fn scalar(text: &str, dtype: DType) -> Option<Scalar> {
         _ if let Some(digits) = text.strip_prefix("0o") => i128::from_str_radix(digits, 8).ok()?,
         _ => text.parse().ok()?,
     };
-    let stored = Scalar::from_bits(dtype, value as u64);
+    let stored = Scalar::from_bits(dtype, value as u128);
     let fits = if dtype == DType::Bool { (0..=1).contains(&value) } else { stored.to_string() == value.to_string() };
     fits.then_some(stored)
 }

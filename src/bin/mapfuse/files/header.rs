@@ -109,7 +109,7 @@ pub(super) fn data_size(dtype: DType, shape: &[usize]) -> Option<usize> {
 /// NumPy's code for a dtype, without the byte order.
 fn code(dtype: DType) -> Option<String> {
     if let Some(unit) = dtype.time_unit() {
-        let kind = if dtype == DType::datetime(unit) { "M8" } else { "m8" };
+        let kind = if dtype == DType::Date(unit) { "M8" } else { "m8" };
         return Some(
             dtype.name().find('[').map_or(kind.into(), |bracket| format!("{kind}{}", &dtype.name()[bracket..])),
         );

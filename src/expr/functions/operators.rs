@@ -48,12 +48,12 @@ const OPERATORS: &[(&str, Builtin, Precedence)] = &[
 ];
 
 impl Builtin {
-    pub(super) fn from_operator(symbol: &str, arity: usize) -> Option<(Self, Precedence)> {
+    pub(in crate::expr) fn from_operator(symbol: &str, arity: usize) -> Option<(Self, Precedence)> {
         let found = OPERATORS.iter().find(|(text, op, _)| *text == symbol && op.row().arity == arity);
         found.map(|&(_, op, precedence)| (op, precedence))
     }
 
-    pub(super) fn operator(self) -> Option<(&'static str, Precedence)> {
+    pub(in crate::expr) fn operator(self) -> Option<(&'static str, Precedence)> {
         OPERATORS.iter().find(|(_, op, _)| *op == self).map(|&(symbol, _, precedence)| (symbol, precedence))
     }
 

@@ -1,6 +1,7 @@
-//! The op table. The parser, the printer, the mangler, the reference docs and the conformance tests all read it.
+//! The rows of the table for the functions that are one element-wise operation on paired operands.
 
-use super::DType;
+use super::{Garbage, NullRule};
+use crate::expr::DType;
 
 /// How an op's operands are promoted, and what type comes out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +35,12 @@ pub(crate) enum Typing {
 }
 
 /// What the table says of every builtin.
-pub(crate) struct Row {
+pub(crate) struct OpRow {
     pub arity: usize,
     /// Every function name that the parser takes. The printer uses the first.
     pub names: &'static [&'static str],
     pub typing: Typing,
+    pub nulls: NullRule,
     pub doc: &'static str,
 }
 
@@ -68,10 +70,11 @@ macro_rules! if_op {
 }
 
 /// A row with a `code` is both a [`Builtin`] and an [`Op`]. Any other row is a builtin alone, and says what it `means`.
+/// Each ends with its rule for nulls.
 macro_rules! ops {
     ($(
         #[doc = $doc:literal] $builtin:ident($arity:literal) [$($name:literal),*] $typing:ident
-        $(code $code:literal ulps $ulps:literal cost $cost:literal)? $(means $meaning:expr)?;
+        $(code $code:literal ulps $ulps:literal cost $cost:literal)? $(means $meaning:expr)?, $nulls:expr;
     )*) => {
         /// An element-wise function or operator, as a program spells it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -88,10 +91,16 @@ macro_rules! ops {
         impl Builtin {
             pub const ALL: &[Self] = &[$(Self::$builtin),*];
 
-            pub fn row(self) -> &'static Row {
-                static ROWS: &[Row] = &[$(
-                    Row { arity: $arity, names: &[$($name),*], typing: Typing::$typing, doc: $doc.trim_ascii() }
-                ),*];
+            pub fn row(self) -> &'static OpRow {
+                use Garbage::*;
+                use NullRule::*;
+                static ROWS: &[OpRow] = &[$(OpRow {
+                    arity: $arity,
+                    names: &[$($name),*],
+                    typing: Typing::$typing,
+                    nulls: $nulls,
+                    doc: $doc.trim_ascii(),
+                }),*];
                 &ROWS[self as usize]
             }
 
@@ -120,8 +129,8 @@ macro_rules! ops {
                 match self { $($(Self::$builtin => $ulps,)?)* }
             }
 
-            /// Roughly how many vector instructions it took when it was released. Stages are cut by this measure,
-            /// so changing it would change codelet names.
+            /// Roughly how many vector instructions it takes. Stages are cut by this measure, and threads started.
+            /// `cargo bench --bench ratios -- costs` measures it.
             pub fn cost(self) -> usize {
                 match self { $($(Self::$builtin => $cost,)?)* }
             }
@@ -131,215 +140,217 @@ macro_rules! ops {
 
 ops! {
     /// Sum. Integers wrap; on bools it is *or*.
-    Add(2) ["add", "Add"] Any code "ADD" ulps 0 cost 1;
+    Add(2) ["add", "Add"] Any code "ADD" ulps 0 cost 1, Strict;
     /// Difference. Integers wrap.
-    Sub(2) ["subtract", "Sub"] NoBool code "SUBTRACT" ulps 0 cost 1;
+    Sub(2) ["subtract", "Sub"] NoBool code "SUBTRACT" ulps 0 cost 1, Strict;
     /// Product. Integers wrap; on bools it is *and*.
-    Mul(2) ["multiply", "Mul"] Any code "MULTIPLY" ulps 0 cost 1;
+    Mul(2) ["multiply", "Mul"] Any code "MULTIPLY" ulps 0 cost 1, Strict;
     /// Quotient, as a float.
-    TrueDivide(2) ["divide", "true_divide"] Quotient means Meaning::Op(Op::Divide);
+    TrueDivide(2) ["divide", "true_divide"] Quotient means Meaning::Op(Op::Divide), Masked(1, Integers);
     /// Quotient in the operands' type. Integers round toward zero, and a zero divisor gives 0.
-    Divide(2) ["Divide"] Number code "DIVIDE" ulps 0 cost 6;
+    Divide(2) ["Divide"] Number code "DIVIDE" ulps 0 cost 6, Masked(1, Integers);
     /// Quotient, rounded down. A zero integer divisor gives 0.
-    FloorDivide(2) ["floor_divide"] Number code "FLOOR_DIVIDE" ulps 0 cost 30;
+    FloorDivide(2) ["floor_divide"] Number code "FLOOR_DIVIDE" ulps 0 cost 30, Masked(1, Any);
     /// Remainder with the divisor's sign. A zero integer divisor gives 0.
-    Mod(2) ["mod", "remainder"] Number code "MODULO" ulps 0 cost 25;
+    Mod(2) ["mod", "remainder"] Number code "MODULO" ulps 0 cost 25, Masked(1, Any);
     /// Remainder with the dividend's sign. A zero integer divisor gives 0.
-    Rem(2) ["fmod", "Rem"] Number code "REMAINDER" ulps 0 cost 20;
+    Rem(2) ["fmod", "Rem"] Number code "REMAINDER" ulps 0 cost 20, Masked(1, Any);
     /// `a*b + c`, rounded once.
-    Fma(3) ["fma"] Float code "FUSED_MULTIPLY_ADD" ulps 0 cost 1;
+    Fma(3) ["fma"] Float code "FUSED_MULTIPLY_ADD" ulps 0 cost 1, Strict;
     /// Negation. Integers wrap.
-    Neg(1) ["negative", "Neg"] NoBool code "NEGATE" ulps 0 cost 1;
+    Neg(1) ["negative", "Neg"] NoBool code "NEGATE" ulps 0 cost 1, Strict;
     /// The number itself.
-    Positive(1) ["positive"] NoBool means Meaning::Operand;
+    Positive(1) ["positive"] NoBool means Meaning::Operand, Strict;
     /// Magnitude. The least integer stays as it is.
-    Abs(1) ["abs", "absolute", "Abs"] Any code "ABSOLUTE" ulps 0 cost 1;
+    Abs(1) ["abs", "absolute", "Abs"] Any code "ABSOLUTE" ulps 0 cost 1, Masked(1, Complex);
     /// Magnitude, as a float.
-    Fabs(1) ["fabs"] Float means Meaning::Op(Op::Abs);
+    Fabs(1) ["fabs"] Float means Meaning::Op(Op::Abs), Strict;
     /// -1, 0 or 1; NaN for NaN.
-    Sign(1) ["sign"] NoBool code "SIGN" ulps 0 cost 5;
+    Sign(1) ["sign"] NoBool code "SIGN" ulps 0 cost 5, Masked(1, Complex);
     /// -1, 0 or 1; 0 for NaN.
-    Signum(1) ["Signum"] NoBool code "SIGNUM" ulps 0 cost 4;
+    Signum(1) ["Signum"] NoBool code "SIGNUM" ulps 0 cost 4, Strict;
     /// `x*x`.
-    Square(1) ["square", "Square"] Number code "SQUARE" ulps 0 cost 1;
+    Square(1) ["square", "Square"] Number code "SQUARE" ulps 0 cost 1, Strict;
     /// `1/x` in the operand's type. An integer 0 gives 0.
-    Inv(1) ["reciprocal", "Inv"] Number code "INVERSE" ulps 0 cost 6;
+    Inv(1) ["reciprocal", "Inv"] Number code "INVERSE" ulps 0 cost 6, Strict;
     /// Square root.
-    Sqrt(1) ["sqrt", "Sqrt"] Float code "SQRT" ulps 0 cost 10;
+    Sqrt(1) ["sqrt", "Sqrt"] Float code "SQRT" ulps 0 cost 10, Masked(1, Complex);
     /// `1/sqrt(x)`.
-    Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 16;
+    Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 16, Masked(1, Any);
     /// Cube root.
-    Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 35;
+    Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 35, Masked(1, Any);
     /// Power. Integers wrap, and a negative integer exponent truncates toward zero.
-    Power(2) ["power", "pow"] Number code "POWER" ulps 2 cost 70;
+    Power(2) ["power", "pow"] Number code "POWER" ulps 2 cost 70, Masked(1, UnlessSquared);
     /// `Power` with a run-time scalar exponent, for which 1, 2, -1 and 0.5 are exact ops.
-    ScalarPower(2) [] Number code "POWER" ulps 2 cost 70;
+    ScalarPower(2) [] Number code "POWER" ulps 2 cost 70, Masked(1, Any);
     /// As `power`, but a constant exponent of -0.5 means `rsqrt`.
-    Pow(2) ["Pow"] Number means Meaning::Op(Op::Power);
+    Pow(2) ["Pow"] Number means Meaning::Op(Op::Power), Masked(1, UnlessSquared);
     /// `sqrt(a*a + b*b)`, without overflow on the way.
-    Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 16;
+    Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 16, Masked(1, Any);
     /// Rounds down.
-    Floor(1) ["floor", "Floor"] Any code "FLOOR" ulps 0 cost 1;
+    Floor(1) ["floor", "Floor"] Any code "FLOOR" ulps 0 cost 1, Strict;
     /// Rounds up.
-    Ceil(1) ["ceil", "Ceil"] Any code "CEIL" ulps 0 cost 1;
+    Ceil(1) ["ceil", "Ceil"] Any code "CEIL" ulps 0 cost 1, Strict;
     /// Rounds toward zero.
-    Trunc(1) ["trunc", "Trunc"] Any code "TRUNC" ulps 0 cost 1;
+    Trunc(1) ["trunc", "Trunc"] Any code "TRUNC" ulps 0 cost 1, Strict;
     /// Rounds to the nearest whole float, ties to even.
-    NearbyInt(1) ["rint", "NearbyInt"] Float code "NEARBY_INT" ulps 0 cost 1;
+    NearbyInt(1) ["rint", "NearbyInt"] Float code "NEARBY_INT" ulps 0 cost 1, Strict;
     /// Rounds to nearest, ties away from zero.
-    Round(1) ["Round"] Any code "ROUND" ulps 0 cost 4;
+    Round(1) ["Round"] Any code "ROUND" ulps 0 cost 4, Strict;
     /// `e` to the power of `x`.
-    Exp(1) ["exp", "Exp"] Float code "EXPONENT" ulps 1 cost 18;
+    Exp(1) ["exp", "Exp"] Float code "EXPONENT" ulps 1 cost 18, Masked(1, Any);
     /// 2 to the power of `x`.
-    Exp2(1) ["exp2", "Exp2"] Float code "EXPONENT2" ulps 1 cost 16;
+    Exp2(1) ["exp2", "Exp2"] Float code "EXPONENT2" ulps 1 cost 16, Masked(1, Any);
     /// `exp(x) - 1`, accurate near 0.
-    Expm1(1) ["expm1", "Expm1"] Float code "EXPONENT_MINUS_ONE" ulps 2 cost 24;
+    Expm1(1) ["expm1", "Expm1"] Float code "EXPONENT_MINUS_ONE" ulps 2 cost 24, Masked(1, Any);
     /// Natural logarithm.
-    Log(1) ["log", "Log"] Float code "LOGARITHM" ulps 1 cost 24;
+    Log(1) ["log", "Log"] Float code "LOGARITHM" ulps 1 cost 24, Masked(1, Any);
     /// Logarithm to base 2.
-    Log2(1) ["log2"] Float code "LOGARITHM2" ulps 2 cost 26;
+    Log2(1) ["log2"] Float code "LOGARITHM2" ulps 2 cost 26, Masked(1, Any);
     /// Logarithm to base 10.
-    Log10(1) ["log10"] Float code "LOGARITHM10" ulps 2 cost 26;
+    Log10(1) ["log10"] Float code "LOGARITHM10" ulps 2 cost 26, Masked(1, Any);
     /// `log(1 + x)`, accurate near 0.
-    Log1p(1) ["log1p", "Log1p"] Float code "LOGARITHM_ONE_PLUS" ulps 2 cost 32;
+    Log1p(1) ["log1p", "Log1p"] Float code "LOGARITHM_ONE_PLUS" ulps 2 cost 32, Masked(1, Any);
     /// `log(exp(a) + exp(b))`, without overflow on the way.
-    Logaddexp(2) ["logaddexp"] Float code "LOG_ADD_EXP" ulps 4 cost 55;
+    Logaddexp(2) ["logaddexp"] Float code "LOG_ADD_EXP" ulps 4 cost 55, Masked(1, Any);
     /// Sine.
-    Sin(1) ["sin", "Sin"] Float code "SIN" ulps 2 cost 28;
+    Sin(1) ["sin", "Sin"] Float code "SIN" ulps 2 cost 28, Masked(1, Any);
     /// Cosine.
-    Cos(1) ["cos", "Cos"] Float code "COS" ulps 2 cost 28;
+    Cos(1) ["cos", "Cos"] Float code "COS" ulps 2 cost 28, Masked(1, Any);
     /// Tangent.
-    Tan(1) ["tan", "Tan"] Float code "TAN" ulps 2 cost 38;
+    Tan(1) ["tan", "Tan"] Float code "TAN" ulps 2 cost 38, Masked(1, Any);
     /// Inverse sine.
-    Asin(1) ["arcsin", "asin", "Asin"] Float code "ASIN" ulps 2 cost 30;
+    Asin(1) ["arcsin", "asin", "Asin"] Float code "ASIN" ulps 2 cost 30, Masked(0, Any);
     /// Inverse cosine.
-    Acos(1) ["arccos", "acos"] Float code "ACOS" ulps 2 cost 32;
+    Acos(1) ["arccos", "acos"] Float code "ACOS" ulps 2 cost 32, Masked(0, Any);
     /// Inverse tangent.
-    Atan(1) ["arctan", "atan"] Float code "ATAN" ulps 2 cost 30;
+    Atan(1) ["arctan", "atan"] Float code "ATAN" ulps 2 cost 30, Masked(1, Any);
     /// The angle of the point `(b, a)`.
-    Atan2(2) ["arctan2", "atan2", "Atan2"] Float code "ATAN2" ulps 2 cost 38;
+    Atan2(2) ["arctan2", "atan2", "Atan2"] Float code "ATAN2" ulps 2 cost 38, Masked(1, Any);
     /// Hyperbolic sine.
-    Sinh(1) ["sinh"] Float code "SINH" ulps 2 cost 30;
+    Sinh(1) ["sinh"] Float code "SINH" ulps 2 cost 30, Masked(1, Any);
     /// Hyperbolic cosine.
-    Cosh(1) ["cosh"] Float code "COSH" ulps 2 cost 28;
+    Cosh(1) ["cosh"] Float code "COSH" ulps 2 cost 28, Masked(1, Any);
     /// Hyperbolic tangent.
-    Tanh(1) ["tanh", "Tanh"] Float code "TANH" ulps 2 cost 32;
+    Tanh(1) ["tanh", "Tanh"] Float code "TANH" ulps 2 cost 32, Masked(1, Any);
     /// Inverse hyperbolic sine.
-    Asinh(1) ["arcsinh", "asinh"] Float code "ASINH" ulps 2 cost 55;
+    Asinh(1) ["arcsinh", "asinh"] Float code "ASINH" ulps 2 cost 55, Masked(1, Any);
     /// Inverse hyperbolic cosine.
-    Acosh(1) ["arccosh", "acosh"] Float code "ACOSH" ulps 2 cost 58;
+    Acosh(1) ["arccosh", "acosh"] Float code "ACOSH" ulps 2 cost 58, Masked(2, Any);
     /// Inverse hyperbolic tangent.
-    Atanh(1) ["arctanh", "atanh"] Float code "ATANH" ulps 2 cost 48;
+    Atanh(1) ["arctanh", "atanh"] Float code "ATANH" ulps 2 cost 48, Masked(0, Any);
     /// The error function.
-    Erf(1) ["erf", "Erf"] Float code "ERF" ulps 2 cost 42;
+    Erf(1) ["erf", "Erf"] Float code "ERF" ulps 2 cost 42, Masked(1, Any);
     /// `1 - erf(x)`, accurate for large `x`.
-    Erfc(1) ["erfc"] Float code "ERFC" ulps 4 cost 58;
+    Erfc(1) ["erfc"] Float code "ERFC" ulps 4 cost 58, Masked(1, Any);
     /// `1/(1 + exp(-x))`.
-    Sigmoid(1) ["sigmoid", "Sigmoid"] Float code "SIGMOID" ulps 4 cost 26;
+    Sigmoid(1) ["sigmoid", "Sigmoid"] Float code "SIGMOID" ulps 4 cost 26, Masked(1, Any);
     /// `x/2 * (1 + erf(x/sqrt(2)))`.
-    Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 48;
+    Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 48, Masked(1, Any);
     /// `x` if it is positive, else 0, also for NaN.
-    Relu(1) ["relu", "Relu"] Any code "RELU" ulps 0 cost 1;
+    Relu(1) ["relu", "Relu"] Any code "RELU" ulps 0 cost 1, Strict;
     /// Degrees to radians.
-    Deg2Rad(1) ["deg2rad", "radians"] Float code "DEG_TO_RAD" ulps 0 cost 1;
+    Deg2Rad(1) ["deg2rad", "radians"] Float code "DEG_TO_RAD" ulps 0 cost 1, Strict;
     /// Radians to degrees.
-    Rad2Deg(1) ["rad2deg", "degrees"] Float code "RAD_TO_DEG" ulps 0 cost 1;
+    Rad2Deg(1) ["rad2deg", "degrees"] Float code "RAD_TO_DEG" ulps 0 cost 1, Strict;
     /// `1/sqrt(a + b)`, rounded at each step.
-    VarianceToInvStdDev(2) ["VarianceToInvStdDev"] Float code "VARIANCE_TO_INV_STD_DEV" ulps 0 cost 17;
+    VarianceToInvStdDev(2) ["VarianceToInvStdDev"] Float code "VARIANCE_TO_INV_STD_DEV" ulps 0 cost 17, Strict;
     /// `1/(a*a) - b`, rounded at each step.
-    InvStdDevToVariance(2) ["InvStdDevToVariance"] Float code "INV_STD_DEV_TO_VARIANCE" ulps 0 cost 8;
+    InvStdDevToVariance(2) ["InvStdDevToVariance"] Float code "INV_STD_DEV_TO_VARIANCE" ulps 0 cost 8, Strict;
     /// The greater; NaN if either is.
-    Maximum(2) ["maximum"] Any code "MAXIMUM_OR_NAN" ulps 0 cost 3;
+    Maximum(2) ["maximum"] Any code "MAXIMUM_OR_NAN" ulps 0 cost 3, Strict;
     /// The lesser; NaN if either is.
-    Minimum(2) ["minimum"] Any code "MINIMUM_OR_NAN" ulps 0 cost 3;
+    Minimum(2) ["minimum"] Any code "MINIMUM_OR_NAN" ulps 0 cost 3, Strict;
     /// The greater, ignoring a NaN.
-    FMax(2) ["fmax", "Max"] Any code "MAXIMUM" ulps 0 cost 3;
+    FMax(2) ["fmax", "Max"] Any code "MAXIMUM" ulps 0 cost 3, Strict;
     /// The lesser, ignoring a NaN.
-    FMin(2) ["fmin", "Min"] Any code "MINIMUM" ulps 0 cost 3;
+    FMin(2) ["fmin", "Min"] Any code "MINIMUM" ulps 0 cost 3, Strict;
     /// `fmax(b, fmin(a, c))`: `a` held between `b` and `c`.
-    Clamp(3) ["Clamp"] Any code "CLAMP" ulps 0 cost 6;
+    Clamp(3) ["Clamp"] Any code "CLAMP" ulps 0 cost 6, Strict;
     /// `b` where `a`, else `c`.
-    Where(3) ["where"] Choice means Meaning::ConditionFirst(Op::Select);
+    Where(3) ["where"] Choice means Meaning::ConditionFirst(Op::Select), Choice { condition: 0, yes: 1, no: 2 };
     /// `a` where `c`, else `b`.
-    Select(3) ["Select"] Choice code "SELECT" ulps 0 cost 1;
+    Select(3) ["Select"] Choice code "SELECT" ulps 0 cost 1, Choice { condition: 2, yes: 0, no: 1 };
     /// The magnitude of `a` with the sign of `b`.
-    Copysign(2) ["copysign"] Float code "COPY_SIGN" ulps 0 cost 3;
+    Copysign(2) ["copysign"] Float code "COPY_SIGN" ulps 0 cost 3, Strict;
     /// The next float after `a` in the direction of `b`.
-    Nextafter(2) ["nextafter"] Float code "NEXT_AFTER" ulps 0 cost 14;
+    Nextafter(2) ["nextafter"] Float code "NEXT_AFTER" ulps 0 cost 14, Strict;
     /// `a` times 2 to the power of `trunc(b)`, rounded once.
-    Scale(2) ["scalbn"] Float code "SCALE" ulps 0 cost 16;
-    /// 0 for NaN, and the largest finite values for the infinities, unless `nan=`, `posinf=` or `neginf=` is given.
-    NanToNum(1) ["nan_to_num"] Any code "NAN_TO_NUM" ulps 0 cost 4;
+    Scale(2) ["scalbn"] Float code "SCALE" ulps 0 cost 16, Strict;
+    /// `nan_to_num` without its options.
+    NanToNum(1) [] Any code "NAN_TO_NUM" ulps 0 cost 4, Strict;
     /// `a == b`.
-    Equal(2) ["equal", "Equal"] Comparison code "EQUAL" ulps 0 cost 1;
+    Equal(2) ["equal", "Equal"] Comparison code "EQUAL" ulps 0 cost 1, Strict;
     /// `a != b`.
-    NotEqual(2) ["not_equal", "NotEqual"] Comparison code "NOT_EQUAL" ulps 0 cost 1;
+    NotEqual(2) ["not_equal", "NotEqual"] Comparison code "NOT_EQUAL" ulps 0 cost 1, Strict;
     /// `a < b`.
-    Lt(2) ["less", "Lt"] Comparison code "LESS_THAN" ulps 0 cost 1;
+    Lt(2) ["less", "Lt"] Comparison code "LESS_THAN" ulps 0 cost 1, Strict;
     /// `a <= b`.
-    Lte(2) ["less_equal", "Lte"] Comparison code "LESS_THAN_EQUAL" ulps 0 cost 1;
+    Lte(2) ["less_equal", "Lte"] Comparison code "LESS_THAN_EQUAL" ulps 0 cost 1, Strict;
     /// `a > b`.
-    Gt(2) ["greater", "Gt"] Comparison code "GREATER_THAN" ulps 0 cost 1;
+    Gt(2) ["greater", "Gt"] Comparison code "GREATER_THAN" ulps 0 cost 1, Strict;
     /// `a >= b`.
-    Gte(2) ["greater_equal", "Gte"] Comparison code "GREATER_THAN_EQUAL" ulps 0 cost 1;
+    Gte(2) ["greater_equal", "Gte"] Comparison code "GREATER_THAN_EQUAL" ulps 0 cost 1, Strict;
     /// Whether the value is a NaN.
-    IsNaN(1) ["isnan", "IsNaN"] Predicate code "IS_NAN" ulps 0 cost 1;
+    IsNaN(1) ["isnan", "IsNaN"] Predicate code "IS_NAN" ulps 0 cost 1, Strict;
     /// Whether the value is an infinity.
-    IsInf(1) ["isinf", "IsInf"] Predicate code "IS_INF" ulps 0 cost 2;
+    IsInf(1) ["isinf", "IsInf"] Predicate code "IS_INF" ulps 0 cost 2, Strict;
     /// Whether the value is neither an infinity nor a NaN.
-    IsFinite(1) ["isfinite", "IsFinite"] Predicate code "IS_FINITE" ulps 0 cost 2;
+    IsFinite(1) ["isfinite", "IsFinite"] Predicate code "IS_FINITE" ulps 0 cost 2, Strict;
     /// Whether the sign bit is set.
-    Signbit(1) ["signbit"] FloatPredicate code "SIGN_BIT" ulps 0 cost 1;
+    Signbit(1) ["signbit"] FloatPredicate code "SIGN_BIT" ulps 0 cost 1, Strict;
     /// Whether both are non-zero.
-    And(2) ["logical_and", "And"] Logic code "LOGICAL_AND" ulps 0 cost 1;
+    And(2) ["logical_and", "And"] Logic code "LOGICAL_AND" ulps 0 cost 1, And;
     /// Whether either is non-zero.
-    Or(2) ["logical_or", "Or"] Logic code "LOGICAL_OR" ulps 0 cost 1;
+    Or(2) ["logical_or", "Or"] Logic code "LOGICAL_OR" ulps 0 cost 1, Or;
     /// Whether exactly one is non-zero.
-    Xor(2) ["logical_xor"] Logic code "LOGICAL_XOR" ulps 0 cost 1;
+    Xor(2) ["logical_xor"] Logic code "LOGICAL_XOR" ulps 0 cost 1, Strict;
     /// Whether the value is zero.
-    Not(1) ["logical_not", "Not"] Logic code "LOGICAL_NOT" ulps 0 cost 1;
+    Not(1) ["logical_not", "Not"] Logic code "LOGICAL_NOT" ulps 0 cost 1, Strict;
     /// Bitwise *and*.
-    BitwiseAnd(2) ["bitwise_and", "BitwiseAnd"] Bits code "BITWISE_AND" ulps 0 cost 1;
+    BitwiseAnd(2) ["bitwise_and", "BitwiseAnd"] Bits code "BITWISE_AND" ulps 0 cost 1, And;
     /// Bitwise *or*.
-    BitwiseOr(2) ["bitwise_or", "BitwiseOr"] Bits code "BITWISE_OR" ulps 0 cost 1;
+    BitwiseOr(2) ["bitwise_or", "BitwiseOr"] Bits code "BITWISE_OR" ulps 0 cost 1, Or;
     /// Bitwise exclusive *or*.
-    BitwiseXor(2) ["bitwise_xor", "BitwiseXor"] Bits code "BITWISE_XOR" ulps 0 cost 1;
+    BitwiseXor(2) ["bitwise_xor", "BitwiseXor"] Bits code "BITWISE_XOR" ulps 0 cost 1, Strict;
     /// `~(a ^ b)`.
-    BitwiseXnor(2) ["BitwiseXnor"] Bits code "BITWISE_XNOR" ulps 0 cost 2;
+    BitwiseXnor(2) ["BitwiseXnor"] Bits code "BITWISE_XNOR" ulps 0 cost 2, Strict;
     /// Flips every bit; on bools it is *not*.
-    BitwiseNot(1) ["invert", "bitwise_not", "bitwise_invert", "BitwiseNot"] Bits code "BITWISE_NOT" ulps 0 cost 1;
+    BitwiseNot(1) ["invert", "bitwise_not", "bitwise_invert", "BitwiseNot"] Bits
+        code "BITWISE_NOT" ulps 0 cost 1, Strict;
     /// Shifts left. A negative count, or one of the width or more, gives 0.
-    Shl(2) ["left_shift", "bitwise_left_shift", "Shl"] Integer code "SHIFT_LEFT" ulps 0 cost 2;
+    Shl(2) ["left_shift", "bitwise_left_shift", "Shl"] Integer code "SHIFT_LEFT" ulps 0 cost 2, Strict;
     /// `ShrSE` on signed types and `Shr` on unsigned ones.
-    RightShift(2) ["right_shift", "bitwise_right_shift"] Integer means Meaning::BySign { signed: Op::ShrSE, unsigned: Op::Shr };
+    RightShift(2) ["right_shift", "bitwise_right_shift"] Integer
+        means Meaning::BySign { signed: Op::ShrSE, unsigned: Op::Shr }, Strict;
     /// Shifts right, filling with zeros.
-    Shr(2) ["Shr"] Integer code "SHIFT_RIGHT" ulps 0 cost 2;
+    Shr(2) ["Shr"] Integer code "SHIFT_RIGHT" ulps 0 cost 2, Strict;
     /// Shifts right, filling with the top bit.
-    ShrSE(2) ["ShrSE"] Integer code "SHIFT_RIGHT_SIGN_EXTEND" ulps 0 cost 2;
+    ShrSE(2) ["ShrSE"] Integer code "SHIFT_RIGHT_SIGN_EXTEND" ulps 0 cost 2, Strict;
     /// The count of leading zero bits.
-    Clz(1) ["clz", "Clz"] Integer code "COUNT_LEADING_ZEROS" ulps 0 cost 14;
+    Clz(1) ["clz", "Clz"] Integer code "COUNT_LEADING_ZEROS" ulps 0 cost 14, Strict;
     /// The count of one bits as stored.
-    Popcount(1) ["Popcount"] Integer code "POPCOUNT" ulps 0 cost 14;
+    Popcount(1) ["Popcount"] Integer code "POPCOUNT" ulps 0 cost 14, Strict;
     /// The count of one bits of `abs(x)`, as `u8`.
-    BitwiseCount(1) ["bitwise_count"] Count code "BITWISE_COUNT" ulps 0 cost 16;
+    BitwiseCount(1) ["bitwise_count"] Count code "BITWISE_COUNT" ulps 0 cost 16, Strict;
     /// The value itself.
-    Copy(1) ["copy"] Any means Meaning::Operand;
+    Copy(1) ["copy"] Any means Meaning::Operand, Strict;
     /// The real part.
-    Real(1) ["real"] Any code "REAL" ulps 0 cost 1;
+    Real(1) ["real"] Any code "REAL" ulps 0 cost 1, Strict;
     /// The imaginary part.
-    Imag(1) ["imag"] Any code "IMAG" ulps 0 cost 1;
+    Imag(1) ["imag"] Any code "IMAG" ulps 0 cost 1, Strict;
     /// The complex number whose parts are `a` and `b`.
-    Complex(2) ["complex"] Float code "COMPLEX" ulps 0 cost 1;
+    Complex(2) ["complex"] Float code "COMPLEX" ulps 0 cost 1, Strict;
     /// `arctan2(imag(x), real(x))`.
-    Angle(1) ["angle"] Float means Meaning::Composed;
+    Angle(1) ["angle"] Float means Meaning::Composed, Masked(1, Any);
     /// Whether a date or a duration is NaT.
-    IsNaT(1) ["isnat"] Predicate means Meaning::Composed;
+    IsNaT(1) ["isnat"] Predicate means Meaning::Composed, Strict;
     /// The number with its imaginary part negated.
-    Conj(1) ["conj", "conjugate"] Number means Meaning::Operand;
+    Conj(1) ["conj", "conjugate"] Number means Meaning::Operand, Strict;
     /// Zeros of the operand's type and shape.
-    ZerosLike(1) ["zeros_like"] Any means Meaning::Filled(0);
+    ZerosLike(1) ["zeros_like"] Any means Meaning::Filled(0), Strict;
     /// Ones of the operand's type and shape.
-    OnesLike(1) ["ones_like"] Any means Meaning::Filled(1);
+    OnesLike(1) ["ones_like"] Any means Meaning::Filled(1), Strict;
 }
 
 /// The ops that the typer gives nothing but floats, real or complex, as a pattern.
@@ -432,12 +443,9 @@ macro_rules! logical_ops {
 pub(crate) use {bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
 
 impl Builtin {
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|builtin| builtin.row().names.contains(&name))
-    }
-
     pub fn name(self) -> &'static str {
-        self.row().names.first().unwrap_or(&"power")
+        // The two without a name of their own are special cases of other functions.
+        self.row().names.first().unwrap_or(if self == Self::NanToNum { &"nan_to_num" } else { &"power" })
     }
 
     /// How many operands are promoted together. In `Select` a condition follows them.

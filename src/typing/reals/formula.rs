@@ -3,7 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::typer::Typer;
+use super::Typer;
 use crate::error::Result;
 use crate::expr::{Builtin, DType, Form, Program, TermId, Weak};
 use crate::graph::{NodeId, Type};
@@ -13,7 +13,7 @@ use crate::process::Once;
 const PARAMETERS: [&str; 5] = ["x", "y", "u", "v", "w"];
 
 /// A program over [`PARAMETERS`], which is parsed at its first use. The name `single` is whether the first is an `f32`.
-pub(super) struct Formula {
+pub(in crate::typing) struct Formula {
     /// Runs of statements, so that formulas can share some. The last ends with the results.
     pieces: &'static [&'static str],
     program: Once<Result<Program>>,
@@ -31,8 +31,18 @@ impl Formula {
 }
 
 impl Typer {
-    /// Adds a formula's steps to the graph, and gives its `N` results. On weak arguments it is weak arithmetic.
+    /// Adds a formula's steps on real arguments, and gives its `N` results. On weak arguments it is weak arithmetic.
     pub fn inline<const N: usize>(&mut self, formula: &Formula, arguments: &[NodeId]) -> Result<[NodeId; N]> {
+        self.inline_with(Self::apply_real, formula, arguments)
+    }
+
+    /// As [`inline`](Self::inline), with each step typed by `apply`, which may take other kinds of value.
+    pub fn inline_with<const N: usize>(
+        &mut self,
+        apply: fn(&mut Self, Builtin, &[NodeId]) -> Result<NodeId>,
+        formula: &Formula,
+        arguments: &[NodeId],
+    ) -> Result<[NodeId; N]> {
         let (program, ty) = (formula.program()?, self.ty(arguments[0]));
         let first_new = self.graph.len();
         let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
@@ -41,15 +51,15 @@ impl Typer {
             nodes.push(match &term.form {
                 Form::Name(name) => self.formula_name(name, arguments),
                 Form::Literal(value) => self.literal(*value),
-                Form::Cast(dtype) => self.convert(operands[0], *dtype)?,
+                Form::Cast(dtype) => self.convert_real(operands[0], *dtype)?,
                 Form::Builtin(builtin) => {
                     // A choice between two plain numbers would be an `f64`.
                     if *builtin == Builtin::Where
                         && operands.iter().map(|&id| self.ty(id).is_weak()).eq([false, true, true])
                     {
-                        operands[1] = self.convert(operands[1], ty.dtype())?;
+                        operands[1] = self.convert_real(operands[1], ty.dtype())?;
                     }
-                    self.apply(*builtin, &operands)?
+                    apply(self, *builtin, &operands)?
                 }
                 form => unreachable!("a formula holds {form:?}"),
             });

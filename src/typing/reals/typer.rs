@@ -1,4 +1,4 @@
-//! Applies builtins to typed values: promotion, weak arithmetic, and the ops that need care.
+//! Applies builtins to real values: promotion, weak arithmetic, and the ops that need care.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
 use crate::graph::{Action, Assumptions, Graph, NodeId, ShapeId, Type};
 use crate::limits;
 
-pub(super) struct Typer {
+pub(in crate::typing) struct Typer {
     pub graph: Graph,
     pub assumptions: Assumptions,
     /// The complex values whose real part is zero wherever the imaginary one is finite.
@@ -68,24 +68,15 @@ impl Typer {
         self.graph.add(Action::Literal(value), &[], Type::Weak(value.kind()))
     }
 
-    /// The value in `dtype`, through a cast only if it needs one.
-    pub fn convert(&mut self, id: NodeId, dtype: DType) -> Result<NodeId> {
+    /// A real value in a real `dtype`, through a cast only if it needs one.
+    pub fn convert_real(&mut self, id: NodeId, dtype: DType) -> Result<NodeId> {
         if self.ty(id) == Type::Strong(dtype) {
             return Ok(id);
-        }
-        match self.kind(id).max(dtype.kind()) {
-            Kind::Date | Kind::Duration => return self.convert_time(id, dtype),
-            Kind::Complex => return self.convert_complex(id, dtype),
-            Kind::Bool | Kind::Int | Kind::Float => {}
         }
         Ok(match self.as_literal(id) {
             Some(value) => self.graph.constant(value.adopt(dtype).map_err(|error| error.at(self.graph.span(id)))?),
             None => self.graph.cast(id, dtype),
         })
-    }
-
-    pub fn strong(&mut self, id: NodeId) -> Result<NodeId> {
-        self.convert(id, self.ty(id).dtype())
     }
 
     /// `value`, in the shape that it has together with `other`, which is of its dtype.
@@ -97,43 +88,24 @@ impl Typer {
         self.graph.op(Op::Select, &[value, other, always])
     }
 
-    /// Whether a complex number, a date or a duration isn't zero. Any other value stays as it is.
-    pub fn truth(&mut self, id: NodeId) -> Result<NodeId> {
-        match self.kind(id) {
-            Kind::Complex => self.parts(id).and_then(|parts| self.apply(Builtin::Or, &parts)),
-            Kind::Date | Kind::Duration => self.convert(id, DType::Bool),
-            Kind::Bool | Kind::Int | Kind::Float => Ok(id),
-        }
-    }
-
-    /// Promotes the operands and applies what the builtin means.
-    pub fn apply(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
-        if let Meaning::ConditionFirst(op) = builtin.meaning() {
-            return self.apply(op.builtin(), &[operands[1], operands[2], operands[0]]);
-        }
-        let mut operands = SmallVec::<[_; 3]>::from_slice(operands);
-        let values = if builtin.row().typing == Typing::Logic { 0 } else { builtin.promoted() };
-        for condition in &mut operands[values..] {
-            *condition = self.truth(*condition)?;
-        }
-        match (operands.iter().map(|&operand| self.kind(operand)).max(), builtin) {
-            (Some(Kind::Date | Kind::Duration), _) => self.apply_time(builtin, &operands),
-            (Some(Kind::Complex), _) => self.apply_complex(builtin, &operands),
-            (_, Builtin::Complex) => self.make_complex(&operands),
-            (_, Builtin::Real) => self.apply_real(Builtin::Copy, &operands),
-            (_, Builtin::Imag) => self.apply_real(Builtin::ZerosLike, &operands),
-            (_, Builtin::Angle) => {
+    /// Promotes real operands, and applies what the builtin means. Its result must be real too.
+    pub fn apply_real(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
+        debug_assert!(operands.iter().all(|&operand| self.kind(operand) <= Kind::Float), "{builtin:?} isn't real");
+        match builtin {
+            _ if let Meaning::ConditionFirst(op) = builtin.meaning() => {
+                return self.apply_real(op.builtin(), &[operands[1], operands[2], operands[0]]);
+            }
+            Builtin::Real => return self.apply_real(Builtin::Copy, operands),
+            Builtin::Imag => return self.apply_real(Builtin::ZerosLike, operands),
+            Builtin::Angle => {
                 let zero = self.literal(Weak::Int(0));
-                self.apply_real(Builtin::Atan2, &[zero, operands[0]])
+                return self.apply_real(Builtin::Atan2, &[zero, operands[0]]);
             }
-            (_, Builtin::IsNaT) => {
-                Err(error!(Type, "`isnat` takes dates and durations").with_help("for numbers, write `isnan`"))
+            Builtin::IsNaT => {
+                return Err(error!(Type, "`isnat` takes dates and durations").with_help("for numbers, write `isnan`"));
             }
-            _ => self.apply_real(builtin, &operands),
+            _ => {}
         }
-    }
-
-    fn apply_real(&mut self, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
         if operands.iter().all(|&operand| self.ty(operand).is_weak()) {
             return self.apply_weak(builtin, operands);
         }
@@ -146,7 +118,7 @@ impl Typer {
         }
         let mut promoted = SmallVec::<[_; 3]>::new();
         for (index, &operand) in operands.iter().enumerate() {
-            promoted.push(self.convert(operand, if index < types.len() { dtype } else { DType::Bool })?);
+            promoted.push(self.convert_real(operand, if index < types.len() { dtype } else { DType::Bool })?);
         }
         Ok(match builtin.meaning() {
             Meaning::Op(Op::Power) => self.power(builtin, promoted[0], promoted[1], self.as_literal(operands[1]))?,
@@ -154,7 +126,7 @@ impl Typer {
             Meaning::BySign { signed, .. } if dtype.is_signed() => self.graph.op(signed, &promoted),
             Meaning::BySign { unsigned, .. } => self.graph.op(unsigned, &promoted),
             Meaning::Operand => promoted[0],
-            Meaning::Composed => unreachable!("`apply` spells {builtin:?} out"),
+            Meaning::Composed => unreachable!("`apply_real` spells {builtin:?} out"),
             Meaning::Filled(number) => {
                 // Choosing the constant over the operand keeps the operand's shape.
                 let value = self.graph.constant(Scalar::from_int(dtype, number));
@@ -189,7 +161,7 @@ impl Typer {
                 let number = self.literal(Weak::Int(number));
                 return self.weak_as(number, kind);
             }
-            Meaning::ConditionFirst(_) | Meaning::Composed => unreachable!("`apply` spells {builtin:?} out"),
+            Meaning::ConditionFirst(_) | Meaning::Composed => unreachable!("`apply_real` spells {builtin:?} out"),
         };
         Ok(self.graph.add(Action::Weak(op), operands, Type::Weak(kind)))
     }
@@ -207,7 +179,7 @@ impl Typer {
     fn compare_integers(&mut self, op: Op, sides: [NodeId; 2], dtype: DType) -> Result<NodeId> {
         let promote = |typer: &mut Self, side: NodeId| {
             let widest = if typer.ty(side).dtype().is_signed() { DType::I64 } else { DType::U64 };
-            typer.convert(side, if dtype.is_float() { widest } else { dtype })
+            typer.convert_real(side, if dtype.is_float() { widest } else { dtype })
         };
         // The common type is a float only for two strong values, and neither of those can misfit.
         let (least, greatest) = if dtype.is_float() { (i128::MIN, i128::MAX) } else { dtype.int_range() };
@@ -227,14 +199,14 @@ impl Typer {
         // A value outside the type compares with every element as it does with 0.
         let mut with_zero = sides;
         with_zero[1 - weak] = self.literal(Weak::Int(0));
-        let outside = self.apply(op.builtin(), &with_zero)?;
+        let outside = self.apply_real(op.builtin(), &with_zero)?;
         let bounds = [least, greatest].map(|bound| self.literal(Weak::Int(bound)));
         let mut held = sides;
-        held[weak] = self.apply(Builtin::Clamp, &[sides[weak], bounds[0], bounds[1]])?;
-        let fits = self.apply(Builtin::Equal, &[held[weak], sides[weak]])?;
+        held[weak] = self.apply_real(Builtin::Clamp, &[sides[weak], bounds[0], bounds[1]])?;
+        let fits = self.apply_real(Builtin::Equal, &[held[weak], sides[weak]])?;
         let held = [promote(self, held[0])?, promote(self, held[1])?];
         let inside = self.graph.op(op, &held);
-        self.apply(Builtin::Select, &[inside, outside, fits])
+        self.apply_real(Builtin::Select, &[inside, outside, fits])
     }
 
     fn power(&mut self, builtin: Builtin, base: NodeId, exponent: NodeId, literal: Option<Weak>) -> Result<NodeId> {

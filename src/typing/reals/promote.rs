@@ -5,7 +5,7 @@ use crate::expr::{Builtin, DType, Kind, Typing};
 use crate::graph::Type;
 
 /// The smallest float type that holds every value of `dtype`, or f64 if none does.
-pub(super) fn to_float(dtype: DType) -> DType {
+pub(in crate::typing) fn to_float(dtype: DType) -> DType {
     match dtype.size() {
         _ if dtype.is_float() => dtype,
         1 => DType::F16,
@@ -34,7 +34,7 @@ fn pair(a: DType, b: DType) -> DType {
 }
 
 /// The type that all of `types`, which are numbers, are brought to.
-pub(super) fn common(types: &[Type]) -> DType {
+pub(in crate::typing) fn common(types: &[Type]) -> DType {
     if types.iter().any(|ty| ty.dtype().is_complex()) {
         let part = |ty: &Type| match *ty {
             Type::Strong(dtype) => Type::Strong(dtype.part()),
@@ -50,7 +50,7 @@ pub(super) fn common(types: &[Type]) -> DType {
 }
 
 /// The type that `op` computes in, given its operands other than a condition.
-pub(super) fn operands(op: Builtin, types: &[Type]) -> Result<DType> {
+pub(in crate::typing) fn operands(op: Builtin, types: &[Type]) -> Result<DType> {
     let dtype = common(types);
     let symbol = op.symbol();
     Ok(match op.row().typing {
@@ -83,7 +83,7 @@ pub(super) fn operands(op: Builtin, types: &[Type]) -> Result<DType> {
 }
 
 /// The kind of number that `op` gives. Arithmetic takes bools as integers, as Python does.
-pub(super) fn weak_result(op: Builtin, types: &[Type]) -> Result<Kind> {
+pub(in crate::typing) fn weak_result(op: Builtin, types: &[Type]) -> Result<Kind> {
     let values = &types[..op.promoted()];
     let common = common(values).kind();
     Ok(match op.row().typing {

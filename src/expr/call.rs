@@ -1,0 +1,86 @@
+//! Reads the arguments of a call by their parameters' names, and makes calls that no text spells.
+
+use std::ops::Range;
+
+use super::{Argument, Call, Callee, DType, Parameter, Program, Reduction, Role, Routine};
+
+impl Call {
+    /// The call that has one value for each required parameter that takes values.
+    fn new(callee: Callee) -> Self {
+        let argument = |parameter: &Parameter| {
+            (parameter.is_required() && parameter.role != Role::Combiner).then_some(Argument::Values(1))
+        };
+        Self { callee, arguments: callee.row().parameters.iter().map(argument).collect() }
+    }
+
+    pub fn of_routine(routine: Routine) -> Self {
+        Self::new(Callee::Routine(routine))
+    }
+
+    pub fn of_reduction(reduction: Reduction) -> Self {
+        Self::new(Callee::Reduction(reduction))
+    }
+
+    /// The call with another argument for the parameter `name`, or with none. Only `None` is taken for one that it lacks.
+    #[must_use]
+    pub fn with(mut self, name: &str, argument: impl Into<Option<Argument>>) -> Self {
+        let argument = argument.into();
+        match self.callee.row().parameters.iter().position(|parameter| parameter.name == name) {
+            Some(position) => self.arguments[position] = argument,
+            None => assert!(argument.is_none(), "`{}` has no parameter `{name}`", self.name()),
+        }
+        self
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.callee.row().names[0]
+    }
+
+    /// Each parameter that was given, its argument, and which of the term's operands are its values.
+    pub fn given(&self) -> impl Iterator<Item = (&'static Parameter, &Argument, Range<usize>)> {
+        let mut end = 0;
+        self.callee.row().parameters.iter().zip(&self.arguments).filter_map(move |(parameter, argument)| {
+            let start = end;
+            end += if let Some(Argument::Values(count)) = argument { *count } else { 0 };
+            Some((parameter, argument.as_ref()?, start..end))
+        })
+    }
+
+    fn argument(&self, name: &str) -> Option<&Argument> {
+        self.given().find(|(parameter, ..)| parameter.name == name).map(|(_, argument, _)| argument)
+    }
+
+    /// Picks the values of a parameter out of the term's operands. One that wasn't given has none.
+    pub fn values<'a, T>(&self, name: &str, operands: &'a [T]) -> &'a [T] {
+        self.given().find(|(parameter, ..)| parameter.name == name).map_or(&[], |(.., own)| &operands[own])
+    }
+
+    pub fn value<T: Copy>(&self, name: &str, operands: &[T]) -> Option<T> {
+        self.values(name, operands).first().copied()
+    }
+
+    pub fn integer(&self, name: &str) -> Option<i64> {
+        if let Argument::Integer(value) = self.argument(name)? { Some(*value) } else { None }
+    }
+
+    pub fn word(&self, name: &str) -> Option<&'static str> {
+        if let Argument::Word(word) = self.argument(name)? { Some(word) } else { None }
+    }
+
+    /// `None` is every axis.
+    pub fn axes(&self) -> Option<&[i64]> {
+        if let Argument::Axes(axes) = self.argument("axis")? { Some(axes) } else { None }
+    }
+
+    pub fn keepdims(&self) -> bool {
+        self.argument("keepdims") == Some(&Argument::Flag(true))
+    }
+
+    pub fn dtype(&self) -> Option<DType> {
+        if let Argument::DType(dtype) = self.argument("dtype")? { Some(*dtype) } else { None }
+    }
+
+    pub fn combiner(&self) -> Option<&Program> {
+        if let Argument::Combiner(combiner) = self.argument("combiner")? { Some(combiner) } else { None }
+    }
+}

@@ -1,0 +1,16 @@
+//! The functions that are spelled out in builtins, folds and lookups, on plain values of any kind.
+
+mod composed;
+mod lists;
+mod positions;
+mod reductions;
+mod routines;
+mod steps;
+mod subscripts;
+mod tables;
+
+pub(super) use composed::in_one_dtype;
+pub(super) use reductions::{reduction, selection};
+pub(super) use routines::falses_like;
+pub(super) use steps::plain_step;
+pub(super) use subscripts::diff;

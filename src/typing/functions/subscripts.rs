@@ -1,0 +1,168 @@
+//! Subscripts. A slice of a map is the map of its operands' slices, so only arrays in memory are ever sliced.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::reductions::resolve_axes;
+use crate::error::{Result, error};
+use crate::expr::{Builtin, Kind, Pick, Weak};
+use crate::graph::{Action, Bound, NodeId, ShapeId, Subscript, SubscriptId, Type};
+use crate::limits;
+use crate::typing::reals::Typer;
+use crate::typing::values::{apply, strong};
+
+/// Each slice of a map computes its values afresh. A map with more steps than this is stored instead, and sliced there.
+const MOST_STEPS: usize = 64;
+/// So is one that reads more slices than this, since stencils of stencils would multiply them.
+const MOST_SLICES: usize = 4;
+
+/// The `picks` hold the values of their bounds.
+pub(super) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pick<NodeId>]) -> Result<NodeId> {
+    let array = strong(typer, array)?;
+    let rank = typer.rank(array);
+    let taken = picks.iter().filter(|pick| pick.takes_axis()).count();
+    if taken > rank {
+        let array = typer.graph.quoted(array);
+        return Err(error!(Index, "the subscript takes {taken} axes, but `{array}` is {rank}-d"));
+    }
+    let ellipses = picks.iter().filter(|pick| **pick == Pick::Ellipsis).count();
+    if ellipses > 1 {
+        return Err(error!(Index, "a subscript can have only one `...`"));
+    }
+    let mut whole = Vec::new();
+    for &pick in picks.iter().chain((ellipses == 0).then_some(&Pick::Ellipsis)) {
+        match pick.map(|id| bound(typer, id)) {
+            Pick::Ellipsis => whole.extend(vec![Pick::WHOLE; rank - taken]),
+            Pick::NewAxis => whole.push(Pick::NewAxis),
+            Pick::Index(index) => whole.push(Pick::Index(index?)),
+            Pick::Slice([start, stop, step]) => {
+                whole.push(Pick::Slice([start.transpose()?, stop.transpose()?, step.transpose()?]));
+            }
+        }
+    }
+    picked(typer, array, Subscript { picks: whole, is_transposed: false })
+}
+
+pub(super) fn transpose(typer: &mut Typer, array: NodeId) -> Result<NodeId> {
+    let rank = typer.rank(array);
+    picked(typer, array, Subscript { picks: vec![Pick::WHOLE; rank], is_transposed: rank > 1 })
+}
+
+/// `times` and `axis` must be literals.
+pub(in crate::typing) fn diff(
+    typer: &mut Typer,
+    difference: Builtin,
+    array: NodeId,
+    times: Option<NodeId>,
+    axis: Option<NodeId>,
+) -> Result<NodeId> {
+    let literal = |value: Option<NodeId>, default| match value.map(|value| typer.as_literal(value)) {
+        None => Ok(default),
+        Some(Some(Weak::Int(value))) => Ok(value.clamp(i32::MIN.into(), i32::MAX.into()) as i64),
+        Some(_) => Err(error!(Type, "`n` and `axis` of `diff` must be literal integers")),
+    };
+    let (times, axis) = (literal(times, 1)?, literal(axis, -1)?);
+    if times < 0 {
+        return Err(error!(Value, "`diff` can't be taken {times} times"));
+    }
+    let back = resolve_axes("diff", Some(&[axis]), typer.rank(array), || typer.graph.quoted(array))?.0.ilog2();
+    (0..times).try_fold(array, |array, _| {
+        let neighbours = neighbours(typer, array, back as usize)?;
+        apply(typer, difference, &neighbours)
+    })
+}
+
+/// All but the first element along an axis, which is counted back from the last, and all but the last.
+pub(super) fn neighbours(typer: &mut Typer, array: NodeId, back: usize) -> Result<[NodeId; 2]> {
+    let [one, last] = [1, -1].map(|bound| Some(typer.literal(Weak::Int(bound))));
+    let along = |bounds| [vec![Pick::Ellipsis, Pick::Slice(bounds)], vec![Pick::WHOLE; back]].concat();
+    Ok([subscript(typer, array, &along([one, None, None]))?, subscript(typer, array, &along([None, last, None]))?])
+}
+
+fn bound(typer: &mut Typer, id: NodeId) -> Result<Bound> {
+    let dtype = typer.ty(id).dtype();
+    let (what, help) = match (typer.ty(id), dtype.kind()) {
+        (Type::Weak(_), Kind::Int) => {
+            return Ok(typer
+                .as_literal(id)
+                .map_or_else(|| weak_bound(typer, id), |value| Bound::Literal(value.to_int())));
+        }
+        (_, Kind::Bool) => {
+            ("a bool can't be an index".into(), "use `where(mask, x, …)`, or a reduction's `where=mask`")
+        }
+        (_, Kind::Int) if typer.rank(id) == 0 => {
+            (format!("this bound is a 0-d array of {dtype}"), "pass a plain integer; in Python, `int(i)`")
+        }
+        (_, Kind::Int) => (
+            "an array of indexes must be alone in its subscript".into(),
+            "slice first, as in `table[:, 0][i]`, or flatten the table and write `table[i*columns + j]`",
+        ),
+        _ => (format!("an index must be an integer, not {dtype}"), "use `//`, or cast it"),
+    };
+    Err(error!(Type, "{what}").with_help(help))
+}
+
+fn weak_bound(typer: &mut Typer, id: NodeId) -> Bound {
+    let bounds = &mut typer.graph.bounds;
+    Bound::Weak(*typer.bound_places.entry(id).or_insert_with(|| {
+        bounds.push(id);
+        bounds.len() - 1
+    }))
+}
+
+fn picked(typer: &mut Typer, array: NodeId, subscript: Subscript) -> Result<NodeId> {
+    if !subscript.is_transposed && subscript.picks.iter().all(|&pick| pick == Pick::WHOLE) {
+        return Ok(array);
+    }
+    limits::AXES.check(subscript.sources().len())?;
+    let (of, first_new) = (typer.graph.shape(array), typer.graph.len());
+    let subscript = typer.graph.shapes.subscript(subscript, of, typer.graph.cursor);
+    let mut copies = FxHashMap::default();
+    for step in steps_of_map(typer, array).unwrap_or_default() {
+        let node = typer.graph[step].clone();
+        let part = |operand: &NodeId| match copies.get(operand) {
+            Some(&copy) => copy,
+            None if typer.graph.shape(*operand) == ShapeId::SCALAR => *operand,
+            None => view(typer, *operand, subscript),
+        };
+        let operands: SmallVec<[_; 3]> = node.operands.iter().map(part).collect();
+        copies.insert(step, typer.graph.add(node.action, &operands, node.ty));
+    }
+    let result = copies.get(&array).copied().unwrap_or_else(|| view(typer, array, subscript));
+    typer.inlined += typer.graph.len() - first_new;
+    typer.check_expansion()?;
+    Ok(result)
+}
+
+fn view(typer: &mut Typer, array: NodeId, subscript: SubscriptId) -> NodeId {
+    let mut operands = vec![array];
+    for pick in &typer.graph.shapes.subscripts[subscript].0.picks {
+        pick.map(|bound| {
+            operands.extend(if let Bound::Weak(place) = bound { Some(typer.graph.bounds[place]) } else { None })
+        });
+    }
+    typer.graph.add(Action::View(subscript), &operands, typer.ty(array))
+}
+
+/// The element-wise steps that make a value from arrays in memory, in order. `None` if it is better stored.
+fn steps_of_map(typer: &Typer, value: NodeId) -> Option<Vec<NodeId>> {
+    let (mut steps, mut slices, mut seen, mut stack) = (Vec::new(), 0, FxHashSet::default(), vec![value]);
+    while let Some(id) = stack.pop() {
+        if typer.graph.shape(id) == ShapeId::SCALAR || !seen.insert(id) {
+            continue;
+        }
+        match typer.graph[id].action {
+            Action::Op(_) | Action::Cast => {
+                steps.push(id);
+                stack.extend(&typer.graph[id].operands);
+            }
+            Action::View(_) => slices += 1,
+            _ => {}
+        }
+        if steps.len() > MOST_STEPS || slices > MOST_SLICES {
+            return None;
+        }
+    }
+    steps.sort_unstable();
+    Some(steps)
+}

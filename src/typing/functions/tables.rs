@@ -1,0 +1,186 @@
+//! Lookups in tables: `take`, `isin`, `searchsorted`, and `digitize` and `interp`, which are built on those.
+
+use super::composed::{clip, in_one_dtype, require};
+use super::subscripts::{neighbours, subscript};
+use crate::error::{Result, error};
+use crate::expr::{Builtin, DType, Kind, Op, Pick, Routine, Weak};
+use crate::graph::{Action, Lookup, NodeId, Precondition, Requirement, Type};
+use crate::limits;
+use crate::typing::reals::{Formula, Typer};
+use crate::typing::values::{apply, convert, strong};
+
+/// NumPy's steps for `x` on the line from the point `(y, v)` to `(u, w)`, which it takes from either end.
+static LINE: Formula = Formula::new(&["
+    slope = (w - v) / (u - y)
+    near = slope*(x - y) + v
+    far = slope*(x - u) + w
+    where(x == y, v, where(isnan(near), where(isnan(far) & (v == w), v, far), near))
+"]);
+
+/// `mode` is `clip` or `wrap`. With any other, an index out of range is an error.
+pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option<&str>) -> Result<NodeId> {
+    let array = one_dimensional(typer, array, "a table that is indexed by an array")?;
+    let index = match typer.kind(index) {
+        Kind::Bool => convert(typer, index, DType::U8)?,
+        Kind::Int => strong(typer, index)?,
+        _ => {
+            let dtype = typer.ty(index).dtype();
+            return Err(error!(Type, "an index must be an integer, not {dtype}").with_help("use `//`, or cast it"));
+        }
+    };
+    let (length, dtype) = (length(typer, array)?, typer.ty(index).dtype());
+    let index = match mode {
+        Some("clip") => {
+            let (zero, last) = (typer.literal(Weak::Int(0)), one_less(typer, length)?);
+            clip(typer, index, Some(zero), Some(last))?
+        }
+        Some("wrap") => {
+            let index = convert(typer, index, if dtype.size() < 4 { DType::I32 } else { dtype })?;
+            apply(typer, Builtin::Mod, &[index, length])?
+        }
+        _ => {
+            for op in [Op::Maximum].into_iter().chain(dtype.is_signed().then_some(Op::Minimum)) {
+                typer.check(op, index, Requirement::Within { array, index: typer.graph.shape(index) });
+            }
+            index
+        }
+    };
+    Ok(element(typer, array, index))
+}
+
+pub(super) fn is_in(typer: &mut Typer, x: NodeId, values: NodeId, invert: Option<NodeId>) -> Result<NodeId> {
+    let sides = [strong(typer, x)?, strong(typer, values)?];
+    let [x_type, values_type] = sides.map(|side| typer.ty(side).dtype());
+    let has_u64 = [x_type, values_type].contains(&DType::U64);
+    let mixes_signs = has_u64 && (x_type.is_signed() || values_type.is_signed());
+    let [x, values] = match mixes_signs {
+        // No dtype holds both. Two values are equal if their bits are, and the top one is clear.
+        true => [convert(typer, sides[0], DType::I64)?, convert(typer, sides[1], DType::I64)?],
+        false => keys(typer, Routine::IsIn, sides)?,
+    };
+    let of = typer.graph.shape(values);
+    presuppose(typer, Precondition::AtMost(of, limits::SET));
+    let set = typer.graph.add(Action::Table { of, is_set: true }, &[values], typer.ty(values));
+    let mut found = typer.graph.add(Action::Lookup(Lookup::Member), &[set, x], Type::Strong(DType::Bool));
+    if mixes_signs || x_type.is_time() {
+        let zero = typer.literal(Weak::Int(0));
+        let can_equal = match mixes_signs {
+            true => apply(typer, Builtin::Gte, &[x, zero])?,
+            false => apply(typer, Builtin::Equal, &[sides[0]; 2])?,
+        };
+        found = apply(typer, Builtin::And, &[found, can_equal])?;
+    }
+    invert.map_or(Ok(found), |invert| apply(typer, Builtin::Xor, &[found, invert]))
+}
+
+pub(super) fn search_sorted(typer: &mut Typer, array: NodeId, x: NodeId, is_right: bool) -> Result<NodeId> {
+    let sides = [one_dimensional(typer, array, "a table that is searched")?, strong(typer, x)?];
+    let [mut array, mut x] = keys(typer, Routine::SearchSorted, sides)?;
+    if sides.iter().any(|&side| typer.ty(side).dtype().is_time()) {
+        // NaT is the least integer, and sorts last.
+        let one = typer.literal(Weak::Int(1));
+        (array, x) = (apply(typer, Builtin::Sub, &[array, one])?, apply(typer, Builtin::Sub, &[x, one])?);
+    }
+    let table = table(typer, array);
+    Ok(typer.graph.add(Action::Lookup(Lookup::Search { is_right }), &[table, x], Type::Strong(DType::I64)))
+}
+
+pub(super) fn digitize(typer: &mut Typer, x: NodeId, bins: NodeId, right: Option<NodeId>) -> Result<NodeId> {
+    let includes_right = match right.map(|right| typer.as_literal(right)) {
+        Some(None) => return Err(error!(Type, "`right` must be `True` or `False`")),
+        given => given.flatten().is_some_and(|right| right.to_f64() != 0.0),
+    };
+    let bins = one_dimensional(typer, bins, "`bins`")?;
+    let steps = [steps(typer, Builtin::Lt, bins)?, steps(typer, Builtin::Gt, bins)?];
+    let [falls, rises] = steps.map(|steps| typer.of_everything(Op::Or, steps));
+    let does_both = apply(typer, Builtin::And, &[falls, rises])?;
+    typer.check(Op::Or, does_both, Requirement::Never("the `bins` of `digitize` must rise or fall throughout"));
+
+    let backward = Some(typer.literal(Weak::Int(-1)));
+    let reversed = subscript(typer, bins, &[Pick::Slice([None, None, backward])])?;
+    let rising = apply(typer, Builtin::Where, &[falls, reversed, bins])?;
+    let (below, length) = (search_sorted(typer, rising, x, !includes_right)?, length(typer, bins)?);
+    let above = apply(typer, Builtin::Sub, &[length, below])?;
+    apply(typer, Builtin::Where, &[falls, above, below])
+}
+
+/// `ends` are the values before the first point and after the last.
+pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<NodeId>; 2]) -> Result<NodeId> {
+    let values: Vec<_> = [x, xp, fp].into_iter().chain(ends.into_iter().flatten()).collect();
+    require(typer, Routine::Interp, &values, Kind::Float)?;
+    let (xp, fp) = (one_dimensional(typer, xp, "`xp`")?, one_dimensional(typer, fp, "`fp`")?);
+    presuppose(typer, Precondition::SameLength(typer.graph.shape(xp), typer.graph.shape(fp)));
+    let (x, xp, fp) =
+        (convert(typer, x, DType::F64)?, convert(typer, xp, DType::F64)?, convert(typer, fp, DType::F64)?);
+    let falls = steps(typer, Builtin::Lt, xp)?;
+    typer.check(Op::Or, falls, Requirement::Never("the `xp` of `interp` must not fall"));
+
+    // Outside the points, both neighbours are the nearest one.
+    let (count, length) = (search_sorted(typer, xp, x, true)?, length(typer, xp)?);
+    let last = one_less(typer, length)?;
+    let (before, after) = (one_less(typer, count)?, apply(typer, Builtin::Minimum, &[count, last])?);
+    let [x0, x1, y0, y1] =
+        [(xp, before), (xp, after), (fp, before), (fp, after)].map(|(array, index)| element(typer, array, index));
+    let [mut result] = typer.inline(&LINE, &[x, x0, x1, y0, y1])?;
+    for ((test, edge), end) in [(Builtin::Lt, x0), (Builtin::Gt, x1)].into_iter().zip(ends) {
+        let (is_outside, end) = (apply(typer, test, &[x, edge])?, convert(typer, end.unwrap_or(y0), DType::F64)?);
+        result = apply(typer, Builtin::Where, &[is_outside, end, result])?;
+    }
+    // A single point gives its value even for NaN.
+    let is_nan = apply(typer, Builtin::IsNaN, &[x])?;
+    let stays_nan = apply(typer, Builtin::And, &[is_nan, last])?;
+    apply(typer, Builtin::Where, &[stays_nan, x, result])
+}
+
+fn presuppose(typer: &mut Typer, precondition: Precondition) {
+    typer.graph.preconditions.push((precondition, typer.graph.cursor));
+}
+
+fn one_dimensional(typer: &mut Typer, array: NodeId, what: &str) -> Result<NodeId> {
+    match typer.rank(array) {
+        1 => Ok(array),
+        rank => Err(error!(Shape, "{what} must be 1-d, but `{}` is {rank}-d", typer.graph.quoted(array))
+            .with_help("take one column at a time, as in `table[:, 0][index]`")),
+    }
+}
+
+fn table(typer: &mut Typer, array: NodeId) -> NodeId {
+    let of = typer.graph.shape(array);
+    presuppose(typer, Precondition::AtMost(of, limits::TABLE));
+    typer.graph.add(Action::Table { of, is_set: false }, &[array], typer.ty(array))
+}
+
+/// The element at an index that is in range.
+fn element(typer: &mut Typer, array: NodeId, index: NodeId) -> NodeId {
+    presuppose(typer, Precondition::Filled { table: typer.graph.shape(array), index: typer.graph.shape(index) });
+    let table = table(typer, array);
+    typer.graph.add(Action::Lookup(Lookup::Take), &[table, index], typer.ty(array))
+}
+
+/// Two strong values in one dtype that a loop can look up. Dates and durations give their ticks.
+fn keys(typer: &mut Typer, routine: Routine, sides: [NodeId; 2]) -> Result<[NodeId; 2]> {
+    let sides = in_one_dtype(typer, &sides)?;
+    let dtype = typer.ty(sides[0]).dtype();
+    if dtype.is_complex() {
+        return Err(error!(Type, "`{}` doesn't take {dtype}", routine.name()));
+    }
+    let key = dtype.as_key();
+    Ok([convert(typer, sides[0], key)?, convert(typer, sides[1], key)?])
+}
+
+/// How each element of a 1-d array compares with the one before it.
+fn steps(typer: &mut Typer, test: Builtin, array: NodeId) -> Result<NodeId> {
+    let neighbours = neighbours(typer, array, 0)?;
+    apply(typer, test, &neighbours)
+}
+
+fn length(typer: &mut Typer, array: NodeId) -> Result<NodeId> {
+    typer.count(typer.everything(array))
+}
+
+/// `count - 1`, but never below 0.
+fn one_less(typer: &mut Typer, count: NodeId) -> Result<NodeId> {
+    let [zero, one] = [0, 1].map(|number| typer.literal(Weak::Int(number)));
+    let less = apply(typer, Builtin::Sub, &[count, one])?;
+    apply(typer, Builtin::Maximum, &[less, zero])
+}

@@ -1,0 +1,13 @@
+//! The lowest layer: the typer's state, and all that it does with bools, integers and floats.
+//!
+//! These are the only methods of [`Typer`]. Every later layer is functions over one, so its imports show what it uses.
+
+mod folds;
+mod formula;
+pub(super) mod promote;
+mod typer;
+
+pub(super) use folds::{Selection, identity};
+pub(super) use formula::Formula;
+pub(super) use typer::Typer;
+pub(crate) use typer::defined_power;
