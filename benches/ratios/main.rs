@@ -166,7 +166,8 @@ fn sharing() {
     }
 }
 
-/// What the op table's costs are taken from. The unit is a step of a polynomial, at 256 bits and within the L1 cache.
+/// What the op table's costs are taken from. The unit is an instruction, at 256 bits and within the L1 cache. A step of a
+/// polynomial waits for the last one, and so takes the time of two.
 fn costs() {
     const ELEMENTS: usize = 2048;
     const STEPS: usize = 64;
@@ -183,7 +184,11 @@ fn costs() {
             race([&text, &polynomial, "-a"].map(|text| runner(&text.parse().unwrap(), inputs.to_vec(), options)));
         let [own, of_polynomial] = [times[0], times[1]].map(|time| time - times[2]);
         let moves = 1 + function.required as u64;
-        println!("| `{text}` | {} | {:.0} |", footprint.code - moves, 1.0 + own / of_polynomial * STEPS as f64);
+        println!(
+            "| `{text}` | {} | {:.0} |",
+            footprint.code.saturating_sub(moves),
+            1.0 + own / of_polynomial * (2 * STEPS) as f64
+        );
     }
 }
 

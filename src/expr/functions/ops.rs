@@ -150,7 +150,7 @@ ops! {
     /// Quotient in the operands' type. Integers round toward zero, and a zero divisor gives 0.
     Divide(2) ["Divide"] Number code "DIVIDE" ulps 0 cost 6, Masked(1, Integers);
     /// Quotient, rounded down. A zero integer divisor gives 0.
-    FloorDivide(2) ["floor_divide"] Number code "FLOOR_DIVIDE" ulps 0 cost 30, Masked(1, Any);
+    FloorDivide(2) ["floor_divide"] Number code "FLOOR_DIVIDE" ulps 0 cost 38, Masked(1, Any);
     /// Remainder with the divisor's sign. A zero integer divisor gives 0.
     Mod(2) ["mod", "remainder"] Number code "MODULO" ulps 0 cost 25, Masked(1, Any);
     /// Remainder with the dividend's sign. A zero integer divisor gives 0.
@@ -166,9 +166,9 @@ ops! {
     /// Magnitude, as a float.
     Fabs(1) ["fabs"] Float means Meaning::Op(Op::Abs), Strict;
     /// -1, 0 or 1; NaN for NaN.
-    Sign(1) ["sign"] NoBool code "SIGN" ulps 0 cost 5, Masked(1, Complex);
+    Sign(1) ["sign"] NoBool code "SIGN" ulps 0 cost 3, Masked(1, Complex);
     /// -1, 0 or 1; 0 for NaN.
-    Signum(1) ["Signum"] NoBool code "SIGNUM" ulps 0 cost 4, Strict;
+    Signum(1) ["Signum"] NoBool code "SIGNUM" ulps 0 cost 3, Strict;
     /// `x*x`.
     Square(1) ["square", "Square"] Number code "SQUARE" ulps 0 cost 1, Strict;
     /// `1/x` in the operand's type. An integer 0 gives 0.
@@ -176,9 +176,9 @@ ops! {
     /// Square root.
     Sqrt(1) ["sqrt", "Sqrt"] Float code "SQRT" ulps 0 cost 10, Masked(1, Complex);
     /// `1/sqrt(x)`.
-    Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 16, Masked(1, Any);
+    Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 19, Masked(1, Any);
     /// Cube root.
-    Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 35, Masked(1, Any);
+    Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 25, Masked(1, Any);
     /// Power. Integers wrap, and a negative integer exponent truncates toward zero.
     Power(2) ["power", "pow"] Number code "POWER" ulps 2 cost 70, Masked(1, UnlessSquared);
     /// `Power` with a run-time scalar exponent, for which 1, 2, -1 and 0.5 are exact ops.
@@ -186,7 +186,7 @@ ops! {
     /// As `power`, but a constant exponent of -0.5 means `rsqrt`.
     Pow(2) ["Pow"] Number means Meaning::Op(Op::Power), Masked(1, UnlessSquared);
     /// `sqrt(a*a + b*b)`, without overflow on the way.
-    Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 16, Masked(1, Any);
+    Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 12, Masked(1, Any);
     /// Rounds down.
     Floor(1) ["floor", "Floor"] Any code "FLOOR" ulps 0 cost 1, Strict;
     /// Rounds up.
@@ -196,7 +196,7 @@ ops! {
     /// Rounds to the nearest whole float, ties to even.
     NearbyInt(1) ["rint", "NearbyInt"] Float code "NEARBY_INT" ulps 0 cost 1, Strict;
     /// Rounds to nearest, ties away from zero.
-    Round(1) ["Round"] Any code "ROUND" ulps 0 cost 4, Strict;
+    Round(1) ["Round"] Any code "ROUND" ulps 0 cost 2, Strict;
     /// `e` to the power of `x`.
     Exp(1) ["exp", "Exp"] Float code "EXPONENT" ulps 1 cost 18, Masked(1, Any);
     /// 2 to the power of `x`.
@@ -218,15 +218,15 @@ ops! {
     /// Cosine.
     Cos(1) ["cos", "Cos"] Float code "COS" ulps 2 cost 28, Masked(1, Any);
     /// Tangent.
-    Tan(1) ["tan", "Tan"] Float code "TAN" ulps 2 cost 38, Masked(1, Any);
+    Tan(1) ["tan", "Tan"] Float code "TAN" ulps 2 cost 45, Masked(1, Any);
     /// Inverse sine.
-    Asin(1) ["arcsin", "asin", "Asin"] Float code "ASIN" ulps 2 cost 30, Masked(0, Any);
+    Asin(1) ["arcsin", "asin", "Asin"] Float code "ASIN" ulps 2 cost 21, Masked(0, Any);
     /// Inverse cosine.
-    Acos(1) ["arccos", "acos"] Float code "ACOS" ulps 2 cost 32, Masked(0, Any);
+    Acos(1) ["arccos", "acos"] Float code "ACOS" ulps 2 cost 23, Masked(0, Any);
     /// Inverse tangent.
     Atan(1) ["arctan", "atan"] Float code "ATAN" ulps 2 cost 30, Masked(1, Any);
     /// The angle of the point `(b, a)`.
-    Atan2(2) ["arctan2", "atan2", "Atan2"] Float code "ATAN2" ulps 2 cost 38, Masked(1, Any);
+    Atan2(2) ["arctan2", "atan2", "Atan2"] Float code "ATAN2" ulps 2 cost 31, Masked(1, Any);
     /// Hyperbolic sine.
     Sinh(1) ["sinh"] Float code "SINH" ulps 2 cost 30, Masked(1, Any);
     /// Hyperbolic cosine.
@@ -234,19 +234,19 @@ ops! {
     /// Hyperbolic tangent.
     Tanh(1) ["tanh", "Tanh"] Float code "TANH" ulps 2 cost 32, Masked(1, Any);
     /// Inverse hyperbolic sine.
-    Asinh(1) ["arcsinh", "asinh"] Float code "ASINH" ulps 2 cost 55, Masked(1, Any);
+    Asinh(1) ["arcsinh", "asinh"] Float code "ASINH" ulps 2 cost 49, Masked(1, Any);
     /// Inverse hyperbolic cosine.
-    Acosh(1) ["arccosh", "acosh"] Float code "ACOSH" ulps 2 cost 58, Masked(2, Any);
+    Acosh(1) ["arccosh", "acosh"] Float code "ACOSH" ulps 2 cost 45, Masked(2, Any);
     /// Inverse hyperbolic tangent.
-    Atanh(1) ["arctanh", "atanh"] Float code "ATANH" ulps 2 cost 48, Masked(0, Any);
+    Atanh(1) ["arctanh", "atanh"] Float code "ATANH" ulps 2 cost 29, Masked(0, Any);
     /// The error function.
     Erf(1) ["erf", "Erf"] Float code "ERF" ulps 2 cost 42, Masked(1, Any);
     /// `1 - erf(x)`, accurate for large `x`.
-    Erfc(1) ["erfc"] Float code "ERFC" ulps 4 cost 58, Masked(1, Any);
+    Erfc(1) ["erfc"] Float code "ERFC" ulps 4 cost 77, Masked(1, Any);
     /// `1/(1 + exp(-x))`.
     Sigmoid(1) ["sigmoid", "Sigmoid"] Float code "SIGMOID" ulps 4 cost 26, Masked(1, Any);
     /// `x/2 * (1 + erf(x/sqrt(2)))`.
-    Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 48, Masked(1, Any);
+    Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 57, Masked(1, Any);
     /// `x` if it is positive, else 0, also for NaN.
     Relu(1) ["relu", "Relu"] Any code "RELU" ulps 0 cost 1, Strict;
     /// Degrees to radians.
@@ -276,7 +276,7 @@ ops! {
     /// The next float after `a` in the direction of `b`.
     Nextafter(2) ["nextafter"] Float code "NEXT_AFTER" ulps 0 cost 14, Strict;
     /// `a` times 2 to the power of `trunc(b)`, rounded once.
-    Scale(2) ["scalbn"] Float code "SCALE" ulps 0 cost 16, Strict;
+    Scale(2) ["scalbn"] Float code "SCALE" ulps 0 cost 19, Strict;
     /// `nan_to_num` without its options.
     NanToNum(1) [] Any code "NAN_TO_NUM" ulps 0 cost 4, Strict;
     /// `a == b`.
