@@ -1,6 +1,6 @@
 //! One call on plain arrays and numbers.
 
-use mapfuse::{DType, Dispatcher, Input, OutputLayout, Prepared, ViewMut};
+use mapfuse::{DType, Dispatcher, Input, OutputLayout, Prepared, Run, ViewMut};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyTuple};
 use smallvec::SmallVec;
@@ -112,7 +112,9 @@ pub fn run_into(
     outputs: &mut [ViewMut<'_>],
     casting: Option<&str>,
 ) -> Result<(), Failure> {
-    let prepared = dispatcher.prepare(inputs, outputs)?;
+    let Some(prepared) = dispatcher.run_or_prepare(inputs, outputs, &Run::default(), detached::is_brief)? else {
+        return Ok(());
+    };
     for (result, output) in prepared.outputs().zip(outputs.iter()) {
         if let Some(casting) = casting.filter(|_| result.dtype != output.dtype()) {
             check_cast(py, result.dtype, output.dtype(), casting)?;

@@ -28,6 +28,12 @@ struct Views<'a, 'i, 'o>(&'a [Input<'i>], &'a mut [ViewMut<'o>]);
 // no such object.
 unsafe impl Send for Views<'_, '_, '_> {}
 
+/// Whether a call may hold the interpreter's lock throughout.
+#[inline]
+pub fn is_brief(Footprint { elements, operations, code, .. }: Footprint) -> bool {
+    elements <= MOST_ELEMENTS && operations <= MOST_OPERATIONS && code <= MOST_CODE
+}
+
 /// If the run `is_interruptible`, an exception from a signal's handler ends it, and leaves the outputs half written.
 #[inline]
 pub fn run(
@@ -37,8 +43,7 @@ pub fn run(
     outputs: &mut [ViewMut<'_>],
     is_interruptible: bool,
 ) -> Result<(), Failure> {
-    let Footprint { elements, operations, code, .. } = prepared.footprint();
-    if elements <= MOST_ELEMENTS && operations <= MOST_OPERATIONS && code <= MOST_CODE {
+    if is_brief(prepared.footprint()) {
         return Ok(prepared.run(inputs, outputs)?);
     }
     let views = Views(inputs, outputs);

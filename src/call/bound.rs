@@ -60,6 +60,14 @@ impl<'a> BoundCall<'a> {
         }
     }
 
+    #[inline]
+    pub fn footprint(self) -> Footprint {
+        match self.call {
+            Borrowed::Flat(compiled, shape) => Footprint::of_flat(compiled, shape),
+            Borrowed::Staged(call) => call.footprint,
+        }
+    }
+
     /// The call to keep, or `None` if a plain integer doesn't fit where the plan assumes so.
     #[inline]
     pub fn unbound(self) -> Option<Call> {

@@ -5,7 +5,7 @@ use std::fmt;
 use super::cache::ProgramCache;
 use super::{Prepared, Selector};
 use crate::array::ViewMut;
-use crate::call::Input;
+use crate::call::{Arguments, Footprint, Input};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::options::Options;
@@ -110,6 +110,20 @@ impl Dispatcher {
     #[inline]
     pub fn run_with(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>], run: &Run<'_>) -> Result<()> {
         self.0.run(inputs, outputs, run)
+    }
+
+    /// Runs a call that casts no result and `is_brief`, and prepares any other. A brief call would notice what it takes to
+    /// keep a [`Prepared`] and to check the arguments against it. It isn't stable.
+    #[doc(hidden)]
+    #[inline]
+    pub fn run_or_prepare(
+        &self,
+        inputs: &[Input<'_>],
+        outputs: &mut [ViewMut<'_>],
+        run: &Run<'_>,
+        is_brief: impl Fn(Footprint) -> bool,
+    ) -> Result<Option<Prepared>> {
+        self.0.run_if(Arguments { inputs, outputs }, run, is_brief)
     }
 }
 

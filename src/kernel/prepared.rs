@@ -95,6 +95,26 @@ impl Selector {
         Ok(Prepared { selector: self.clone(), call })
     }
 
+    /// Runs the call at once if `is_brief` says so of its footprint and it casts no result, and else gives it back.
+    #[inline]
+    pub(super) fn run_if(
+        &self,
+        arguments: Arguments<'_>,
+        run: &Run<'_>,
+        is_brief: impl Fn(Footprint) -> bool,
+    ) -> Result<Option<Prepared>> {
+        let mut left = None;
+        self.guarded(run, |control| {
+            self.with_call(arguments, |bound| {
+                if bound.compiled().specialisation.casts.is_empty() && is_brief(bound.footprint()) {
+                    return bound.run(control);
+                }
+                Ok(bound.unbound().map(|call| left = Some(Prepared { selector: self.clone(), call })))
+            })
+        })?;
+        Ok(left)
+    }
+
     pub(super) fn run(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], run: &Run<'_>) -> Result<()> {
         self.guarded(run, |control| self.with_call(Arguments { inputs, outputs }, |bound| bound.run(control)))
     }

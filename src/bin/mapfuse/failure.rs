@@ -94,7 +94,7 @@ impl From<io::Error> for Failure {
     }
 }
 
-/// Output for a command whose status is its known. It goes on to the end even if no one reads.
+/// Output for a command whose status is its answer. It goes on to the end even if no one reads.
 pub struct EvenIfUnread<'a>(pub &'a mut dyn Write);
 
 impl Write for EvenIfUnread<'_> {
