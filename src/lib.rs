@@ -44,7 +44,7 @@
 //! what the compiler does with a program, and [`Kernel::verify`] compares a kernel with the reference evaluator.
 //!
 //! A [`Dispatcher`] takes inputs of any types. Either gives a [`Prepared`] call, which tells its outputs and its
-//! [`Footprint`] before it runs. A [`Run`] chooses the threads, and can watch or cancel.
+//! [`Footprint`] before it runs. A [`Run`] chooses the threads, can watch or cancel, and collects [`Warnings`].
 //!
 //! # Errors
 //!
@@ -86,6 +86,7 @@ mod shape;
 mod simplify;
 mod tables;
 mod typing;
+mod warning;
 
 pub use array::{Array, View, ViewMut};
 pub use call::{Footprint, Input, OutputLayout};
@@ -98,6 +99,7 @@ pub use graph::{InputType, Signature};
 pub use kernel::{Dispatcher, Kernel, Prepared, map, map_in_place, map_into, map_to_vec};
 pub use options::{Fusion, Options};
 pub use runtime::{Progress, Run, num_threads, set_num_threads};
+pub use warning::{Warning, Warnings};
 
 /// Runs the manual's examples in Rust.
 #[cfg(all(doctest, feature = "arrow"))]

@@ -8,7 +8,7 @@ use crate::graph::{Graph, NodeId, Specialisation, verify_graph};
 use crate::options::Options;
 use crate::process::DefaultFloatMode;
 use crate::simplify::simplify;
-use crate::typing::type_program;
+use crate::typing::{check_before_writing, type_program};
 
 /// All that is settled about a program before any code is made.
 #[derive(Debug)]
@@ -35,8 +35,13 @@ pub(crate) fn plan(program: &Program, specialisation: &Specialisation, options: 
 
     // Rewrite it, and decide whether to fuse.
     let rules = simplify(&mut graph, options);
+    let decision = Decision::new(&graph, options.fusion);
+
+    // Look for errors first, if the outputs must then stay untouched.
+    if !specialisation.assumptions.outputs_are_new {
+        check_before_writing(&mut graph)?;
+    }
     let live = graph.live();
-    let decision = Decision::new(&graph, &live, options.fusion);
 
     // Decide what to keep out of the loops.
     let hoisted = if decision.fused { fusion::hoisted(&graph, &live) } else { Vec::new() };
@@ -50,6 +55,7 @@ pub(crate) fn plan(program: &Program, specialisation: &Specialisation, options: 
         verify_graph(&graph)?;
         verify_stages(&graph, &split)?;
     }
-    let hoisted = hoisted.into_iter().map(|(id, _)| id).collect();
+    let values = graph.live_values();
+    let hoisted = hoisted.into_iter().map(|(id, _)| id).filter(|id| values.binary_search(id).is_ok()).collect();
     Ok(Plan { graph, typed, rules, decision, hoisted, weak, split })
 }

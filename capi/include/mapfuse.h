@@ -37,6 +37,12 @@
 // A flag: run op by op, on shared kernels. The results are the same.
 #define MAPFUSE_NO_FUSION 2
 
+// A warning: an integer was divided by zero, which gave 0.
+#define MAPFUSE_WARNING_DIVISION_BY_ZERO 1
+
+// A warning: NaN or NaT became an integer, which gave 0.
+#define MAPFUSE_WARNING_INVALID_VALUE 2
+
 // A switch that ends runs. The caller owns it, and frees it with `mapfuse_cancel_free`.
 typedef struct MapfuseCancel MapfuseCancel;
 
@@ -315,6 +321,10 @@ MapfuseStatus mapfuse_run(const struct MapfuseProgram *program,
                           size_t output_count,
                           const struct MapfuseCancel *cancel,
                           struct MapfuseError **error);
+
+// The MAPFUSE_WARNING flags of this thread's last run, joined with `|`. They say that some result holds a 0 which is
+// made up. After a run that failed there are none.
+uint32_t mapfuse_warnings(void);
 
 // A new switch, which any number of runs may share.
 struct MapfuseCancel *mapfuse_cancel_new(void);

@@ -1,11 +1,22 @@
 //! Runs a program, and cancels runs.
 
-use mapfuse::{Footprint, Progress, Run};
+use std::cell::Cell;
+
+use mapfuse::{Footprint, Progress, Run, Warning, Warnings};
 
 use crate::arrays::MapfuseArray;
 use crate::errors::{MAPFUSE_ERROR_LIMIT, MapfuseError, MapfuseStatus, Outcome, guarded};
 use crate::pointers::{is_null, structs};
 use crate::program::{MapfuseProgram, read_inputs};
+
+/// A warning: an integer was divided by zero, which gave 0.
+pub const MAPFUSE_WARNING_DIVISION_BY_ZERO: u32 = 1;
+/// A warning: NaN or NaT became an integer, which gave 0.
+pub const MAPFUSE_WARNING_INVALID_VALUE: u32 = 2;
+
+thread_local! {
+    static LAST_WARNINGS: Cell<u32> = const { Cell::new(0) };
+}
 
 /// A switch that ends runs. The caller owns it, and frees it with `mapfuse_cancel_free`.
 pub struct MapfuseCancel(Progress);
@@ -24,14 +35,16 @@ pub unsafe extern "C" fn mapfuse_run(
     cancel: Option<&MapfuseCancel>,
     error: *mut *mut MapfuseError,
 ) -> MapfuseStatus {
+    let warnings = Warnings::default();
     // SAFETY: each pointer is null, or what the header says.
-    unsafe {
+    let status = unsafe {
         guarded(error, || {
             let (program, inputs) =
                 (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, true)?);
             let outputs = structs(outputs, output_count, "outputs")?.into_iter().map(|array| array.output());
             let mut outputs = outputs.collect::<Outcome<Vec<_>>>()?;
             let run = cancel.map_or_else(Run::default, |MapfuseCancel(progress)| Run::default().progress(progress));
+            let run = run.warnings(&warnings);
             let Some(bounds) = program.bounds else {
                 return Ok(program.dispatcher.run_with(&inputs, &mut outputs, &run)?);
             };
@@ -39,7 +52,20 @@ pub unsafe extern "C" fn mapfuse_run(
             check_bounds(prepared.footprint(), bounds)?;
             Ok(prepared.run_with(&inputs, &mut outputs, &run)?)
         })
-    }
+    };
+    let flag = |warning| match warning {
+        Warning::DivisionByZero => MAPFUSE_WARNING_DIVISION_BY_ZERO,
+        _ => MAPFUSE_WARNING_INVALID_VALUE,
+    };
+    LAST_WARNINGS.set(warnings.iter().map(flag).fold(0, |flags, flag| flags | flag));
+    status
+}
+
+/// The MAPFUSE_WARNING flags of this thread's last run, joined with `|`. They say that some result holds a 0 which is
+/// made up. After a run that failed there are none.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapfuse_warnings() -> u32 {
+    LAST_WARNINGS.get()
 }
 
 fn check_bounds(footprint: Footprint, [operations, bytes]: [u64; 2]) -> Outcome {

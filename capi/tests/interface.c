@@ -68,6 +68,19 @@ static void compiling(void) {
     GIVES(2, "in `functions`", mapfuse_compile("x", &options, &program, &error));
 }
 
+static void warnings(void) {
+    int32_t n[] = {1, 0, 3}, out[3];
+    MapfuseArray input = array(MAPFUSE_I32, n, 1, &THREE), output = array(MAPFUSE_I32, out, 1, &THREE);
+    GIVES(0, "", run("6 // n", input, output));
+    CHECK(mapfuse_warnings() == 1 && out[1] == 0);
+    GIVES(0, "", run("i32(n / n) % n", input, output));
+    CHECK(mapfuse_warnings() == 3);
+    GIVES(0, "", run("where(n, 6 // n, -1)", input, output));
+    CHECK(mapfuse_warnings() == 0);
+    GIVES(5, "negative power", run("2 ** -n", input, output));
+    CHECK(out[0] == 6 && out[1] == -1);
+}
+
 static void structs_of_a_later_version(void) {
     int32_t a[] = {1, 2, 3}, out[3];
     int64_t ten = 10;
@@ -191,6 +204,7 @@ static void bounds_and_cancelling(void) {
 
 int main(void) {
     compiling();
+    warnings();
     structs_of_a_later_version();
     describing();
     bad_arrays();

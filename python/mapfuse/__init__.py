@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 # The native half calls these. A child of `fork` would wait for ever on an import that another thread had begun.
-from . import _containers, _foreign, _pickling  # noqa: F401
+from . import _containers, _foreign, _pickling, _warnings  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
 from ._keywords import variables_among

@@ -53,7 +53,8 @@ class ArrowColumn:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 _Imported = tuple[list[tuple[str, str]], list[tuple[list[tuple[int, int, int, list[int]]], object]]]
-_Steps = tuple[list[tuple[str, list[Program], Program, str, list[int], list[int] | None, bool]], Program, list[Program]]
+_Step = tuple[str, list[Program], Program, str, list[int], list[int] | None, bool]
+_Steps = tuple[list[_Step], Program, list[Program], list[str]]
 
 def read_arrow_array(schema: object, array: object) -> _Imported: ...
 def read_arrow_stream(stream: object) -> _Imported: ...

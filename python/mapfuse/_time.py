@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._core import Program
-from ._errors import DTypeError
+from ._errors import DTypeError, Error
 from ._loaded import is_instance, type_name
 
 
@@ -23,12 +23,22 @@ def as_numpy(name: str, value: Any) -> Any:
     if isinstance(value, datetime.date):
         return np.datetime64(value)
     if isinstance(value, datetime.timedelta):
-        return np.timedelta64(value)
+        return _exact_duration(name, value)
     if zone_of(value) is not None:
         return sys.modules["pandas"].DatetimeIndex(value, copy=False).tz_convert(None).to_numpy()
     if _has_foreign_zone(value):
         raise DTypeError(f"`{name}` is a {type_name(value)} whose time zone would be lost; call `mapfuse.apply`")
     return value
+
+
+def _exact_duration(name: str, duration: datetime.timedelta) -> np.timedelta64:
+    """In microseconds, or if 64 bits don't hold those, in a coarser unit that loses nothing."""
+    microseconds = duration // datetime.timedelta(microseconds=1)
+    if abs(microseconds) < 2**63:
+        return np.timedelta64(microseconds, "us")
+    if microseconds % 1000 == 0:
+        return np.timedelta64(microseconds // 1000, "ms")
+    raise Error(f"`{name}` overflows: {duration} is beyond what timedelta64[us] holds; round it to milliseconds")
 
 
 def output_zones(program: Program, given: dict[str, Any], plain: dict[str, Any]) -> list[Any]:

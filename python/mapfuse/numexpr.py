@@ -23,6 +23,7 @@ from ._core import Program, __version__
 from ._errors import Error
 from ._keywords import variables_among
 from ._typing import Casting, Namespace, Order
+from ._units import refuse_unit
 
 __all__ = [
     "MAX_THREADS",
@@ -140,8 +141,17 @@ def _program(text: str, keywords: dict[str, Any]) -> Program:
 
 
 def _arrays(program: Program, namespaces: tuple[Namespace, Namespace]) -> dict[str, NDArray[Any]]:
-    # As in numexpr, this takes a masked array's data, and makes a Python number a 64-bit one.
-    return {name: np.asarray(value) for name, value in program._look_up(*namespaces).items()}
+    values = program._look_up(*namespaces).items()
+    return {name: value if type(value) is np.ndarray else _array(name, value) for name, value in values}
+
+
+def _array(name: str, value: Any) -> NDArray[Any]:
+    """As in numexpr, a Python number becomes a 64-bit one. What numexpr would drop in silence is refused."""
+    refuse_unit(name, value)
+    array = np.asanyarray(value)
+    if np.any(getattr(array, "mask", False)):
+        raise Error(f"`{name}` has masked elements, which numexpr takes for values; call `mapfuse.evaluate`")
+    return np.asarray(array)
 
 
 def evaluate(

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::arrays::{self, Array};
 use crate::detached;
-use crate::errors::{Failure, raise};
+use crate::errors::{Failure, raise, with_warnings};
 use crate::parsed::Variable;
 
 pub type Values<'a, 'py> = SmallVec<[(&'a Variable, Bound<'py, PyAny>); 8]>;
@@ -92,7 +92,9 @@ pub fn run<'py>(
         views.push(arrays::view_mut(result)?);
     }
     match &prepared {
-        Some(prepared) => detached::run(py, prepared, inputs, &mut views, true)?,
+        Some(prepared) => {
+            with_warnings(py, |warnings| detached::run(py, prepared, inputs, &mut views, true, warnings))?
+        }
         None => run_into(py, dispatcher, inputs, &mut views, Some(conventions.casting))?,
     }
     drop(views);
@@ -112,16 +114,19 @@ pub fn run_into(
     outputs: &mut [ViewMut<'_>],
     casting: Option<&str>,
 ) -> Result<(), Failure> {
-    let Some(prepared) = dispatcher.run_or_prepare(inputs, outputs, &Run::default(), detached::is_brief)? else {
-        return Ok(());
-    };
-    for (result, output) in prepared.outputs().zip(outputs.iter()) {
-        if let Some(casting) = casting.filter(|_| result.dtype != output.dtype()) {
-            check_cast(py, result.dtype, output.dtype(), casting)?;
+    with_warnings(py, |warnings| {
+        let run = Run::default().warnings(warnings);
+        let Some(prepared) = dispatcher.run_or_prepare(inputs, outputs, &run, detached::is_brief)? else {
+            return Ok(());
+        };
+        for (result, output) in prepared.outputs().zip(outputs.iter()) {
+            if let Some(casting) = casting.filter(|_| result.dtype != output.dtype()) {
+                check_cast(py, result.dtype, output.dtype(), casting)?;
+            }
         }
-    }
-    // The caller's own arrays are never left half updated.
-    detached::run(py, &prepared, inputs, outputs, casting.is_none())
+        // The caller's own arrays are never left half updated.
+        detached::run(py, &prepared, inputs, outputs, casting.is_none(), warnings)
+    })
 }
 
 fn check_cast(py: Python<'_>, from: DType, to: DType, casting: &str) -> PyResult<()> {

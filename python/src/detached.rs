@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use mapfuse::{Footprint, Input, Prepared, Run, ViewMut};
+use mapfuse::{Footprint, Input, Prepared, Run, ViewMut, Warnings};
 use pyo3::prelude::*;
 
 use crate::errors::Failure;
@@ -42,16 +42,17 @@ pub fn run(
     inputs: &[Input<'_>],
     outputs: &mut [ViewMut<'_>],
     is_interruptible: bool,
+    warnings: &Warnings,
 ) -> Result<(), Failure> {
     if is_brief(prepared.footprint()) {
-        return Ok(prepared.run(inputs, outputs)?);
+        return Ok(prepared.run_with(inputs, outputs, &Run::default().warnings(warnings))?);
     }
     let views = Views(inputs, outputs);
     py.detach(move || {
         let Views(inputs, outputs) = { views };
         let signals = Signals::default();
         let should_stop = || is_interruptible && signals.have_raised();
-        let outcome = prepared.run_with(inputs, outputs, &Run::default().until(&should_stop));
+        let outcome = prepared.run_with(inputs, outputs, &Run::default().until(&should_stop).warnings(warnings));
         signals.raised.take().map_or(Ok(outcome), Err)?.map_err(Failure::from)
     })
 }

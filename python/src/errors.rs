@@ -1,12 +1,26 @@
 //! The library's errors as the exceptions of `mapfuse._errors`.
 
-use mapfuse::ErrorKind;
+use mapfuse::{ErrorKind, Warning, Warnings};
 use pyo3::prelude::*;
 
 #[cold]
 pub fn raise(class: &str, message: String) -> PyErr {
     Python::attach(|py| py.import("mapfuse._errors")?.getattr(class)?.call1((message,)).map(PyErr::from_value))
         .unwrap_or_else(|failure| failure)
+}
+
+/// Does a `run`, and then reports its warnings as NumPy would.
+#[inline]
+pub fn with_warnings(py: Python<'_>, run: impl FnOnce(&Warnings) -> Result<(), Failure>) -> Result<(), Failure> {
+    let warnings = Warnings::default();
+    run(&warnings)?;
+    Ok(warnings.iter().try_for_each(|warning| report(py, warning))?)
+}
+
+#[cold]
+fn report(py: Python<'_>, warning: Warning) -> PyResult<()> {
+    let kind = if warning == Warning::DivisionByZero { "divide" } else { "invalid" };
+    py.import("mapfuse._warnings")?.call_method1("report", (kind, warning.to_string())).map(drop)
 }
 
 /// Either kind of failure, so that `?` takes both until the program's text is at hand.

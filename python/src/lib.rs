@@ -22,13 +22,15 @@ fn set_num_threads(nthreads: i64) -> PyResult<usize> {
     }
 }
 
-/// The most threads that a call uses. It starts as `MAPFUSE_NUM_THREADS`, or the count of usable CPUs.
+/// The most threads that a call uses. It starts as `MAPFUSE_NUM_THREADS`, or the count of usable CPUs, up to
+/// `OMP_NUM_THREADS`.
 #[pyfunction]
 fn get_num_threads() -> usize {
     mapfuse::num_threads()
 }
 
-#[pymodule]
+// The cache of programs relies on the interpreter's lock.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     arrays::prepare(module.py())?;
     program::out_keyword(module.py());

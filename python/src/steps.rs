@@ -13,8 +13,8 @@ use crate::program::Program;
 /// The fields of `mapfuse._dask.Step`.
 type Fields = (String, Vec<Program>, Program, &'static str, Vec<usize>, Option<Vec<i64>>, bool);
 
-/// The steps, the map that ends the program, and that map for each output alone.
-type Described = (Vec<Fields>, Program, Vec<Program>);
+/// The steps, the map that ends the program, that map for each output alone, and the errors that its last outputs tell of.
+type Described = (Vec<Fields>, Program, Vec<Program>, Vec<String>);
 
 /// Splits the program.
 #[pyfunction]
@@ -49,6 +49,6 @@ fn described(py: Python<'_>, whole: &Program, split: Steps) -> Result<Described,
         Ok((name, operands, part(&call)?, kind, tables, axes, keepdims))
     };
     let alone = split.outputs().iter().map(part).collect::<Result<_, _>>()?;
-    let rest = part(&split.rest)?;
-    Ok((split.steps.into_iter().map(fields).collect::<Result<_, Failure>>()?, rest, alone))
+    let (rest, errors) = (part(&split.rest)?, split.errors.iter().map(ToString::to_string).collect());
+    Ok((split.steps.into_iter().map(fields).collect::<Result<_, Failure>>()?, rest, alone, errors))
 }

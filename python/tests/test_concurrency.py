@@ -22,7 +22,7 @@ def test_eight_threads_share_one_kernel():
             assert_array_equal(result, x * k + 1)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
 def test_children_work_after_the_pool_has_run(method):
     program, values = mapfuse.compile("sum(sin(x))", threads=2), {"x": np.arange(1_000_000.0)}
@@ -73,6 +73,8 @@ def test_a_library_may_release_a_result_while_it_has_let_go_of_the_lock():
 
 @pytest.fixture
 def interrupt_soon():
+    if not hasattr(signal, "SIGALRM"):
+        pytest.skip("this system has no alarm")
     old = signal.signal(signal.SIGALRM, signal.default_int_handler)
     yield lambda: signal.setitimer(signal.ITIMER_REAL, 0.02)
     signal.signal(signal.SIGALRM, old)
@@ -93,3 +95,32 @@ def test_ctrl_c_lets_a_call_with_out_finish(interrupt_soon):
         program(x=np.broadcast_to(np.zeros(4096), (len(out), 4096)), out=out)
         threading.Event().wait(60)
     assert_array_equal(out, 4096)
+
+
+def in_a_child(code, **variables):
+    environment = {name: value for name, value in os.environ.items() if "THREADS" not in name} | variables
+    command = [sys.executable, "-c", "import mapfuse, numpy as np\n" + textwrap.dedent(code)]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60, check=True).stdout
+
+
+@pytest.mark.skipif(not hasattr(signal, "sigwait"), reason="this system can't wait for a signal")
+def test_the_pool_takes_no_signal():
+    code = """
+        import os, signal, time
+
+        mapfuse.compile("sin(x)", threads=2)(x=np.ones(2_000_000))
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+        os.kill(os.getpid(), signal.SIGUSR1)
+        time.sleep(0.1)
+        print(signal.sigwait({signal.SIGUSR1}).name)
+    """
+    assert in_a_child(code, OPENBLAS_NUM_THREADS="1") == "SIGUSR1\n"
+
+
+def test_openmps_variable_bounds_the_threads_unless_our_own_is_set():
+    def count(**variables):
+        return int(in_a_child("print(mapfuse.get_num_threads())", **variables))
+
+    assert count(OMP_NUM_THREADS="1,4") == 1
+    assert count(OMP_NUM_THREADS="1", MAPFUSE_NUM_THREADS="3") == 3
+    assert count(OMP_NUM_THREADS="9999") == count(OMP_NUM_THREADS="many") == count()

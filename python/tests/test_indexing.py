@@ -102,7 +102,8 @@ def test_random_sets_bins_and_positions(dtype):
         axis = rng.choice([None, 0, -1])
         for text in "isin(x, t)", "isin(t, x, invert=True)", "searchsorted(t, x)", "searchsorted(t, x, 'right')":
             assert agrees(text, x=x, t=t)
-        for name in "argmin", "argmax", "nanargmin", "nanargmax", "ptp", "diff":
+        # Before 2.6, NumPy's nan- forms don't skip NaT.
+        for name in "argmin", "argmax", "ptp", "diff", *(("nanargmin", "nanargmax") if dtype[0] != "m" else ()):
             agrees(f"{name}(x, axis={axis if name != 'diff' else -1})", x=x)
         t = t[t == t]
         if dtype[0] != "m":

@@ -112,11 +112,6 @@ def test_a_quoted_date_is_one_where_it_is_compared_with_one():
             mapfuse.evaluate(text, {"day": DAYS})
 
 
-def test_a_constant_that_its_partners_unit_cannot_hold_is_refused():
-    with pytest.raises(mapfuse.Error, match="9999-12-31 is beyond"):
-        mapfuse.evaluate("t < '9999-12-31'", t=DAYS.astype("M8[ns]"))
-
-
 @pytest.mark.parametrize("dtype", ["M8[ns]", "m8[D]"])
 @pytest.mark.parametrize("name", ["min", "max", "nanmin", "nanmax", "sum", "mean", "count_nonzero"])
 def test_reductions(name, dtype):

@@ -27,7 +27,11 @@ impl<'a> Column<'a> {
     }
 
     pub fn zone(&self) -> Option<Arc<str>> {
-        if let DataType::Timestamp(_, zone) = self.data.data_type() { zone.clone() } else { None }
+        if let DataType::Timestamp(_, zone) = self.data.data_type() {
+            zone.clone().filter(|zone| !zone.is_empty())
+        } else {
+            None
+        }
     }
 
     pub fn view(&self) -> Result<View<'_>> {

@@ -26,6 +26,17 @@ use crate::typing::output_zones;
 /// As for [`map`](crate::map). It also fails if a named column or a result has a type that the other side lacks, two
 /// columns have the name, or a timestamp with a time zone meets a date without one.
 pub fn evaluate(expr: &Expr, batch: &RecordBatch, others: &[Input<'_>], options: &Options) -> Result<Vec<ArrayRef>> {
+    // An extension type gives its storage another meaning.
+    let is_read = |name: &str| {
+        let is_named = |variable: &Variable| variable.name == name || variable.normal_name.as_deref() == Some(name);
+        expr.variables().iter().any(is_named) && others.iter().all(|other| other.name != Some(name))
+    };
+    for field in batch.schema_ref().fields() {
+        if let Some(extension) = field.extension_type_name().filter(|_| is_read(field.name())) {
+            return Err(error!(Type, "the column `{}` holds the extension type {extension}", field.name())
+                .with_help("to compute on its storage, pass that to `evaluate_arrays`"));
+        }
+    }
     let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
     let columns: Vec<_> = names.zip(batch.columns().iter().map(AsRef::as_ref)).collect();
     evaluate_arrays(expr, &columns, others, options)

@@ -13,6 +13,7 @@ use crate::eval::WeakValues;
 use crate::graph::{Extents, ShapeId};
 use crate::runtime::Control;
 use crate::shape::{Axes, Dims};
+use crate::warning::{Alarm, Alarms};
 
 /// All that was settled for some arguments. It holds no pointer to them.
 #[derive(Clone)]
@@ -81,7 +82,8 @@ impl<'a> BoundCall<'a> {
         })
     }
 
-    /// Runs it. `None`, with nothing written, if a plain integer doesn't fit where the plan assumes so.
+    /// Runs it. `None` if the values need a plan that assumes less. Either a plain integer doesn't fit, and nothing was
+    /// written, or a loop met an error as it wrote new outputs, and a plan that checks first can tell which.
     #[inline]
     pub fn run(self, control: &Control<'_>) -> Result<Option<()>> {
         let plan = &self.compiled().plan;
@@ -91,6 +93,8 @@ impl<'a> BoundCall<'a> {
         if !plan.weak.run(input, |shape, axes| self.size(shape, axes), &mut weak)? {
             return Ok(None);
         }
+        let alarms = &Alarms::new();
+        let control = &Control { alarms, ..*control };
         // SAFETY: there are outputs, and the constructor found that all arguments fit.
         unsafe {
             match self.call {
@@ -98,6 +102,10 @@ impl<'a> BoundCall<'a> {
                 Borrowed::Staged(call) => call.run(self.arguments, &weak, control)?,
             }
         }
+        if alarms.has(Alarm::Error) {
+            return Ok(None);
+        }
+        control.host.warnings.inspect(|warnings| warnings.add(alarms));
         mark_as_present(&plan.graph, self.arguments.outputs);
         Ok(Some(()))
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 
 use super::Input;
-use crate::array::Raw;
+use crate::array::{Raw, ViewMut};
 use crate::codegen::Target;
 use crate::codelet::mangle;
 use crate::error::Result;
@@ -19,6 +19,7 @@ use crate::plan::{Plan, plan};
 use crate::runtime::LoopSet;
 use crate::shape::Axes;
 use crate::tables::Table;
+use crate::warning::Alarm;
 
 pub(crate) struct CompiledPlan {
     pub plan: Plan,
@@ -35,6 +36,8 @@ pub(crate) struct CompiledPlan {
     pub(super) costs: Vec<u64>,
     /// Whether it stores a value only to spare several stages the work.
     pub(super) keeps_values: bool,
+    /// Whether a loop finds some error only as it writes.
+    pub needs_new_outputs: bool,
     /// The last stage that reads each input, if any does.
     pub(super) last_readers: Vec<Option<usize>>,
     /// Whether each input is read through a slice or as a table, and so not element for element.
@@ -94,6 +97,8 @@ impl CompiledPlan {
         let cost = |stage: &Stage| (stage.body.cost() + stage.operands().count()) as u64;
         let costs = plan.split.stages.iter().map(cost).collect();
         let keeps_values = plan.split.temporaries.values().any(|temporary| temporary.should_fit_cache);
+        let mut nodes = plan.split.stages.iter().flat_map(|stage| stage.body.nodes.values());
+        let needs_new_outputs = nodes.any(|node| node.action == Action::Alarm(Alarm::Error));
         let options = Options { threads: None, ..*options };
         Ok(Self {
             weight: weight(&plan),
@@ -104,11 +109,18 @@ impl CompiledPlan {
             constant_tables,
             costs,
             keeps_values,
+            needs_new_outputs,
             last_readers,
             is_reindexed,
             writers,
             flat_operands,
         })
+    }
+
+    /// Whether it is the kind of plan for these outputs. The caller's own stay untouched if a call fails.
+    #[inline]
+    pub fn suits(&self, outputs: &[ViewMut<'_>]) -> bool {
+        if outputs.is_empty() { self.specialisation.assumptions.outputs_are_new } else { !self.needs_new_outputs }
     }
 
     /// Whether the inputs have its types, apart from their names and from which of their axes have length 1.

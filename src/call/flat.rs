@@ -67,7 +67,7 @@ fn has_hazard(compiled: &CompiledPlan, arguments: Arguments<'_>, count: usize) -
         if is_result && earlier.iter().any(meets) {
             return true;
         }
-        earlier.push((own, varies && !is_result));
+        earlier.push((own, varies && !is_result && !compiled.needs_new_outputs));
     }
     false
 }

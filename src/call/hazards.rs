@@ -51,6 +51,11 @@ impl Hazards {
             if self.deferred[index] {
                 return Ok(());
             }
+            // After an error such a plan's inputs are read again, to name it.
+            if compiled.needs_new_outputs {
+                self.deferred[index] = overlap(other, output);
+                return Ok(());
+            }
             let writer = compiled.writers[index];
             let is_exact = !compiled.is_reindexed[input] && coincide(other, output);
             if compiled.last_readers[input] < Some(writer) {

@@ -151,6 +151,7 @@ fn step<Id: std::fmt::Debug>(node: &Node<Id>, operands: &[Scalar]) -> Scalar {
     match node.action {
         Action::Const(value) => value,
         Action::Op(op) => evaluate(op, operands),
+        Action::Watch(_) => operands[0],
         Action::Cast => operands[0].cast(node.dtype()),
         _ => unreachable!("{node:?} isn't computed element by element"),
     }

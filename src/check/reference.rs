@@ -12,7 +12,7 @@ use crate::limits;
 use crate::process::DefaultFloatMode;
 use crate::shape::element_count;
 use crate::simplify::simplify;
-use crate::typing::type_program;
+use crate::typing::{check_before_writing, type_program};
 
 /// Where the reference evaluator takes the values of inexact ops and float reductions from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,7 @@ impl Kernel {
         if options.fast_math && inexact == Inexact::Library {
             simplify(&mut graph, options);
         }
+        check_before_writing(&mut graph)?;
         let flags = inputs.iter().filter_map(|input| input.view()?.flags());
         let arguments: Vec<_> =
             inputs.iter().map(argument).chain(flags.map(|flags| Argument::Array(tensor(&flags)))).collect();

@@ -62,15 +62,16 @@ fn longest_axis(types: &[InputType], nodes: usize) -> usize {
     ((EFFORT / nodes.max(4)) as f64).powf(1.0 / f64::from(axes.max(1))) as usize
 }
 
-/// Sets of inputs that lookups take, where they would refuse nearly all others. Every integer is an index into every
+/// Sets of inputs for lookups, powers and times, which would refuse nearly all others. Every integer is an index into every
 /// array, and the values rise along each row, so that any may be a sorted table.
 pub(super) fn tame_rounds(types: &[InputType], nodes: usize) -> impl Iterator<Item = Result<Vec<Array>>> {
     let mut generator = Random(2);
-    [3, 8, 16, 40, 127].into_iter().map(move |length: usize| {
+    let lengths = [3, 8, 16, 40, 127].into_iter().flat_map(|length| [(length, true), (length, false)]);
+    lengths.map(move |(length, has_negatives): (usize, bool)| {
         let length = length.min(longest_axis(types, nodes)).max(2);
         let array = |ty: &InputType| {
             let (dtype, mut row) = (ty.dtype(), Vec::new());
-            let least = if dtype.is_unsigned() || ty.is_weak() { 0 } else { -(length as i64) };
+            let least = if dtype.is_unsigned() || ty.is_weak() || !has_negatives { 0 } else { -(length as i64) };
             let scale = if dtype.part().is_float() { 0.37 } else { 1.0 };
             fill(dtype, &ty.shape_with(length), |index| {
                 if index % length == 0 {

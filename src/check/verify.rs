@@ -77,7 +77,8 @@ impl Kernel {
                 },
             );
         let (mut verification, mut refusal) = (Verification { compared: 0, allowed, worst: None }, None);
-        let has_conditions = !graph.preconditions.is_empty() || !graph.shapes.subscripts.is_empty();
+        let has_conditions =
+            self.declared().needs_new_outputs || !graph.preconditions.is_empty() || !graph.shapes.subscripts.is_empty();
         let tame = tame_rounds(graph.own_inputs(), graph.len()).filter(|_| has_conditions);
         for arrays in rounds(graph.own_inputs(), graph.len()).chain(tame) {
             let arrays = arrays?;

@@ -1,13 +1,14 @@
 //! How a loop is called.
 //!
 //! ```text
-//! fn(slots: *const Slot, first: usize, end: usize, first_row: usize, end_row: usize, helper) -> usize
+//! fn(slots: *const Slot, first: usize, end: usize, first_row: usize, end_row: usize, context: *mut Context) -> usize
 //! ```
 //!
 //! It runs the elements `first..end` of each row in `first_row..end_row`. Neither range may be empty, and the first
 //! must be whole blocks. It returns [`ALL_DONE`], or `row * end + element` for the start of a block that holds a hard
 //! argument, of which it has stored nothing. A fold along rows stores nothing of that row, and reports its start.
 //! A fold across rows stores nothing of that block of columns, and reports it in the first row.
+//! It notes in the context which alarms it has raised.
 
 use std::ops::Range;
 

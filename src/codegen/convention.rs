@@ -1,20 +1,44 @@
 //! The calling convention of a loop, and of the functions that it calls. On x86-64 it is System V's on every system.
 
+use std::mem::offset_of;
+
 use super::Slot;
 use crate::lower::Helper;
+use crate::warning::{Alarm, Alarms};
+
+/// What a loop has of its caller's, beside the slots.
+#[repr(C)]
+pub(super) struct Context {
+    pub helper: HelperFunction,
+    /// After each block, a loop stores 0 in the first byte of an alarm's pair, or else 1 in the second. That takes no
+    /// branch for the data to mispredict, and no load that would wait for the last store.
+    alarms: [[u8; 2]; Alarm::ALL.len()],
+}
+
+impl Context {
+    #[inline]
+    pub fn new() -> Self {
+        Self { helper, alarms: Default::default() }
+    }
+
+    pub fn offset_of_alarm(index: usize) -> i32 {
+        (offset_of!(Self, alarms) + 2 * index) as i32
+    }
+
+    /// Passes on what the loop has raised.
+    pub fn report(&self, alarms: &Alarms) {
+        Alarm::ALL.into_iter().filter(|alarm| self.alarms[alarm.index()][1] != 0).for_each(|alarm| alarms.raise(alarm));
+    }
+}
 
 macro_rules! in_convention {
     ($convention:literal) => {
-        pub(super) type Entry = unsafe extern $convention fn(
-            *const Slot,
-            usize,
-            usize,
-            usize,
-            usize,
-            extern $convention fn(usize, f64, f64) -> f64,
-        ) -> usize;
+        pub(super) type Entry =
+            unsafe extern $convention fn(*const Slot, usize, usize, usize, usize, *mut Context) -> usize;
 
-        pub(super) extern $convention fn helper(function: usize, a: f64, b: f64) -> f64 {
+        type HelperFunction = extern $convention fn(usize, f64, f64) -> f64;
+
+        extern $convention fn helper(function: usize, a: f64, b: f64) -> f64 {
             Helper::ALL.get(function).map_or(f64::NAN, |function| function.apply(a, b))
         }
 

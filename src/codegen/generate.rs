@@ -42,6 +42,7 @@ pub(crate) struct LoopFacts {
     pub refusal: Option<Refusal>,
     /// Whether the loop can leave at a hard block.
     pub may_leave: bool,
+    pub raises_alarms: bool,
 }
 
 /// What a loop was made from.
@@ -107,8 +108,9 @@ pub(crate) fn generate(
 
         let slots = lanes.slots.values().copied().collect();
         let abi = Abi { slots, block: schedule.block, stores: variant.stores };
-        let may_leave = !lanes.hard.is_empty();
-        let facts = LoopFacts { abi, unroll: schedule.unroll, width, is_wider_if_cached, refusal, may_leave };
+        let (may_leave, raises_alarms) = (!lanes.hard.is_empty(), !lanes.alarms.is_empty());
+        let facts =
+            LoopFacts { abi, unroll: schedule.unroll, width, is_wider_if_cached, refusal, may_leave, raises_alarms };
         let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, &clif, FuncId::from_u32(0));
         let relocations = compiled.buffer.relocs().iter().map(relocate).collect();
         let code = MachineCode { instructions: entry..bytes.len(), bytes, relocations, facts };

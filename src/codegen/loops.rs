@@ -8,6 +8,7 @@ use cranelift::codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::clif::{Clif, Forms, memory, vector_type};
+use super::convention::Context;
 use super::portable::Portable;
 use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
@@ -15,7 +16,7 @@ use super::x86::{Carriers, Substitute};
 use super::{ALL_DONE, Slot, Target, Width, prefetch};
 use crate::lower::{self, Carried, Lanes, Mode, Phase, Role, SlotId, Stores, Variant};
 
-/// The function's parameters, less the helper.
+/// The function's parameters, less the context.
 #[derive(Clone, Copy)]
 struct Bounds {
     slots: Value,
@@ -45,7 +46,7 @@ pub(super) fn build(
     let mut clif = Clif::new(&mut function, target.is_x86());
     let (entry, arguments) = clif.new_block([types::I64; 6]);
     clif.cursor.insert_block(entry);
-    let [slots, first, end, first_row, end_row, helper] = std::array::from_fn(|index| arguments[index]);
+    let [slots, first, end, first_row, end_row, context] = std::array::from_fn(|index| arguments[index]);
     let bounds = Bounds { slots, first, end, first_row, end_row };
     let streaming = variant.stores != Stores::Cached;
     let carriers =
@@ -63,7 +64,8 @@ pub(super) fn build(
         pointers: PrimaryMap::new(),
         position: 0,
         hard: None,
-        helper,
+        alarms: Default::default(),
+        context,
     };
     for &constant in &schedule.hoisted {
         emitter.all(constant, 1);
@@ -85,7 +87,7 @@ impl Emitter<'_> {
         let starts = self.row_starts(slots, row);
         self.pointers.clone_from(&starts);
         self.phase(|phase| phase == Phase::Row, &[]);
-        let mut exits = Vec::from_iter(self.leave_if_hard(row, first));
+        let mut exits = Vec::from_iter(self.test_masks(row, first));
 
         let mut totals = self.totals(|accumulator| accumulator.start);
         let (block_head, carried) = self.clif.enter(&with_totals(&[first], &totals));
@@ -93,7 +95,7 @@ impl Emitter<'_> {
         rebind(&mut totals, &carried[1..]);
         self.advance(element);
         self.compute_block(&mut totals);
-        exits.extend(self.leave_if_hard(row, if totals.is_empty() { element } else { first }));
+        exits.extend(self.test_masks(row, if totals.is_empty() { element } else { first }));
         if totals.is_empty() {
             self.store(self.schedule.block);
         }
@@ -103,7 +105,7 @@ impl Emitter<'_> {
         if !totals.is_empty() {
             self.pointers = starts;
             self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
-            exits.extend(self.leave_if_hard(row, first));
+            exits.extend(self.test_masks(row, first));
             self.store(1);
         }
         self.clif.repeat(row_head, variables, 1, end_row);
@@ -136,7 +138,7 @@ impl Emitter<'_> {
         rebind(&mut totals, &carried[position.len()..]);
         self.phase(|phase| phase == Phase::Row, &[]);
         self.compute_block(&mut totals);
-        let exit = self.leave_if_hard(first_row, element);
+        let exit = self.test_masks(first_row, element);
         self.prefetch(&totals, false);
         for (&slot, pointer) in arguments.iter().zip(&mut position[1..]) {
             let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
@@ -209,12 +211,28 @@ impl Emitter<'_> {
         self.position = 0;
     }
 
-    fn leave_if_hard(&mut self, row: Value, element: Value) -> Option<Exit> {
-        let hard = self.hard.take()?;
-        let hard = self.clif.cast(hard, types::I32X4);
-        let (any, (block, _)) = (self.clif.cursor.ins().vany_true(hard), self.clif.new_block([]));
-        self.clif.branch(any, block, &[]);
-        Some(Exit { block, row, element })
+    /// Leaves if a lane is hard. Only then does it raise any alarms, since what follows from a hard lane is garbage.
+    fn test_masks(&mut self, row: Value, element: Value) -> Option<Exit> {
+        let exit = self.hard.take().map(|hard| {
+            let (any, (block, _)) = (self.any(hard), self.clif.new_block([]));
+            self.clif.branch(any, block, &[]);
+            Exit { block, row, element }
+        });
+        for (index, mask) in std::mem::take(&mut self.alarms).into_iter().enumerate() {
+            let Some(any) = mask.map(|mask| self.any(mask)) else { continue };
+            let which = self.clif.cursor.ins().uextend(types::I64, any);
+            let address = self.clif.cursor.ins().iadd(self.context, which);
+            self.clif.cursor.ins().store(memory(), any, address, Context::offset_of_alarm(index));
+        }
+        exit
+    }
+
+    /// 1 if any lane of a mask is set, and else 0.
+    fn any(&mut self, mask: Value) -> Value {
+        // A change of type keeps Cranelift from folding an *and not* into the test, which would then set the carry flag.
+        let other = if self.clif.type_of(mask) == types::I32X4 { types::I8X16 } else { types::I32X4 };
+        let mask = self.clif.cast(mask, other);
+        self.clif.cursor.ins().vany_true(mask)
     }
 
     fn prefetch(&mut self, totals: &[Registers], streaming: bool) {

@@ -4,16 +4,18 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 use cranelift::codegen::ir::Signature;
 use cranelift::module::{Linkage, Module, ModuleError, default_libcall_names};
 use cranelift_jit::{JITBuilder, JITModule};
 
-use super::convention::{Entry, fma32, fma64, helper};
+use super::convention::{Context, Entry, fma32, fma64};
 use super::{LoopFacts, MachineCode, Slots, Target};
 use crate::error::{Result, error};
 use crate::process::{Once, hold_off_forks};
+use crate::warning::Alarms;
 
 /// Whether loops are listed in the file where `perf` looks for the names of generated code.
 pub(crate) fn writes_perf_map() -> bool {
@@ -50,7 +52,7 @@ impl Executable {
         #[cfg(target_os = "macos")]
         builder.memory_provider(Box::new(super::apple::JitMemory::default()));
         let mut module = JITModule::new(builder);
-        let mut define = || -> std::result::Result<_, Box<ModuleError>> {
+        let define = || -> std::result::Result<_, Box<ModuleError>> {
             // Under `perf record`, Cranelift adds a line of its own to the map, which must give the same name.
             let signature = Signature::new(host.finished.default_call_conv());
             let function = module.declare_function(name.as_deref().unwrap_or("mapfuse"), Linkage::Local, &signature)?;
@@ -58,7 +60,11 @@ impl Executable {
             module.finalize_definitions()?;
             Ok(module.get_finalized_function(function))
         };
-        let start = define();
+        // Cranelift panics if it can't tell the other cores of new code, as on Arm where `membarrier` is denied.
+        let start = catch_unwind(AssertUnwindSafe(define)).map_or_else(
+            |_| Err("the CPUs can't be told of new code".into()),
+            |start| start.map_err(|cause| cause.to_string()),
+        );
         let pages = Pages(Mutex::new(Some(module)));
         let start = start.map_err(|cause| error!(Memory, "the system refused executable memory: {cause}"))?;
         let start = start.wrapping_add(code.instructions.start);
@@ -88,11 +94,16 @@ impl Executable {
     /// In each of the `rows`, each slot must be valid for what its role touches: the `elements`, or a single one, or a
     /// lane mask. No other thread may write any of that, or read the results.
     #[inline]
-    pub unsafe fn call(&self, slots: &Slots, elements: Range<usize>, rows: Range<usize>) -> usize {
+    pub unsafe fn call(&self, slots: &Slots, elements: Range<usize>, rows: Range<usize>, alarms: &Alarms) -> usize {
         assert!(self.facts.abi.allows(slots, &elements, &rows), "a loop was called against its ABI");
-        let slots = slots.as_slice().as_ptr();
+        let (slots, mut context) = (slots.as_slice().as_ptr(), Context::new());
         // SAFETY: the pages live as long as `self`. The loop touches each slot as its role and size say, and those
         // were just checked. The caller vouches for that memory.
-        unsafe { (self.entry)(slots, elements.start, elements.end, rows.start, rows.end, helper) }
+        let place =
+            unsafe { (self.entry)(slots, elements.start, elements.end, rows.start, rows.end, &raw mut context) };
+        if self.facts.raises_alarms {
+            context.report(alarms);
+        }
+        place
     }
 }

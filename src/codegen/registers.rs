@@ -9,10 +9,12 @@ use smallvec::SmallVec;
 
 use super::Width;
 use super::clif::{Clif, Forms, memory, vector_type};
+use super::convention::Context;
 use super::order::{self, Piece};
 use super::schedule::{LastUse, Schedule};
-use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Rounding, Shift, SlotId, Step, Test};
+use crate::lower::{self, Helper, Lane, Lanes, Phase, Prim, Resize, Rounding, Shift, SlotId, Step, Test};
 use crate::tables::TableHead;
+use crate::warning::Alarm;
 
 pub(super) type Registers = SmallVec<[Value; 4]>;
 
@@ -31,7 +33,9 @@ pub(super) struct Emitter<'a> {
     pub position: usize,
     /// The union of the hard masks since they were last tested.
     pub hard: Option<Value>,
-    pub helper: Value,
+    /// The same for the masks of each alarm.
+    pub alarms: [Option<Value>; Alarm::ALL.len()],
+    pub context: Value,
 }
 
 impl Emitter<'_> {
@@ -87,15 +91,30 @@ impl Emitter<'_> {
             }
         }
         if self.lanes.hard.contains(&value)
-            && let Some(mask) = self.hard_mask(value, index)
+            && let Some(mask) = self.tested_mask(value, index)
         {
             self.hard = Some(self.hard.map_or(mask, |hard| self.clif.or(hard, mask)));
         }
+        for &(alarm, _) in self.lanes.alarms.iter().filter(|&&(_, mask)| mask == value) {
+            let Some(mask) = self.tested_mask(value, index) else { continue };
+            let (mask, union) = (self.without_spare_lanes(step, mask), &mut self.alarms[alarm.index()]);
+            *union = Some(union.map_or(mask, |union| self.clif.or(union, mask)));
+        }
     }
 
-    /// What a register of a hard mask adds to the union. One comparison finds a NaN in either of two registers, so
+    /// A mask of narrow lanes may fill only part of its register, and the rest holds anything. This makes it fill all.
+    fn without_spare_lanes(&mut self, step: &Step, mut mask: Value) -> Value {
+        let mut size = step.lane.size();
+        while step.phase == Phase::Block && size * self.schedule.group < self.schedule.width.bytes() {
+            mask = self.forms.widen(&mut self.clif, Resize::Signed, mask, Lane::int(size), Lane::int(2 * size));
+            size *= 2;
+        }
+        mask
+    }
+
+    /// What a register of a mask adds to its union. One comparison finds a NaN in either of two registers, so
     /// there the first of each pair adds nothing, and Cranelift drops the steps' own comparisons unless they have a use.
-    fn hard_mask(&mut self, value: lower::Value, index: usize) -> Option<Value> {
+    fn tested_mask(&mut self, value: lower::Value, index: usize) -> Option<Value> {
         let step = &self.lanes.steps[value];
         let is_nan_test = step.prim == Prim::Compare(Test::NotEqual)
             && step.args[0] == step.args[1]
@@ -281,7 +300,7 @@ impl Emitter<'_> {
             Prim::ToInt if is_x86 => ins.x86_cvtt2dq(types::I32X4, a),
             Prim::ToInt => ins.fcvt_to_sint_sat(vector_type(lane), a),
             Prim::ToUnsigned => ins.fcvt_to_uint_sat(vector_type(lane), a),
-            Prim::Call(function) => call_for_each_lane(clif, self.helper, function, a, b),
+            Prim::Call(function) => call_for_each_lane(clif, self.context, function, a, b),
             Prim::Const(_)
             | Prim::Load(_)
             | Prim::Field(..)
@@ -323,7 +342,8 @@ fn multiply_bytes(clif: &mut Clif<'_>, a: Value, b: Value) -> Value {
     clif.or(even, odd)
 }
 
-fn call_for_each_lane(clif: &mut Clif<'_>, helper: Value, function: Helper, a: Value, b: Value) -> Value {
+fn call_for_each_lane(clif: &mut Clif<'_>, context: Value, function: Helper, a: Value, b: Value) -> Value {
+    let helper = clif.cursor.ins().load(types::I64, memory(), context, offset_of!(Context, helper) as i32);
     let mut signature = Signature::new(clif.cursor.func.signature.call_conv);
     signature.params = [types::I64, types::F64, types::F64].map(AbiParam::new).into();
     signature.returns = vec![AbiParam::new(types::F64)];

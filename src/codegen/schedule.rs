@@ -120,7 +120,7 @@ impl Schedule {
             live += if is_live[value] { weight(value) } else { 0 };
             most = most.max(live);
         }
-        most + usize::from(!lanes.hard.is_empty())
+        most + usize::from(!lanes.hard.is_empty()) + usize::from(!lanes.alarms.is_empty())
     }
 }
 

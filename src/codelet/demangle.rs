@@ -320,7 +320,11 @@ impl<'a> Reader<'a> {
             _ if op.builtin().gives_bool() => Some(DType::Bool),
             _ => dtype.map(|dtype| op.result(dtype)),
         };
-        Read { id: self.program.push(Form::Builtin(op.builtin()), &ids, None), dtype }
+        // `**` would refuse a negative exponent, and the name doesn't show whether its text did.
+        let is_natural = |read: &Read| matches!(self.program.terms[read.id].form, Form::Literal(Weak::Int(0..)));
+        let may_truncate = op == Op::Power && dtype.is_some_and(DType::is_signed) && !is_natural(&operands[1]);
+        let builtin = if may_truncate { Builtin::Pow } else { op.builtin() };
+        Read { id: self.program.push(Form::Builtin(builtin), &ids, None), dtype }
     }
 
     #[inline(never)]

@@ -23,12 +23,13 @@ struct Mangler<'a> {
     axes: String,
 }
 
-/// The name of one of the plan's stages. Arguments that aren't inputs are numbered after the inputs.
+/// The name of one of the plan's stages. Arguments that aren't inputs are numbered after the inputs. A name spells
+/// the values that its loop computes, and not the alarms that it may raise.
 pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
-    let graph = &plan.graph;
+    let (graph, body) = (&plan.graph, &stage.body.without_alarms());
     let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
     let mut numbers = SecondaryMap::<BodyId, usize>::new();
-    for (node_id, node) in &stage.body.nodes {
+    for (node_id, node) in &body.nodes {
         let id = match node.action {
             Action::Input(argument) => stage.arguments[argument].0,
             Action::TableArgument(table) => plan.split.tables[stage.tables[table]].array.0,
@@ -52,7 +53,7 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
         StageKind::Map => String::new(),
         StageKind::Fold(folding) => axes_word(folding, graph.shapes[stage.domains[0]].rank),
     };
-    let mangler = Mangler { body: &stage.body, numbers, axes };
+    let mangler = Mangler { body, numbers, axes };
     let mut name = mangler.spell(false) + &flags;
     // A value that is used again and again, as in a function of a complex number, is then spelled once.
     if name.len() > LONGEST {
@@ -60,7 +61,7 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     }
     if name.len() > LONGEST {
         name.truncate(LONGEST - CUT.len() - 16);
-        name += &format!("{CUT}{:016x}", mangler.hash(&stage.body, fnv(FNV_START, flags.as_bytes())));
+        name += &format!("{CUT}{:016x}", mangler.hash(body, fnv(FNV_START, flags.as_bytes())));
     }
     name
 }

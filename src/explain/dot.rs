@@ -11,7 +11,7 @@ use crate::plan::Plan;
 pub(super) fn dot(plan: &Plan) -> String {
     let (graph, hoisted) = (&plan.graph, FxHashSet::from_iter(&plan.hoisted));
     let mut text = String::from("digraph program {\n  rankdir=LR;\n  node [fontname=\"sans-serif\"];\n");
-    for id in graph.live() {
+    for id in graph.live_values().into_iter().filter(|&id| !graph[id].is_watch()) {
         let node = &graph[id];
         let (label, shape) = match &node.action {
             Action::Input(index) => (graph.labels[*index].clone(), "box"),
@@ -34,15 +34,15 @@ pub(super) fn dot(plan: &Plan) -> String {
         let label =
             label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace(char::is_control, " ");
         _ = writeln!(text, "  {id} [label=\"{label}\\n{}\", shape={shape}{style}];", node.dtype());
-        for operand in graph.needs(id) {
-            _ = writeln!(text, "  {operand} -> {id};");
+        for &operand in graph.needs(id) {
+            _ = writeln!(text, "  {} -> {id};", graph.unwatched(operand));
         }
     }
     for (number, output) in (1..).zip(&graph.outputs) {
         _ = writeln!(
             text,
             "  out{number} [label=\"output {number}\", shape=box, style=bold];\n  {} -> out{number};",
-            output.node
+            graph.unwatched(output.node)
         );
     }
     text + "}\n"

@@ -107,11 +107,12 @@ fn bytes_moved(explanation: &Explanation, extents: &Extents) -> [u128; 2] {
     };
     let operands = explanation.plan().split.stages.iter().flat_map(|stage| stage.operands());
     let planned = operands.map(|&(id, _)| bytes(id)).sum();
-    let op_by_op = graph.live().into_iter().filter(|&id| graph.is_computed(id)).map(|id| {
-        let operands = &graph[id].operands;
-        let distinct =
-            operands.iter().enumerate().filter(|&(position, operand)| !operands[..position].contains(operand));
-        bytes(id) + distinct.map(|(_, &operand)| bytes(operand)).sum::<u128>()
-    });
+    let op_by_op =
+        graph.live_values().into_iter().filter(|&id| graph.is_computed(id) && !graph[id].is_watch()).map(|id| {
+            let operands = &graph[id].operands;
+            let distinct =
+                operands.iter().enumerate().filter(|&(position, operand)| !operands[..position].contains(operand));
+            bytes(id) + distinct.map(|(_, &operand)| bytes(operand)).sum::<u128>()
+        });
     [planned, op_by_op.sum::<u128>().max(planned)]
 }

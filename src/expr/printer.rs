@@ -105,7 +105,7 @@ impl<'a> Printer<'a> {
             Form::Name(name) => return atom(text(spelled_name(name))),
             Form::Literal(value) => return self.literal(*value),
             Form::HugeLiteral(value) => return atom(text(value.to_string())),
-            Form::Builtin(op) | Form::BareBitwise(op) => match op.operator() {
+            Form::Builtin(op) | Form::BareBitwise(op) => match op.operator().filter(|_| !term.is_numpys) {
                 Some((symbol, precedence)) => return (operator(*op, symbol, precedence, operands), precedence),
                 None => (op.name(), (0..operands.len()).map(|index| vec![whole(index)]).collect()),
             },
@@ -123,7 +123,13 @@ impl<'a> Printer<'a> {
                 return (listed(["([", "])"], (0..operands.len()).map(|index| vec![whole(index)])), Precedence::Atom);
             }
         };
-        ([text(name)].into_iter().chain(listed(["(", ")"], arguments)).collect(), Precedence::Atom)
+        (
+            [text(if term.is_numpys { "np." } else { "" }), text(name)]
+                .into_iter()
+                .chain(listed(["(", ")"], arguments))
+                .collect(),
+            Precedence::Atom,
+        )
     }
 
     fn suffixed<'p>(&self, array: TermId, suffix: Vec<Piece<'p>>) -> Vec<Piece<'p>> {

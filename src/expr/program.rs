@@ -135,6 +135,8 @@ pub(crate) struct Term {
     /// Always earlier terms.
     pub operands: SmallVec<[TermId; 3]>,
     pub span: Option<Span>,
+    /// Whether it is a call that is written with `np.`, and so has NumPy's type even on plain numbers.
+    pub is_numpys: bool,
 }
 
 /// Terms in the order of the text, with operands before their users.
@@ -147,7 +149,12 @@ pub(crate) struct Program {
 
 impl Program {
     pub fn push(&mut self, form: Form, operands: &[TermId], span: Option<Span>) -> TermId {
-        self.terms.push(Term { form, operands: operands.into(), span })
+        self.terms.push(Term { form, operands: operands.into(), span, is_numpys: false })
+    }
+
+    /// Adds a term of another program, on operands of this one.
+    pub fn push_copy(&mut self, term: &Term, operands: &[TermId], span: Option<Span>) -> TermId {
+        self.terms.push(Term { form: term.form.clone(), operands: operands.into(), span, is_numpys: term.is_numpys })
     }
 
     pub fn operation_count(&self) -> usize {
@@ -187,7 +194,7 @@ impl Program {
         let mut moved = SecondaryMap::<_, TermId>::new();
         for (id, term) in self.terms.iter().filter(|&(id, _)| needed[id]) {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
-            moved[id] = pruned.push(term.form.clone(), &operands, term.span);
+            moved[id] = pruned.push_copy(term, &operands, term.span);
         }
         pruned.outputs = outputs.iter().map(|&output| moved[output]).collect();
         pruned

@@ -179,7 +179,7 @@ impl Flattener {
         let mut moved = PrimaryMap::<TermId, TermId>::new();
         for term in other.terms.values() {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&id| moved[id]).collect();
-            moved.push(self.program.push(term.form.clone(), &operands, None));
+            moved.push(self.program.push_copy(term, &operands, None));
         }
         other.outputs.iter().map(|&id| moved[id]).collect()
     }

@@ -12,17 +12,18 @@ pub(crate) struct Decision {
 }
 
 impl Decision {
-    pub fn new(graph: &Graph, live: &[NodeId], fusion: Fusion) -> Self {
+    pub fn new(graph: &Graph, fusion: Fusion) -> Self {
         let (fused, reason) = match fusion {
             Fusion::Always => (true, "the options ask for fusion"),
             Fusion::Never => (false, "the options forbid fusion"),
-            Fusion::Auto => automatic(graph, live),
+            Fusion::Auto => automatic(graph),
         };
         Self { fused, reason }
     }
 }
 
-fn automatic(graph: &Graph, live: &[NodeId]) -> (bool, &'static str) {
+fn automatic(graph: &Graph) -> (bool, &'static str) {
+    let live: Vec<_> = graph.live_values().into_iter().filter(|&id| !graph[id].is_watch()).collect();
     let all_single = graph.inputs.iter().all(|input| input.varying == Axes::NONE);
     let constants: Vec<_> = live.iter().filter_map(|&id| graph.as_constant(id)).collect();
     let ops: Vec<_> = live.iter().filter(|&&id| graph.is_computed(id)).map(|&id| &graph[id]).collect();
@@ -34,7 +35,7 @@ fn automatic(graph: &Graph, live: &[NodeId]) -> (bool, &'static str) {
     }
     // A bare input or constant counts as one cast of it.
     let (action, operands) = match ops[..] {
-        [] => (&Action::Cast, live),
+        [] => (&Action::Cast, &live[..]),
         [op] => (&op.action, &op.operands[..]),
         _ => return (true, "two or more ops share one pass"),
     };

@@ -82,7 +82,15 @@ impl<'a> Splitter<'a> {
     ) -> Self {
         let mut stored = SecondaryMap::with_capacity(graph.len());
         for &id in live.iter().filter(|&&id| graph.is_computed(id)) {
-            stored[id] = !fused || matches!(graph[id].action, Action::Reduce(_));
+            stored[id] = matches!(graph[id].action, Action::Reduce(_));
+        }
+        for id in if fused { Vec::new() } else { graph.live_values() } {
+            // A watch, with all that only it needs, runs in the loop of its step.
+            if graph[id].is_watch() && graph.shape(id) == graph.shape(graph[id].operands[0]) {
+                let step = graph[id].operands[0];
+                stored[step] = matches!(graph[step].action, Action::Reduce(_));
+            }
+            stored[id] = graph.is_computed(id);
         }
         hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
         let mut is_base = SecondaryMap::new();

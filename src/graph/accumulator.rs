@@ -41,6 +41,18 @@ impl Fold {
     }
 }
 
+/// The real value that `op` leaves every other as it is with.
+pub(crate) fn identity(op: Op, dtype: DType) -> Scalar {
+    match op {
+        Op::Mul | Op::And => Scalar::from_int(dtype, 1),
+        Op::BitwiseAnd => Scalar::from_int(dtype, -1),
+        Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
+        Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
+        Op::FMin | Op::FMax => Scalar::from_f64(dtype, f64::NAN),
+        _ => Scalar::from_int(dtype, 0),
+    }
+}
+
 fn of_op(op: Op, identity: Scalar) -> Accumulator {
     let dtype = identity.dtype();
     let plain = rule([dtype], |body, [total], [next]| [body.op(op, &[total, next])]);

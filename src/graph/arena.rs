@@ -2,9 +2,13 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::{Action, Check, InputType, Node, NodeId, Nulls, Precondition, Reliance, ShapeId, Shapes, Type};
-use crate::error::Span;
+use super::{
+    Action, Check, Fault, Fold, InputType, Node, NodeId, Nulls, Precondition, Reduce, Reliance, ShapeId, Shapes, Type,
+    identity,
+};
+use crate::error::{Result, Span};
 use crate::expr::{DType, Op, Scalar};
 use crate::shape::Axes;
 
@@ -137,6 +141,21 @@ impl Graph {
         self.add(Action::Cast, &[id], Type::Strong(to))
     }
 
+    /// `value`, which has no answer where the bool `is_bad`.
+    pub fn watch(&mut self, fault: Fault, value: NodeId, is_bad: NodeId) -> NodeId {
+        match self.as_constant(is_bad) == Some(false.into()) {
+            true => value,
+            false => self.add(Action::Watch(fault), &[value, is_bad], self[value].ty),
+        }
+    }
+
+    /// A fold over all of `values`, which gives its identity if there are none.
+    pub fn fold_everything(&mut self, op: Op, values: NodeId) -> NodeId {
+        let (domain, ty) = (self.shape(values), self[values].ty);
+        let (fold, axes) = (Fold::Op(op, identity(op, ty.dtype())), Axes::all(self.shapes[domain].rank));
+        self.add(Action::Reduce(Reduce { fold, domain, axes, keepdims: false, needs_elements: false }), &[values], ty)
+    }
+
     pub fn as_constant(&self, id: NodeId) -> Option<Scalar> {
         if let Action::Const(value) = self[id].action { Some(value) } else { None }
     }
@@ -174,16 +193,48 @@ impl Graph {
         self.checks.iter_mut().for_each(|check| check.node = moved[check.node]);
     }
 
+    /// Rebuilds the live nodes from the inputs up. `replace` gets each node and its copy on the new operands, and gives what
+    /// is to take their place.
+    pub fn rewrite(&mut self, mut replace: impl FnMut(&mut Self, NodeId, NodeId) -> Result<NodeId>) -> Result<()> {
+        let mut moved: PrimaryMap<NodeId, NodeId> = self.ids().collect();
+        for id in self.live() {
+            let node = self[id].clone();
+            let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| moved[operand]).collect();
+            self.cursor = self.span(id);
+            let copy = if operands == node.operands { id } else { self.add(node.action, &operands, node.ty) };
+            moved[id] = replace(self, id, copy)?;
+        }
+        self.move_roots(&moved);
+        Ok(())
+    }
+
     /// The nodes that kernels must compute or read for the outputs and the checks, operands first.
     pub fn live(&self) -> Vec<NodeId> {
-        let mut live = SecondaryMap::<_, bool>::with_capacity(self.len());
-        self.outputs.iter().for_each(|output| live[output.node] = true);
-        self.checks.iter().for_each(|check| live[check.node] = true);
+        self.reached(|id| self.needs(id))
+    }
+
+    /// The same, less those that only a watch needs.
+    pub fn live_values(&self) -> Vec<NodeId> {
+        self.reached(|id| if self[id].is_watch() { self[id].sources() } else { self.needs(id) })
+    }
+
+    /// The node whose value this one has, which isn't a watch.
+    pub fn unwatched(&self, mut id: NodeId) -> NodeId {
+        while self[id].is_watch() {
+            id = self[id].operands[0];
+        }
+        id
+    }
+
+    fn reached<'a>(&self, operands: impl Fn(NodeId) -> &'a [NodeId]) -> Vec<NodeId> {
+        let mut is_reached = SecondaryMap::<_, bool>::with_capacity(self.len());
+        self.outputs.iter().for_each(|output| is_reached[output.node] = true);
+        self.checks.iter().for_each(|check| is_reached[check.node] = true);
         for id in self.ids().rev() {
-            if live[id] {
-                self.needs(id).iter().for_each(|&operand| live[operand] = true);
+            if is_reached[id] {
+                operands(id).iter().for_each(|&operand| is_reached[operand] = true);
             }
         }
-        self.ids().filter(|&id| live[id]).collect()
+        self.ids().filter(|&id| is_reached[id]).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! What must hold in a call, beyond that shapes broadcast. Nothing is written unless it all does.
 
-use super::{NodeId, ShapeId};
-use crate::error::Span;
+use super::{Fault, NodeId, ShapeId};
+use crate::error::{Error, Span, error};
 use crate::limits::Limit;
 
 /// A condition on lengths.
@@ -29,8 +29,24 @@ pub(crate) struct Check {
 pub(crate) enum Requirement {
     /// The value is the least or the greatest of some indexes, which must lie within a 1-d array.
     Within { array: NodeId, index: ShapeId },
-    /// The value is a bool, which must be false. The text says what is wrong otherwise.
-    Never(&'static str),
+    /// The value is whether any element has this fault, which must be false.
+    Never(Fault),
     /// The value is whether `where` leaves some result of this reduction nothing to fold, which must be false.
     HasElements(NodeId),
+}
+
+impl Fault {
+    pub fn error(self) -> Error {
+        match self {
+            Self::Warning(warning) => error!(Value, "{warning}"),
+            Self::NegativePower => error!(Value, "an integer can't be raised to a negative power")
+                .with_help("make one of them a float, as in `10.0 ** n`; `Pow` truncates toward zero"),
+            Self::Overflow(function, dtype) => {
+                error!(Value, "`{function}` overflows: a time is beyond what {dtype} holds")
+                    .with_help("cast the operands to a coarser unit")
+            }
+            Self::Index(_) | Self::EarlierIndex(_) => error!(Index, "an index is out of range"),
+            Self::Other(text) => error!(Value, "{text}"),
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Bound, Check, Graph, NodeId, Precondition, Requirement, ShapeId, ShapeRule, SubscriptId, Window};
+use super::{Bound, Check, Fault, Graph, NodeId, Precondition, Requirement, ShapeId, ShapeRule, SubscriptId, Window};
 use crate::error::{Error, Result, error};
 use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
@@ -91,14 +91,22 @@ impl Extents {
                 if (-length..length).contains(&value) || self[index].contains(&0) {
                     return Ok(());
                 }
-                error!(Index, "index {value} is out of range for `{}`, whose length is {length}", graph.quoted(array))
-                    .with_help("`take(table, index, mode='clip')` takes any index")
+                self.out_of_range(graph, &format!("index {value}"), array)
             }
             Requirement::Never(_) | Requirement::HasElements(_) if value == 0 => return Ok(()),
-            Requirement::Never(fault) => error!(Value, "{fault}"),
+            Requirement::Never(Fault::Index(array) | Fault::EarlierIndex(array)) => {
+                self.out_of_range(graph, "an index", array)
+            }
+            Requirement::Never(fault) => fault.error(),
             Requirement::HasElements(fold) => graph.nothing_to_fold(fold),
         };
         Err(error.at(check.span))
+    }
+
+    fn out_of_range(&self, graph: &Graph, index: &str, array: NodeId) -> Error {
+        let length = self[graph.shape(array)][0];
+        error!(Index, "{index} is out of range for `{}`, whose length is {length}", graph.quoted(array))
+            .with_help("`take(table, index, mode='clip')` takes any index")
     }
 
     /// Works out those of the first `count` windows that aren't known yet.

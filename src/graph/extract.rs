@@ -1,6 +1,6 @@
 //! Cuts a body out of a graph, and puts one back in.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -42,6 +42,7 @@ impl Body {
             let operands = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
             let action = match &node.action {
                 Action::Reduce(reduce) => Action::Fold(reduce.fold.clone()),
+                Action::Watch(fault) => Action::Alarm(fault.alarm()),
                 action => action.clone(),
             };
             copies.insert(id, body.nodes.push(Node { action, operands, ty: node.ty }));
@@ -60,6 +61,27 @@ impl Body {
             }
         }
         body.arguments = graph.inputs.iter().map(|input| input.dtype()).collect();
+        // A loop applies a combiner to its padding too.
+        body.without_alarms()
+    }
+
+    /// The body without its alarms, and without the nodes that only they need. The arguments keep their numbers.
+    pub fn without_alarms(&self) -> Self {
+        let mut is_needed = SecondaryMap::<BodyId, bool>::new();
+        self.outputs.iter().for_each(|&output| is_needed[output] = true);
+        for (id, node) in self.nodes.iter().rev() {
+            if is_needed[id] {
+                node.sources().iter().for_each(|&source| is_needed[source] = true);
+            }
+        }
+        let mut body = Self { arguments: self.arguments.clone(), tables: self.tables.clone(), ..Self::default() };
+        let mut copies = FxHashMap::default();
+        for (id, node) in self.nodes.iter().filter(|&(id, _)| is_needed[id]) {
+            let operands: SmallVec<_> = node.sources().iter().map(|source| copies[source]).collect();
+            let copy = if node.is_watch() { operands[0] } else { body.nodes.push(Node { operands, ..node.clone() }) };
+            copies.insert(id, copy);
+        }
+        body.outputs = self.outputs.iter().map(|output| copies[output]).collect();
         body
     }
 

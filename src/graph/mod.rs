@@ -18,12 +18,12 @@ mod specialisation;
 mod subscript;
 mod verify;
 
-pub(crate) use accumulator::{Accumulator, Rules};
+pub(crate) use accumulator::{Accumulator, Rules, identity};
 pub(crate) use arena::{Graph, Output};
 pub(crate) use conditions::{Check, Precondition, Requirement};
 pub(crate) use extents::Extents;
 pub(crate) use key_fold::KeyFold;
-pub(crate) use node::{Action, ArgReduction, Body, BodyId, Fold, Lookup, Node, NodeId, Reduce};
+pub(crate) use node::{Action, ArgReduction, Body, BodyId, Fault, Fold, Lookup, Node, NodeId, Reduce};
 pub(crate) use shapes::{Shape, ShapeId, ShapeRule, Shapes};
 pub use signature::{InputType, Signature};
 pub(crate) use signature::{Nulls, Type};

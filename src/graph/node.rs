@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{ShapeId, SubscriptId, Type};
 use crate::expr::{DType, Op, Scalar, Weak};
 use crate::shape::Axes;
+use crate::warning::{Alarm, Warning};
 
 /// A node of a [`Graph`](super::Graph).
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,10 +45,36 @@ pub(crate) enum Action {
     Positions(ShapeId),
     /// The operands are a table, and what to look up in it.
     Lookup(Lookup),
+    /// The first operand, unchanged. The second is a bool, which is true where a step on the way to it had no answer.
+    Watch(Fault),
+    /// A watch as a body holds it.
+    Alarm(Alarm),
     /// A reduction as a body holds it. Its axes belong to the stage.
     Fold(Fold),
     /// One of a body's tables, by its number.
     TableArgument(usize),
+}
+
+/// Why a step has no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Fault {
+    /// It gives 0, and the run goes on.
+    Warning(Warning),
+    NegativePower,
+    /// The time that this function gives is beyond what the dtype holds.
+    Overflow(&'static str, DType),
+    /// The watched value is an index, and lies outside this array.
+    Index(NodeId),
+    /// An index on the way to the watched value lies outside this array.
+    EarlierIndex(NodeId),
+    /// The text says what is wrong.
+    Other(&'static str),
+}
+
+impl Fault {
+    pub fn alarm(self) -> Alarm {
+        if let Self::Warning(warning) = self { Alarm::Warning(warning) } else { Alarm::Error }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -132,9 +159,19 @@ impl<Id> Node<Id> {
         self.ty.dtype()
     }
 
+    pub fn is_watch(&self) -> bool {
+        matches!(self.action, Action::Watch(_) | Action::Alarm(_))
+    }
+
+    /// The operands that its value comes from.
+    pub fn sources(&self) -> &[Id] {
+        if self.is_watch() { &self.operands[..1] } else { &self.operands }
+    }
+
     /// Roughly how many vector instructions it takes.
     pub fn cost(&self) -> usize {
         match &self.action {
+            Action::Watch(_) | Action::Alarm(_) => 1,
             Action::Op(op) => op.cost(),
             Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => fold.cost(),
             Action::Cast => 2,
@@ -199,6 +236,10 @@ impl Body {
             (&Action::Lookup(lookup), &Action::TableArgument(table)) => Some((lookup, table)),
             _ => None,
         })
+    }
+
+    pub fn has_alarms(&self) -> bool {
+        self.nodes.values().any(Node::is_watch)
     }
 
     pub fn cost(&self) -> usize {

@@ -15,6 +15,12 @@ use crate::expr::{
 use crate::shape::Axes;
 
 impl<Id: EntityRef> Node<Id> {
+    /// Whether this power is of integers, and its exponent may be negative.
+    fn may_truncate(&self, nodes: &PrimaryMap<Id, Self>) -> bool {
+        self.dtype().is_signed()
+            && !matches!(nodes[self.operands[1]].action, Action::Const(value) if value.to_int() >= 0)
+    }
+
     /// Whether another operand tells the dtype of the operand at `position`, so that a literal there would take it.
     pub fn sibling_shows_type(&self, position: usize, nodes: &PrimaryMap<Id, Self>) -> bool {
         let Action::Op(op) = self.action else { return false };
@@ -160,7 +166,13 @@ fn write<Id: EntityRef + Hash>(
         }
         if !operands_done {
             stack.push((id, true));
-            stack.extend(node.operands.iter().rev().map(|&operand| (operand, false)));
+            stack.extend(node.sources().iter().rev().map(|&operand| (operand, false)));
+            continue;
+        }
+        // Typing the text watches its steps again.
+        if node.is_watch() {
+            let watched = mention(&mut program, &terms, node.operands[0], false);
+            terms.insert(id, watched);
             continue;
         }
         let mut operands: SmallVec<[_; 3]> = (node.operands.iter().enumerate())
@@ -199,7 +211,10 @@ fn write<Id: EntityRef + Hash>(
                 }
                 reduce.call(node.dtype(), rank(reduce.domain)).into()
             }
+            // `**` would refuse a negative exponent, and the op doesn't show whether the text did.
+            Action::Op(Op::Power) if node.may_truncate(nodes) => Form::Builtin(Builtin::Pow),
             Action::Op(op) | Action::Weak(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
+            Action::Watch(_) | Action::Alarm(_) => unreachable!("a watch has no text"),
             Action::Fold(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),
         };
         terms.insert(id, program.push(form, &operands, None));

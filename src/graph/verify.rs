@@ -23,7 +23,10 @@ pub(crate) fn verify_graph(graph: &Graph) -> Result<()> {
     let inputs: Vec<_> = graph.inputs.iter().map(|input| input.ty).collect();
     verify_nodes(&graph.nodes, &inputs)?;
     for (id, node) in &graph.nodes {
-        ensure!(!matches!(node.action, Action::Fold(_) | Action::TableArgument(_)), "{id} belongs in a body");
+        ensure!(
+            !matches!(node.action, Action::Fold(_) | Action::TableArgument(_) | Action::Alarm(_)),
+            "{id} belongs in a body"
+        );
     }
     for output in &graph.outputs {
         ensure!(!graph[output.node].ty.is_weak(), "the output {} is weak", output.node);
@@ -38,7 +41,10 @@ pub(crate) fn verify_body(body: &Body) -> Result<()> {
     verify_nodes(&body.nodes, &arguments)?;
     for (id, node) in &body.nodes {
         ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
-        ensure!(!node.action.is_derived() && !matches!(node.action, Action::Reduce(_)), "{id} belongs in a graph");
+        ensure!(
+            !node.action.is_derived() && !matches!(node.action, Action::Reduce(_) | Action::Watch(_)),
+            "{id} belongs in a graph"
+        );
         if let Action::TableArgument(table) = node.action {
             ensure!(body.tables.get(table) == Some(&node.dtype()), "{id} is no table of its body");
         }
@@ -69,7 +75,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
         Action::Lookup(lookup) => *lookup == Lookup::Take,
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
-        Action::TableArgument(_) => true,
+        Action::TableArgument(_) | Action::Watch(_) | Action::Alarm(_) => true,
         Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => {
             node.dtype().is_complex() && matches!(fold, Fold::Op(Op::Mul, _))
         }
@@ -103,6 +109,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Positions(_) => operands.is_empty() && matches!(node.dtype(), DType::I32 | DType::I64),
         Action::List(bytes) => operands.is_empty() && bytes.len().is_multiple_of(node.dtype().size()),
         Action::View(_) => operands[0] == node.ty && !node.ty.is_weak() && operands[1..].iter().all(|ty| ty.is_weak()),
+        Action::Watch(_) | Action::Alarm(_) => operands == [node.ty, BOOL] && !node.ty.is_weak(),
         Action::Cast => operands.len() == 1 && !node.ty.is_weak(),
         Action::Op(op) => {
             let row = op.builtin().row();

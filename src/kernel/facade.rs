@@ -101,8 +101,8 @@ impl Kernel {
     ///
     /// # Errors
     ///
-    /// Fails, before anything is written, as [`prepare`](Self::prepare) does, if a weak value doesn't fit, or if a
-    /// reduction has nothing to fold. It also fails if the system refuses memory.
+    /// Fails, before anything is written, as [`prepare`](Self::prepare) does, if a weak value doesn't fit, if a
+    /// reduction has nothing to fold, or if a step has no answer, as an index out of range hasn't. It also fails if the system refuses memory.
     #[inline]
     pub fn run(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         self.run_with(inputs, outputs, &Run::default())
@@ -177,6 +177,15 @@ impl Kernel {
     ///
     /// As for [`run`](Self::run).
     pub fn map(&self, inputs: &[Input<'_>]) -> Result<Vec<Array>> {
+        self.map_with(inputs, &Run::default())
+    }
+
+    /// As [`map`](Self::map), with a choice of threads, progress, cancelling and warnings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run_with`](Self::run_with).
+    pub fn map_with(&self, inputs: &[Input<'_>], run: &Run<'_>) -> Result<Vec<Array>> {
         let prepared = self.prepare(inputs, &[])?;
         let mut arrays = Vec::new();
         for (number, OutputLayout { dtype, shape, may_be_missing, .. }) in (1..).zip(prepared.outputs()) {
@@ -188,7 +197,7 @@ impl Kernel {
             }
             arrays.push(array);
         }
-        prepared.run(inputs, &mut arrays.iter_mut().map(ViewMut::from).collect::<SmallVec<[_; 2]>>())?;
+        prepared.run_with(inputs, &mut arrays.iter_mut().map(ViewMut::from).collect::<SmallVec<[_; 2]>>(), run)?;
         Ok(arrays)
     }
 

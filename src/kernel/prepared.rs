@@ -62,7 +62,8 @@ impl Prepared {
     ///
     /// # Errors
     ///
-    /// As for [`Kernel::run`](crate::Kernel::run).
+    /// As for [`Kernel::run`](crate::Kernel::run). But a call that was prepared for new arrays looks for bad values
+    /// as it writes, which saves a pass, so after such an error its outputs hold anything.
     #[inline]
     pub fn run(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         self.run_with(inputs, outputs, &Run::default())

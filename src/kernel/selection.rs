@@ -44,6 +44,7 @@ impl Selector {
         mut work: impl FnMut(BoundCall<'_>) -> Result<Option<T>>,
     ) -> Result<T> {
         if let Some(declared) = self.declared.as_ref().filter(|declared| has_names_of(declared, arguments.inputs))
+            && declared.suits(arguments.outputs)
             && let Some(call) = BoundCall::flat(declared, arguments)
             && let Some(outcome) = work(call)?
         {
@@ -80,6 +81,7 @@ impl Selector {
         let assumptions = Assumptions { weak_integers_fit, ..Assumptions::ALL };
         for call in self.cache.calls().iter() {
             if call.compiled.specialisation.assumptions.weak_integers_fit == weak_integers_fit
+                && call.compiled.suits(arguments.outputs)
                 && std::ptr::eq(call.knobs, self.knobs)
                 && let Some(bound) = BoundCall::staged(call, arguments)
                 && self.is_own(&call.compiled, arguments.inputs)
@@ -89,7 +91,8 @@ impl Selector {
             }
         }
         for compiled in self.cache.plans().iter() {
-            if compiled.specialisation.assumptions == assumptions
+            if (Assumptions { outputs_are_new: true, ..compiled.specialisation.assumptions }) == assumptions
+                && compiled.suits(arguments.outputs)
                 && let Some(bound) = BoundCall::flat(compiled, arguments)
                 && self.is_own(compiled, arguments.inputs)
                 && has_axes_of(compiled, arguments.inputs)
@@ -114,6 +117,10 @@ impl Selector {
         let given = arguments.outputs.iter().map(|output| output.dtype());
         if self.casts_outputs && own.len() == given.len() && own.ne(given.clone()) {
             wanted.casts = given.collect();
+            compiled = self.plan(&wanted)?;
+        }
+        if !compiled.suits(arguments.outputs) {
+            wanted.assumptions.outputs_are_new = false;
             compiled = self.plan(&wanted)?;
         }
         if let Some(bound) = BoundCall::flat(&compiled, arguments) {

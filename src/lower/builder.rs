@@ -11,6 +11,7 @@ use super::{
     Features, Lane, Lanes, Phase, Prim, Role, Rounding, Shift, SlotId, SlotType, Step, Test, Tier, Value, Variant,
 };
 use crate::tables::TableSizes;
+use crate::warning::Alarm;
 
 pub(super) struct Builder {
     pub lanes: RefCell<Lanes>,
@@ -194,6 +195,15 @@ impl<'a> V<'a> {
         let hard = &mut self.builder.lanes.borrow_mut().hard;
         if !is_never && !hard.contains(&self.id) {
             hard.push(self.id);
+        }
+    }
+
+    /// Tells the loop's caller if any lane of this mask is set.
+    pub fn raise_if_any(self, alarm: Alarm) {
+        let is_never = self.as_constant() == Some(0);
+        let alarms = &mut self.builder.lanes.borrow_mut().alarms;
+        if !is_never && !alarms.contains(&(alarm, self.id)) {
+            alarms.push((alarm, self.id));
         }
     }
 

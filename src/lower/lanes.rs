@@ -6,6 +6,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use super::{Lane, Prim, SlotId, SlotType};
+use crate::warning::Alarm;
 
 /// How many totals a fold carries at once. It fixes a float reduction's bits, so it never depends on the CPU.
 pub(crate) const FOLD_LANES: usize = 32;
@@ -55,6 +56,8 @@ pub(crate) struct Lanes {
     pub stores: Vec<(SlotId, Value)>,
     /// Masks of the lanes that this tier can't compute.
     pub hard: Vec<Value>,
+    /// Masks of the lanes in which a step has no answer.
+    pub alarms: Vec<(Alarm, Value)>,
     pub accumulators: Vec<Carried>,
     /// How many lanes each accumulator has.
     pub fold_lanes: usize,
@@ -93,7 +96,8 @@ impl Lanes {
     pub fn roots(&self) -> impl Iterator<Item = Value> {
         let carried =
             self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
-        carried.chain(self.stores.iter().map(|&(_, value)| value)).chain(self.hard.iter().copied())
+        let tested = self.hard.iter().copied().chain(self.alarms.iter().map(|&(_, mask)| mask));
+        carried.chain(self.stores.iter().map(|&(_, value)| value)).chain(tested)
     }
 
     /// Whether anything needs each step.
@@ -132,6 +136,7 @@ impl fmt::Display for Lanes {
             writeln!(f, "accumulator {index} starts as {start}{resumed} and becomes {next}")?;
         }
         self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any {mask}"))?;
+        self.alarms.iter().try_for_each(|(alarm, mask)| writeln!(f, "raise {alarm:?} if any {mask}"))?;
         self.stores.iter().try_for_each(|(slot, value)| writeln!(f, "store {value} in {slot}"))
     }
 }

@@ -32,7 +32,8 @@ pub(super) fn constant(builder: &Builder, value: Scalar, mask_size: usize) -> V<
 fn mask_sizes(body: &Body) -> SecondaryMap<BodyId, usize> {
     let mut sizes = SecondaryMap::with_default(1);
     for (id, node) in body.nodes.iter().rev() {
-        let size = if node.dtype() == DType::Bool { sizes[id] } else { casts::lane_of(node.dtype()).size() };
+        // A complex number fills 16 bytes, and no mask does.
+        let size = if node.dtype() == DType::Bool { sizes[id] } else { casts::lane_of(node.dtype()).size().min(8) };
         node.operands.iter().for_each(|&operand| sizes[operand] = size);
     }
     sizes
@@ -75,6 +76,10 @@ pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '
             Action::Op(_) if let Some(bytes) = bytes[id] => truth_of(bytes, mask_size),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
             Action::Lookup(lookup) => tables::look_up(*lookup, operands[0], dtype(0), operands[1], dtype(1)),
+            Action::Alarm(alarm) => {
+                operands[1].raise_if_any(*alarm);
+                operands[0]
+            }
             Action::Fold(_) => operands[0],
             _ => unreachable!("a body holds {node:?}"),
         });

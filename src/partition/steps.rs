@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::call::{Input, general_specialisation};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::expr::{Argument, Call, Callee, Expr, Form, Op, Program, Reach, Reduction, TermId};
-use crate::graph::{Action, Fold, Graph, NodeId, Reduce};
-use crate::typing::type_program;
+use crate::graph::{Action, Fold, Graph, NodeId, Reduce, Requirement};
+use crate::typing::{check_before_writing, type_program};
 
 /// The steps of a program, in order, and the map that gives its outputs from the variables and their results.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct Steps {
     pub steps: Vec<Step>,
     /// A program without steps.
     pub rest: Expr,
+    /// Its last outputs are bools, one for each of these, which is the error if that is true.
+    pub errors: Vec<Error>,
 }
 
 /// One call that isn't element-wise.
@@ -85,11 +87,11 @@ impl Steps {
                 steps.push(step);
                 moved.push(maps.push(form, &[], term.span));
             } else {
-                moved.push(maps.push(form, &operands, term.span));
+                moved.push(maps.push_copy(term, &operands, term.span));
             }
         }
         let outputs: Vec<_> = source.outputs.iter().map(|&output| moved[output]).collect();
-        Ok(Self { steps, rest: Expr::from_program(maps.pruned(&outputs)) })
+        Ok(Self { steps, rest: Expr::from_program(maps.pruned(&outputs)), errors: Vec::new() })
     }
 
     /// Spells the call of a [`StepKind::Fold`] out for inputs of these types, for when its axes are cut into blocks.
@@ -102,12 +104,21 @@ impl Steps {
     ///
     /// Fails if the call doesn't take these inputs, or needs a whole axis, as `argmin` does.
     pub fn of_fold(call: &Expr, inputs: &[Input<'_>]) -> Result<Self> {
-        let graph = type_program(&call.hashed().program, &general_specialisation(inputs))?;
+        let mut graph = type_program(&call.hashed().program, &general_specialisation(inputs))?;
+        check_before_writing(&mut graph)?;
+        let (mut outputs, mut errors) =
+            (graph.outputs.iter().map(|output| output.node).collect::<Vec<_>>(), Vec::new());
+        for check in &graph.checks {
+            if let Requirement::Never(fault) = check.requirement {
+                outputs.push(check.node);
+                errors.push(fault.error());
+            }
+        }
         let mut is_needed = SecondaryMap::<NodeId, bool>::new();
-        graph.outputs.iter().for_each(|output| is_needed[output.node] = true);
+        outputs.iter().for_each(|&output| is_needed[output] = true);
         for id in graph.ids().rev() {
             if is_needed[id] {
-                graph[id].operands.iter().for_each(|&operand| is_needed[operand] = true);
+                graph[id].sources().iter().for_each(|&operand| is_needed[operand] = true);
             }
         }
         let (mut names, mut steps) = (Names::new(graph.labels.iter().map(String::as_str)), Vec::new());
@@ -131,8 +142,8 @@ impl Steps {
             named.insert(id, step.name.clone());
             steps.push(step);
         }
-        let outputs: Vec<_> = graph.outputs.iter().map(|output| output.node).collect();
-        Ok(Self { steps, rest: Expr::from_program(graph.to_program_from(&outputs, &|id| named.get(&id).cloned())) })
+        let rest = Expr::from_program(graph.to_program_from(&outputs, &|id| named.get(&id).cloned()));
+        Ok(Self { steps, rest, errors })
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) struct NoFork(PhantomData<*const ()>);
 
 #[must_use]
 pub(crate) fn hold_off_forks() -> NoFork {
+    // A static link leaves out any object of an archive that nothing refers to.
+    #[cfg(unix)]
+    std::hint::black_box(&handlers::REGISTER);
     if DEPTH.replace(DEPTH.get() + 1) == 0 {
         INSIDE.fetch_add(1, SeqCst);
         while FORKING.load(SeqCst) > 0 {
@@ -84,5 +87,5 @@ mod handlers {
     #[used]
     #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
     #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-    static REGISTER: extern "C" fn() = register;
+    pub(super) static REGISTER: extern "C" fn() = register;
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicUsize;
 
 use super::{Knobs, Meter, Progress, Run};
 use crate::error::{Result, error};
+use crate::warning::Alarms;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Control<'a> {
@@ -12,6 +13,8 @@ pub(crate) struct Control<'a> {
     /// One for each stage of the work, if the run is profiled.
     pub meters: &'a [Meter],
     pub placement: Placement,
+    /// Where its loops raise their alarms.
+    pub alarms: &'a Alarms,
 }
 
 /// What the scheduler knows of a piece of work from its place in the run.
@@ -32,7 +35,8 @@ impl Placement {
 impl<'a> Control<'a> {
     #[inline]
     pub fn new(host: Run<'a>, knobs: &'static Knobs) -> Self {
-        Self { host, knobs, meters: &[], placement: Placement::ALONE }
+        static UNHEARD: Alarms = Alarms::new();
+        Self { host, knobs, meters: &[], placement: Placement::ALONE, alarms: &UNHEARD }
     }
 
     /// The control for work whose elements are counted elsewhere.
@@ -75,7 +79,7 @@ impl<'a> Control<'a> {
 
     /// Makes the control for another thread, which is this one without `should_stop`.
     pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
-        let Self { host: Run { threads, lender, progress, .. }, knobs, meters, placement } = *self;
-        move || Self { host: Run { threads, lender, progress, should_stop: None }, knobs, meters, placement }
+        let Self { host: Run { threads, lender, progress, .. }, knobs, meters, placement, alarms } = *self;
+        move || Self { host: Run { threads, lender, progress, ..Run::default() }, knobs, meters, placement, alarms }
     }
 }

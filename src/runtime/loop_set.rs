@@ -86,6 +86,8 @@ impl LoopSet {
         let moving = MOVING * bytes_per_element;
         let folds: Vec<_> = body.folds().collect();
         let decisive = match folds[..] {
+            // Whether an alarm is raised mustn't depend on which tile comes first.
+            _ if body.has_alarms() => None,
             [(Fold::Op(Op::Or, _), _)] => Some(true),
             [(Fold::Op(Op::And, _), _)] => Some(false),
             _ => None,

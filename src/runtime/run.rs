@@ -3,11 +3,13 @@
 use std::fmt;
 
 use super::Progress;
+use crate::warning::Warnings;
 
 /// Calls the work on up to so many of a host's threads, and returns once all those calls have.
 pub(super) type Lender<'a> = &'a (dyn Fn(usize, &(dyn Fn() + Sync)) + Sync);
 
-/// How to run: on how many threads and on whose, whom to tell of the progress, and when to stop. Any may be combined.
+/// How to run: on how many threads and on whose, whom to tell of the progress and of warnings, and when to stop.
+/// Any may be combined.
 ///
 /// ```
 /// use std::time::{Duration, Instant};
@@ -35,6 +37,7 @@ pub struct Run<'a> {
     pub(super) lender: Option<Lender<'a>>,
     pub(super) progress: Option<&'a Progress>,
     pub(super) should_stop: Option<&'a dyn Fn() -> bool>,
+    pub(crate) warnings: Option<&'a Warnings>,
 }
 
 impl<'a> Run<'a> {
@@ -54,6 +57,11 @@ impl<'a> Run<'a> {
     /// Keeps `progress` up to date, for another thread to read or to cancel the run with.
     pub fn progress(self, progress: &'a Progress) -> Self {
         Self { progress: Some(progress), ..self }
+    }
+
+    /// Adds to `warnings` whatever a run that succeeds has met. It costs nothing.
+    pub fn warnings(self, warnings: &'a Warnings) -> Self {
+        Self { warnings: Some(warnings), ..self }
     }
 
     /// Asks `should_stop` between chunks of some thousand elements, and only on the calling thread. Once it says so,

@@ -10,6 +10,7 @@ use super::tuning::Tuning;
 use crate::codegen::{ALL_DONE, Slots};
 use crate::error::Result;
 use crate::lower::{Mode, Tier};
+use crate::warning::Alarms;
 
 /// One call's slots, with the loops that may run on them.
 pub(super) struct Tiers<'a> {
@@ -18,6 +19,7 @@ pub(super) struct Tiers<'a> {
     pub tuning: &'a Tuning,
     /// Counts the elements that the first tier leaves.
     pub slow: Option<&'a AtomicUsize>,
+    pub alarms: &'a Alarms,
 }
 
 impl Tiers<'_> {
@@ -30,7 +32,7 @@ impl Tiers<'_> {
     #[inline]
     pub unsafe fn run(&self, entry: &Loop, elements: Range<usize>, rows: Range<usize>) -> Result<()> {
         // SAFETY: the ranges are the caller's.
-        match unsafe { entry.code.call(self.slots, elements.clone(), rows.clone()) } {
+        match unsafe { entry.code.call(self.slots, elements.clone(), rows.clone(), self.alarms) } {
             ALL_DONE => Ok(()),
             // SAFETY: a loop leaves at a place within the ranges that it was given.
             place => unsafe { self.take_turns(entry, elements, rows, place) },
@@ -77,7 +79,7 @@ impl Tiers<'_> {
                 unsafe { self.run(next, elements, rows)? };
             }
             // SAFETY: so are these.
-            let resume = |(elements, rows)| unsafe { entry.code.call(self.slots, elements, rows) };
+            let resume = |(elements, rows)| unsafe { entry.code.call(self.slots, elements, rows, self.alarms) };
             let mut rest = walk.rectangles(stop..walk.end()).map(resume);
             (place, resumed) = (rest.find(|&place| place != ALL_DONE).unwrap_or(ALL_DONE), Some(stop));
         }

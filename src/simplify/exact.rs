@@ -57,8 +57,9 @@ const CAST_TO_SAME_TYPE: Rule = Rule {
 const WHERE_DECIDED: Rule = Rule {
     name: "where-decided",
     examples: &[(F64, "where(False, x, y)", "y"), (F64, "where(y > 0, x, x)", "x")],
-    apply: |_, site| match (site.op?, site.constants.get(2)?) {
+    apply: |rewriter, site| match (site.op?, site.constants.get(2)?) {
         (Op::Select, Some(condition)) => Some(site.operands[usize::from(condition.to_bits() == 0)]),
+        (Op::Select, None) if rewriter.watched.contains(&site.operands[2]) => None,
         (Op::Select, None) if site.operands[0] == site.operands[1] => Some(site.operands[0]),
         _ => None,
     },
@@ -145,7 +146,7 @@ const INTEGER_ANNIHILATION: Rule = Rule {
     name: "integer-annihilation",
     examples: &[(I32, "x * 0 + y", "y"), (U8, "(0 & x) + y", "y")],
     apply: |rewriter, site| {
-        let (op, _, zero) = site.either_constant()?;
+        let (op, _, zero) = site.either_constant().filter(|(_, x, _)| !rewriter.watched.contains(x))?;
         let applies = matches!(op, Op::Mul | Op::BitwiseAnd | Op::And) && !site.dtype.is_float() && zero.to_bits() == 0;
         applies.then(|| rewriter.graph.constant(zero))
     },
@@ -157,7 +158,8 @@ const INTEGER_SELF_CANCEL: Rule = Rule {
     examples: &[(I32, "x - x + y", "y"), (U8, "(x ^ x) + y", "y")],
     apply: |rewriter, site| {
         let cancels = matches!(site.op?, Op::Sub | Op::BitwiseXor | Op::Xor) && !site.dtype.is_float();
-        (cancels && site.operands[0] == site.operands[1]).then(|| rewriter.number(site.dtype, 0.0))
+        (cancels && site.operands[0] == site.operands[1] && !rewriter.watched.contains(&site.operands[0]))
+            .then(|| rewriter.number(site.dtype, 0.0))
     },
 };
 

@@ -27,13 +27,22 @@ pub(crate) fn simplify(graph: &mut Graph, options: &Options) -> Vec<(&'static st
     let rules = enabled.flat_map(|(rules, _)| rules).collect();
     let live = graph.live();
     let mut moved: PrimaryMap<NodeId, NodeId> = graph.ids().collect();
-    let mut rewriter = Rewriter { graph, rules, added_roundings: FxHashSet::default(), fired: Vec::new() };
+    let mut rewriter = Rewriter {
+        graph,
+        rules,
+        added_roundings: FxHashSet::default(),
+        watched: FxHashSet::default(),
+        fired: Vec::new(),
+    };
     for id in live {
         let node = rewriter.graph[id].clone();
         let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| moved[operand]).collect();
         rewriter.graph.cursor = rewriter.graph.span(id);
         let rebuilt = rewriter.graph.add(node.action, &operands, node.ty);
         moved[id] = rewriter.settle(rebuilt);
+        if rewriter.graph[moved[id]].is_watch() || operands.iter().any(|operand| rewriter.watched.contains(operand)) {
+            rewriter.watched.extend(rewriter.graph.as_constant(moved[id]).is_none().then_some(moved[id]));
+        }
     }
     rewriter.graph.move_roots(&moved);
     let mut fired = rewriter.fired;

@@ -39,6 +39,8 @@ pub(super) struct Rewriter<'a> {
     pub rules: Vec<&'static Rule>,
     /// The casts from f32 to a half type that fast maths put in, and may take out again.
     pub added_roundings: FxHashSet<NodeId>,
+    /// The values that a watch lies on the way to. No rule may drop one, or its fault would go unseen.
+    pub watched: FxHashSet<NodeId>,
     pub fired: Vec<(&'static str, usize)>,
 }
 
@@ -64,6 +66,9 @@ impl Rewriter<'_> {
         let op = match node.action {
             Action::Op(op) => Some(op),
             Action::Cast if self.graph.is_computed(id) => None,
+            Action::Watch(_) if self.graph.as_constant(node.operands[1]) == Some(false.into()) => {
+                return node.operands[0];
+            }
             _ => return id,
         };
         let constants = node.operands.iter().map(|&operand| self.graph.as_constant(operand)).collect();

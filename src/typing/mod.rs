@@ -12,6 +12,7 @@
 //! | `functions/` | Any of those, in every other function |
 //! | `missing/` | Values that may be missing |
 //! | `dialects/` | Another system's rules for types |
+//! | `watches.rs` | The steps with no answer, once all is typed |
 //! | `terms.rs` | A whole program |
 
 mod binding;
@@ -24,8 +25,10 @@ mod reals;
 mod terms;
 mod time;
 mod values;
+mod watches;
 mod zones;
 
 pub(crate) use reals::defined_power;
 pub(crate) use terms::type_program;
+pub(crate) use watches::check_before_writing;
 pub use zones::output_zones;

@@ -5,19 +5,22 @@ use smallvec::SmallVec;
 
 use super::binding::Binding;
 use super::constants::HugeConstants;
-use super::dialects::Numexpr;
+use super::dialects::{Numexpr, with_numpys_type};
 use super::functions::plain_step;
 use super::missing::{Maybe, flags, for_arrow, maybe_input, values_of, with_missing};
 use super::reals::Typer;
 use super::time::check_quoted_dates;
 use super::values::{convert, strong};
+use super::watches::place_watches;
 use crate::error::Result;
 use crate::expr::{DType, Dialect, Form, Kind, Program, TermId};
 use crate::graph::{Body, Graph, NodeId, Output, Specialisation};
 use crate::limits;
 
 pub(crate) fn type_program(program: &Program, specialisation: &Specialisation) -> Result<Graph> {
-    typed(program, specialisation).map(|typer| typer.graph)
+    let mut typer = typed(program, specialisation)?;
+    place_watches(&mut typer)?;
+    Ok(typer.graph)
 }
 
 fn typed(program: &Program, specialisation: &Specialisation) -> Result<Typer> {
@@ -28,12 +31,13 @@ fn typed(program: &Program, specialisation: &Specialisation) -> Result<Typer> {
     let mut constants = HugeConstants::default();
     let mut numexpr = match program.dialect {
         Dialect::Own => None,
-        Dialect::Numexpr => Some(Numexpr::default()),
+        Dialect::Numexpr => Some(Numexpr::new(&mut typer)),
     };
     for (id, term) in program.terms.iter() {
         typer.graph.cursor = term.span;
         let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| values[operand]).collect();
         check_quoted_dates(program, Some(&term.form), &term.operands, |id| typer.kind(values[id].value))?;
+        let plain_operands = values_of(&operands);
         let mut type_as = |typer: &mut Typer, form: &Form, operands: &[Maybe]| {
             let folded = constants.fold(typer, id, term, &values_of(operands))?;
             match folded {
@@ -45,6 +49,10 @@ fn typed(program: &Program, specialisation: &Specialisation) -> Result<Typer> {
             Some(dialect) => dialect.term(&mut typer, term, operands, type_as),
             None => type_as(&mut typer, &term.form, &operands),
         };
+        let value = value.and_then(|value| match term.is_numpys && typer.ty(value.value).is_weak() {
+            true => with_numpys_type(&mut typer, &term.form, &plain_operands, value.value).map(Maybe::from),
+            false => Ok(value),
+        });
         values.push(value.map_err(|error| error.at(term.span))?);
         typer.check_expansion().map_err(|error| error.at(term.span))?;
     }

@@ -21,7 +21,7 @@ pub(super) fn convert(typer: &mut Typer, id: NodeId, dtype: DType) -> Result<Nod
             convert(typer, ticks, dtype)
         }
         Kind::Complex => convert_complex(typer, id, dtype),
-        Kind::Bool | Kind::Int | Kind::Float => typer.convert_real(id, dtype),
+        Kind::Bool | Kind::Int | Kind::Float => typer.convert_watched(id, dtype),
     }
 }
 
@@ -69,4 +69,11 @@ pub(super) fn fold(
         Kind::Complex => fold_complex(typer, op, values, over, initial),
         Kind::Bool | Kind::Int | Kind::Float => typer.fold_real(op, values, over, initial),
     }
+}
+
+/// The selection, less its NaNs or its NaTs.
+pub(super) fn without_nans(typer: &mut Typer, over: Selection) -> Result<Selection> {
+    let is_number = apply(typer, Builtin::Equal, &[over.array; 2])?;
+    let mask = over.mask.map_or(is_number, |mask| typer.graph.op(Op::And, &[mask, is_number]));
+    Ok(Selection { mask: Some(mask), ..over })
 }

@@ -30,7 +30,7 @@ tests:
       - {dtype: u64, tensor: [0, 18446744073709551615, 0, 0, 254], shape: [5]}
 ---
 description: integer powers wrap, and never pass through floats
-program: a ** b
+program: Pow(a, b)
 tests:
   - inputs: [{dtype: i64, tensor: [3, 2, -1, 4], shape: [4]}, {dtype: i64, tensor: [39, 64, -5, -1], shape: [4]}]
     outputs: [{dtype: i64, tensor: [4052555153018976267, 0, -1, 0], shape: [4]}]

@@ -64,3 +64,17 @@ fn only_named_columns_are_looked_at() {
     let kinds = ["s", "x * 1j", "y", "z", "x[None]"].map(|text| run(text).unwrap_err().kind());
     assert_eq!(kinds, [ErrorKind::Type, ErrorKind::Type, ErrorKind::Name, ErrorKind::Name, ErrorKind::Shape]);
 }
+
+#[test]
+fn an_extension_type_is_refused_and_an_empty_zone_is_none() {
+    let x = Arc::new(Int8Array::from(vec![2])) as ArrayRef;
+    let metadata = [("ARROW:extension:name".to_string(), "arrow.bool8".to_string())];
+    let field = arrow_schema::Field::new("x", x.data_type().clone(), false)
+        .with_metadata(std::collections::HashMap::from(metadata));
+    let batch = RecordBatch::try_new(Arc::new(arrow_schema::Schema::new(vec![field])), vec![x]).unwrap();
+    let error = arrow::evaluate(&"x + 1".parse().unwrap(), &batch, &[], &Options::default()).unwrap_err();
+    assert!(error.to_string().contains("arrow.bool8"));
+
+    let naive = TimestampSecondArray::from(vec![0]).with_timezone("");
+    gives("t < '2000'", &[("t", &naive)], &BooleanArray::from(vec![true]));
+}

@@ -219,11 +219,11 @@ fn a_loop_made_for_one_exponent_gives_the_bits_of_the_general_one() {
         let values: Vec<_> = specials[0].scalars().chain(random.scalars()).collect();
         let x = array(dtype, &[values.len()], values);
         for exponent in [-9.0, -8.0, -3.0, -1.0, 0.5, 1.0, 2.0, 3.0, 4.0, 7.0, 8.0] {
-            let y = array(dtype, &[], [exponent]);
-            assert!(all_ways_agree("x ** y", &[(&x).into(), (&y).into()]));
+            let (y, power) = (array(dtype, &[], [exponent]), if exponent < 0.0 { "Pow(x, y)" } else { "x ** y" });
+            assert!(all_ways_agree(power, &[(&x).into(), (&y).into()]));
             let reversed: Vec<_> = y.as_bytes().iter().rev().copied().collect();
             let repeated = View::from_bytes(&reversed, dtype).unwrap().byte_swapped().strided(0, x.shape(), &[0]);
-            assert!(all_ways_agree("x ** y + y", &[(&x).into(), repeated.unwrap().into()]));
+            assert!(all_ways_agree(&format!("{power} + y"), &[(&x).into(), repeated.unwrap().into()]));
         }
     });
     let (x, column) = (array(DType::F32, &[3, 64], [3.0; 192]), array(DType::F32, &[3, 1], [2.0, 3.0, 4.0]));

@@ -208,9 +208,9 @@ fn the_suffix_of_an_output_says_what_it_holds() {
     let mut second = Vec::new();
     std::io::copy(&mut archive.by_name("arr_1.npy").unwrap(), &mut second).unwrap();
     assert_eq!((archive.len(), second), (2, npy("'|b1'", false, "(2,)", &[0, 1])));
-    folder.ok(&["run", "arr_0 + 1, arr_1", "all.npz", "-o", "all.npz", "-o", "flags.bin"]);
-    assert_eq!(folder.ok(&["run", "arr_0, flags", "all.npz", "flags=flags.bin"]), "[2 3]\n[False  True]\n");
-    for name in ["r.csv", "r.TSV", "r.parquet", "r.json", "r.tif"] {
+    folder.ok(&["run", "arr_0 + 1, arr_1", "all.npz", "-o", "first.npz", "-o", "flags"]);
+    assert_eq!(folder.ok(&["run", "arr_0, flags", "first.npz", "flags=flags"]), "[2 3]\n[False  True]\n");
+    for name in ["r.csv", "r.TSV", "r.parquet", "r.json", "r.tif", "r.bin"] {
         folder.refuses(&["run", "x", "1,2", "-o", name], ".npy and .npz");
     }
 }
@@ -283,4 +283,40 @@ fn a_late_failure_puts_the_earlier_outputs_back() {
     child.stdin.take().unwrap().write_all(b"1, 2, 3").unwrap();
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(2));
     assert_eq!((folder.read("old.npy"), folder.files()), (b"old".into(), 2));
+}
+
+#[test]
+fn no_output_costs_an_archive_its_members_or_poses_as_another_format() {
+    let folder = Folder::new();
+    let band = |value| npy("'|u1'", false, "(1,)", &[value]);
+    let scene = npz(zip::CompressionMethod::Stored, &[("red", band(1)), ("nir", band(3))]);
+    folder.write("scene.npz", &scene);
+    folder.refuses(&["run", "red * 2", "scene.npz", "-o", "./scene.npz"], "members would be lost");
+    folder.refuses(&["run", "red", "scene.npz", "-o", "out.tiff"], "doesn't write .tiff");
+    folder.refuses(&["run", "red", "scene.npz", "-o", "-"], "names no file");
+    assert_eq!((folder.read("scene.npz"), folder.files()), (scene, 1));
+
+    folder.ok(&["run", "red, nir", "scene.npz", "-o", "state.npz"]);
+    folder.ok(&["run", "arr_1, arr_0", "state.npz", "-o", "state.npz"]);
+    assert_eq!(folder.ok(&["run", "arr_0", "state.npz"]), "[3]\n");
+    folder.refuses(&["run", "arr_0", "state.npz", "-o", "state.npz"], "`arr_1`");
+}
+
+#[test]
+fn a_file_binds_to_the_variable_that_its_stem_spells() {
+    let folder = Folder::new();
+    for (name, value) in [("red.npy", 1), ("nir.npy", 3), ("other.npy", 10)] {
+        folder.write(name, npy("'|i1'", false, "(1,)", &[value]));
+    }
+    assert_eq!(folder.ok(&["run", "nir - red", "red.npy", "nir.npy"]), "[2]\n");
+    assert_eq!(folder.ok(&["run", "red - nir", "nir.npy", "other.npy"]), "[7]\n");
+    assert_eq!(folder.ok(&["run", "nir - red", "red=nir.npy", "red.npy"]), "[-2]\n");
+}
+
+#[test]
+fn a_made_up_zero_gets_a_line_on_standard_error() {
+    let ran =
+        Folder::new().command(&["run", "6 // n, 2**63 in big", "n=0,2", "big=1,9223372036854775808"]).output().unwrap();
+    assert_eq!(ran.stdout, b"[0 3]\nTrue\n");
+    assert!(ran.status.success() && ran.stderr.starts_with(b"warning: divide by zero"));
 }

@@ -35,6 +35,7 @@ mod limits;
 mod manual;
 mod misreadings;
 mod missing;
+mod no_answer;
 mod prepared;
 mod properties;
 mod ranges;

@@ -95,6 +95,9 @@ pub fn all_ways_agree(text: &str, inputs: &[Input<'_>]) -> bool {
                 (Err(found), Err(expected)) if is_about_values(&found) && is_about_values(expected) => {}
                 // Both check the shapes alike, but a rewrite may drop a reduction that has nothing to fold.
                 (Ok(_), Err(error)) if error.kind() == ErrorKind::Shape => {}
+                // A step with no answer needn't count if the results have no element for it to reach.
+                (Ok(found), Err(error))
+                    if is_about_values(error) && found.iter().any(|array| array.shape().contains(&0)) => {}
                 (found, expected) => panic!("{found:?}, but the reference gives {expected:?}: {context:?}"),
             }
         }

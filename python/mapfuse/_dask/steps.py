@@ -29,7 +29,7 @@ def call(program: Program, given: dict[str, Any]) -> list[Any]:
     """A lazy array for each output. What would be refused later is refused now, if the lengths are known."""
     if not any(math.isnan(length) for value in given.values() for length in getattr(value, "shape", ())):
         layouts(program, stand_ins(given))
-    fields, rest, alone = _core.steps(program)
+    fields, rest, alone, _ = _core.steps(program)
     steps, values, folded = [Step(*step) for step in fields], dict(given), set()
     for step in steps:
         operands = _operands(step, values)
@@ -109,7 +109,7 @@ def _size(step: Step, array: Any) -> Any:
 
 def _across_blocks(fold: Step, operands: dict[str, Any]) -> Any:
     """A reduction whose axes are cut, as plain folds that each go through Dask's tree."""
-    fields, _, outputs = _core.fold_steps(fold.call, stand_ins(operands))
+    fields, _, outputs, errors = _core.fold_steps(fold.call, stand_ins(operands))
     values, ma = dict(operands), dask_array().ma
     for name, value in operands.items():
         if _masked.is_masked(value):
@@ -123,9 +123,17 @@ def _across_blocks(fold: Step, operands: dict[str, Any]) -> Any:
         )
 
     result, *validity = (dask_array().asarray(each_block(output, values)[0]) for output in outputs)
+    for message in reversed(errors):
+        result = dask_array().map_blocks(_unless_failed, result, validity.pop(), message, meta=result._meta)
     if not any(map(_masked.is_masked, operands.values())):
         return result
     return ma.masked_array(result, ~_spread(validity[0], {"like": result}) if validity else np.ma.nomask)
+
+
+def _unless_failed(block: Any, has_failed: Any, message: str) -> Any:
+    if has_failed.any():
+        raise Error(message)
+    return block
 
 
 def _spread(array: Any, others: dict[str, Any]) -> Any:

@@ -7,24 +7,29 @@ use clap_lex::OsStrExt;
 use mapfuse::{Expr, Variable};
 
 use crate::failure::{Outcome, bad};
-use crate::files::{Archive, ArrayFile};
+use crate::files::{Archive, ArrayFile, InputArchive};
 use crate::values::{self, Data, Value};
 
+#[derive(Default)]
 struct Reader {
     variables: Vec<Variable>,
     values: Vec<Value>,
     /// The members of archives that the program doesn't name. They stay unread, so they may hold anything.
     unused: Vec<String>,
+    archives: Vec<InputArchive>,
+    /// Each value that is a file without a name, and that file's stem.
+    stems: Vec<(usize, String)>,
 }
 
-pub fn read_all(arguments: &[OsString], expr: &Expr) -> Outcome<Vec<Value>> {
-    let mut reader = Reader { variables: expr.variables(), values: Vec::new(), unused: Vec::new() };
+pub fn read_all(arguments: &[OsString], expr: &Expr) -> Outcome<(Vec<Value>, Vec<InputArchive>)> {
+    let mut reader = Reader { variables: expr.variables(), ..Reader::default() };
     for argument in arguments {
         let argument = argument.to_str().map_or(argument.as_os_str(), |text| text.trim().as_ref());
         reader
             .read(argument)
             .map_err(|failure| failure.within(format_args!("`{:.200}`", argument.to_string_lossy())))?;
     }
+    reader.name_files_by_their_stems();
     reader.finish()
 }
 
@@ -36,9 +41,17 @@ impl Reader {
             self.values.push(values::inline(name, text)?);
             return Ok(());
         }
-        match (ArrayFile::open(Path::new(rest))?, name) {
-            (ArrayFile::Single(file), _) => self.values.push(Value::of(name, Data::File(file))),
-            (ArrayFile::Archive(archive), None) => self.read_members(archive)?,
+        let path = Path::new(rest);
+        match (ArrayFile::open(path)?, name) {
+            (ArrayFile::Single(file), _) => {
+                let stem = path.file_stem().and_then(OsStr::to_str).filter(|_| name.is_none());
+                self.stems.extend(stem.map(|stem| (self.values.len(), stem.into())));
+                self.values.push(Value::of(name, Data::File(file)));
+            }
+            (ArrayFile::Archive(archive), None) => {
+                self.archives.push(InputArchive { path: path.canonicalize()?, entries: archive.entries() });
+                self.read_members(archive)?;
+            }
             (ArrayFile::Archive(_), Some(name)) => {
                 let refusal = bad!("an archive names its own members, so it can't be called `{name}`");
                 return Err(refusal.with_help("give the file alone"));
@@ -75,8 +88,23 @@ impl Reader {
         Ok(())
     }
 
+    /// A variable that no input is named for takes the one file that spells it, as `red.npy` does `red`.
+    fn name_files_by_their_stems(&mut self) {
+        for variable in
+            self.variables.iter().filter(|variable| !variable.is_optional && !is_placeholder(&variable.name))
+        {
+            let spells = |name: &String| spellings_of(variable).any(|spelling| spelling == name);
+            let files: Vec<_> = self.stems.iter().filter(|(_, stem)| spells(stem)).collect();
+            if let [(index, stem)] = files[..]
+                && !self.values.iter().any(|value| value.name.as_ref().is_some_and(spells))
+            {
+                self.values[*index].name = Some(stem.clone());
+            }
+        }
+    }
+
     /// The library would report a missing name too, but it doesn't know what else the archives hold.
-    fn finish(self) -> Outcome<Vec<Value>> {
+    fn finish(self) -> Outcome<(Vec<Value>, Vec<InputArchive>)> {
         let may_give = |value: &Value, variable| {
             value.name.as_ref().is_none_or(|own| spellings_of(variable).any(|name| name == own))
         };
@@ -87,7 +115,7 @@ impl Reader {
                 let members = self.unused[..self.unused.len().min(20)].join(", ");
                 Err(bad!("unknown name `{}`", missing.name).with_help(format!("the unused members are {members}")))
             }
-            _ => Ok(self.values),
+            _ => Ok((self.values, self.archives)),
         }
     }
 }

@@ -8,7 +8,7 @@ use mapfuse::{Expr, Fusion, Options, Signature};
 
 use crate::arguments;
 use crate::failure::{Failure, Outcome, bad};
-use crate::files::read_text;
+use crate::files::{InputArchive, read_text};
 use crate::values::Value;
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Flags {
     /// The widest vectors to use [default: the fastest for each loop]
     #[arg(long, value_name = "128|256|512")]
     vector_bits: Option<u32>,
-    /// The most threads to use [default: MAPFUSE_NUM_THREADS, or all CPUs]
+    /// The most threads to use [default: MAPFUSE_NUM_THREADS, or all CPUs up to OMP_NUM_THREADS]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
 }
@@ -59,6 +59,7 @@ impl Flags {
 pub struct Program {
     pub expr: Expr,
     pub values: Vec<Value>,
+    pub archives: Vec<InputArchive>,
     pub signature: Signature,
     pub options: Options,
 }
@@ -73,9 +74,9 @@ impl ProgramArgs {
         };
         let run = || {
             let expr: Expr = text.parse()?;
-            let values = arguments::read_all(&self.inputs, &expr)?;
+            let (values, archives) = arguments::read_all(&self.inputs, &expr)?;
             let signature = Signature::new(values.iter().map(Value::input_type));
-            command(Program { expr, values, signature, options: self.flags.over(Options::default()) })
+            command(Program { expr, values, archives, signature, options: self.flags.over(Options::default()) })
         };
         run().map_err(|failure: Failure| failure.in_text(&text, path))
     }

@@ -142,7 +142,7 @@ fn time_dtype(text: &str) -> Option<DType> {
     items(text).filter(|item| Number::parse(item).is_none()).filter_map(own).max_by_key(|dtype| dtype.time_unit())
 }
 
-/// i64, or f64 or c128 if any element needs that, or bool if all are.
+/// i64, or u64, f64 or c128 if any element needs that, or bool if all are.
 fn list(text: &str) -> Outcome<Array> {
     let numbers = items(text)
         .map(|item| Number::parse(item).ok_or_else(|| bad!("`{item}` isn't a number")))
@@ -151,16 +151,25 @@ fn list(text: &str) -> Outcome<Array> {
         all if all.iter().all(|number| matches!(number, Number::Bool(_))) => DType::Bool,
         all if all.iter().any(|number| matches!(number, Number::Complex(..))) => DType::C128,
         all if all.iter().any(|number| matches!(number, Number::Float(_))) => DType::F64,
+        all if all.iter().any(|number| matches!(number, Number::Int(value) if *value > i64::MAX.into())) => DType::U64,
         _ => DType::I64,
     };
+    let is_of_integers = matches!(dtype, DType::I64 | DType::U64);
     let scalar = |number: &Number| match *number {
         Number::Bool(value) => Ok(Scalar::from(value)),
         Number::Float(value) => Ok(value.into()),
         Number::Complex(re, im) => Ok(Scalar::from_parts(dtype, re, im)),
-        Number::Huge(nearest) if dtype != DType::I64 && nearest.is_finite() => Ok(nearest.into()),
+        Number::Huge(nearest) if !is_of_integers && nearest.is_finite() => Ok(nearest.into()),
         Number::Huge(_) => Err(bad!("an integer past 128 bits doesn't fit {dtype}")),
-        Number::Int(value) if dtype != DType::I64 => Ok((value as f64).into()),
-        Number::Int(value) => i64::try_from(value).map(Scalar::from).map_err(|_| bad!("{value} doesn't fit i64")),
+        Number::Int(value) if !is_of_integers => Ok((value as f64).into()),
+        Number::Int(value) => {
+            let scalar = if dtype == DType::U64 {
+                u64::try_from(value).map(Scalar::from)
+            } else {
+                i64::try_from(value).map(Scalar::from)
+            };
+            scalar.map_err(|_| bad!("{value} doesn't fit {dtype}"))
+        }
     };
     Ok(Array::from_scalars(dtype, &[numbers.len()], &numbers.iter().map(scalar).collect::<Outcome<Vec<_>>>()?)?)
 }

@@ -5,7 +5,7 @@
 //! Constants are repeated into a new pool, and the stack frame is scaled and aligned. That gives correct code, and each
 //! later step only makes it shorter.
 
-use iced_x86::{Code, FlowControl, IcedError, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+use iced_x86::{Code, FlowControl, IcedError, Instruction, MemoryOperand, Mnemonic, OpKind, Register, RflagsBits};
 
 use super::assemble::assemble;
 use super::blocks::{Block, branch_target};
@@ -47,7 +47,15 @@ fn translate(bytes: &[u8], tagged: &[Tagged], width: Width) -> Result<(Vec<Block
     let mut starts_block = true;
     // The register that points at the table of the next gather.
     let mut table = None;
+    let mut flags_are_of_a_vector_test = false;
     for instruction in instructions {
+        // That test's twin at 512 bits sets only the zero flag alike.
+        if flags_are_of_a_vector_test && instruction.rflags_read() & !RflagsBits::ZF != 0 {
+            return Err(format!("`{}` reads another flag of a vector test than zero", text(&instruction)));
+        }
+        if instruction.rflags_modified() != 0 {
+            flags_are_of_a_vector_test = instruction.mnemonic() == Mnemonic::Vptest;
+        }
         let address = instruction.ip();
         if starts_block || targets.contains(&address) {
             blocks.push(Block { label: address, instructions: Vec::new() });

@@ -179,11 +179,11 @@ ops! {
     Rsqrt(1) ["rsqrt", "Rsqrt"] Float code "RSQRT" ulps 2 cost 19, Masked(1, Any);
     /// Cube root.
     Cbrt(1) ["cbrt", "Cbrt"] Float code "CBRT" ulps 2 cost 25, Masked(1, Any);
-    /// Power. Integers wrap, and a negative integer exponent truncates toward zero.
+    /// Power. Integers wrap, and a negative integer exponent is an error.
     Power(2) ["power", "pow"] Number code "POWER" ulps 2 cost 70, Masked(1, UnlessSquared);
     /// `Power` with a run-time scalar exponent, for which 1, 2, -1 and 0.5 are exact ops.
     ScalarPower(2) [] Number code "POWER" ulps 2 cost 70, Masked(1, Any);
-    /// As `power`, but a constant exponent of -0.5 means `rsqrt`.
+    /// As `power`, but a negative integer exponent truncates toward zero, and a constant -0.5 means `rsqrt`.
     Pow(2) ["Pow"] Number means Meaning::Op(Op::Power), Masked(1, UnlessSquared);
     /// `sqrt(a*a + b*b)`, without overflow on the way.
     Hypot(2) ["hypot"] Float code "HYPOT" ulps 2 cost 12, Masked(1, Any);

@@ -16,7 +16,10 @@ impl<'a> Parser<'a> {
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
             (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::Date(TimeUnit::Generic)),
             (Token::Name("timedelta64"), Token::Symbol("(")) => self.time_call(DType::Duration(TimeUnit::Generic)),
-            (Token::Name(name), Token::Symbol("(")) => self.call(name, None),
+            (Token::Name(name), Token::Symbol("(")) => self.call(name, None).inspect(|call| {
+                let term = &mut self.program.terms[call.id];
+                term.is_numpys = from_numpy && !matches!(term.form, Form::Cast(_));
+            }),
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),

@@ -172,6 +172,7 @@ impl<'a> Parser<'a> {
                 (Form::Placeholder(index), ..) => self.free_variable(&format!("_{}", *index as u128 + 1), span)?.id,
                 (form, ..) => self.push(form.clone(), &operands, span).map_err(|error| error.moved_to(call))?.id,
             };
+            self.program.terms[copy].is_numpys |= term.is_numpys;
             copies.push(copy);
         }
         Ok(Operand::new(copies[function.body.outputs[0]], call))

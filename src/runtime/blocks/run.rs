@@ -105,7 +105,7 @@ impl Blocks {
         let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
         let most_within = if shares_blocks { Some(1) } else { control.host.threads };
         let shared = SharedBases(bases);
-        let Control { host: Run { lender, .. }, knobs, meters, .. } = *control;
+        let Control { host: Run { lender, .. }, knobs, meters, alarms, .. } = *control;
         let run_block = |room: &mut Option<Buffer>, number: usize| {
             let room = match room {
                 Some(room) => room,
@@ -113,8 +113,11 @@ impl Blocks {
                     self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
                 ),
             };
-            let within =
-                Control { meters, ..Control::new(Run { threads: most_within, lender, ..Run::default() }, knobs) };
+            let within = Control {
+                meters,
+                alarms,
+                ..Control::new(Run { threads: most_within, lender, ..Run::default() }, knobs)
+            };
             // SAFETY: each number is handed out once, and the room is this thread's own.
             unsafe { self.run_block(number, &shared, room.pointer(), within) }.map(Continue)
         };

@@ -12,14 +12,17 @@ const MOST_THREADS: usize = 256;
 fn default_count() -> &'static AtomicUsize {
     static COUNT: Once<AtomicUsize> = Once::new();
     COUNT.get_or_init(|| {
-        let asked = std::env::var("MAPFUSE_NUM_THREADS").ok().and_then(|text| text.trim().parse().ok());
-        AtomicUsize::new(asked.map_or_else(Cpus::count, NonZero::get))
+        // OpenMP's variable may list a count for each level of nesting.
+        let count_in = |name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok().map(NonZero::get);
+        let usable = || Cpus::count().min(count_in("OMP_NUM_THREADS").unwrap_or(usize::MAX));
+        AtomicUsize::new(count_in("MAPFUSE_NUM_THREADS").unwrap_or_else(usable))
     })
 }
 
 /// The most threads that a kernel uses unless its options say otherwise.
 ///
-/// It starts as `MAPFUSE_NUM_THREADS` if that is a positive number, or else as the count of usable CPUs.
+/// It starts as `MAPFUSE_NUM_THREADS` if that is a positive number, or else as the count of usable CPUs, but no more
+/// than `OMP_NUM_THREADS`, which Dask and other schedulers set for their workers.
 pub fn num_threads() -> usize {
     default_count().load(Relaxed)
 }

@@ -12,7 +12,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crate::process::{Cpus, DefaultFloatMode, hold_off_forks};
+use crate::process::{Cpus, DefaultFloatMode, hold_off_forks, without_signals};
 
 /// How long an idle helper stays awake. The next stage or call usually comes sooner, and waking takes about as long.
 const PATIENCE: Duration = Duration::from_micros(50);
@@ -103,7 +103,9 @@ impl Pool {
         let had = state.helpers.len();
         // If the system refuses a thread, fewer do the work.
         let spawn = |number| std::thread::Builder::new().name(format!("mapfuse-{number}")).spawn(|| self.help()).ok();
-        state.helpers.extend((had..helpers).map_while(spawn));
+        if had < helpers {
+            without_signals(|| state.helpers.extend((had..helpers).map_while(spawn)));
+        }
         if let Some(usable) = cpus.filter(|_| state.cpus != cpus || state.helpers.len() > had) {
             state.helpers.iter().for_each(|helper| usable.give_to(helper));
             state.cpus = cpus;

@@ -74,14 +74,14 @@ impl Transfer<'_> {
         Slot { pointer: buffer.room_for(self.rows() * row_lines), row_stride }
     }
 
-    /// Copies an argument in. If the loop `may_leave`, the padding repeats a real element, and so brings in no hard
-    /// argument that wasn't there.
+    /// Copies an argument in. If the loop `minds_padding`, that repeats a real element, and so brings in no hard
+    /// argument and no alarm that wasn't there.
     ///
     /// # Safety
     ///
     /// The piece must be valid to read in the operand, and `slot` must be this transfer's, in this buffer.
     #[inline]
-    pub unsafe fn fill(&self, buffer: &mut Buffer, slot: Slot, may_leave: bool) {
+    pub unsafe fn fill(&self, buffer: &mut Buffer, slot: Slot, minds_padding: bool) {
         let wanted = (self.corner, self.rows(), self.piece.steps.len());
         if std::mem::replace(&mut buffer.holds, wanted) == wanted {
             return;
@@ -92,7 +92,7 @@ impl Transfer<'_> {
         unsafe { self.with_axes(slot, |axes| copy(self.corner, slot.pointer.into(), axes, size, encoding)) };
 
         let columns = self.piece.steps.len() * self.tiling.period;
-        if may_leave && columns < self.padded && access != Access::Uniform {
+        if minds_padding && columns < self.padded && access != Access::Uniform {
             let down = CopyAxis { length: self.rows(), from: slot.row_stride, to: slot.row_stride };
             let along = CopyAxis { length: self.padded - columns, from: 0, to: size as isize };
             // SAFETY: each row has room for `padded` elements, and its first isn't among those that are written.

@@ -20,6 +20,7 @@ use crate::runtime::tiers::Tiers;
 use crate::runtime::tuning::Tuning;
 use crate::runtime::{Control, Event};
 use crate::shape::Dims;
+use crate::warning::Alarms;
 
 /// The slot that leaves out a fold's last lanes, which are `padding`.
 #[inline]
@@ -33,6 +34,7 @@ struct Executor<'a> {
     tiling: &'a Tiling<'a>,
     tuning: &'a Tuning,
     slow: Option<&'a AtomicUsize>,
+    alarms: &'a Alarms,
     plain: &'a Loop,
     middle: &'a Loop,
     /// The steps at the start of each row that come before the first middle.
@@ -60,7 +62,17 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor { loops, tiling, tuning, slow: control.slow(), plain, middle: plain, head, is_direct };
+    let mut executor = Executor {
+        loops,
+        tiling,
+        tuning,
+        slow: control.slow(),
+        alarms: control.alarms,
+        plain,
+        middle: plain,
+        head,
+        is_direct,
+    };
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
@@ -179,7 +191,7 @@ impl Executor<'_> {
             let slot = transfer.slot(buffer);
             if index < tiling.arguments {
                 // SAFETY: the piece is valid in every operand, and the slot was just made.
-                unsafe { transfer.fill(buffer, slot, entry.code.facts.may_leave) };
+                unsafe { transfer.fill(buffer, slot, entry.code.facts.may_leave || entry.code.facts.raises_alarms) };
             }
             slot
         };
@@ -214,7 +226,7 @@ impl Executor<'_> {
     /// The slots must be valid for these columns of so many rows.
     #[inline(always)]
     unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
-        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning, slow: self.slow };
+        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning, slow: self.slow, alarms: self.alarms };
         let band = if self.tiling.variant.mode == Mode::AcrossRows { self.tuning.band } else { rows };
         let mut first_row = 0;
         while first_row < rows {

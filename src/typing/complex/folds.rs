@@ -4,8 +4,8 @@ use super::functions::apply_complex;
 use super::parts::{join, parts};
 use crate::error::Result;
 use crate::expr::{Builtin, Op, Scalar};
-use crate::graph::{Fold, NodeId};
-use crate::typing::reals::{Selection, Typer, identity};
+use crate::graph::{Fold, NodeId, identity};
+use crate::typing::reals::{Selection, Typer};
 
 pub(in crate::typing) fn fold_complex(
     typer: &mut Typer,

@@ -80,7 +80,7 @@ pub(in crate::typing) fn convert_complex(typer: &mut Typer, id: NodeId, dtype: D
         }
         _ => parts(typer, id)?[0],
     };
-    typer.convert_real(converted, dtype)
+    typer.convert_watched(converted, dtype)
 }
 
 /// Whether the real part is known to be zero wherever the imaginary one is finite, as that of `1j*x` is.

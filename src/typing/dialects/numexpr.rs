@@ -2,7 +2,7 @@
 //!
 //! Narrow inputs are read wider, and `u64` as `i64`. An integer beside an `f32` becomes one, and float functions of
 //! integers work in `f64`. Every complex value is a `c128`, and so is its `abs`. Constants are folded before they are
-//! typed. `min` and `max` skip NaN.
+//! typed. `min` and `max` skip NaN. Nothing warns, and an integer to a negative power is truncated.
 
 use std::borrow::Cow;
 
@@ -11,12 +11,11 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::expr::{Builtin, Callee, DType, Form, Kind, Reduction, Routine, Term, TermId, Typing, Weak};
-use crate::graph::{NodeId, Type};
+use crate::graph::{Fault, NodeId, Type};
 use crate::typing::missing::Maybe;
 use crate::typing::reals::Typer;
 use crate::typing::values::convert;
 
-#[derive(Default)]
 pub(in crate::typing) struct Numexpr {
     origins: PrimaryMap<TermId, Origin>,
 }
@@ -31,6 +30,11 @@ enum Origin {
 }
 
 impl Numexpr {
+    pub fn new(typer: &mut Typer) -> Self {
+        typer.minds = |fault| !matches!(fault, Fault::Warning(_) | Fault::NegativePower);
+        Self { origins: PrimaryMap::new() }
+    }
+
     /// The value of the program's next term. `type_as` types a form on some operands by mapfuse's own rules.
     pub fn term(
         &mut self,
@@ -83,7 +87,14 @@ fn widened(typer: &mut Typer, id: NodeId) -> Result<NodeId> {
     let is_long = |value: i128| i32::try_from(value).is_err() && i64::try_from(value).is_ok();
     let dtype = match typer.ty(id) {
         Type::Strong(I8 | U8 | I16 | U16) => I32,
-        Type::Strong(U32 | U64) => I64,
+        Type::Strong(U32) => I64,
+        Type::Strong(U64) => {
+            let (signed, zero) = (convert(typer, id, I64)?, typer.literal(Weak::Int(0)));
+            let has_wrapped = typer.apply_real(Builtin::Lt, &[signed, zero])?;
+            let fault =
+                Fault::Other("a uint64 is past 2**63, which numexpr's int64 doesn't hold; call `mapfuse.evaluate`");
+            return Ok(typer.watch(fault, signed, has_wrapped));
+        }
         Type::Strong(F16 | BF16) => F32,
         ty if ty.dtype().is_complex() => C128,
         _ if matches!(typer.as_literal(id), Some(Weak::Int(value)) if is_long(value)) => I64,

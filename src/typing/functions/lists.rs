@@ -1,12 +1,16 @@
 //! A list of constants, as the array that NumPy would make of it.
 
 use crate::error::{Result, error};
-use crate::expr::DType;
+use crate::expr::{DType, Kind, Weak};
 use crate::graph::{NodeId, Type};
 use crate::typing::reals::{Typer, promote};
 
 pub(super) fn list(typer: &mut Typer, items: &[NodeId]) -> Result<NodeId> {
-    let types: Vec<_> = items.iter().map(|&item| Type::Strong(typer.ty(item).dtype())).collect();
+    let is_past_i64 =
+        |&item: &NodeId| matches!(typer.as_literal(item), Some(Weak::Int(value)) if value > i64::MAX.into());
+    let of_integers = if items.iter().any(is_past_i64) { DType::U64 } else { DType::I64 };
+    let own = |ty: Type| Type::Strong(if ty == Type::Weak(Kind::Int) { of_integers } else { ty.dtype() });
+    let types: Vec<_> = items.iter().map(|&item| own(typer.ty(item))).collect();
     let dtype = match types.first() {
         None => DType::F64,
         Some(first) if types.iter().all(|ty| ty == first) => first.dtype(),

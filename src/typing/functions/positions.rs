@@ -2,17 +2,20 @@
 
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Op, Reduction, Scalar, Weak};
-use crate::graph::{Action, ArgReduction, Fold, NodeId, Requirement, Type};
+use crate::graph::{Action, ArgReduction, Fault, Fold, NodeId, Type, identity};
 use crate::shape::Axes;
-use crate::typing::reals::{Selection, Typer, identity};
+use crate::typing::reals::{Selection, Typer};
 use crate::typing::time::ticks;
-use crate::typing::values::{apply, convert};
+use crate::typing::values::{apply, convert, without_nans};
 
-pub(super) fn position(typer: &mut Typer, reduction: Reduction, over: Selection) -> Result<NodeId> {
+pub(super) fn position(typer: &mut Typer, reduction: Reduction, all: Selection) -> Result<NodeId> {
+    let skips_nans = matches!(reduction, Reduction::NanArgMin | Reduction::NanArgMax);
+    let skips_nat = skips_nans && typer.ty(all.array).dtype().is_time();
+    let over = if skips_nat { without_nans(typer, all)? } else { all };
     let wants_least = matches!(reduction, Reduction::ArgMin | Reduction::NanArgMin);
     let mut key = key(typer, over.array, wants_least)?;
     let dtype = typer.ty(key).dtype();
-    let op = match (dtype.is_float() && matches!(reduction, Reduction::NanArgMin | Reduction::NanArgMax), wants_least) {
+    let op = match (dtype.is_float() && skips_nans, wants_least) {
         (false, true) => Op::Minimum,
         (false, false) => Op::Maximum,
         (true, true) => Op::FMin,
@@ -27,14 +30,14 @@ pub(super) fn position(typer: &mut Typer, reduction: Reduction, over: Selection)
         key = apply(typer, Builtin::Select, &[key, worst, mask])?;
         positions = apply(typer, Builtin::Select, &[positions, nowhere, mask])?;
     }
-    let found = typer.reduce(Fold::Position(search), &[positions, key], over, true);
-    if search.skips_nans() {
+    let mut found = typer.reduce(Fold::Position(search), &[positions, key], over, true);
+    if search.skips_nans() || skips_nat {
         let nowhere = typer.literal(nowhere);
         let mut is_lost = apply(typer, Builtin::Equal, &[found, nowhere])?;
-        if let Some(meets_any) = over.may_be_empty.then(|| typer.meets_any(over)).transpose()? {
+        if let Some(meets_any) = over.may_be_empty.then(|| typer.meets_any(all)).transpose()? {
             is_lost = apply(typer, Builtin::And, &[is_lost, meets_any])?;
         }
-        typer.check(Op::Or, is_lost, Requirement::Never("there are only NaNs to choose a position from"));
+        found = typer.watch(Fault::Other("there are only NaNs or NaTs to choose a position from"), found, is_lost);
     }
     convert(typer, found, DType::I64)
 }

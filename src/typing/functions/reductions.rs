@@ -9,8 +9,8 @@ use crate::graph::{Body, Fold, NodeId, Requirement, ShapeId};
 use crate::shape::Axes;
 use crate::typing::complex::{on_each_part, parts};
 use crate::typing::reals::{Selection, Typer};
-use crate::typing::time::scale;
-use crate::typing::values::{apply, convert, fold, strong};
+use crate::typing::time::mean_of_durations;
+use crate::typing::values::{apply, convert, fold, strong, without_nans};
 
 /// The elements that a call is given, which are those that its `where` picks.
 pub(in crate::typing) fn selection(typer: &mut Typer, call: &Call, operands: &[NodeId]) -> Result<Selection> {
@@ -44,11 +44,10 @@ pub(in crate::typing) fn reduction(
     let initial = call.value("initial", operands);
     let own = typer.ty(array).dtype();
     check_kinds(reduction, call, own)?;
-    let has_nans = own.part().is_float();
+    let has_nans = own.kind() >= Kind::Float;
     let skips_nans = has_nans && matches!(reduction, R::NanSum | R::NanMean | R::NanProd | R::NanVar | R::NanStd);
     if skips_nans {
-        let is_number = apply(typer, Builtin::Equal, &[array, array])?;
-        over.mask = Some(mask.map_or(is_number, |mask| typer.graph.op(Op::And, &[mask, is_number])));
+        over = without_nans(typer, over)?;
     }
     let widest = if own.is_unsigned() { DType::U64 } else { DType::I64 };
     let total = call.dtype().unwrap_or(if own.kind() >= Kind::Float { own } else { widest });
@@ -132,10 +131,12 @@ fn quotient(typer: &mut Typer, sum: NodeId, count: NodeId) -> Result<NodeId> {
 
 fn mean(typer: &mut Typer, values: NodeId, over: Selection) -> Result<NodeId> {
     let count = typer.count(over)?;
+    if typer.kind(values) == Kind::Duration {
+        return mean_of_durations(typer, values, over, count);
+    }
     let sum = fold(typer, Op::Add, values, over, None)?;
     match typer.kind(sum) {
         Kind::Complex => on_each_part(typer, sum, |typer, part| quotient(typer, part, count)),
-        Kind::Duration => scale(typer, Builtin::Divide, sum, count),
         _ => quotient(typer, sum, count),
     }
 }

@@ -3,10 +3,10 @@
 use super::lists::list;
 use super::reductions::{reduction, selection};
 use super::routines::routine;
-use super::subscripts::{subscript, transpose};
+use super::subscripts::{as_plain_integer, subscript, transpose};
 use super::tables::take;
 use crate::error::{Result, error};
-use crate::expr::{Callee, Form, Kind, Pick, Program, Weak};
+use crate::expr::{Builtin, Callee, Form, Kind, Pick, Program, Weak};
 use crate::graph::{Body, NodeId, Type};
 use crate::typing::reals::Typer;
 use crate::typing::values::{apply, convert, strong};
@@ -34,6 +34,9 @@ pub(in crate::typing) fn plain_step(
             Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
                 .with_help(format!("put each comparison in brackets, as in `(a > 1) {symbol} (b > 20)`")))
         }
+        Form::Builtin(op) if *op != Builtin::Complex && operands.iter().all(|&id| typer.kind(id) <= Kind::Float) => {
+            typer.apply_watched(*op, operands)
+        }
         Form::Builtin(op) | Form::BareBitwise(op) => apply(typer, *op, operands),
         Form::Call(call) => match call.callee {
             Callee::Routine(function) => routine(typer, function, call, operands),
@@ -44,7 +47,8 @@ pub(in crate::typing) fn plain_step(
             Callee::Builtin(_) | Callee::Astype | Callee::Convert(_) => unreachable!("{call:?} has a form of its own"),
         },
         Form::Subscript(picks) => {
-            let mut bounds = operands[1..].iter().copied();
+            let bounds: Vec<_> = operands[1..].iter().map(|&bound| as_plain_integer(typer, bound)).collect();
+            let mut bounds = bounds.into_iter();
             let picks: Vec<_> = picks.iter().map(|pick| pick.map(|()| bounds.next().unwrap_or_default())).collect();
             match picks[..] {
                 [Pick::Index(index)] if matches!(typer.ty(index), Type::Strong(dtype) if dtype.is_int()) => {

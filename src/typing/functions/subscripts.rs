@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::reductions::resolve_axes;
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Kind, Pick, Weak};
+use crate::expr::{Builtin, DType, Kind, Pick, Weak};
 use crate::graph::{Action, Bound, NodeId, ShapeId, Subscript, SubscriptId, Type};
 use crate::limits;
 use crate::typing::reals::Typer;
@@ -77,6 +77,17 @@ pub(super) fn neighbours(typer: &mut Typer, array: NodeId, back: usize) -> Resul
     let [one, last] = [1, -1].map(|bound| Some(typer.literal(Weak::Int(bound))));
     let along = |bounds| [vec![Pick::Ellipsis, Pick::Slice(bounds)], vec![Pick::WHOLE; back]].concat();
     Ok([subscript(typer, array, &along([one, None, None]))?, subscript(typer, array, &along([None, last, None]))?])
+}
+
+/// The plain integer that an `i64` was made of, as `np.minimum(k, 3)` is, or else the value itself.
+pub(super) fn as_plain_integer(typer: &mut Typer, id: NodeId) -> NodeId {
+    let node = &typer.graph[id];
+    match node.action {
+        _ if node.ty != Type::Strong(DType::I64) => id,
+        Action::Const(value) => typer.literal(value.to_weak()),
+        Action::Cast if typer.ty(node.operands[0]) == Type::Weak(Kind::Int) => node.operands[0],
+        _ => id,
+    }
 }
 
 fn bound(typer: &mut Typer, id: NodeId) -> Result<Bound> {
@@ -152,7 +163,7 @@ fn steps_of_map(typer: &Typer, value: NodeId) -> Option<Vec<NodeId>> {
             continue;
         }
         match typer.graph[id].action {
-            Action::Op(_) | Action::Cast => {
+            Action::Op(_) | Action::Cast | Action::Watch(_) => {
                 steps.push(id);
                 stack.extend(&typer.graph[id].operands);
             }

@@ -4,7 +4,7 @@ use super::composed::{clip, in_one_dtype, require};
 use super::subscripts::{neighbours, subscript};
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, Op, Pick, Routine, Weak};
-use crate::graph::{Action, Lookup, NodeId, Precondition, Requirement, Type};
+use crate::graph::{Action, Fault, Lookup, NodeId, Precondition, Requirement, Type};
 use crate::limits;
 use crate::typing::reals::{Formula, Typer};
 use crate::typing::values::{apply, convert, strong};
@@ -16,6 +16,9 @@ static LINE: Formula = Formula::new(&["
     far = slope*(x - u) + w
     where(x == y, v, where(isnan(near), where(isnan(far) & (v == w), v, far), near))
 "]);
+
+/// The least and the greatest index into `x` elements, whose last is at `y`, within a dtype from `u` to `v`.
+static INDEX_RANGE: Formula = Formula::new(&["maximum(-x, u), minimum(y, v)"]);
 
 /// `mode` is `clip` or `wrap`. With any other, an index out of range is an error.
 pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option<&str>) -> Result<NodeId> {
@@ -39,16 +42,37 @@ pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option
             apply(typer, Builtin::Mod, &[index, length])?
         }
         _ => {
-            for op in [Op::Maximum].into_iter().chain(dtype.is_signed().then_some(Op::Minimum)) {
-                typer.check(op, index, Requirement::Within { array, index: typer.graph.shape(index) });
+            // A bound that the dtype doesn't hold can't be passed.
+            let [least, greatest] = [dtype.int_range().0, dtype.int_range().1].map(|end| typer.literal(Weak::Int(end)));
+            let last = one_less(typer, length)?;
+            let [first, last] = typer.inline(&INDEX_RANGE, &[length, last, least, greatest])?;
+            let (first, last) = (convert(typer, first, dtype)?, convert(typer, last, dtype)?);
+            let mut is_outside = apply(typer, Builtin::Gt, &[index, last])?;
+            if dtype.is_signed() {
+                let is_before = apply(typer, Builtin::Lt, &[index, first])?;
+                is_outside = apply(typer, Builtin::Or, &[is_outside, is_before])?;
             }
-            index
+            typer.watch(Fault::Index(array), index, is_outside)
         }
     };
     Ok(element(typer, array, index))
 }
 
 pub(super) fn is_in(typer: &mut Typer, x: NodeId, values: NodeId, invert: Option<NodeId>) -> Result<NodeId> {
+    let found = match [x, values].map(|side| typer.ty(side)) {
+        [Type::Strong(DType::U64), Type::Weak(Kind::Int)] => apply(typer, Builtin::Equal, &[x, values])?,
+        [Type::Weak(Kind::Int), Type::Strong(DType::U64)] => {
+            let (held, [is_below, is_above]) = held_within(typer, x, DType::U64)?;
+            let (found, never) = (is_member(typer, held, values)?, typer.graph.constant(false.into()));
+            let is_outside = apply(typer, Builtin::Or, &[is_below, is_above])?;
+            apply(typer, Builtin::Where, &[is_outside, never, found])?
+        }
+        _ => is_member(typer, x, values)?,
+    };
+    invert.map_or(Ok(found), |invert| apply(typer, Builtin::Xor, &[found, invert]))
+}
+
+fn is_member(typer: &mut Typer, x: NodeId, values: NodeId) -> Result<NodeId> {
     let sides = [strong(typer, x)?, strong(typer, values)?];
     let [x_type, values_type] = sides.map(|side| typer.ty(side).dtype());
     let has_u64 = [x_type, values_type].contains(&DType::U64);
@@ -70,10 +94,26 @@ pub(super) fn is_in(typer: &mut Typer, x: NodeId, values: NodeId, invert: Option
         };
         found = apply(typer, Builtin::And, &[found, can_equal])?;
     }
-    invert.map_or(Ok(found), |invert| apply(typer, Builtin::Xor, &[found, invert]))
+    Ok(found)
+}
+
+/// The integer of `dtype` that is nearest to `x`, and whether `x` lies below that, and whether above.
+fn held_within(typer: &mut Typer, x: NodeId, dtype: DType) -> Result<(NodeId, [NodeId; 2])> {
+    let [least, greatest] = [dtype.int_range().0, dtype.int_range().1].map(|end| typer.literal(Weak::Int(end)));
+    let held = clip(typer, x, Some(least), Some(greatest))?;
+    let beyond = [apply(typer, Builtin::Lt, &[x, held])?, apply(typer, Builtin::Gt, &[x, held])?];
+    Ok((convert(typer, held, dtype)?, beyond))
 }
 
 pub(super) fn search_sorted(typer: &mut Typer, array: NodeId, x: NodeId, is_right: bool) -> Result<NodeId> {
+    let dtypes = [array, x].map(|side| typer.ty(side).dtype());
+    // Such a pair promotes to `f64`, which would round both.
+    if dtypes.contains(&DType::U64) && dtypes.iter().any(|dtype| dtype.is_signed()) {
+        let (held, [is_below, is_above]) = held_within(typer, x, dtypes[0])?;
+        let (count, none) = (search_sorted(typer, array, held, is_right)?, typer.literal(Weak::Int(0)));
+        let (count, all) = (apply(typer, Builtin::Where, &[is_below, none, count])?, length(typer, array)?);
+        return apply(typer, Builtin::Where, &[is_above, all, count]);
+    }
     let sides = [one_dimensional(typer, array, "a table that is searched")?, strong(typer, x)?];
     let [mut array, mut x] = keys(typer, Routine::SearchSorted, sides)?;
     if sides.iter().any(|&side| typer.ty(side).dtype().is_time()) {
@@ -92,9 +132,13 @@ pub(super) fn digitize(typer: &mut Typer, x: NodeId, bins: NodeId, right: Option
     };
     let bins = one_dimensional(typer, bins, "`bins`")?;
     let steps = [steps(typer, Builtin::Lt, bins)?, steps(typer, Builtin::Gt, bins)?];
-    let [falls, rises] = steps.map(|steps| typer.of_everything(Op::Or, steps));
+    let [falls, rises] = steps.map(|steps| typer.graph.fold_everything(Op::Or, steps));
     let does_both = apply(typer, Builtin::And, &[falls, rises])?;
-    typer.check(Op::Or, does_both, Requirement::Never("the `bins` of `digitize` must rise or fall throughout"));
+    typer.check(
+        Op::Or,
+        does_both,
+        Requirement::Never(Fault::Other("the `bins` of `digitize` must rise or fall throughout")),
+    );
 
     let backward = Some(typer.literal(Weak::Int(-1)));
     let reversed = subscript(typer, bins, &[Pick::Slice([None, None, backward])])?;
@@ -113,7 +157,7 @@ pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<
     let (x, xp, fp) =
         (convert(typer, x, DType::F64)?, convert(typer, xp, DType::F64)?, convert(typer, fp, DType::F64)?);
     let falls = steps(typer, Builtin::Lt, xp)?;
-    typer.check(Op::Or, falls, Requirement::Never("the `xp` of `interp` must not fall"));
+    typer.check(Op::Or, falls, Requirement::Never(Fault::Other("the `xp` of `interp` must not fall")));
 
     // Outside the points, both neighbours are the nearest one.
     let (count, length) = (search_sorted(typer, xp, x, true)?, length(typer, xp)?);

@@ -8,7 +8,7 @@ use super::presence::{
 };
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, DType, Form, NullRule, Op, Pick, TimeUnit, Weak};
-use crate::graph::{Body, NodeId, Requirement};
+use crate::graph::{Body, Fault, NodeId};
 use crate::typing::functions::{diff, in_one_dtype, plain_step};
 use crate::typing::reals::Typer;
 use crate::typing::values::{apply, convert};
@@ -148,17 +148,14 @@ pub(in crate::typing) fn for_arrow(typer: &mut Typer, mut result: Maybe) -> Resu
         return Ok(result);
     }
     result.value = convert(typer, result.value, dtype)?;
-    // Without a column among its inputs, a result has no flags.
-    if result.present.is_none() {
-        return Ok(result);
-    }
     let is_time = apply(typer, Builtin::Equal, &[result.value; 2])?;
-    let result = Maybe::new(result.value, both(typer, flags(typer, result), Some(is_time)));
+    let present = both(typer, flags(typer, result), Some(is_time));
     if dtype == DType::Date(TimeUnit::Days) {
-        let days = masked_with(typer, result, Weak::Int(0)).and_then(|days| convert(typer, days, DType::I64))?;
+        let days = convert(typer, result.value, DType::I64)?;
         let narrow = convert(typer, days, DType::I32)?;
         let is_too_far = apply(typer, Builtin::NotEqual, &[narrow, days])?;
-        typer.check(Op::Or, is_too_far, Requirement::Never("a date is beyond what Arrow's 32 bits of days hold"));
+        let fault = Fault::Other("a date is beyond what Arrow's 32 bits of days hold");
+        result.value = typer.watch(fault, result.value, is_too_far);
     }
-    Ok(result)
+    Ok(Maybe::new(result.value, present))
 }

@@ -3,7 +3,7 @@
 use super::Typer;
 use crate::error::Result;
 use crate::expr::{Builtin, DType, Kind, Op, Scalar, Weak};
-use crate::graph::{Action, Check, Fold, NodeId, Reduce, Requirement, ShapeId, Type};
+use crate::graph::{Action, Check, Fold, NodeId, Reduce, Requirement, ShapeId, Type, identity};
 use crate::shape::Axes;
 
 /// Which elements a call folds together.
@@ -66,7 +66,7 @@ impl Typer {
 
     /// Has each call fold all of `values` with `op`, and hold the result to the requirement before it writes anything.
     pub fn check(&mut self, op: Op, values: NodeId, requirement: Requirement) {
-        let node = self.of_everything(op, values);
+        let node = self.graph.fold_everything(op, values);
         self.graph.checks.push(Check { node, requirement, span: self.graph.cursor });
     }
 
@@ -75,25 +75,7 @@ impl Typer {
         Selection { array, domain, axes, keepdims: false, mask: None, may_be_empty: false }
     }
 
-    /// A fold that gives its identity if there is nothing to fold.
-    pub fn of_everything(&mut self, op: Op, values: NodeId) -> NodeId {
-        let fold = Fold::Op(op, identity(op, self.ty(values).dtype()));
-        self.reduce(fold, &[values], self.everything(values), false)
-    }
-
     pub fn rank(&self, id: NodeId) -> usize {
         self.graph.shapes[self.graph.shape(id)].rank
-    }
-}
-
-/// The real value that `op` leaves every other as it is with.
-pub(in crate::typing) fn identity(op: Op, dtype: DType) -> Scalar {
-    match op {
-        Op::Mul | Op::And => Scalar::from_int(dtype, 1),
-        Op::BitwiseAnd => Scalar::from_int(dtype, -1),
-        Op::Minimum => Scalar::from_f64(dtype, f64::INFINITY),
-        Op::Maximum if dtype != DType::Bool => Scalar::from_f64(dtype, f64::NEG_INFINITY),
-        Op::FMin | Op::FMax => Scalar::from_f64(dtype, f64::NAN),
-        _ => Scalar::from_int(dtype, 0),
     }
 }

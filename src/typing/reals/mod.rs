@@ -6,8 +6,9 @@ mod folds;
 mod formula;
 pub(super) mod promote;
 mod typer;
+mod watched;
 
-pub(super) use folds::{Selection, identity};
+pub(super) use folds::Selection;
 pub(super) use formula::Formula;
 pub(super) use typer::Typer;
 pub(crate) use typer::defined_power;

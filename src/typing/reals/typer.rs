@@ -7,7 +7,7 @@ use super::promote;
 use crate::error::{Result, error};
 use crate::eval::evaluate_weak;
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
-use crate::graph::{Action, Assumptions, Graph, NodeId, ShapeId, Type};
+use crate::graph::{Action, Assumptions, Fault, Graph, NodeId, ShapeId, Type};
 use crate::limits;
 
 pub(in crate::typing) struct Typer {
@@ -19,6 +19,8 @@ pub(in crate::typing) struct Typer {
     pub inlined: usize,
     /// Where each weak integer is among the graph's `bounds`.
     pub bound_places: FxHashMap<NodeId, usize>,
+    /// Whether a step with this fault is watched, or just gives the value that its op does.
+    pub minds: fn(Fault) -> bool,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -35,7 +37,14 @@ pub(crate) fn defined_power(graph: &mut Graph, base: NodeId, exponent: Scalar) -
 
 impl Typer {
     pub fn new(graph: Graph, assumptions: Assumptions) -> Self {
-        Self { graph, assumptions, imaginary: FxHashSet::default(), inlined: 0, bound_places: FxHashMap::default() }
+        Self {
+            graph,
+            assumptions,
+            imaginary: FxHashSet::default(),
+            inlined: 0,
+            bound_places: FxHashMap::default(),
+            minds: |_| true,
+        }
     }
 
     /// Fails once the text has expanded to too much. Whatever can spell one term out in many steps asks this.
@@ -213,8 +222,7 @@ impl Typer {
         let is_float = self.ty(base).dtype().is_float();
         let op = match self.graph.as_constant(exponent) {
             _ if !is_float && literal.is_some_and(|value| value.to_int() < 0) => {
-                return Err(error!(Value, "an integer can't be raised to a negative power")
-                    .with_help("write the exponent as a float, as in `x ** -1.0`"));
+                return Err(Fault::NegativePower.error());
             }
             Some(value) if is_float && builtin == Builtin::Pow && value.to_f64() == -0.5 => {
                 return Ok(self.graph.op(Op::Rsqrt, &[base]));

@@ -1,11 +1,48 @@
 //! Folds of dates and durations.
 
-use super::functions::order_key;
-use super::units::{is_nat, of_ticks, ticks};
+use super::order::order_key;
+use super::ticks::{is_nat, of_ticks, ticks};
 use crate::error::Result;
-use crate::expr::{Builtin, NAT, Op};
-use crate::graph::NodeId;
-use crate::typing::reals::{Selection, Typer};
+use crate::expr::{Builtin, DType, NAT, Op};
+use crate::graph::{Fault, NodeId};
+use crate::typing::reals::{Formula, Selection, Typer};
+
+/// Whether a sum `x` has wrapped round or fallen on NaT, given its estimate `y` in floats.
+static OVERFLOWS: Formula = Formula::new(&["(abs(y - f64(x)) > 2.0**62) | (x == -2**63)"]);
+
+/// The exact mean of `u` values, truncated. The estimate comes so near that what it leaves of the sum doesn't wrap.
+static MEAN: Formula = Formula::new(&["
+    near = i64(y / u)
+    left = x - near*u
+    below = near + left // u
+    where(u == 0, -2**63, below + ((below < 0) & (left % u != 0)))"]);
+
+/// A sum of ticks.
+struct Total {
+    wrapped: NodeId,
+    /// The same in floats, which doesn't wrap.
+    estimate: NodeId,
+    has_nat: NodeId,
+}
+
+impl Total {
+    fn of(typer: &mut Typer, ticks: NodeId, over: Selection, initial: Option<NodeId>) -> Result<Self> {
+        let mut fold = |op, of: fn(&mut Typer, NodeId) -> Result<NodeId>| {
+            let (values, initial) = (of(typer, ticks)?, initial.map(|initial| of(typer, initial)).transpose()?);
+            typer.fold_real(op, values, over, initial)
+        };
+        Ok(Self {
+            has_nat: fold(Op::Or, is_nat)?,
+            wrapped: fold(Op::Add, |_, ticks| Ok(ticks))?,
+            estimate: fold(Op::Add, |typer, ticks| typer.convert_real(ticks, DType::F64))?,
+        })
+    }
+
+    fn unless_nat(&self, typer: &mut Typer, ticks: NodeId) -> Result<NodeId> {
+        let nat = typer.graph.constant(NAT.into());
+        typer.apply_real(Builtin::Select, &[nat, ticks, self.has_nat])
+    }
+}
 
 /// A sum, or an extreme.
 pub(in crate::typing) fn fold_time(
@@ -17,17 +54,29 @@ pub(in crate::typing) fn fold_time(
 ) -> Result<NodeId> {
     let (ticks, initial) = (ticks(typer, values)?, initial.map(|initial| ticks(typer, initial)).transpose()?);
     let folded = match op {
-        Op::Add => sum_of_ticks(typer, ticks, over, initial)?,
+        Op::Add => {
+            let total = Total::of(typer, ticks, over, initial)?;
+            let [overflows] = typer.inline(&OVERFLOWS, &[total.wrapped, total.estimate])?;
+            let sum = typer.watch(Fault::Overflow("sum", typer.ty(values).dtype()), total.wrapped, overflows);
+            total.unless_nat(typer, sum)?
+        }
         _ => extreme_of_ticks(typer, op, ticks, over, initial)?,
     };
     Ok(of_ticks(typer, folded, typer.ty(values).dtype()))
 }
 
-fn sum_of_ticks(typer: &mut Typer, ticks: NodeId, over: Selection, initial: Option<NodeId>) -> Result<NodeId> {
-    let (is_nat, starts_as_nat) = (is_nat(typer, ticks)?, initial.map(|initial| is_nat(typer, initial)).transpose()?);
-    let has_nat = typer.fold_real(Op::Or, is_nat, over, starts_as_nat)?;
-    let (sum, nat) = (typer.fold_real(Op::Add, ticks, over, initial)?, typer.graph.constant(NAT.into()));
-    typer.apply_real(Builtin::Select, &[nat, sum, has_nat])
+/// The mean of so many durations, which has an answer even if their sum overflows.
+pub(in crate::typing) fn mean_of_durations(
+    typer: &mut Typer,
+    values: NodeId,
+    over: Selection,
+    count: NodeId,
+) -> Result<NodeId> {
+    let (ticks, count) = (ticks(typer, values)?, typer.convert_real(count, DType::I64)?);
+    let total = Total::of(typer, ticks, over, None)?;
+    let [mean] = typer.inline(&MEAN, &[total.wrapped, total.estimate, count])?;
+    let mean = total.unless_nat(typer, mean)?;
+    Ok(of_ticks(typer, mean, typer.ty(values).dtype()))
 }
 
 fn extreme_of_ticks(

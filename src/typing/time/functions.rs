@@ -1,10 +1,24 @@
 //! Each builtin on dates and durations, with NumPy's units and its rules for NaT.
 
-use super::units::{common_unit, is_nat, of_ticks, ticks, ticks_in, unless_nat};
+use super::order::{compare, extreme};
+use super::ticks::{TRUNCATE, any_nat, is_nat, of_ticks, ticks, unless_nat};
+use super::units::{common_unit, in_unit};
 use crate::error::{Error, Result, error};
 use crate::expr::{Builtin, DType, Kind, NAT, Weak};
-use crate::graph::NodeId;
-use crate::typing::reals::Typer;
+use crate::graph::{Fault, NodeId};
+use crate::typing::reals::{Formula, Typer};
+use crate::warning::Warning;
+
+/// Each gives its result, and whether that has wrapped round or fallen on NaT.
+static SUM: Formula = Formula::new(&["s = x + y; s, ((s < x) ^ (y < 0)) | (s == -2**63)"]);
+static DIFFERENCE: Formula = Formula::new(&["s = x - y; s, ((s > x) ^ (y < 0)) | (s == -2**63)"]);
+/// A product that wraps is 2⁶⁴ or more from the true one, which floats come far nearer to.
+static PRODUCT: Formula = Formula::new(&["p = x*y; p, (abs(f64(x)*f64(y) - f64(p)) > 2.0**62) | (p == -2**63)"]);
+/// `u` is the greatest `x` that it holds.
+static BOUNDED_PRODUCT: Formula = Formula::new(&["x*y, abs(x) > u"]);
+
+/// Whether a duration is lost, which is `y`, though the number `x` that scales it gives one. The others give NaT.
+static WAS_FINITE: Formula = Formula::new(&["y & isfinite(x) & (x != 0)"]);
 
 /// Applies a builtin to operands of which one is a date or a duration. A condition must be real.
 pub(in crate::typing) fn apply_time(typer: &mut Typer, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
@@ -30,28 +44,33 @@ pub(in crate::typing) fn apply_time(typer: &mut Typer, builtin: Builtin, operand
         }
         _ => return Err(meaningless(typer, builtin, &[a, b])),
     };
+    if builtin.gives_bool() {
+        return compare(typer, builtin, [a, b]);
+    }
     let unit = common_unit(typer, a, b)?;
-    let (x, y) = (ticks_in(typer, a, unit)?, ticks_in(typer, b, unit)?);
+    let dtype = if kind == Date { DType::Date(unit) } else { DType::Duration(unit) };
+    let x = in_unit(typer, a, unit)?.watched(typer, builtin.symbol());
+    let y = in_unit(typer, b, unit)?.watched(typer, builtin.symbol());
     let ticks = match builtin {
-        Equal | NotEqual | Lt | Lte | Gt | Gte => return compare_ticks(typer, builtin, x, y),
         TrueDivide => {
             let quotient = typer.apply_real(TrueDivide, &[x, y])?;
             return unless_nat(typer, quotient, &[x, y]);
         }
         FloorDivide => return whole_quotient(typer, x, y),
         Select => typer.apply_real(Select, &[x, y, operands[2]])?,
-        Maximum | Minimum | FMax | FMin => {
-            let keys = [order_key(typer, builtin, x, Sub)?, order_key(typer, builtin, y, Sub)?];
-            let extreme = typer.apply_real(builtin, &keys)?;
-            order_key(typer, builtin, extreme, Add)?
+        Maximum | Minimum | FMax | FMin => extreme(typer, builtin, [a, b], [x, y])?,
+        Mod => {
+            let remainder = typer.apply_real(Mod, &[x, y])?;
+            let remainder = unless_by_zero(typer, remainder, y)?;
+            unless_nat(typer, remainder, &[x, y])?
         }
         _ => {
-            let plain = typer.apply_real(builtin, &[x, y])?;
-            let ticks = unless_nat(typer, plain, &[x, y])?;
-            if builtin == Mod { unless_by_zero(typer, ticks, y)? } else { ticks }
+            let [ticks, overflows] = typer.inline(if builtin == Add { &SUM } else { &DIFFERENCE }, &[x, y])?;
+            let ticks = typer.watch(Fault::Overflow(builtin.symbol(), dtype), ticks, overflows);
+            unless_nat(typer, ticks, &[x, y])?
         }
     };
-    Ok(of_ticks(typer, ticks, if kind == Date { DType::Date(unit) } else { DType::Duration(unit) }))
+    Ok(of_ticks(typer, ticks, dtype))
 }
 
 fn of_one_time(typer: &mut Typer, builtin: Builtin, value: NodeId) -> Result<NodeId> {
@@ -70,17 +89,32 @@ fn of_one_time(typer: &mut Typer, builtin: Builtin, value: NodeId) -> Result<Nod
 }
 
 /// A duration times a number, or over one. The result is truncated.
-pub(in crate::typing) fn scale(typer: &mut Typer, op: Builtin, duration: NodeId, number: NodeId) -> Result<NodeId> {
-    let is_float = typer.ty(number).dtype().is_float();
-    let count = ticks(typer, duration)?;
-    let number = typer.convert_real(number, if is_float { DType::F64 } else { DType::I64 })?;
-    let plain = typer.apply_real(op, &[count, number])?;
-    let mut scaled = ticks(typer, plain)?;
-    if op == Builtin::Divide && !is_float {
-        scaled = unless_by_zero(typer, scaled, number)?;
-    }
+fn scale(typer: &mut Typer, op: Builtin, duration: NodeId, number: NodeId) -> Result<NodeId> {
+    let (dtype, count) = (typer.ty(duration).dtype(), ticks(typer, duration)?);
+    let fault = Fault::Overflow(if op == Builtin::Mul { "*" } else { "/" }, dtype);
+    let scaled = if typer.kind(number) == Kind::Float {
+        let number = typer.convert_real(number, DType::F64)?;
+        let plain = typer.apply_real(op, &[count, number])?;
+        let [scaled, is_lost] = typer.inline(&TRUNCATE, &[plain])?;
+        let [overflows] = typer.inline(&WAS_FINITE, &[number, is_lost])?;
+        typer.watch(fault, scaled, overflows)
+    } else if op == Builtin::Mul {
+        let number = ticks(typer, number)?;
+        let [product, overflows] = match typer.graph.as_constant(number) {
+            Some(factor) => {
+                let most = typer.literal(Weak::Int(i128::from(i64::MAX) / factor.to_int().abs().max(1)));
+                typer.inline(&BOUNDED_PRODUCT, &[count, number, most])?
+            }
+            None => typer.inline(&PRODUCT, &[count, number])?,
+        };
+        typer.watch(fault, product, overflows)
+    } else {
+        let number = ticks(typer, number)?;
+        let quotient = typer.apply_real(op, &[count, number])?;
+        unless_by_zero(typer, quotient, number)?
+    };
     let scaled = unless_nat(typer, scaled, &[count])?;
-    Ok(of_ticks(typer, scaled, typer.ty(duration).dtype()))
+    Ok(of_ticks(typer, scaled, dtype))
 }
 
 fn unless_by_zero(typer: &mut Typer, ticks: NodeId, divisor: NodeId) -> Result<NodeId> {
@@ -90,36 +124,10 @@ fn unless_by_zero(typer: &mut Typer, ticks: NodeId, divisor: NodeId) -> Result<N
 
 /// An integer has no NaT, so that gives 0.
 fn whole_quotient(typer: &mut Typer, x: NodeId, y: NodeId) -> Result<NodeId> {
-    let (quotient, zero) = (typer.apply_real(Builtin::FloorDivide, &[x, y])?, typer.literal(Weak::Int(0)));
-    let are_nat = [is_nat(typer, x)?, is_nat(typer, y)?];
-    let either = typer.apply_real(Builtin::Or, &are_nat)?;
-    typer.apply_real(Builtin::Select, &[zero, quotient, either])
-}
-
-/// NaT is the least integer. So if the side that must be the lesser isn't NaT, the integers' answer stands.
-fn compare_ticks(typer: &mut Typer, builtin: Builtin, x: NodeId, y: NodeId) -> Result<NodeId> {
-    use Builtin::*;
-    let tested = match builtin {
-        Gt | Gte => y,
-        Equal | NotEqual if typer.graph.varies(x) != typer.graph.varies(y) && typer.graph.varies(y).0 == 0 => y,
-        _ => x,
-    };
-    let (holds, is_nat) = (typer.apply_real(builtin, &[x, y])?, is_nat(typer, tested)?);
-    if builtin == NotEqual {
-        return typer.apply_real(Or, &[holds, is_nat]);
-    }
-    let is_time = typer.apply_real(Not, &[is_nat])?;
-    typer.apply_real(And, &[holds, is_time])
-}
-
-/// NaT wins a minimum and loses a maximum. For the opposite, subtracting 1 wraps it round to the greatest integer.
-/// `step` is `Sub` on the way there, and `Add` on the way back.
-pub(super) fn order_key(typer: &mut Typer, extreme: Builtin, ticks: NodeId, step: Builtin) -> Result<NodeId> {
-    if matches!(extreme, Builtin::Minimum | Builtin::FMax) {
-        return Ok(ticks);
-    }
-    let one = typer.literal(Weak::Int(1));
-    typer.apply_real(step, &[ticks, one])
+    let (quotient, zero) = (typer.apply_watched(Builtin::FloorDivide, &[x, y])?, typer.literal(Weak::Int(0)));
+    let has_nat = any_nat(typer, &[x, y])?;
+    let quotient = typer.apply_real(Builtin::Select, &[zero, quotient, has_nat])?;
+    Ok(typer.watch(Fault::Warning(Warning::InvalidValue), quotient, has_nat))
 }
 
 fn meaningless(typer: &Typer, builtin: Builtin, operands: &[NodeId]) -> Error {

@@ -1,8 +1,9 @@
-//! Ticks, their units, and casts.
+//! Changes of unit.
 
+use super::ticks::{of_ticks, ticks, unless_nat};
 use crate::error::{Result, error};
 use crate::expr::{Builtin, DType, Kind, NAT, Scalar, TimeUnit, Weak};
-use crate::graph::{Action, NodeId, Type};
+use crate::graph::{Fault, NodeId};
 use crate::typing::reals::{Formula, Typer};
 
 /// Years start in March here, so that a leap day comes last. The two offsets are from 0000-03-01 to 1970-01-01.
@@ -15,34 +16,32 @@ static MONTHS_TO_DAYS: Formula = Formula::new(&["
 /// Four centuries have 146,097 days, four years 1,461 and five months 153. The longest of each comes last.
 static DAYS_TO_MONTHS: Formula = Formula::new(&["
     century = (4*(x + 719468) + 3) // 146097
-    in_century = i32(x + 719468 - (146097*century >> 2))
+    in_century = x + 719468 - (146097*century >> 2)
     year = (4*in_century + 3) // 1461
     in_year = in_century - (1461*year >> 2)
     1200*century + (12*year + (5*in_year + 2) // 153 - 23638)"]);
 
-/// A float as ticks. One that 64 bits don't hold is NaT.
-static TRUNCATE: Formula = Formula::new(&["where(abs(x) < 2.0**63, i64(x), -2**63)"]);
+/// How many whole periods of `y` ticks `x` holds, and what is left.
+static PERIODS: Formula = Formula::new(&["whole = x // y; whole, x - whole*y"]);
 
-/// The ticks of a date or a duration, or any other number as ticks.
-pub(in crate::typing) fn ticks(typer: &mut Typer, id: NodeId) -> Result<NodeId> {
-    let node = typer.graph[id].clone();
-    match (node.dtype().kind(), node.action) {
-        (Kind::Date | Kind::Duration, Action::Cast) => Ok(node.operands[0]),
-        (Kind::Date | Kind::Duration, Action::Const(value)) => Ok(typer.graph.constant(value.cast(DType::I64))),
-        (Kind::Date | Kind::Duration, _) => Ok(typer.graph.cast(id, DType::I64)),
-        (Kind::Float, _) => {
-            let wide = typer.convert_real(id, DType::F64)?;
-            typer.inline(&TRUNCATE, &[wide]).map(|[ticks]| ticks)
-        }
-        (Kind::Complex, _) => Err(error!(Type, "a complex number can't be a date or a duration")),
-        (Kind::Bool | Kind::Int, _) => typer.convert_real(id, DType::I64),
-    }
+/// Whether `x` lies outside `y..=u`, and isn't NaT.
+static IS_OUTSIDE: Formula = Formula::new(&["(x > u) | (x < y) & (x != -2**63)"]);
+
+/// A value's ticks in another unit.
+#[derive(Clone, Copy)]
+pub(super) struct Converted {
+    /// They are garbage where they overflow.
+    pub ticks: NodeId,
+    /// `None` if they never do.
+    pub overflows: Option<NodeId>,
+    dtype: DType,
 }
 
-pub(super) fn of_ticks(typer: &mut Typer, ticks: NodeId, dtype: DType) -> NodeId {
-    match typer.graph.as_constant(ticks) {
-        Some(value) => typer.graph.constant(value.cast(dtype)),
-        None => typer.graph.cast(ticks, dtype),
+impl Converted {
+    /// The ticks, as an operand of this `function`.
+    pub fn watched(self, typer: &mut Typer, function: &'static str) -> NodeId {
+        let fault = Fault::Overflow(function, self.dtype);
+        self.overflows.map_or(self.ticks, |overflows| typer.watch(fault, self.ticks, overflows))
     }
 }
 
@@ -57,7 +56,7 @@ pub(in crate::typing) fn convert_time(typer: &mut Typer, id: NodeId, dtype: DTyp
     if own.is_time() && unit == TimeUnit::Generic {
         return Ok(id);
     }
-    let ticks = ticks_in(typer, id, unit)?;
+    let ticks = in_unit(typer, id, unit)?.watched(typer, "astype");
     Ok(of_ticks(typer, ticks, dtype))
 }
 
@@ -74,59 +73,76 @@ pub(super) fn common_unit(typer: &Typer, a: NodeId, b: NodeId) -> Result<TimeUni
 }
 
 /// The tick of `unit` that a value falls in. A number, or a value without a unit, counts those already.
-pub(super) fn ticks_in(typer: &mut Typer, id: NodeId, unit: TimeUnit) -> Result<NodeId> {
-    let (dtype, ticks) = (typer.ty(id).dtype(), ticks(typer, id)?);
-    let Some(own) = dtype.time_unit().filter(|&own| own != unit && own != TimeUnit::Generic) else {
-        return Ok(ticks);
+pub(super) fn in_unit(typer: &mut Typer, id: NodeId, unit: TimeUnit) -> Result<Converted> {
+    let (own_dtype, ticks) = (typer.ty(id).dtype(), ticks(typer, id)?);
+    let Some(own) = own_dtype.time_unit().filter(|&own| own != unit && own != TimeUnit::Generic) else {
+        return Ok(Converted { ticks, overflows: None, dtype: own_dtype });
     };
+    let dtype = own_dtype.in_unit(unit);
     if let Some(value) = typer.graph.as_constant(id) {
-        let ticks = value
-            .ticks_in(unit)
-            .ok_or_else(|| error!(Value, "{value} is beyond what {} holds", dtype.in_unit(unit)))?;
-        return Ok(typer.graph.constant(ticks.into()));
+        let known = value.ticks_in(unit);
+        let overflows = known.is_none().then(|| typer.graph.constant(true.into()));
+        return Ok(Converted { ticks: typer.graph.constant(known.unwrap_or(0).into()), overflows, dtype });
     }
-    let by_calendar = match (own.is_of_calendar(), unit.is_of_calendar()) {
-        _ if dtype.kind() == Kind::Duration => None,
-        (true, false) => Some((TimeUnit::Months, &MONTHS_TO_DAYS, TimeUnit::Days)),
-        (false, true) => Some((TimeUnit::Days, &DAYS_TO_MONTHS, TimeUnit::Months)),
-        _ => None,
+    let converted = match own_dtype.kind() == Kind::Date && own.is_of_calendar() != unit.is_of_calendar() {
+        true => through_the_calendar(typer, ticks, own, unit)?,
+        false => rescale(typer, ticks, own, unit)?,
     };
-    let converted = match by_calendar {
-        None => rescale(typer, ticks, own, unit)?,
-        Some((from, formula, to)) => {
-            let before = rescale(typer, ticks, own, from)?;
-            let [after] = typer.inline(formula, &[before])?;
-            rescale(typer, after, to, unit)?
-        }
-    };
-    unless_nat(typer, converted, &[ticks])
+    let mut overflows = None;
+    if unit > own {
+        let [least, greatest] = [-1, 1].map(|sign| typer.literal(Weak::Int(furthest(own_dtype, unit, sign))));
+        overflows = Some(typer.inline(&IS_OUTSIDE, &[ticks, least, greatest]).map(|[is_outside]| is_outside)?);
+    }
+    Ok(Converted { ticks: unless_nat(typer, converted, &[ticks])?, overflows, dtype })
 }
 
-/// It rounds down, and wraps.
-fn rescale(typer: &mut Typer, mut ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Result<NodeId> {
-    for (op, factor) in [Builtin::Mul, Builtin::FloorDivide].into_iter().zip(from.ratio_to(to)) {
-        if i64::try_from(factor).is_err() {
-            return Err(error!(Type, "the units `{}` and `{}` are too far apart for 64 bits", from.code(), to.code()));
-        }
-        if factor != 1 {
-            let factor = typer.literal(Weak::Int(factor));
-            ticks = typer.apply_real(op, &[ticks, factor])?;
+/// The count of ticks of this `sign` that is furthest from 0 among those that `unit` holds.
+fn furthest(dtype: DType, unit: TimeUnit, sign: i128) -> i128 {
+    let fits = |count: i128| Scalar::from_int(dtype, sign * count).ticks_in(unit).is_some_and(|ticks| ticks != NAT);
+    sign * (0..63).rev().fold(0, |count, bit| if fits(count | 1 << bit) { count | 1 << bit } else { count })
+}
+
+/// The calendar repeats every 400 years, which are whole weeks too. Within one such era, 32 bits hold every step.
+fn through_the_calendar(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Result<NodeId> {
+    let [first, last] = [from, to].map(|unit| unit.min(TimeUnit::Days));
+    let in_an_era = |unit: TimeUnit| Weak::Int(400 * TimeUnit::Years.attoseconds() / unit.attoseconds());
+    let (start, period) = (rescale(typer, ticks, from, first)?, typer.literal(in_an_era(first)));
+    let [eras, rest] = typer.inline(&PERIODS, &[start, period])?;
+
+    let (before, formula, after) = match from.is_of_calendar() {
+        true => (TimeUnit::Months, &MONTHS_TO_DAYS, TimeUnit::Days),
+        false => (TimeUnit::Days, &DAYS_TO_MONTHS, TimeUnit::Months),
+    };
+    let rest = typer.convert_real(rest, DType::I32)?;
+    let rest = rescale(typer, rest, first, before)?;
+    let [rest] = typer.inline(formula, &[rest])?;
+    let rest = rescale(typer, rest, after, last)?;
+
+    let period = typer.literal(in_an_era(last));
+    let whole = typer.apply_real(Builtin::Mul, &[eras, period])?;
+    let end = typer.apply_real(Builtin::Add, &[whole, rest])?;
+    rescale(typer, end, last, to)
+}
+
+/// It rounds down. Only a result that overflows is wrong.
+fn rescale(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Result<NodeId> {
+    let ratio = from.ratio_to(to);
+    if ratio.iter().any(|&factor| i64::try_from(factor).is_err()) {
+        return Err(error!(Type, "the units `{}` and `{}` are too far apart for 64 bits", from.code(), to.code()));
+    }
+    let mut by = |op, ticks, factor: i128| {
+        let factor = typer.literal(Weak::Int(factor));
+        typer.apply_real(op, &[ticks, factor])
+    };
+    match ratio {
+        [1, 1] => Ok(ticks),
+        [times, 1] => by(Builtin::Mul, ticks, times),
+        [1, over] => by(Builtin::FloorDivide, ticks, over),
+        [times, over] => {
+            let (whole, rest) = (by(Builtin::FloorDivide, ticks, over)?, by(Builtin::Mod, ticks, over)?);
+            let (whole, rest) = (by(Builtin::Mul, whole, times)?, by(Builtin::Mul, rest, times)?);
+            let rest = by(Builtin::FloorDivide, rest, over)?;
+            typer.apply_real(Builtin::Add, &[whole, rest])
         }
     }
-    Ok(ticks)
-}
-
-pub(super) fn is_nat(typer: &mut Typer, ticks: NodeId) -> Result<NodeId> {
-    let nat = typer.graph.constant(NAT.into());
-    typer.apply_real(Builtin::Equal, &[ticks, nat])
-}
-
-/// `value`, or where any of `ticks` is NaT, what stands for that in its dtype: NaT, or NaN.
-pub(super) fn unless_nat(typer: &mut Typer, value: NodeId, ticks: &[NodeId]) -> Result<NodeId> {
-    let instead = if typer.ty(value) == Type::Strong(DType::F64) { Scalar::from(f64::NAN) } else { NAT.into() };
-    let instead = typer.graph.constant(instead);
-    ticks.iter().try_fold(value, |value, &ticks| {
-        let is_nat = is_nat(typer, ticks)?;
-        typer.apply_real(Builtin::Select, &[instead, value, is_nat])
-    })
 }

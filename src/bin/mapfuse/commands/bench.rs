@@ -31,7 +31,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         for (seed, value) in program.values.iter_mut().enumerate().filter(|(_, value)| matches!(value.data, Data::None)) {
             value.data = Data::List(filled(value.dtype, &value.shape, seed)?);
         }
-        let Program { expr, values, signature, options } = &program;
+        let Program { expr, values, signature, options, .. } = &program;
         let inputs = values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
         let start = Instant::now();
         let fused = Kernel::compile(expr, signature, &options.fusion(Fusion::Always))?;

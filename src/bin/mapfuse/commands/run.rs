@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use mapfuse::{Kernel, Progress};
+use mapfuse::{Kernel, Progress, Run, Warnings};
 
 use crate::failure::Outcome;
 use crate::files::Outputs;
@@ -31,15 +31,25 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     let mut outputs = Outputs::claim(&args.outputs)?;
+    let warnings = Warnings::default();
     args.program.with(|program| {
         let inputs = program.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
         let kernel = Kernel::compile(&program.expr, &program.signature, &program.options)?;
         if args.outputs.is_empty() {
-            return kernel.map(&inputs)?.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
+            let results = kernel.map_with(&inputs, &Run::default().warnings(&warnings))?;
+            return results.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
         }
-        let mut views = outputs.views(kernel.output_types(&inputs)?)?;
-        Ok(with_progress_bar(|progress| kernel.run_with_progress(&inputs, &mut views, progress))?)
+        let prepared = kernel.prepare(&inputs, &[])?;
+        let types: Vec<_> = prepared.outputs().map(|layout| (layout.dtype, layout.shape.to_vec())).collect();
+        program.archives.iter().try_for_each(|archive| outputs.spare(archive, types.len()))?;
+        let mut views = outputs.views(types)?;
+        let run = |progress: &Progress| {
+            prepared.run_with(&inputs, &mut views, &Run::default().progress(progress).warnings(&warnings))
+        };
+        Ok(with_progress_bar(run)?)
     })?;
+    // A closed standard error is no reason to lose the results.
+    warnings.iter().for_each(|warning| drop(writeln!(std::io::stderr(), "warning: {warning}")));
     // The inputs are no longer mapped, which Windows needs if an output has the path of one.
     outputs.finish()
 }

@@ -15,7 +15,7 @@ use std::path::Path;
 pub use input::ArrayFile;
 pub use npy::Npy;
 pub use npz::Archive;
-pub use output::Outputs;
+pub use output::{InputArchive, Outputs};
 
 use crate::failure::{Outcome, bad};
 

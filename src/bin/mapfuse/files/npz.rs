@@ -21,6 +21,10 @@ impl Archive {
         Ok(Self { file, zip: zip.map_err(|error| bad!("it is truncated, or isn't a .npz file: {error}"))? })
     }
 
+    pub fn entries(&self) -> Vec<String> {
+        self.zip.file_names().map(Into::into).collect()
+    }
+
     pub fn names(&self) -> Vec<String> {
         self.zip.file_names().filter_map(|name| name.strip_suffix(".npy").map(Into::into)).collect()
     }
@@ -47,13 +51,17 @@ impl Archive {
     }
 }
 
+pub(super) fn entry_name(index: usize) -> String {
+    format!("arr_{index}.npy")
+}
+
 /// Writes the bytes of .npy files as the members `arr_0`, `arr_1`, …, as `numpy.savez` names them.
 pub(super) fn write<'a>(file: &File, members: impl Iterator<Item = &'a [u8]>) -> io::Result<()> {
     // A header is a multiple of 64 bytes too, so the elements are aligned when they are mapped.
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).with_alignment(64);
     let mut zip = ZipWriter::new(file);
     for (index, bytes) in members.enumerate() {
-        zip.start_file(format!("arr_{index}.npy"), options.large_file(bytes.len() >= u32::MAX as usize))?;
+        zip.start_file(entry_name(index), options.large_file(bytes.len() >= u32::MAX as usize))?;
         zip.write_all(bytes)?;
     }
     zip.finish()?;

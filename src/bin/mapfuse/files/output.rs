@@ -9,8 +9,13 @@ use super::destination::Destination;
 use super::{header, mapping, npz};
 use crate::failure::{Failure, Outcome, bad};
 
-/// Whoever asks for one of these doesn't expect .npy bytes.
-const OTHER_FORMATS: [&str; 5] = ["csv", "tsv", "parquet", "json", "tif"];
+/// An archive that inputs come from.
+pub struct InputArchive {
+    /// With links resolved.
+    pub path: PathBuf,
+    /// The name of every file in it.
+    pub entries: Vec<String>,
+}
 
 pub struct Outputs(Vec<Output>);
 
@@ -43,6 +48,21 @@ impl Outputs {
         Ok(Self(outputs))
     }
 
+    /// Refuses to replace an input archive of several members, unless these `results` have all their names.
+    pub fn spare(&self, archive: &InputArchive, results: usize) -> Outcome {
+        let Some(output) = self.0.iter().find(|output| output.destination.path == archive.path) else { return Ok(()) };
+        let written = if self.0.len() == 1 && output.is_archive() { results } else { 0 };
+        let is_lost = |entry: &&String| !(0..written).any(|index| **entry == npz::entry_name(index));
+        match archive.entries.iter().find(is_lost) {
+            Some(entry) if archive.entries.len() > 1 => {
+                let refusal =
+                    bad!("it is an input, and its members would be lost, such as `{}`", entry.trim_end_matches(".npy"));
+                Err(cant_write(&output.given)(refusal.with_help("write the results to another file")))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Reserves the disk space for results of these types, and gives a view of each.
     pub fn views(&mut self, types: Vec<(DType, Vec<usize>)>) -> Outcome<Vec<ViewMut<'_>>> {
         let (results, files) = (types.len(), self.0.len());
@@ -72,8 +92,14 @@ impl Outputs {
 
 impl Output {
     fn claim(path: &Path) -> Outcome<Self> {
-        if let Some(format) = OTHER_FORMATS.iter().find(|format| has_suffix(path, format)) {
-            return Err(bad!("mapfuse doesn't write .{format} files").with_help("it writes NumPy's .npy and .npz"));
+        if path == Path::new("-") {
+            return Err(bad!("it names no file").with_help("without `-o`, the results are printed"));
+        }
+        // Whoever asks for another format doesn't expect NumPy's bytes.
+        if let Some(format) = path.extension().filter(|_| !has_suffix(path, "npy") && !has_suffix(path, "npz")) {
+            return Err(
+                bad!("mapfuse doesn't write .{} files", format.display()).with_help("it writes NumPy's .npy and .npz")
+            );
         }
         Ok(Self { given: path.into(), destination: Destination::claim(path)?, arrays: Vec::new() })
     }
