@@ -11,8 +11,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
 # A room may import only from those before it. docs/architecture.md lists them in this order.
-ROOMS = """error warning limits options shape process expr graph eval typing simplify fusion plan codelet array tables lower
-    codegen runtime call kernel check explain partition arrow binding internal""".split()
+ROOMS = """error warning limits options shape process expr graph eval typing simplify fusion plan codelet array tables
+    lower codegen runtime call kernel check explain partition arrow binding internal""".split()
 # The same holds for the layers within `typing`.
 LAYERS = "reals complex time values functions missing dialects binding constants watches terms zones".split()
 # Any other lock could be copied by a `fork` while it is held.
@@ -64,7 +64,11 @@ def faults() -> Iterator[str]:
         for other in needs[module]:
             if module and ROOMS.index(other[0]) > ROOMS.index(module[0]):
                 yield f"{name} imports from {other[0]}, which comes later"
-            if module[:1] == other[:1] == ("typing",) and module[1:] and LAYERS.index(other[1]) > LAYERS.index(module[1]):
+            if (
+                module[:1] == other[:1] == ("typing",)
+                and module[1:]
+                and LAYERS.index(other[1]) > LAYERS.index(module[1])
+            ):
                 yield f"{name} imports from the layer {other[1]}, which comes later"
         if module[:1] == ("typing",) and module[1:2] != ("reals",) and "impl Typer" in code:
             yield f"{name} adds methods to the typer, which no import would show"

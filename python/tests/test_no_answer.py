@@ -93,7 +93,9 @@ def test_a_where_guards_an_error():
 NAT, MOST = -(2**63), 2**63 - 1
 UNITS = ["Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"]
 SECONDS = {"Y": 31_556_952, "M": 2_629_746, "W": 604_800, "D": 86_400, "h": 3600, "m": 60}
-LENGTH = {unit: SECONDS[unit] * 10**18 for unit in SECONDS} | {unit: 1000 ** (6 - k) for k, unit in enumerate(UNITS[6:])}
+LENGTH = {unit: SECONDS[unit] * 10**18 for unit in SECONDS} | {
+    unit: 1000 ** (6 - k) for k, unit in enumerate(UNITS[6:])
+}
 EPOCH, ERA = dt.date(1970, 1, 1), 146_097
 
 
@@ -125,7 +127,9 @@ def assert_exact_or_refused(text, names, exact):
     """Each element of `exact` is the right count of ticks, or None for NaT."""
     fits = np.array([value is None or abs(value) <= MOST for value in exact])
     guarded = evaluate(f"value = {text}; where(fits, value, zeros_like(value))", names, fits=fits)
-    assert guarded.view("i8")[fits].tolist() == [NAT if v is None else v for v, ok in zip(exact, fits, strict=True) if ok]
+    assert guarded.view("i8")[fits].tolist() == [
+        NAT if v is None else v for v, ok in zip(exact, fits, strict=True) if ok
+    ]
     for index in np.flatnonzero(~fits)[:: 1 + len(exact) // 40]:
         with pytest.raises(mapfuse.Error, match="overflows"):
             evaluate(text, {name: np.repeat(value[index], 2) for name, value in names.items()})
@@ -160,7 +164,7 @@ def test_comparisons_across_units_are_exact(kind):
 
 def test_an_extreme_needs_only_its_own_side_to_fit():
     at, end = np.array(["2024-05-01", "NaT"], "M8[ns]"), np.datetime64("9999-12-31")
-    assert_array_equal(evaluate("minimum(at, end)"), at)
+    assert_array_equal(evaluate("minimum(at, end)", at=at, end=end), at)
     assert evaluate("at < '9999-12-31'").tolist() == [True, False]
     for text in ("maximum(at, end)", "fmin(end, at)"):
         with pytest.raises(mapfuse.Error, match=r"`(maximum|fmin)` overflows.*datetime64\[ns\]"):
@@ -189,11 +193,17 @@ def test_arithmetic_near_the_ends():
 def test_sums_and_means_of_durations(seed):
     draw = random.Random(seed)
     ends = draw.choice([[MOST], [-MOST], [MOST, -MOST], [2**55, 0], [-7, 3]])
-    ticks = [end - draw.randrange(3) * (1 if end > 0 else -1) for end in draw.choices(ends, k=draw.choice([1, 2, 7, 300]))]
+    ticks = [
+        end - draw.randrange(3) * (1 if end > 0 else -1) for end in draw.choices(ends, k=draw.choice([1, 2, 7, 300]))
+    ]
     total, x = sum(ticks), times("m", [NAT, *ticks], "ns")
     mean = abs(total) // len(ticks) * (1 if total > 0 else -1)
     for waits in (x, da.from_array(x, 100)):
-        assert np.asarray(evaluate("nanmean(waits)")).view("i8") == np.asarray(evaluate("mean(waits[1:])")).view("i8") == mean
+        assert (
+            np.asarray(evaluate("nanmean(waits)", waits=waits)).view("i8")
+            == np.asarray(evaluate("mean(waits[1:])")).view("i8")
+            == mean
+        )
         assert np.isnat(np.asarray(evaluate("sum(waits)")))
         if abs(total) <= MOST:
             assert np.asarray(evaluate("nansum(waits)")).view("i8") == total
@@ -204,7 +214,7 @@ def test_sums_and_means_of_durations(seed):
 
 def test_positions_skip_nat():
     x = times("M", [[NAT, 5, 1], [NAT, NAT, NAT]], "D")
-    assert evaluate("nanargmin(x[0]), nanargmax(x[0]), argmax(x[0])") == (2, 1, 0)
+    assert evaluate("nanargmin(x[0]), nanargmax(x[0]), argmax(x[0])", x=x) == (2, 1, 0)
     with pytest.raises(mapfuse.Error, match="only NaNs or NaTs"):
         evaluate("nanargmin(x, axis=1)")
 
@@ -250,7 +260,9 @@ def test_the_prefix_survives_in_functions_bounds_and_blocks():
 @pytest.mark.parametrize("key", [-1, 0, 2**61 + 1, 2**63, 2**64 - 1, 2**64])
 def test_integers_meet_tables_of_u64_exactly(key):
     table = [0, 2**61, 2**61 + 1, 2**61 + 2, 2**63, 2**64 - 1]
-    found = evaluate("searchsorted(ids, key), digitize(key, ids), isin(key, ids), any(isin(ids, key))", ids=np.uint64(table))
+    found = evaluate(
+        "searchsorted(ids, key), digitize(key, ids), isin(key, ids), any(isin(ids, key))", ids=np.uint64(table)
+    )
     assert found == (sum(v < key for v in table), sum(v <= key for v in table), key in table, key in table)
 
 

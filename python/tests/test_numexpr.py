@@ -79,7 +79,12 @@ def test_the_convention(ne):
 @both
 def test_numexprs_own_readings(ne):
     values = {"u": np.array([2**63 - 1], "u8"), "i": np.array([-1], "i4"), "m": np.array([[np.nan, 1], [2, 3]])}
-    for text, expected in [("u + i", [2**63 - 2]), ("i % 2**32", [2**32 - 1]), ("max(m, 0)", [2.0, 3.0]), ("min(m)", 1.0)]:
+    for text, expected in [
+        ("u + i", [2**63 - 2]),
+        ("i % 2**32", [2**32 - 1]),
+        ("max(m, 0)", [2.0, 3.0]),
+        ("min(m)", 1.0),
+    ]:
         assert_array_equal(ne.evaluate(text, values), np.array(expected), strict=True)
     assert ne.evaluate("i + (2**40 - 2**40)", values).dtype == "i4"
     assert ne.evaluate("x * (1 / 3000000000)", {"x": np.ones(1, "f4")}).dtype == "f8"

@@ -45,7 +45,9 @@ def samples(operand):
         return np.array([np.nan, 0, -0.0, 1, -1, 0.5, -2.5, 3, 7.3, 100, np.inf, -np.inf], operand)
     limits = np.iinfo(operand)
     # The drop-in refuses a uint64 that numexpr would wrap.
-    return np.array([0, 1, 2, 3, 7, 100, min(limits.max, 2**63 - 1), *([-1, -7, limits.min + 1] if limits.min else [])], operand)
+    return np.array(
+        [0, 1, 2, 3, 7, 100, min(limits.max, 2**63 - 1), *([-1, -7, limits.min + 1] if limits.min else [])], operand
+    )
 
 
 def cases():

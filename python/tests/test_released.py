@@ -8,7 +8,6 @@ from pathlib import Path
 import mapfuse
 import mapfuse.numexpr
 import numpy as np
-import pytest
 from numpy.testing import assert_array_equal
 
 RELEASED = Path(__file__).parents[2] / "tests/released"

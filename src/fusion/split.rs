@@ -17,7 +17,7 @@ use super::keeping::worth_keeping;
 use super::stage::{Derived, Place, Split, Stage, StageKind, TableId, TableSource, Temporary};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
-use crate::graph::{Action, Assumptions, Body, Graph, NodeId, ShapeId};
+use crate::graph::{Action, Assumptions, Body, Fault, Graph, NodeId, ShapeId};
 use crate::shape::Axes;
 
 #[derive(Clone, Copy)]
@@ -85,7 +85,10 @@ impl<'a> Splitter<'a> {
             stored[id] = matches!(graph[id].action, Action::Reduce(_));
         }
         for id in if fused { Vec::new() } else { graph.live_values() } {
-            // A watch, with all that only it needs, runs in the loop of its step.
+            // A watch, with all that only it needs, runs in the loop of its step. That of an index is the lookup.
+            if matches!(graph[id].action, Action::Watch(Fault::Index(_))) {
+                continue;
+            }
             if graph[id].is_watch() && graph.shape(id) == graph.shape(graph[id].operands[0]) {
                 let step = graph[id].operands[0];
                 stored[step] = matches!(graph[step].action, Action::Reduce(_));

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ranges::Range;
 use super::{
@@ -18,6 +18,8 @@ pub(super) struct Builder {
     index: RefCell<FxHashMap<Step, Value>>,
     /// What is known of each value, seen as a float.
     ranges: RefCell<SecondaryMap<Value, Range>>,
+    /// The comparisons that are false in every block which this tier keeps.
+    ruled_out: RefCell<FxHashSet<Value>>,
     pub tier: Tier,
     pub features: Features,
     pub tables: TableSizes,
@@ -62,7 +64,15 @@ impl Builder {
     pub fn new(variant: Variant, features: Features) -> Self {
         let Variant { tier, tables, .. } = variant;
         let lanes = RefCell::new(Lanes { fold_lanes: variant.fold_lanes(), ..Lanes::default() });
-        Self { lanes, index: RefCell::default(), ranges: RefCell::default(), tier, features, tables }
+        Self {
+            lanes,
+            index: RefCell::default(),
+            ranges: RefCell::default(),
+            ruled_out: RefCell::default(),
+            tier,
+            features,
+            tables,
+        }
     }
 
     pub fn step(&self, prim: Prim, lane: Lane, args: &[Value], phase: Phase) -> V<'_> {
@@ -198,6 +208,11 @@ impl<'a> V<'a> {
         }
     }
 
+    /// Says that this comparison holds only in blocks that the loop leaves, so that making it again costs nothing.
+    pub fn rule_out(self) {
+        self.builder.ruled_out.borrow_mut().insert(self.id);
+    }
+
     /// Tells the loop's caller if any lane of this mask is set.
     pub fn raise_if_any(self, alarm: Alarm) {
         let is_never = self.as_constant() == Some(0);
@@ -269,7 +284,10 @@ impl<'a> V<'a> {
         let other = other.beside(self).view(self.lane);
         match self.range().compared(test, other.range()) {
             Some(answer) => self.as_int().splat(-i64::from(answer)),
-            None => self.binary(Prim::Compare(test), other).as_int(),
+            None => {
+                let mask = self.binary(Prim::Compare(test), other).as_int();
+                if self.builder.ruled_out.borrow().contains(&mask.id) { mask.splat(0) } else { mask }
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::builder::V;
 use super::ranges::Range;
-use super::{Lane, Phase, Prim, Resize, Rounding, halves};
+use super::{Lane, Phase, Prim, Resize, Rounding, Tier, halves};
 use crate::expr::{DType, Kind};
 
 /// Added to a whole f64 below it, this leaves the number in the low bits.
@@ -31,7 +31,7 @@ impl V<'_> {
         }
     }
 
-    /// Narrows an integer to lanes of `size` bytes, which it must fit.
+    /// Narrows an integer to lanes of `size` bytes, which it must fit. Below 32 bits, a signed one that doesn't saturates.
     pub fn shrink(self, size: usize, signed: bool) -> Self {
         let resize = if signed { Resize::Signed } else { Resize::Unsigned };
         match self.lane.size() {
@@ -93,6 +93,7 @@ pub(super) fn cast(value: V<'_>, from: DType, to: DType) -> V<'_> {
         (_, Kind::Bool) => !value.eq(0),
         (Kind::Int, Kind::Int) => value.extend(to.size(), from.is_signed()).wrap(to.size()),
         (Kind::Int, Kind::Float) => int_to_float(value, from, to),
+        (Kind::Float, Kind::Int) if value.tier() == Tier::Ordinary => ordinary_float_to_int(value, to),
         (Kind::Float, Kind::Int) => float_to_int(value, to),
         (Kind::Float, Kind::Float) => round_to(value, to),
     }
@@ -150,6 +151,31 @@ pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
     let high = (whole * TWO_32.recip()).round(Rounding::Down);
     let low = whole - high * TWO_32;
     ((high + 1.5 * TWO_52) << 32) | ((low + TWO_52) ^ TWO_52)
+}
+
+/// Leaves NaN and huge values to the next tier. The conversion gives its least integer for anything below that, and
+/// narrowing saturates, so no clamp is needed.
+fn ordinary_float_to_int(value: V<'_>, to: DType) -> V<'_> {
+    let leave_unless_below = |tested: V<'_>, bound: f64| {
+        (!tested.lt(bound)).leave_if_any();
+        value.known_to_be(Range { may_be_nan: false, ..Range::ANY });
+    };
+    if to.size() == 8 {
+        let value = if to.is_signed() { value } else { value.splat(0.0).max(value) };
+        if value.has_all_conversions() {
+            leave_unless_below(value, TWO_32 * TWO_32 / 2.0);
+            return from_double(value.to_float(Lane::F64), true);
+        }
+        leave_unless_below(value.abs(), TWO_52 / 2.0);
+        let biased = value.to_float(Lane::F64).round(Rounding::TowardZero) + 1.5 * TWO_52;
+        return biased.as_int() - (1.5 * TWO_52).to_bits() as i64;
+    }
+    leave_unless_below(value, TWO_32 / 2.0);
+    let word = value.apply(value.pick(Prim::ToInt, Prim::Narrow(Resize::Integer)), Lane::I32, &[]);
+    match to {
+        DType::U32 => word.max(0),
+        _ => word.shrink(2 * to.size(), true).shrink(to.size(), to.is_signed()),
+    }
 }
 
 fn float_to_int(value: V<'_>, to: DType) -> V<'_> {

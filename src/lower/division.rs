@@ -15,6 +15,8 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
     };
     let negate = |value: V<'a>, mask: V<'a>| (value ^ mask) - mask;
     let floors = matches!(op, Op::FloorDivide | Op::Mod);
+    // Before a row it costs nothing to make a zero divisor give 0. Within one it is cheapest to clear the result.
+    let is_uniform = b.phase() == Phase::Row;
     let quotient = match known {
         Some(bits) if !signed => by_constant(a, bits),
         None if !signed => by_variable(a, b),
@@ -24,7 +26,8 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
         }
         // The same after negating both, if the divisor is negative. With a zero divisor no dividend counts as negative.
         None if floors => {
-            let is_negative = (a ^ b_negative).lt(b_negative | (b.eq(0) & a.top_bit()));
+            let bound = if is_uniform { b_negative | (b.eq(0) & a.top_bit()) } else { b_negative };
+            let is_negative = (a ^ b_negative).lt(bound);
             by_variable(negate(a, b_negative) ^ is_negative, b.abs()) ^ is_negative
         }
         _ => {
@@ -39,7 +42,8 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
         }
     };
     match op {
-        Op::Divide | Op::FloorDivide => quotient,
+        Op::Divide | Op::FloorDivide if is_uniform => quotient,
+        Op::Divide | Op::FloorDivide => quotient.unless(b.eq(0), 0),
         _ if known.is_some() => a - quotient * b,
         _ => (a - quotient * b).unless(b.eq(0), 0),
     }
@@ -90,9 +94,11 @@ fn by_variable<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     estimate - (b - 1).below(a - estimate * b)
 }
 
-/// If it `may_leave`, operands of 64 bits are left to the next tier unless a float holds them.
+/// If it `may_leave`, operands of 64 bits are left to the next tier unless a float holds them. A zero divisor gives
+/// 0 if it is uniform, and else anything.
 fn through_floats<'a>(a: V<'a>, b: V<'a>, may_leave: bool) -> V<'a> {
-    let over = |numerator: f64, b: V<'a>| (numerator / b) & b.gt(0.0);
+    let is_uniform = b.phase() == Phase::Row;
+    let over = |numerator: f64, b: V<'a>| if is_uniform { (numerator / b) & b.gt(0.0) } else { numerator / b };
     // The half keeps the exact quotient further from a whole number than two roundings can move it.
     let estimate = |a: V<'a>, b: V<'a>| (a + 0.5) * over(1.0, b);
     let whole = |value: V<'a>| match value.has_all_conversions() {

@@ -117,6 +117,7 @@ fn power<'a>(base: V<'a>, exponent: V<'a>, signed: bool) -> V<'a> {
     let usual = known.is_none() && base.tier() == Tier::Ordinary && base.lane.size() >= 4;
     if usual {
         (exponent >> USUAL_BITS).gt(0).leave_if_any();
+        exponent.is_negative().rule_out();
     }
     let (mut power, mut square) = (base.splat(1), base);
     for bit in 0..if usual { USUAL_BITS } else { base.lane.bits() } {

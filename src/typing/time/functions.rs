@@ -14,8 +14,8 @@ static SUM: Formula = Formula::new(&["s = x + y; s, ((s < x) ^ (y < 0)) | (s == 
 static DIFFERENCE: Formula = Formula::new(&["s = x - y; s, ((s > x) ^ (y < 0)) | (s == -2**63)"]);
 /// A product that wraps is 2⁶⁴ or more from the true one, which floats come far nearer to.
 static PRODUCT: Formula = Formula::new(&["p = x*y; p, (abs(f64(x)*f64(y) - f64(p)) > 2.0**62) | (p == -2**63)"]);
-/// `u` is the greatest `x` that it holds.
-static BOUNDED_PRODUCT: Formula = Formula::new(&["x*y, abs(x) > u"]);
+/// `u` is `y` as a plain integer, so the bound is worked out before the loop.
+static BOUNDED_PRODUCT: Formula = Formula::new(&["x*y, abs(x) > (2**63 - 1) // maximum(abs(u), 1)"]);
 
 /// Whether a duration is lost, which is `y`, though the number `x` that scales it gives one. The others give NaT.
 static WAS_FINITE: Formula = Formula::new(&["y & isfinite(x) & (x != 0)"]);
@@ -99,13 +99,10 @@ fn scale(typer: &mut Typer, op: Builtin, duration: NodeId, number: NodeId) -> Re
         let [overflows] = typer.inline(&WAS_FINITE, &[number, is_lost])?;
         typer.watch(fault, scaled, overflows)
     } else if op == Builtin::Mul {
-        let number = ticks(typer, number)?;
-        let [product, overflows] = match typer.graph.as_constant(number) {
-            Some(factor) => {
-                let most = typer.literal(Weak::Int(i128::from(i64::MAX) / factor.to_int().abs().max(1)));
-                typer.inline(&BOUNDED_PRODUCT, &[count, number, most])?
-            }
-            None => typer.inline(&PRODUCT, &[count, number])?,
+        let factor = ticks(typer, number)?;
+        let [product, overflows] = match typer.ty(number).is_weak() {
+            true => typer.inline(&BOUNDED_PRODUCT, &[count, factor, number])?,
+            false => typer.inline(&PRODUCT, &[count, factor])?,
         };
         typer.watch(fault, product, overflows)
     } else {
