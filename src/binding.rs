@@ -1,9 +1,14 @@
 //! What the Python package needs beyond the public API. It is built with this crate, so none of this is stable.
 
+pub use crate::array::{Chunk, ChunkedArray};
+use crate::call::{Input, general_specialisation};
 use crate::error::Result;
-use crate::expr::{Definitions, Dialect, Expr, Program};
-pub use crate::partition::{Step, StepKind, Steps, Unpaired, is_element_wise, unpaired_variables};
-pub use crate::typing::output_zones;
+use crate::expr::{Definitions, Dialect, Expr, NullRule, Program};
+use crate::graph::Specialisation;
+pub use crate::graph::{Annotation, AxisLabel, Clock, Conventions, Description, ResultAxis};
+pub use crate::partition::{
+    ArrowResult, ChunkedCall, Column, Host, Operand, OuterMap, Step, StepKind, Steps, arrow_storage,
+};
 
 /// Parses `text` as a program that is typed by numexpr's rules. It displays as text that doesn't say so.
 ///
@@ -12,4 +17,25 @@ pub use crate::typing::output_zones;
 /// Fails if the text isn't a program.
 pub fn parse_numexpr(text: &str) -> Result<Expr> {
     Program::parse_as(text, Dialect::Numexpr, Definitions::default()).map(Expr::from_program)
+}
+
+/// The program that gives the same results on these inputs without their labels.
+///
+/// # Errors
+///
+/// Fails if the program doesn't take them.
+pub fn on_plain_axes(expr: &Expr, inputs: &[Input<'_>], conventions: Conventions) -> Result<Expr> {
+    let specialisation = Specialisation { conventions, ..general_specialisation(inputs) };
+    crate::typing::on_plain_axes(&expr.hashed().program, &specialisation).map(Expr::from_program)
+}
+
+/// A program for each output alone.
+pub fn each_output(expr: &Expr) -> Vec<Expr> {
+    let program = expr.hashed().program;
+    program.outputs.iter().map(|&output| Expr::from_program(program.pruned(&[output]))).collect()
+}
+
+/// Whether a result may be missing even if no input is.
+pub fn makes_missing_values(expr: &Expr) -> bool {
+    expr.hashed().program.terms.values().any(|term| term.form.null_rule() == NullRule::Sentinel)
 }

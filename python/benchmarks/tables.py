@@ -1,11 +1,12 @@
 """Times queries on columns as users hold them, beside the same queries on bare numbers, and beside Polars and pyarrow.
 
-POLARS_MAX_THREADS=1 python python/benchmarks/tables.py
+POLARS_MAX_THREADS=1 python python/benchmarks/tables.py [VECTOR_BITS]
 
 All contenders get as many threads as Polars has.
 """
 
 import datetime
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -101,7 +102,9 @@ def peers(name: str, table: Any) -> dict[str, Callable[[], Any]]:
 
 def with_nulls(name: str, table: Any, whole: Any) -> str:
     """A row of the table: our time, the lead over the fastest peer, and our time over that without nulls."""
-    program, others = mapfuse.compile(QUERIES[name][0], threads=pl.thread_pool_size()), peers(name, table)
+    bits = int(sys.argv[1]) if sys.argv[1:] else None
+    program = mapfuse.compile(QUERIES[name][0], threads=pl.thread_pool_size(), vector_bits=bits)
+    others = peers(name, table)
     found, expected = mapfuse.apply(program, table), others["Polars"]().to_arrow()
     if isinstance(found, pa.Scalar):
         np.testing.assert_allclose(found.as_py(), expected[0].as_py(), rtol=1e-12)

@@ -1,13 +1,12 @@
 """Compiles array expressions into fused native loops, with NumPy's rules for types and shapes."""
 
-import sys
 from typing import Any
 
 # The native half calls these. A child of `fork` would wait for ever on an import that another thread had begun.
-from . import _containers, _foreign, _pickling, _warnings  # noqa: F401
+from . import _door, _pickling, _warnings  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
-from ._keywords import variables_among
+from ._sources import namespaces
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
 __all__ = [
@@ -53,8 +52,14 @@ def compile(
     )
 
 
+# numexpr's last two tune its compiler, and change nothing here.
+_EVALUATE_OPTIONS = frozenset(
+    "local_dict global_dict out order casting sanitize _frame_depth disable_cache optimization truediv".split()
+)
+
+
 def evaluate(
-    ex: str,
+    ex: str | None = None,
     local_dict: Namespace | None = None,
     global_dict: Namespace | None = None,
     out: Out = None,
@@ -63,44 +68,52 @@ def evaluate(
     sanitize: bool | None = None,
     _frame_depth: int = 3,
     disable_cache: bool = False,
-    **ignored: object,
+    /,
+    **keywords: Any,
 ) -> Any:
-    """Evaluates `ex`, with numexpr's calling convention and NumPy's types.
+    """Evaluates `ex` on the caller's variables, and gives back the kind of thing that went in.
 
     A variable's value comes from a keyword of its name, or else from `local_dict`, or else from `global_dict`; each
     of those defaults to the caller's. The result is cast to `out` under `casting`, or else laid out by `order`. The
-    other arguments are numexpr's, and change nothing here. Any further keyword is ignored, with a warning.
+    other arguments are numexpr's, and change nothing here. Each may be a keyword too, unless the text has a variable
+    of its name.
 
     >>> evaluate("a*b + 1", {"a": [1, 2]}, b=3)
     array([4, 7])
     """
-    program = Program(ex)
-    keywords = variables_among(ignored, program, 2) if ignored else None
-    return program._evaluate(*_namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting, keywords)
+    program = Program(keywords.pop("ex", "") if ex is None else ex)
+    if keywords and not _EVALUATE_OPTIONS.isdisjoint(keywords):
+        options = _take_options(keywords, program)
+        local_dict, global_dict = options.get("local_dict", local_dict), options.get("global_dict", global_dict)
+        out, order, casting = options.get("out", out), options.get("order", order), options.get("casting", casting)
+        _frame_depth = options.get("_frame_depth", _frame_depth)
+    return program._evaluate(*namespaces(local_dict, global_dict, _frame_depth - 1), out, order, casting, keywords)
 
 
-def apply(program: str | Program, source: Any = None, /, *, out: Any = None, **values: Any) -> Any:
-    """Runs `program` on containers, and gives back the kind of thing that went in, with its labels and missing values.
+def apply(program: str | Program, source: Any = None, /, **keywords: Any) -> Any:
+    """Runs `program`, and gives back the kind of thing that went in, with its labels and missing values.
 
-    A variable's value comes from a keyword, or else from `source`: a mapping, a table, a frame or a dataset. It may be
-    Arrow's, Polars', pandas' or xarray's, a masked array, a tensor, a Dask array, a plain array or a number.
+    A variable's value comes from a keyword, or else from `source`: a mapping, a table, a frame or a dataset. The
+    keyword `out` takes the results.
 
     >>> import numpy as np
     >>> apply("x / sum(x)", x=np.ma.array([1, 5, 3], mask=[0, 1, 0])).tolist()
     [0.25, None, 0.75]
     """
-    compiled = program if isinstance(program, Program) else Program(program)
-    results = _containers.run(compiled, source, variables_among(values, compiled, 2), out)
-    return out if out is not None else results[0] if len(results) == 1 else tuple(results)
+    return (program if type(program) is Program else Program(program))(source, **keywords)
 
 
-def explain(ex: str, local_dict: Namespace | None = None, global_dict: Namespace | None = None, **values: Any) -> str:
+def explain(
+    ex: str | None = None, local_dict: Namespace | None = None, global_dict: Namespace | None = None, /, **keywords: Any
+) -> str:
     """What the compiler would do for `evaluate`, as text. Nothing is run."""
-    program = Program(ex)
-    keywords = variables_among(values, program, 2)
-    return program.explain(program._look_up(*_namespaces(local_dict, global_dict, 2), keywords))
+    program = Program(keywords.pop("ex", "") if ex is None else ex)
+    options = _take_options(keywords, program)
+    sources = namespaces(options.get("local_dict", local_dict), options.get("global_dict", global_dict), 2)
+    return program.explain(program._look_up(*sources, keywords))
 
 
-def _namespaces(local: Namespace | None, global_: Namespace | None, depth: int) -> tuple[Namespace, Namespace]:
-    frame = sys._getframe(depth)
-    return frame.f_locals if local is None else local, frame.f_globals if global_ is None else global_
+def _take_options(keywords: dict[str, Any], program: Program) -> dict[str, Any]:
+    """Removes the keywords that are options. One that the text names is a variable, but for `out`."""
+    variables = set(program.names) - {"out"}
+    return {name: keywords.pop(name) for name in _EVALUATE_OPTIONS.intersection(keywords) - variables}

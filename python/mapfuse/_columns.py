@@ -1,76 +1,71 @@
-"""Arrays as the native half takes them from `apply`, with flags for their missing values."""
+"""What passes between an adapter and the compiler: a container's elements with what it says of them, and a result."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._core import Program
-from ._errors import OutOfMemoryError
-
-
-class Bits(NamedTuple):
-    """Bools that are packed as Arrow's are."""
-
-    bytes: Any
-    offset: int
-    length: int
-
-
-class Halves(NamedTuple):
-    """bf16 in an array of uint16, since NumPy has no such dtype of its own."""
-
-    halves: Any
+# An axis's name, and a number that equal indexes share. It may lack either.
+Label = tuple[str | None, int | None]
 
 
 class Column(NamedTuple):
-    """The values and the flags are each an array or `Bits`, and the values may be `Halves`."""
-
+    # An array, a Dask array, a DLPack capsule, a column of an imported table, or a method that gives Arrow's capsules.
     values: Any
-    flags: Any = None
-    # Whether a true flag means that the value is missing, and not that it is there.
-    is_mask: bool = False
-    # Whether it follows the rule for missing values, even without flags.
-    is_nullable: bool = True
+    # True where a value is missing. Arrow's capsules have their own.
+    mask: Any = None
+    # Whether it is of a kind that can have a mask.
+    is_nullable: bool = False
+    # The name of its dates' time zone, or False if they have none. NumPy's dates don't say, which is None.
+    zone: str | bool | None = None
+    labels: tuple[Label | None, ...] = ()
+    # Whether the conventions of the call's library hold for it.
+    is_contained: bool = True
+    # Whether Arrow's one row stands for a single value.
+    is_scalar: bool = False
 
 
-class Layout(NamedTuple):
+class Result(NamedTuple):
+    # An array, a Dask array or an `ArrowColumn`.
+    values: Any
+    mask: Any
     dtype: str
-    shape: list[int]
-    strides: list[int] | None
-    may_be_missing: bool
+    is_nullable: bool
+    # The variable whose time zone it keeps, and that zone's name.
+    zone: tuple[str, str] | None
+    # The contained variables that reach it, and those among them whose attributes it keeps.
+    sources: list[str]
+    attributed: list[str]
+    # Each axis's name, and the variables' axes that have met in it. It is empty if no axis has a label.
+    axes: list[tuple[str | None, list[tuple[str, int]]] | None]
 
 
-def layouts(program: Program, values: dict[str, Any]) -> list[Layout]:
-    """How to allocate each result. No element is read."""
-    return [Layout(*fields) for fields in _core.layouts(program, values)]
+def exporter(value: Any) -> Any:
+    """The method by which a value gives Arrow's capsules, or None."""
+    return getattr(value, "__arrow_c_array__", None) or getattr(value, "__arrow_c_stream__", None)
 
 
 def stand_in(dtype: Any, shape: Any) -> Any:
-    """An array for `layouts`, which takes no memory."""
+    """An array that takes no memory."""
     return np.broadcast_to(np.zeros((), dtype), shape)
 
 
-def empty(layout: Layout, dtype: Any = None) -> Any:
-    """Room for a result, in its own dtype or in another of that size."""
-    try:
-        return np.ndarray(layout.shape, dtype or layout.dtype, strides=layout.strides)
-    except (MemoryError, ValueError) as cause:
-        raise OutOfMemoryError(f"an output is too large: {cause}") from cause
+def is_masked(value: object) -> bool:
+    return isinstance(value, np.ma.MaskedArray)
 
 
-def run(program: Program, values: dict[str, Any]) -> list[Column]:
-    """The results in new arrays. One that may be missing has a mask of bytes."""
-    outputs = []
-    for layout in layouts(program, values):
-        array = empty(layout)
-        outputs.append(Column(array, np.empty_like(array, bool) if layout.may_be_missing else None))
-    _core.run_into(program, values, outputs)
-    return [
-        Column(array, flags if flags is None else np.logical_not(flags, flags), True) for array, flags, *_ in outputs
-    ]
+def masked_column(array: Any) -> Column:
+    mask = np.ma.getmask(array)
+    return Column(np.asarray(array), np.asarray(mask) if np.count_nonzero(mask) else None, True)
 
 
-def listed(result: Any) -> list[Any]:
-    """A call's one result, or its several."""
-    return list(result) if isinstance(result, tuple) else [result]
+def as_array(result: Result) -> Any:
+    """A result that no container holds, as a plain array, or as a masked one if it may be missing."""
+    return result.values if result.mask is None else masked(result.values, result.mask)
+
+
+def masked(values: Any, mask: Any) -> Any:
+    # The constructor takes longer than a small call does.
+    array = values.view(np.ma.MaskedArray)
+    if mask is not None:
+        array._mask = mask
+    return array

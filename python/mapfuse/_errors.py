@@ -31,3 +31,7 @@ class OutOfMemoryError(Error, MemoryError):
 
 class OutOfRangeError(Error, IndexError):
     pass
+
+
+class NestedColumnError(Exception):
+    """The variable that it names is a table, or a column of arrays. It doesn't leave the package."""

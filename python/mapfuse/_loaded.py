@@ -6,9 +6,17 @@ They are looked for among the loaded modules: a caller who hasn't imported a lib
 import sys
 
 
-def is_instance(value: object, module: str, *names: str) -> bool:
+def is_subclass(kind: type, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
-    return loaded is not None and any(isinstance(value, getattr(loaded, name, ())) for name in names)
+    return loaded is not None and any(issubclass(kind, getattr(loaded, name, ())) for name in names)
+
+
+def is_instance(value: object, module: str, *names: str) -> bool:
+    return is_subclass(type(value), module, *names)
+
+
+def is_lazy(value: object) -> bool:
+    return is_subclass(type(value), "dask.array", "Array")
 
 
 def type_name(value: object) -> str:

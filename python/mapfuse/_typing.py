@@ -2,12 +2,11 @@
 
 from typing import Any, Literal, Protocol
 
-from numpy.typing import NDArray
-
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 Fusion = Literal["auto", "always", "never"]
 Order = Literal["K", "C", "F", "A"]
-Out = NDArray[Any] | tuple[NDArray[Any], ...] | None
+# An array, a masked array or a tensor, or a tuple of them.
+Out = Any
 
 
 class Namespace(Protocol):

@@ -18,12 +18,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _namespaces
+from . import _core
 from ._core import Program, __version__
 from ._errors import Error
-from ._keywords import variables_among
+from ._plain import refuse_unit
+from ._sources import namespaces
 from ._typing import Casting, Namespace, Order
-from ._units import refuse_unit
 
 __all__ = [
     "MAX_THREADS",
@@ -135,13 +135,16 @@ def _weakly(out: Any) -> Callable[[], Any]:
 
 def _program(text: str, keywords: dict[str, Any]) -> Program:
     program = Program._like_numexpr(text, get_num_threads())
-    if keywords and (variables := variables_among(keywords, program, 3)):
-        raise Error(f"unknown keyword argument `{next(iter(variables))}`; give variables in `local_dict`")
+    # These two tune numexpr's compiler, and change nothing here.
+    for keyword in keywords.keys() - {"optimization", "truediv"}:
+        if keyword in program.names:
+            raise Error(f"unknown keyword argument `{keyword}`; give variables in `local_dict`")
+        warnings.warn(f"the keyword `{keyword}` is ignored: the text has no such variable", stacklevel=3)
     return program
 
 
-def _arrays(program: Program, namespaces: tuple[Namespace, Namespace]) -> dict[str, NDArray[Any]]:
-    values = program._look_up(*namespaces).items()
+def _arrays(program: Program, sources: tuple[Namespace, Namespace]) -> dict[str, NDArray[Any]]:
+    values = program._look_up(*sources).items()
     return {name: value if type(value) is np.ndarray else _array(name, value) for name, value in values}
 
 
@@ -168,7 +171,7 @@ def evaluate(
 ) -> Any:
     """Evaluates `ex` into an array, as `numexpr.evaluate` does. No keyword gives a variable."""
     program = _program(ex, ignored)
-    arrays = _arrays(program, _namespaces(local_dict, global_dict, _frame_depth - 1))
+    arrays = _arrays(program, namespaces(local_dict, global_dict, _frame_depth - 1))
     result = program._evaluate(arrays, None, out, order, casting)
     if not disable_cache:
         _last.set(_Call(ex, _weakly(out), order, casting))
@@ -189,7 +192,7 @@ def validate(
     """Checks `ex` without running it, and readies it for `re_evaluate`. Returns the refusal, or None."""
     try:
         program = _program(ex, ignored)
-        program.explain(_arrays(program, _namespaces(local_dict, global_dict, _frame_depth)))
+        program.explain(_arrays(program, namespaces(local_dict, global_dict, _frame_depth)))
     except Error as refusal:
         return refusal
     _last.set(_Call(ex, _weakly(out), order, casting))
@@ -204,7 +207,7 @@ def re_evaluate(
     if last is None:
         raise RuntimeError("`re_evaluate` needs an earlier call of `evaluate` or `validate` in this thread or task")
     program = _program(last.text, {})
-    arrays = _arrays(program, _namespaces(local_dict, global_dict, _frame_depth))
+    arrays = _arrays(program, namespaces(local_dict, global_dict, _frame_depth))
     return program._evaluate(arrays, None, last.out(), last.order, last.casting)
 
 

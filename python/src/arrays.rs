@@ -4,7 +4,7 @@
 
 use std::fmt::Display;
 
-use mapfuse::{DType, View, ViewMut};
+use mapfuse::{DType, Scalar, View, ViewMut};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -25,7 +25,11 @@ pub fn exact<'a, 'py>(value: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
 /// The dtype, and whether its bytes are in the other order than this machine's.
 #[inline(always)]
 fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
-    let described = array.dtype();
+    described_element(&array.dtype(), what)
+}
+
+#[inline(always)]
+fn described_element(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResult<(DType, bool)> {
     let dtype = match (described.kind(), described.itemsize()) {
         (b'f', 8) => DType::F64,
         (b'f', 4) => DType::F32,
@@ -36,13 +40,36 @@ fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
         (b'V', 2) if described.typeobj().name()? == "bfloat16" => DType::BF16,
         (b'c', 16) => DType::C128,
         (b'c', 8) => DType::C64,
-        (b'M' | b'm', 8) => time_dtype(&described, what)?,
+        (b'M' | b'm', 8) => time_dtype(described, what)?,
         _ => {
             let takes = "mapfuse takes bools, integers, floats and complex numbers of up to 64 bits a part, dates and durations";
             return Err(raise("DTypeError", format!("`{what}` has dtype {described}, and {takes}")));
         }
     };
     Ok((dtype, described.is_native_byteorder() == Some(false)))
+}
+
+/// The value, if it is one of NumPy's scalars and of no subclass.
+pub fn scalar(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Option<Scalar>> {
+    let py = value.py();
+    // SAFETY: the object is alive, and is asked for its descriptor only once it is known to be a scalar. NumPy gives a new
+    // reference to that, or null.
+    let described = unsafe {
+        let generic = npyffi::get_type_object(py, NpyTypes::PyGenericArrType_Type);
+        if pyo3::ffi::PyObject_TypeCheck(value.as_ptr(), generic) == 0 {
+            return Ok(None);
+        }
+        let described = PY_ARRAY_API.PyArray_DescrFromScalar(py, value.as_ptr());
+        Bound::from_owned_ptr_or_err(py, described.cast())?.cast_into_unchecked::<PyArrayDescr>()
+    };
+    if described.kind() == b'V' || !described.typeobj().is(value.get_type()) {
+        return Ok(None);
+    }
+    let (dtype, _) = described_element(&described, &name)?;
+    let mut bits = 0_u128;
+    // SAFETY: a scalar of any of these dtypes is copied out as at most 16 bytes, in this machine's order.
+    unsafe { PY_ARRAY_API.PyArray_ScalarAsCtype(py, value.as_ptr(), (&raw mut bits).cast()) };
+    Ok(Some(Scalar::from_bits(dtype, bits)))
 }
 
 fn time_dtype(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResult<DType> {
@@ -58,10 +85,6 @@ pub fn view<'a>(array: &'a Array<'_>, name: &str) -> PyResult<View<'a>> {
 }
 
 /// An array of `u16` as the bf16 that it holds.
-pub fn view_of_halves<'a>(array: &'a Array<'_>) -> PyResult<View<'a>> {
-    view_as(array, halves(array)?)
-}
-
 pub fn view_mut_of_halves<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
     view_mut_as(array, halves(array)?)
 }

@@ -16,13 +16,28 @@ pub type Inputs<'a> = SmallVec<[Input<'a>; 6]>;
 
 /// NumPy's keywords for results.
 #[derive(Clone, Copy)]
-pub struct Conventions<'a> {
+pub struct OutputRules<'a> {
     pub order: &'a str,
     pub casting: &'a str,
 }
 
-impl Conventions<'_> {
+impl OutputRules<'_> {
     pub const USUAL: Self = Self { order: "K", casting: "same_kind" };
+
+    /// An array of `dtype` for output `number`, or for its flags.
+    #[inline]
+    pub fn allocate<'py>(
+        self,
+        py: Python<'py>,
+        number: usize,
+        dtype: DType,
+        layout: OutputLayout<'_>,
+    ) -> PyResult<Array<'py>> {
+        let scaled = |&stride: &isize| stride / layout.dtype.size() as isize * dtype.size() as isize;
+        let strides = layout.strides.filter(|_| self.order == "K");
+        let strides: Option<SmallVec<[_; 4]>> = strides.map(|strides| strides.iter().map(scaled).collect());
+        arrays::empty(py, number, dtype, layout.shape, strides.as_deref(), self.order == "F")
+    }
 }
 
 /// The values as inputs. `false` if one is neither a plain array nor a plain number.
@@ -51,7 +66,7 @@ pub fn plain_input<'a>(value: &'a Bound<'_, PyAny>, name: &str) -> PyResult<Opti
     } else if let Ok(number) = value.cast_exact::<PyComplex>() {
         Input::complex(number.real(), number.imag())
     } else {
-        return Ok(None);
+        return Ok(arrays::scalar(value, name)?.map(Into::into));
     }))
 }
 
@@ -80,12 +95,11 @@ pub fn run<'py>(
     dispatcher: &Dispatcher,
     inputs: &[Input<'_>],
     results: &mut Results<'py>,
-    conventions: Conventions<'_>,
+    rules: OutputRules<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
     let prepared = results.is_empty().then(|| dispatcher.prepare(inputs, &[])).transpose()?;
-    for OutputLayout { dtype, shape, strides, .. } in prepared.iter().flat_map(Prepared::outputs) {
-        let strides = strides.filter(|_| conventions.order == "K");
-        results.push(arrays::empty(py, results.len() + 1, dtype, shape, strides, conventions.order == "F")?);
+    for layout in prepared.iter().flat_map(Prepared::outputs) {
+        results.push(rules.allocate(py, results.len() + 1, layout.dtype, layout)?);
     }
     let mut views = SmallVec::<[ViewMut<'_>; 4]>::new();
     for result in results.iter() {
@@ -95,7 +109,7 @@ pub fn run<'py>(
         Some(prepared) => {
             with_warnings(py, |warnings| detached::run(py, prepared, inputs, &mut views, true, warnings))?
         }
-        None => run_into(py, dispatcher, inputs, &mut views, Some(conventions.casting))?,
+        None => run_into(py, dispatcher, inputs, &mut views, rules.casting)?,
     }
     drop(views);
     Ok(if results.len() == 1 {
@@ -105,14 +119,14 @@ pub fn run<'py>(
     })
 }
 
-/// `casting` is given if the outputs are the caller's own. It says which other dtypes than the results' they may have.
+/// Runs into the caller's own outputs. `casting` says which other dtypes than the results' they may have.
 #[inline]
 pub fn run_into(
     py: Python<'_>,
     dispatcher: &Dispatcher,
     inputs: &[Input<'_>],
     outputs: &mut [ViewMut<'_>],
-    casting: Option<&str>,
+    casting: &str,
 ) -> Result<(), Failure> {
     with_warnings(py, |warnings| {
         let run = Run::default().warnings(warnings);
@@ -120,12 +134,12 @@ pub fn run_into(
             return Ok(());
         };
         for (result, output) in prepared.outputs().zip(outputs.iter()) {
-            if let Some(casting) = casting.filter(|_| result.dtype != output.dtype()) {
+            if result.dtype != output.dtype() {
                 check_cast(py, result.dtype, output.dtype(), casting)?;
             }
         }
         // The caller's own arrays are never left half updated.
-        detached::run(py, &prepared, inputs, outputs, casting.is_none(), warnings)
+        detached::run(py, &prepared, inputs, outputs, false, warnings)
     })
 }
 

@@ -11,10 +11,11 @@ pub fn raise(class: &str, message: String) -> PyErr {
 
 /// Does a `run`, and then reports its warnings as NumPy would.
 #[inline]
-pub fn with_warnings(py: Python<'_>, run: impl FnOnce(&Warnings) -> Result<(), Failure>) -> Result<(), Failure> {
+pub fn with_warnings<T>(py: Python<'_>, run: impl FnOnce(&Warnings) -> Result<T, Failure>) -> Result<T, Failure> {
     let warnings = Warnings::default();
-    run(&warnings)?;
-    Ok(warnings.iter().try_for_each(|warning| report(py, warning))?)
+    let outcome = run(&warnings)?;
+    warnings.iter().try_for_each(|warning| report(py, warning))?;
+    Ok(outcome)
 }
 
 #[cold]

@@ -1,14 +1,17 @@
-//! The native half of the Python package: plain arrays and numbers in, arrays out. The rest is in Python.
+//! The native half of the Python package: arrays, columns and numbers in, arrays and columns out. Python unwraps
+//! each container, and wraps the results.
 
 mod arrays;
 mod call;
 mod capsules;
-mod columns;
+mod containers;
 mod detached;
 mod errors;
 mod lookup;
+mod operands;
 mod parsed;
 mod program;
+mod python_half;
 mod steps;
 
 use pyo3::prelude::*;
@@ -37,14 +40,17 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<program::Program>()?;
     module.add_class::<capsules::ArrowColumn>()?;
-    module.add_function(wrap_pyfunction!(capsules::read_arrow_array, module)?)?;
-    module.add_function(wrap_pyfunction!(capsules::read_arrow_stream, module)?)?;
-    module.add_function(wrap_pyfunction!(columns::layouts, module)?)?;
-    module.add_function(wrap_pyfunction!(columns::run_into, module)?)?;
-    module.add_function(wrap_pyfunction!(columns::for_arrow, module)?)?;
+    module.add_class::<capsules::ArrowField>()?;
+    module.add_function(wrap_pyfunction!(capsules::read_table, module)?)?;
+    module.add_function(wrap_pyfunction!(containers::run, module)?)?;
+    module.add_function(wrap_pyfunction!(containers::run_into, module)?)?;
+    module.add_function(wrap_pyfunction!(containers::describe, module)?)?;
+    module.add_function(wrap_pyfunction!(containers::explain, module)?)?;
     module.add_function(wrap_pyfunction!(steps::steps, module)?)?;
     module.add_function(wrap_pyfunction!(steps::fold_steps, module)?)?;
-    module.add_function(wrap_pyfunction!(steps::is_element_wise, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::on_plain_axes, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::each_output, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::outer_map, module)?)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)
 }

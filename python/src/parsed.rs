@@ -42,6 +42,9 @@ pub struct Parsed {
     /// It has the plans of every `Program` of this text, whatever their options.
     pub dispatcher: Dispatcher,
     pub variables: Vec<Variable>,
+    pub output_names: Vec<Option<String>>,
+    /// Whether a result may be missing even if no input is.
+    pub makes_missing_values: bool,
     /// The dialect that the cache holds it under, if it does.
     cached_as: Option<Dialect>,
     /// The dispatcher's weight when the cache last weighed it.
@@ -86,6 +89,8 @@ impl Parsed {
         Arc::new(Self {
             text: text.into(),
             variables: expr.variables().into_iter().map(variable).collect(),
+            output_names: expr.output_names(),
+            makes_missing_values: binding::makes_missing_values(expr),
             dispatcher: Dispatcher::new(expr, &Options::default()).casting_outputs(),
             cached_as,
             weighed: AtomicUsize::new(0),

@@ -2,20 +2,21 @@
 
 use std::sync::Arc;
 
-use mapfuse::{Dispatcher, Emit, Options, Prepared, binding};
+use mapfuse::{Dispatcher, Expr, Options};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::call::{self, Conventions, Inputs, Results, Values};
+use crate::call::{self, Inputs, OutputRules, Results, Values};
 use crate::errors::{Failure, raise};
 use crate::lookup::{Sources, as_dict};
 use crate::parsed::{Dialect, Parsed};
+use crate::python_half::{self, Function};
 
 /// A program that is ready to be called. `mapfuse.compile` makes one.
 ///
-/// Call it with a mapping, with keywords, or with both; only the names that it uses are looked up. `out` is an array,
+/// Call it with a mapping, with keywords, or with both; each keyword must name a variable. `out` is an array,
 /// or a tuple with one for each output, and may overlap the inputs. Each new combination of dtypes and ranks is
 /// compiled on first use.
 #[pyclass(frozen, module = "mapfuse")]
@@ -23,8 +24,6 @@ pub struct Program {
     pub(crate) parsed: Arc<Parsed>,
     /// The text's dispatcher, with this program's options.
     pub(crate) dispatcher: Dispatcher,
-    /// The variables whose `i32`s are dates in days, as Arrow holds them.
-    pub(crate) days: Vec<String>,
     /// The library of functions that it was compiled with.
     functions: Option<String>,
 }
@@ -36,12 +35,14 @@ pub fn out_keyword(py: Python<'_>) -> &Bound<'_, PyString> {
 
 impl Program {
     fn of(parsed: Arc<Parsed>, options: &Options, functions: Option<String>) -> Self {
-        Self { dispatcher: parsed.dispatcher.clone().with_options(options), parsed, days: Vec::new(), functions }
+        Self { dispatcher: parsed.dispatcher.clone().with_options(options), parsed, functions }
     }
 
-    /// Another program with these options. It needs no library.
-    pub fn with(&self, parsed: Arc<Parsed>) -> Self {
-        Self::of(parsed, self.dispatcher.options(), None)
+    /// A part of this program, with its options. It reaches other processes as its text, so it is that here too.
+    pub fn part(&self, py: Python<'_>, expr: &Expr) -> PyResult<Self> {
+        let text = expr.to_string();
+        let parsed = Parsed::cached(py, &text, Dialect::Own).map_err(|error| Failure::from(error).in_text(&text))?;
+        Ok(Self::of(parsed, self.dispatcher.options(), None))
     }
 
     /// The outcome of some work with the dispatcher, as Python takes it.
@@ -55,40 +56,24 @@ impl Program {
         failure.into().in_text(&self.parsed.text)
     }
 
-    /// Prepares the program for the values in `sources`, of which nothing lazy is computed.
-    fn prepared<T>(
-        &self,
-        py: Python<'_>,
-        sources: Sources<'_, '_>,
-        ask: impl FnOnce(Prepared) -> mapfuse::Result<T>,
-    ) -> PyResult<T> {
-        let variables = &self.parsed.variables;
-        let given = as_dict(py, &sources.values(variables)?)?;
-        let plain = py.import("mapfuse._foreign")?.call_method1("stand_ins", (given,))?;
-        let values = Sources { keywords: None, mappings: [Some(&plain), None] }.values(variables)?;
-        let mut inputs = Inputs::new();
-        call::read(&values, &mut inputs)?;
-        self.finish(py, self.dispatcher.prepare(&inputs, &[]).and_then(ask))
-    }
-
     /// Runs plain arrays and numbers here, and hands anything else to Python to convert.
     #[inline]
     fn dispatch<'py>(
         this: &Bound<'py, Self>,
         sources: Sources<'_, 'py>,
         out: Option<&Bound<'py, PyAny>>,
-        conventions: Conventions<'_>,
+        rules: OutputRules<'_>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, program) = (this.py(), this.get());
         let mut values = Values::new();
         sources.fill(&program.parsed.variables, &mut values)?;
         let mut inputs = Inputs::new();
         let mut results = Results::new();
-        if conventions.order != "A" && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
-            return program.finish(py, call::run(py, &program.dispatcher, &inputs, &mut results, conventions));
+        let is_plain = rules.order != "A" && !program.parsed.makes_missing_values;
+        if is_plain && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
+            return program.finish(py, call::run(py, &program.dispatcher, &inputs, &mut results, rules));
         }
-        py.import("mapfuse._foreign")?
-            .call_method1("call", (this, as_dict(py, &values)?, out, conventions.order, conventions.casting))
+        python_half::call(py, Function::Call, (this, as_dict(py, &values)?, out, rules.order, rules.casting))
     }
 }
 
@@ -129,35 +114,26 @@ impl Program {
         args: &Bound<'py, PyTuple>,
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (mut args, program) = (args.iter().filter(|mapping| !mapping.is_none()), this.get());
+        let mut args = args.iter().filter(|mapping| !mapping.is_none());
         let (mapping, out) =
             (args.next(), keywords.map(|keywords| keywords.get_item(out_keyword(this.py()))).transpose()?.flatten());
         if args.next().is_some() {
             return Err(PyTypeError::new_err("a program takes one mapping, and otherwise keywords"));
         }
-        // The keyword `out` is never an input, so an input of that name comes from the mapping.
-        let keywords = keywords.filter(|keywords| keywords.len() > usize::from(out.is_some()));
-        let without_out = match keywords
-            .filter(|_| out.is_some() && program.parsed.variables.iter().any(|variable| variable.name == "out"))
-        {
-            Some(keywords) => Some(keywords.copy().and_then(|copy| copy.del_item("out").map(|()| copy.into_any()))?),
-            None => None,
-        };
-        let keywords = without_out.as_ref().or(keywords.map(Bound::as_any));
-        let sources = Sources { keywords, mappings: [mapping.as_ref(), None] };
-        Self::dispatch(this, sources, out.as_ref().filter(|out| !out.is_none()), Conventions::USUAL)
+        let sources = Sources { keywords, has_out: out.is_some(), mappings: [mapping.as_ref(), None] };
+        Self::dispatch(this, sources, out.as_ref().filter(|out| !out.is_none()), OutputRules::USUAL)
     }
 
     /// What the compiler does with the program for these values, as text. Nothing is run or computed.
     #[pyo3(signature = (mapping=None, /, **values))]
     fn explain<'py>(
-        &self,
-        py: Python<'py>,
+        this: &Bound<'py, Self>,
         mapping: Option<&Bound<'py, PyAny>>,
         values: Option<&Bound<'py, PyDict>>,
-    ) -> PyResult<String> {
-        let sources = Sources { keywords: values.map(Bound::as_any), mappings: [mapping, None] };
-        self.prepared(py, sources, |prepared| prepared.explain()?.emit(Emit::Report))
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let sources = Sources { keywords: values, has_out: false, mappings: [mapping, None] };
+        let given = as_dict(this.py(), &sources.values(&this.get().parsed.variables)?)?;
+        python_half::call(this.py(), Function::Explain, (this, given))
     }
 
     /// The program's text.
@@ -203,7 +179,7 @@ impl Program {
         out: Option<&Bound<'py, PyAny>>,
         order: &str,
         casting: &str,
-        keywords: Option<&Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let orders = ["K", "C", "F", "A"];
         let order = orders
@@ -214,7 +190,12 @@ impl Program {
         if !castings.contains(&casting) {
             return Err(raise("Error", format!("`casting` must be one of {castings:?}")));
         }
-        Self::dispatch(this, Sources { keywords, mappings: [Some(first), second] }, out, Conventions { order, casting })
+        Self::dispatch(
+            this,
+            Sources { keywords, has_out: false, mappings: [Some(first), second] },
+            out,
+            OutputRules { order, casting },
+        )
     }
 
     #[pyo3(signature = (first, second, keywords=None))]
@@ -222,29 +203,16 @@ impl Program {
         &self,
         first: &Bound<'py, PyAny>,
         second: Option<&Bound<'py, PyAny>>,
-        keywords: Option<&Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let sources = Sources { keywords, mappings: [Some(first), second] };
+        let sources = Sources { keywords, has_out: false, mappings: [Some(first), second] };
         as_dict(first.py(), &sources.values(&self.parsed.variables)?)
     }
 
-    /// The shape of each output for these values. Nothing is run.
-    fn _shapes(&self, values: &Bound<'_, PyAny>) -> PyResult<Vec<Vec<usize>>> {
-        let sources = Sources { keywords: None, mappings: [Some(values), None] };
-        self.prepared(values.py(), sources, |prepared| {
-            Ok(prepared.outputs().map(|output| output.shape.into()).collect())
-        })
-    }
-
-    /// For each output, the position in `zoned` of the variable whose time zone it keeps.
-    fn _zones(&self, naive: Vec<String>, zoned: Vec<String>) -> PyResult<Vec<Option<usize>>> {
-        let [naive, zoned] = [&naive, &zoned].map(|names| names.iter().map(String::as_str).collect::<Vec<_>>());
-        binding::output_zones(self.parsed.expr(), &naive, &zoned).map_err(|error| self.blame(error))
-    }
-
-    /// The variables that are subscripted and those that are only tables, unless the program pairs all elements.
-    fn _unpaired(&self) -> Option<(Vec<String>, Vec<String>)> {
-        binding::unpaired_variables(self.parsed.expr()).map(|unpaired| (unpaired.subscripted, unpaired.tables))
+    /// The name that the text has assigned each output to, or `None`.
+    #[getter]
+    fn _output_names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.parsed.output_names)
     }
 
     #[staticmethod]

@@ -1,54 +1,78 @@
-//! A program's steps, for `mapfuse._dask`.
+//! A program in parts, for arrays that are in blocks and for frames.
 
 use mapfuse::Expr;
-use mapfuse::binding::{self, Step, StepKind, Steps};
+use mapfuse::binding::{self, OuterMap, Step, StepKind, Steps};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::columns::with_inputs;
-use crate::errors::Failure;
-use crate::parsed::{Dialect, Parsed};
+use crate::operands::{conventions, with_inputs};
 use crate::program::Program;
 
 /// The fields of `mapfuse._dask.Step`.
-type Fields = (String, Vec<Program>, Program, &'static str, Vec<usize>, Option<Vec<i64>>, bool);
+type Fields = (String, Vec<(String, Program)>, Program, &'static str, Py<PyAny>);
 
-/// The steps, the map that ends the program, that map for each output alone, and the errors that its last outputs tell of.
-type Described = (Vec<Fields>, Program, Vec<Program>, Vec<String>);
+/// The steps, the map that ends the program, and the errors that its last outputs tell of.
+type Described = (Vec<Fields>, Program, Vec<String>);
 
-/// Splits the program.
+/// Splits the program. The variables that aren't among the `arrays` are plain numbers.
 #[pyfunction]
-pub fn steps(py: Python<'_>, program: &Program) -> PyResult<Described> {
-    let steps = Steps::of(program.parsed.expr()).map_err(Failure::from);
-    steps.and_then(|steps| described(py, program, steps)).map_err(|failure| program.blame(failure))
+pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>) -> PyResult<Described> {
+    described(py, program, Steps::of(program.parsed.expr(), &arrays))
 }
 
 /// The same for the call of one fold, spelled out for values of these types.
 #[pyfunction]
-pub fn fold_steps(call: &Program, values: &Bound<'_, PyDict>) -> PyResult<Described> {
-    with_inputs(call, values, |inputs| described(values.py(), call, Steps::of_fold(call.parsed.expr(), inputs)?))
+pub fn fold_steps(call: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Described> {
+    let conventions = *conventions(library)?;
+    let steps = with_inputs(call, values, |_, inputs| Ok(Steps::of_fold(call.parsed.expr(), inputs, conventions)?))?;
+    described(values.py(), call, steps)
 }
 
-/// Whether each element of the results comes from the same element of each input.
+/// The program that gives the same results on these values without their labels.
 #[pyfunction]
-pub fn is_element_wise(program: &Program) -> bool {
-    binding::is_element_wise(program.parsed.expr())
+pub fn on_plain_axes(program: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Program> {
+    let (expr, conventions) = (program.parsed.expr(), *conventions(library)?);
+    let plain = with_inputs(program, values, |_, inputs| Ok(binding::on_plain_axes(expr, inputs, conventions)?))?;
+    program.part(values.py(), &plain)
 }
 
-fn described(py: Python<'_>, whole: &Program, split: Steps) -> Result<Described, Failure> {
-    // A part reaches other processes as its text, so it is that here too.
-    let part = |expr: &Expr| Ok::<_, Failure>(whole.with(Parsed::cached(py, &expr.to_string(), Dialect::Own)?));
-    let fields = |Step { name, operands, call, kind }| {
-        let (kind, tables, axes, keepdims) = match kind {
-            StepKind::Lookup(tables) => ("lookup", tables, None, false),
-            StepKind::Subscript => ("subscript", Vec::new(), None, false),
-            StepKind::Size(axes) => ("size", Vec::new(), axes, false),
-            StepKind::Fold { axes, keepdims } => ("fold", Vec::new(), axes, keepdims),
-        };
-        let operands = operands.iter().map(part).collect::<Result<_, _>>()?;
-        Ok((name, operands, part(&call)?, kind, tables, axes, keepdims))
+/// A program for each output alone.
+#[pyfunction]
+pub fn each_output(py: Python<'_>, program: &Program) -> PyResult<Vec<Program>> {
+    binding::each_output(program.parsed.expr()).iter().map(|output| program.part(py, output)).collect()
+}
+
+/// The map that ends the program. With it come the name and the program of each value that it reads from further within,
+/// and whether that is a table.
+#[pyfunction]
+pub fn outer_map(py: Python<'_>, program: &Program) -> PyResult<(Program, Vec<(String, Program, bool)>)> {
+    let OuterMap { map, inner } = OuterMap::of(program.parsed.expr());
+    let inner = inner.into_iter().map(|(name, value, is_table)| Ok((name, program.part(py, &value)?, is_table)));
+    Ok((program.part(py, &map)?, inner.collect::<PyResult<_>>()?))
+}
+
+fn described(py: Python<'_>, whole: &Program, split: Steps) -> PyResult<Described> {
+    let part = |expr: &Expr| whole.part(py, expr);
+    let parts = |exprs: &[Option<Expr>]| {
+        exprs.iter().map(|own| own.as_ref().map(part).transpose()).collect::<PyResult<Vec<_>>>()
     };
-    let alone = split.outputs().iter().map(part).collect::<Result<_, _>>()?;
-    let (rest, errors) = (part(&split.rest)?, split.errors.iter().map(ToString::to_string).collect());
-    Ok((split.steps.into_iter().map(fields).collect::<Result<_, Failure>>()?, rest, alone, errors))
+    let fields = |Step { name, operands, call, kind }| {
+        let (kind, details) = match kind {
+            StepKind::List => ("list", py.None()),
+            StepKind::Table => ("table", py.None()),
+            StepKind::Subscript(picks) => {
+                ("subscript", picks.iter().map(|bounds| parts(bounds)).collect::<PyResult<Vec<_>>>()?.into_py_any(py)?)
+            }
+            StepKind::Transpose(axes) => ("transpose", axes.into_py_any(py)?),
+            StepKind::Differences(options) => ("differences", parts(&options.map(Some))?.into_py_any(py)?),
+            StepKind::Size(axes) => ("size", axes.into_py_any(py)?),
+            StepKind::Positions => ("positions", py.None()),
+            StepKind::Fold { axes, keepdims } => ("fold", (axes, keepdims).into_py_any(py)?),
+        };
+        let operands = operands.into_iter().map(|(name, map)| Ok((name, part(&map)?))).collect::<PyResult<_>>()?;
+        Ok((name, operands, part(&call)?, kind, details))
+    };
+    let errors = split.errors.iter().map(ToString::to_string).collect();
+    Ok((split.steps.into_iter().map(fields).collect::<PyResult<_>>()?, part(&split.rest)?, errors))
 }

@@ -2,18 +2,20 @@
 
 import datetime
 import gc
+import itertools
+import subprocess
+import sys
 import tracemalloc
 
-import dask
 import dask.array as da
 import mapfuse
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import xarray as xr
-from mapfuse import _core
 
 ROWS = 200_000
 NUMBERS, HOLES = np.arange(ROWS, dtype="f8"), np.arange(ROWS) % 10 == 0
@@ -30,34 +32,44 @@ class Foreign:
         return self.array.__arrow_c_array__()
 
 
-def addresses(monkeypatch, **values):
-    """Where the kernel read `x`, and where it wrote the result, and that result."""
-    seen, run_into = [], _core.run_into
-
-    def spy(program, inputs, outputs, *rest):
-        seen.append((inputs["x"].values.ctypes.data, outputs[0].values.ctypes.data))
-        return run_into(program, inputs, outputs, *rest)
-
-    monkeypatch.setattr(_core, "run_into", spy)
-    result = mapfuse.apply("x * 2", **values)
-    return *seen[0], result
-
-
 @pytest.mark.parametrize(
-    ("x", "address"),
+    "x",
     [
-        (ARROW, lambda array: array.buffers()[1].address),
-        (pa.chunked_array([ARROW[:7], ARROW[7:]]), lambda array: array.chunk(0).buffers()[1].address),
-        (pl.Series("x", ARROW), lambda series: series.to_arrow().buffers()[1].address),
-        (Foreign(ARROW), lambda own: own.array.buffers()[1].address),
-        (pd.Series(ARROW, dtype="double[pyarrow]"), lambda series: pa.array(series).buffers()[1].address),
-        (pd.Series(pd.arrays.FloatingArray(NUMBERS, HOLES)), lambda series: series.array._data.ctypes.data),
-        (np.ma.masked_array(NUMBERS, HOLES), lambda array: array.data.ctypes.data),
+        ARROW,
+        pa.chunked_array([ARROW[:70_000], ARROW[70_000:]]),
+        pl.Series("x", ARROW),
+        pd.Series(ARROW, dtype="double[pyarrow]"),
+        pd.Series(pd.arrays.FloatingArray(NUMBERS, HOLES)),
+        np.ma.masked_array(NUMBERS, HOLES),
     ],
+    ids=type,
 )
-def test_no_values_are_copied(monkeypatch, x, address):
-    read, written, result = addresses(monkeypatch, x=x)
-    assert (type(result), read, written) == (type(x), address(x), address(result))
+def test_each_door_gives_the_kind_that_went_in(x):
+    for result in (mapfuse.apply("x * 2", x=x), mapfuse.evaluate("x * 2"), mapfuse.compile("x * 2")(x=x)):
+        assert type(result) is type(x)
+        assert pa.array(result).equals(pc.multiply(ARROW, 2))
+
+
+def test_a_library_that_has_only_the_capsule():
+    assert mapfuse.apply("x * 2", x=Foreign([1, None])).array.to_pylist() == [2, None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+@pytest.mark.parametrize(
+    "make", ["pa.array(n)", "pa.chunked_array([n[:99], n[99:]])", "pl.Series(n)", "np.ma.array(n)", "pd.array(n)"]
+)
+def test_no_values_are_copied(make):
+    script = f"""if True:
+        import mapfuse, numpy as np, pandas as pd, polars as pl, pyarrow as pa
+        peak = lambda: int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) * 1024
+        for length in 200, 8_000_000:
+            n = np.arange(float(length))
+            x = {make}
+            before = peak()
+            mapfuse.evaluate("x > 2")
+        assert peak() - before < n.nbytes / 2
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +118,9 @@ def test_dates_keep_their_units_and_zones():
     frame = pl.DataFrame({"d": [day, None], "t": [noon, None]}).with_columns(
         pl.col("t").dt.convert_time_zone("Asia/Tokyo")
     )
-    later, span, moved = mapfuse.apply("d + 1, d - d0, t + timedelta64(1, 'h')", frame, d0=datetime.date(2024, 2, 28))
+    later, span, moved = mapfuse.apply(
+        "d + timedelta64(1, 'D'), d - d0, t + timedelta64(1, 'h')", frame, d0=datetime.date(2024, 2, 28)
+    )
     assert later.to_list() == [datetime.date(2024, 3, 1), None]
     assert span.to_list() == [datetime.timedelta(1), None]
     assert moved.equals(frame["t"] + datetime.timedelta(hours=1)) and moved.dtype == frame["t"].dtype
@@ -122,9 +136,9 @@ def test_pandas_keeps_its_index_and_its_kind_of_column():
     pd.testing.assert_series_equal(mapfuse.apply("x / x", frame), frame.x / frame.x)
     backed = frame.n.astype("int8[pyarrow]")
     pd.testing.assert_series_equal(mapfuse.apply("b * n > x", frame, b=backed), backed * backed > frame.x)
-    assert mapfuse.apply("t + n", frame).isna().tolist() == [False, True, False]
-    assert mapfuse.apply("t + n", frame).dtype == frame.t.dtype
-    assert mapfuse.apply("sum(n), sum(n, where=n > 9), max(x)", frame) == (4, pd.NA, np.inf)
+    later = mapfuse.apply("t + n * timedelta64(1, 'h')", frame)
+    assert (later.isna().tolist(), later.dtype) == ([False, True, False], frame.t.dtype)
+    assert mapfuse.apply("sum(n), sum(n, where=n > 9), max(x)", frame) == (4, 0, np.inf)
     assert type(mapfuse.apply("max(x)", frame)) is np.float64
 
 
@@ -142,39 +156,96 @@ def test_masked_arrays_in_and_out():
     x = np.ma.masked_array(np.arange(6.0).reshape(2, 3), [[0, 1, 0], [0, 0, 1]]).T
     assert mapfuse.apply("x + 1", x=np.ma.masked_equal([1, -9], -9)).filled().tolist() == [2, -9]
     assert mapfuse.apply("m + x", m=np.ma.masked, x=x).count() == 0
-    assert mapfuse.apply("x / w", x=x, w=[0, 1]).tolist()[2] == [np.inf, None]
+    assert mapfuse.apply("x / w", x=x, w=[0, 1]).tolist() == [[None, 3], [None, 4], [None, None]]
     assert mapfuse.apply("sum(x[1:2, 0])", x=x) is np.ma.masked
     assert mapfuse.apply("coalesce(x, -1) + x[::-1]", x=x, out=x) is x
     assert x.tolist() == [[2, None], [None, 8], [2, 2]]
     out = np.zeros((3, 2), "f4")
     assert mapfuse.apply("coalesce(x, 0)", x=x, out=out).sum() == 14
-    with pytest.raises(mapfuse.Error, match="may be missing"):
+    with pytest.raises(mapfuse.Error, match="has missing values"):
         mapfuse.apply("x + 1", x=x, out=out)
     assert out.sum() == 14
 
 
-@pytest.mark.parametrize("chunks", [None, 2])
-def test_xarray_matches_axes_by_name(chunks):
-    coordinates = {"x": [10, 20, 30], "y": ("y", [1, 2, 3], {"units": "m"}), "day": 5}
-    variables = {"a": (("y", "x"), np.arange(9.0).reshape(3, 3)), "b": (("x", "y"), np.eye(3)[::-1] * [1, 2, 3])}
-    data = xr.Dataset(variables | {"w": ("y", [1, 2, 3]), "words": ("x", list("abc"))}, coordinates)
-    data = data.chunk(chunks) if chunks else data
-    for text, expected in [
-        ("a*w + b", data.a * data.w + data.b),
-        ("a - mean(a, axis=1, keepdims=True)", data.a - data.a.mean("x")),
-        ("sum(a*b, axis=0)", (data.a * data.b).sum("y")),
-        ("max(a)", data.a.max()),
-        ("isin(w, [1, 3])", data.w.isin([1, 3])),
-    ]:
-        with dask.config.set(scheduler=pytest.fail):
-            found = mapfuse.apply(text, data)
-        assert isinstance(found.data, da.Array) == bool(chunks)
-        xr.testing.assert_identical(found, expected)
-    xr.testing.assert_identical(mapfuse.apply("a * k", data, k=da.arange(3)), data.a * np.arange(3))
-    with pytest.raises(mapfuse.Error, match="different names"):
-        mapfuse.apply("a - mean(a, axis=1)", data)
-    with pytest.raises(mapfuse.Error, match="unequal coordinates"):
-        mapfuse.apply("a + c", data, c=data.a.isel(x=[2, 1, 0]))
+def test_a_plain_out_takes_a_result_in_which_nothing_is_missing():
+    out = np.zeros(2)
+    for make in (np.ma.array, pa.array, pl.Series, pd.array, pd.Series, xr.DataArray):
+        assert mapfuse.apply("6 // x", x=make([2, 3]), out=out).tolist() == [3, 2]
+        out[:] = 0
+
+
+def test_a_mask_is_written_through_a_view_and_nowhere_else():
+    scene = np.ma.masked_equal([[1.0, -9.0], [4.0, 0.0]], -9)
+    other = abs(scene)
+    mapfuse.apply("1 / x", x=other[1], out=other[1])
+    assert other.tolist() == [[1, None], [0.25, None]]
+    scene = np.ma.masked_equal([1.0, -9.0], -9)
+    other = abs(scene)
+    mapfuse.apply("coalesce(x, 0)", x=scene, out=scene)
+    assert (scene.tolist(), other.tolist()) == ([1, 0], [1, None])
+    other.mask.flags.writeable = other._mask.flags.writeable = False
+    with pytest.raises(mapfuse.Error, match="read-only mask"):
+        mapfuse.apply("x + 1", x=other, out=other)
+    assert other.data.tolist() == [1, 9]
+
+
+def test_nothing_is_dropped_in_silence(tmp_path):
+    class Quantity(float):
+        unit = "m"
+
+    class Wrapper:
+        def __init__(self, array):
+            self.array = array
+
+        def __array__(self, dtype=None, copy=None):
+            return self.array
+
+    class Flagged(Wrapper):
+        mask = np.array([True])
+
+    class Symbolic(Wrapper):
+        def __mul__(self, other):
+            return self
+
+    gap = np.ma.masked_equal([1, 9], 9)
+    assert mapfuse.evaluate("x + 1", x=Wrapper(gap)).tolist() == [2, None]
+    assert mapfuse.evaluate("x + 1", x=np.memmap(tmp_path / "map", "i1", "w+", shape=1)).tolist() == [1]
+    refused = [Quantity(1), [[Quantity(1)]], [gap], [1, np.ma.masked], Flagged(np.ones(1)), Symbolic(np.ones(1))]
+    refused += [np.ma.zeros(1, "f8,f8"), pd.Series([1.0], dtype="Sparse"), xr.Dataset(), da.ones(1).to_delayed()[0]]
+    for x in refused:
+        with pytest.raises(mapfuse.Error, match="`x`"):
+            mapfuse.evaluate("x + 1", {"x": x})
+
+
+def test_what_numpy_could_read_is_taken():
+    coded = pa.chunked_array(
+        [pa.array([5, None, 5]).dictionary_encode(), pa.DictionaryArray.from_arrays(np.int32([1, 0]), [7, None])]
+    )
+    assert mapfuse.evaluate("x + 1", x=coded).to_pylist() == [6, None, 6, None, 8]
+    for rows in (
+        pl.DataFrame({"a": [1], "b": [2]}),
+        pa.table({"a": [1], "b": [2]}),
+        pl.Series([[1, 2]], dtype=pl.Array(int, 2)),
+    ):
+        assert mapfuse.evaluate("sum(x, axis=1)", x=rows).tolist() == [3]
+    assert mapfuse.evaluate("x * 1j", x=pa.array([2])).tolist() == [2j]
+    assert mapfuse.evaluate("x[:, None] * x", x=pl.Series([2, None])).tolist() == [[4, None], [None, None]]
+    assert mapfuse.evaluate("a + s", a=pa.array([1, 2]), s=pd.Series([1, 1], ["p", "q"])).to_dict() == {"p": 2, "q": 3}
+    assert mapfuse.evaluate("s + d", s=pd.Series([1]), d=da.ones(1)).compute().tolist() == [2]
+
+
+def test_chunks_of_any_length_give_the_same():
+    rng = np.random.default_rng(0)
+    flags = pa.array(rng.random(ROWS) < 0.5, mask=rng.random(ROWS) < 0.1)
+    for count in (3, 3000):
+        x, p = (
+            pa.chunked_array(
+                [own[a:b] for a, b in itertools.pairwise([0, *sorted(rng.integers(0, ROWS, count)), ROWS])]
+            )
+            for own in (ARROW, flags)
+        )
+        values, truths = mapfuse.apply("where(p, x, w), p | (x > 9)", x=x, p=p, w=-NUMBERS)
+        assert values.equals(pc.if_else(p, x, -NUMBERS)) and truths.equals(pc.or_kleene(p, pc.greater(x, 9)))
 
 
 def test_tensors():
@@ -183,6 +254,9 @@ def test_tensors():
     for tensor in (x, x.bfloat16(), x.int(), x.cfloat().conj()):
         torch.testing.assert_close(mapfuse.apply("x*x + 1", x=tensor), tensor * tensor + 1, rtol=0, atol=0)
     assert mapfuse.apply("sum(x)", x=x).shape == ()
+    growing = torch.ones(2)
+    mapfuse.apply("x + 1", x=growing)
+    assert growing.resize_(1000).shape == (1000,)
     weights = torch.nn.Parameter(x.bfloat16())
     address = weights.data_ptr()
     with torch.no_grad():
@@ -196,19 +270,14 @@ def test_tensors():
 @pytest.mark.parametrize(
     ("text", "values", "cause"),
     [
-        ("a + b", {"a": pa.array([1]), "b": pl.Series([1])}, "one library"),
         ("a + b", {"a": pd.Series([1]), "b": np.ma.array([1])}, "one library"),
         ("a + b", {"a": pd.Series([1], dtype="Int8"), "b": pd.Series([1], [7])}, "unequal"),
-        ("a + b", {"a": pd.DataFrame([[1]]), "b": pd.Series([1])}, "beside a frame"),
         ("a + b", {"a": pa.chunked_array([[1], [2]]), "b": pa.array([1, 2, 3])}, "broadcast"),
-        ("a", {"a": pa.array([1], "u1").dictionary_encode()}, "dictionary"),
+        ("a", {"a": pa.array(["x"]).dictionary_encode()}, "must be cast"),
         ("a", {"a": pa.array(pd.period_range("2024", periods=2))}, "extension"),
         ("a", {"a": pl.Series(["x"])}, "must be cast"),
-        ("a", {"a": pl.DataFrame({"b": [1]})}, "as the source"),
+        ("a", {"a": pl.DataFrame({"b": [1, None]})}, "as the source"),
         ("a", {"a": pd.Series([1], dtype="category")}, "category; convert"),
-        ("a * 1j", {"a": pa.array([1])}, "can't hold"),
-        ("a[None]", {"a": pa.array([1])}, "one axis"),
-        ("a", {"a": pa.array([1]), "out": np.zeros(1)}, "`out`"),
         ("a + b", {"a": pa.array([1])}, "no value"),
     ],
 )
@@ -217,7 +286,9 @@ def test_refusals(text, values, cause):
         mapfuse.apply(text, **values)
 
 
-def test_evaluate_points_here():
-    for x in (np.ma.array([1]), pd.Series([1], dtype="Int8"), pa.array([1, None])):
-        with pytest.raises(mapfuse.Error, match=r"mapfuse\.apply"):
-            mapfuse.evaluate("x", x=x)
+@pytest.mark.parametrize(
+    "make", [lambda: pa.table([[1], [2]], ["a", "a"]), lambda: pd.DataFrame([[1, 2]], columns=["a", "a"])]
+)
+def test_a_name_that_two_columns_share_is_refused(make):
+    with pytest.raises(mapfuse.Error, match="two columns"):
+        mapfuse.evaluate("a", make(), {"a": 1})

@@ -45,6 +45,11 @@ def never(*args, **keywords):
         "mean(timedelta64(1, 's') * b) / timedelta64(1, 's')",
         "a[1:, ::-k] - a[:-1, None, 0], a.T * 2",
         "a * [1, 2][b % 2] + a[0][b % 20]",
+        "argmax(a), argmin(b % 3), nanargmin(sqrt(abs(a)), axis=0), argmax(sqrt(a), axis=1, keepdims=True)",
+        "diff(a, 2, axis=0), diff(b > 50), transpose(a[None], (2, 0, 1))",
+        "reduce(b, lambda p, q: p + q, where=b > 50) + digitize(a, [0, 1], right=True)",
+        "b[-30::-1], b[5:1:-2], a[-1, ..., None] * f32(k), where(b < 20, b[b], 0)",
+        "a - mean(c[:7], axis=0, keepdims=True), coalesce(nullif(b, b[0]), 0)",
         "isin(b, b[:7] + 1), interp(a, [0, 1], [2, 5], left=k), digitize(a, b[:1])",
     ],
 )
@@ -75,7 +80,17 @@ def test_whole_rows_are_reduced_within_their_blocks():
 @pytest.mark.parametrize("chunks", [(7, 6), (7, -1), -1])
 @pytest.mark.parametrize(
     "text",
-    ["a*b", "coalesce(a, b)", "a - mean(a, axis=1, keepdims=True)", "var(a, axis=1)", "min(a, axis=1)", "sum(a)"],
+    [
+        "a*b",
+        "coalesce(a, b)",
+        "a - mean(a, axis=1, keepdims=True)",
+        "var(a, axis=1)",
+        "min(a, axis=1)",
+        "sum(a)",
+        "log(a - 1)",
+        "argmax(a, axis=1)",
+        "a[3, 1] + a[::-1]",
+    ],
 )
 def test_masked_blocks(text, chunks):
     a = np.ma.masked_less(EAGER["a"], 0.5)
@@ -110,12 +125,8 @@ def test_extremes_pass_over_empty_blocks(name, dtype):
 
 def test_what_cant_be_lazy_is_refused_and_not_computed():
     calls = [
-        ("argmax(a)", {}, None),
-        ("diff(a)", {}, None),
-        ("reduce(a, lambda p, q: p + q, where=a > 0)", {}, None),
         ("a & 1", {}, None),
         ("a + x", {"x": np.ones(3)}, None),
-        ("a + x", {"x": da.ma.masked_less(LAZY["a"], 0)}, None),
         ("a + x", {"x": dask.delayed(1)}, None),
         ("a", {}, np.zeros((30, 20))),
     ]

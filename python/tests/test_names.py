@@ -1,6 +1,7 @@
 """Where a variable's value comes from."""
 
 import math
+import weakref
 
 import mapfuse
 import numpy as np
@@ -18,12 +19,22 @@ def test_a_keyword_comes_before_the_mapping():
     assert "f32" in mapfuse.explain("gain * 2", gain=np.ones(2, "f4"))
 
 
-@pytest.mark.filterwarnings("error")
-def test_only_an_unknown_keyword_warns():
-    assert mapfuse.evaluate("order + truediv", {"order": 1, "truediv": 2}, order="C", truediv=True) == 3
-    with pytest.warns(UserWarning, match="`gian` is ignored") as caught:
-        assert mapfuse.evaluate("gain", gian=3) == 10
-    assert caught[0].filename == __file__
+def test_a_keyword_is_a_variable_or_an_option_or_an_error():
+    assert mapfuse.evaluate("order + truediv + ex", order=1, truediv=2, ex=3, casting="no") == 6
+    assert mapfuse.evaluate(ex="a + out", local_dict={"a": 1, "out": 2}, out=np.zeros(()), truediv=True) == 3
+    for call in (mapfuse.evaluate, mapfuse.apply, mapfuse.explain, lambda text, **own: mapfuse.compile(text)(**own)):
+        with pytest.raises(TypeError, match="`gian`"):
+            call("gain", gain=1, gian=3)
+
+
+def test_no_call_keeps_its_callers_locals_and_none_takes_them_away():
+    big = np.ones(3)
+    alive = weakref.ref(big)
+    mapfuse.evaluate("big + 1")
+    del big
+    is_freed = alive() is None
+    held = locals()
+    assert mapfuse.evaluate("is_freed") and "alive" in held
 
 
 def test_the_exact_spelling_wins_and_then_the_one_that_python_stores():
@@ -48,7 +59,7 @@ def test_backticks_name_any_column():
     ids=type,
 )
 def test_a_name_that_a_table_lacks_is_looked_for_further(table):
-    assert mapfuse.evaluate("r * pi * gain", table).tolist() == [math.pi * 10, 2 * math.pi * 10]
+    assert list(mapfuse.evaluate("r * pi * gain", table)) == [math.pi * 10, 2 * math.pi * 10]
     with pytest.raises(mapfuse.Error, match="no value is given for `s`"):
         mapfuse.evaluate("r * s", table)
 

@@ -172,7 +172,6 @@ def test_zoned_and_naive_dates_do_not_meet(text):
 
 
 @pytest.mark.parametrize("column", [pa.array, pl.from_pandas])
-def test_other_libraries_dates_are_taken_unless_a_zone_would_be_lost(column):
-    assert_same(mapfuse.evaluate("t", t=column(NAIVE.dropna())), NAIVE.dropna().to_numpy())
-    with pytest.raises(mapfuse.Error, match="time zone would be lost"):
-        mapfuse.evaluate("t", t=column(ZONED.dropna()))
+@pytest.mark.parametrize("t", [NAIVE, ZONED])
+def test_other_libraries_dates_come_back_as_they_were(column, t):
+    assert mapfuse.evaluate("t", t=column(t)).equals(column(t))

@@ -6,6 +6,7 @@ mod bits;
 #[cfg(target_arch = "x86_64")]
 mod bits_x86;
 mod buffer;
+mod chunked;
 mod copy;
 mod counting;
 #[cfg(feature = "ndarray")]
@@ -24,6 +25,7 @@ mod view;
 pub(crate) use address::Address;
 pub(crate) use arena::Arena;
 pub(crate) use buffer::{Buffer, too_large};
+pub use chunked::{Chunk, ChunkedArray};
 pub(crate) use copy::{copy, copy_array};
 pub(crate) use layout::Layout;
 pub(crate) use overlap::{coincide, overlap, overlaps_itself};

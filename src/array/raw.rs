@@ -85,6 +85,13 @@ impl Raw {
         self.shape.len().checked_sub(back + 1).map_or(1, |axis| self.shape[axis])
     }
 
+    /// Some elements of a 1-d array.
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        assert!(self.shape.len() == 1 && rows.start <= rows.end && rows.end <= self.shape[0], "no such rows");
+        let address = self.address.offset(rows.start as isize * self.strides[0]);
+        Self { address, shape: dims(&[rows.len()]), ..self.clone() }
+    }
+
     /// The stride of such an axis, which is 0 if its length is 1.
     pub fn stride(&self, back: usize) -> isize {
         if self.length(back) == 1 { 0 } else { self.strides[self.shape.len() - 1 - back] }

@@ -207,6 +207,12 @@ views!(View, *const u8, std::ptr::from_ref, &'a);
 views!(ViewMut, *mut u8, std::ptr::from_mut, &'a mut);
 
 impl View<'_> {
+    /// Some elements of a 1-d view.
+    pub(crate) fn rows(mut self, rows: std::ops::Range<usize>) -> Self {
+        self.arrays().for_each(|raw| *raw = raw.rows(rows.clone()));
+        self
+    }
+
     /// The elements in C order, read one by one, which is all that the reference evaluator trusts.
     pub(crate) fn scalars(&self) -> Vec<Scalar> {
         let Raw { address, dtype, encoding, shape, strides } = &self.raw;

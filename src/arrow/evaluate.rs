@@ -1,19 +1,17 @@
 //! Binds a program's names to columns, and runs it.
 
-#![expect(unsafe_code, reason = "allocates results without filling them first")]
-
-use std::sync::Arc;
-
 use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_data::ArrayData;
 
-use super::columns::Column;
-use super::results::Room;
+use super::columns::column;
+use super::results::{OwnMemory, finished};
 use crate::call::Input;
 use crate::error::{Result, error};
-use crate::expr::{DType, Expr, Kind, TimeUnit, Variable};
+use crate::expr::{Expr, Variable};
+use crate::graph::Conventions;
 use crate::kernel::Dispatcher;
 use crate::options::Options;
-use crate::typing::output_zones;
+use crate::partition::{ChunkedCall, Operand};
 
 /// Runs a program on a batch's columns, by name, and gives an array for each output. Columns that it doesn't name may
 /// hold anything. Kernels come from the cache, so only the first batch of a schema compiles.
@@ -24,22 +22,40 @@ use crate::typing::output_zones;
 /// # Errors
 ///
 /// As for [`map`](crate::map). It also fails if a named column or a result has a type that the other side lacks, two
-/// columns have the name, or a timestamp with a time zone meets a date without one.
+/// columns have the name, a timestamp with a time zone meets a date without one, a time meets a bare number, an integer
+/// is divided by zero, or NaN becomes an integer.
 pub fn evaluate(expr: &Expr, batch: &RecordBatch, others: &[Input<'_>], options: &Options) -> Result<Vec<ArrayRef>> {
-    // An extension type gives its storage another meaning.
-    let is_read = |name: &str| {
-        let is_named = |variable: &Variable| variable.name == name || variable.normal_name.as_deref() == Some(name);
-        expr.variables().iter().any(is_named) && others.iter().all(|other| other.name != Some(name))
-    };
-    for field in batch.schema_ref().fields() {
-        if let Some(extension) = field.extension_type_name().filter(|_| is_read(field.name())) {
-            return Err(error!(Type, "the column `{}` holds the extension type {extension}", field.name())
-                .with_help("to compute on its storage, pass that to `evaluate_arrays`"));
-        }
+    evaluate_batches(expr, std::slice::from_ref(batch), others, options)
+}
+
+/// As [`evaluate`], on the rows of several batches together. So a reduction is over all of them, and each result is one
+/// array.
+///
+/// # Errors
+///
+/// As for [`evaluate`], and if there is no batch, or a column has other types in some.
+pub fn evaluate_batches(
+    expr: &Expr,
+    batches: &[RecordBatch],
+    others: &[Input<'_>],
+    options: &Options,
+) -> Result<Vec<ArrayRef>> {
+    if batches.is_empty() {
+        return Err(error!(Value, "there is no batch to tell the columns' types"));
     }
-    let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
-    let columns: Vec<_> = names.zip(batch.columns().iter().map(AsRef::as_ref)).collect();
-    evaluate_arrays(expr, &columns, others, options)
+    let chunk = |batch: &RecordBatch, variable: &Variable| {
+        let fields = batch.schema_ref().fields();
+        let Some(index) = position(fields.iter().map(|field| field.name().as_str()), variable)? else {
+            return Ok(None);
+        };
+        // An extension type gives its storage another meaning.
+        match fields[index].extension_type_name() {
+            None => Ok(Some(batch.column(index).to_data())),
+            Some(extension) => Err(error!(Type, "the column `{}` holds the extension type {extension}", variable.name)
+                .with_help("to compute on its storage, pass that to `evaluate_arrays`")),
+        }
+    };
+    run(expr, others, options, |variable| batches.iter().map(|batch| chunk(batch, variable)).collect())
 }
 
 /// As [`evaluate`], on arrays with their names. One of length 1 is broadcast.
@@ -53,66 +69,51 @@ pub fn evaluate_arrays(
     others: &[Input<'_>],
     options: &Options,
 ) -> Result<Vec<ArrayRef>> {
-    let variables = expr.variables();
-    let columns = named_columns(&variables, arrays, others)?;
-    let mut inputs = others.to_vec();
-    for column in &columns {
-        let input = Input::from(column.view()?).named(column.name);
-        inputs.push(if column.dtype == DType::Date(TimeUnit::Days) { input.counting_days() } else { input });
-    }
-    // Days are cast to the 32 bits that Arrow holds them in.
-    let prepared = Dispatcher::shared(expr, options).for_arrow().casting_outputs().prepare(&inputs, &[])?;
-    let mut rooms = Vec::new();
-    for (layout, zone) in prepared.outputs().zip(zones(expr, &variables, &columns, others)?) {
-        // SAFETY: the rooms are finished only after a run that succeeds.
-        rooms.push(unsafe { Room::new(rooms.len() + 1, layout, zone)? });
-    }
-    prepared.run(&inputs, &mut rooms.iter_mut().map(Room::view).collect::<Result<Vec<_>>>()?)?;
-    rooms.into_iter().map(Room::finish).collect()
+    run(expr, others, options, |variable| {
+        let index = position(arrays.iter().map(|&(name, _)| name), variable)?;
+        Ok(index.map(|index| vec![arrays[index].1.to_data()]))
+    })
 }
 
-fn named_columns<'a>(
-    variables: &'a [Variable],
-    arrays: &[(&str, &dyn Array)],
+/// `chunks` gives those of a variable's column, if it has one.
+fn run(
+    expr: &Expr,
     others: &[Input<'_>],
-) -> Result<Vec<Column<'a>>> {
-    let others: Vec<_> = others.iter().map(Input::input_type).collect();
-    if others.iter().any(|other| other.name().is_none()) {
+    options: &Options,
+    chunks: impl Fn(&Variable) -> Result<Option<Vec<ArrayData>>>,
+) -> Result<Vec<ArrayRef>> {
+    if others.iter().any(|other| other.name.is_none()) {
         return Err(error!(Name, "an input beside the columns has no name").with_help("give it one with `named`"));
     }
+    let mut read = Vec::new();
     let mut columns = Vec::new();
-    for Variable { name, normal_name, is_optional } in variables {
-        let spellings = || [name].into_iter().chain(normal_name).map(String::as_str);
-        if others.iter().any(|other| spellings().any(|spelling| other.name() == Some(spelling))) {
+    for variable in expr.variables() {
+        if let Some(index) = position(others.iter().filter_map(|other| other.name), &variable)? {
+            read.extend((!read.contains(&index)).then_some(index));
             continue;
         }
-        let called = |spelling| arrays.iter().filter(|(own, _)| *own == spelling).collect::<Vec<_>>();
-        match spellings().map(called).find(|found| !found.is_empty()).as_deref() {
-            Some([(_, array)]) => columns.push(Column::new(name, array.to_data())?),
-            Some(_) => return Err(error!(Name, "two columns are called `{name}`")),
-            None if *is_optional => {}
-            None => return Err(error!(Name, "no column is called `{name}`")),
+        match chunks(&variable)? {
+            Some(chunks) => columns.push((variable.name, chunks)),
+            None if variable.is_optional => {}
+            None => return Err(error!(Name, "no column is called `{}`", variable.name)),
         }
     }
-    Ok(columns)
+    let whole = read.into_iter().map(|index| Ok(Operand::Whole(others[index].clone())));
+    let columns = columns.iter().map(|(name, chunks)| column(name, chunks).map(Operand::Column));
+    let mut operands = whole.chain(columns).collect::<Result<Vec<_>>>()?;
+    let call = ChunkedCall::new(&Dispatcher::shared(expr, options).following(&Conventions::ARROW), &mut operands)?;
+    call.run(&operands, &mut OwnMemory)?.into_iter().map(finished).collect()
 }
 
-/// The time zone that each output keeps. A date among the `others` has none.
-fn zones(
-    expr: &Expr,
-    variables: &[Variable],
-    columns: &[Column<'_>],
-    others: &[Input<'_>],
-) -> Result<Vec<Option<Arc<str>>>> {
-    let dates = columns.iter().filter(|column| column.dtype.kind() == Kind::Date);
-    let (zoned, naive): (Vec<_>, Vec<_>) = dates.partition(|column| column.zone().is_some());
-    let [mut naive_names, zoned_names] =
-        [&naive, &zoned].map(|list| list.iter().map(|column| column.name).collect::<Vec<_>>());
-    for other in others.iter().filter(|other| other.ty().dtype().kind() == Kind::Date) {
-        let is_it =
-            |variable: &&Variable| [Some(&*variable.name), variable.normal_name.as_deref()].contains(&other.name);
-        naive_names.extend(variables.iter().filter(is_it).map(|variable| variable.name.as_str()));
+/// Which of the names is the variable's. Its exact spelling wins over its normal one.
+fn position<'a>(names: impl Iterator<Item = &'a str> + Clone, variable: &Variable) -> Result<Option<usize>> {
+    for spelling in [&variable.name].into_iter().chain(&variable.normal_name) {
+        let mut found = names.clone().enumerate().filter(|(_, name)| name == spelling);
+        match (found.next(), found.next()) {
+            (Some(_), Some(_)) => return Err(error!(Name, "two columns are called `{}`", variable.name)),
+            (Some((index, _)), None) => return Ok(Some(index)),
+            (None, _) => {}
+        }
     }
-    let sources = output_zones(expr, &naive_names, &zoned_names)?;
-    Ok(sources.into_iter().map(|source| zoned[source?].zone()).collect())
+    Ok(None)
 }

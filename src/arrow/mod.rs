@@ -21,4 +21,4 @@ mod evaluate;
 mod results;
 mod types;
 
-pub use evaluate::{evaluate, evaluate_arrays};
+pub use evaluate::{evaluate, evaluate_arrays, evaluate_batches};

@@ -41,8 +41,3 @@ pub(super) fn dtype_of(ty: &DataType) -> Option<DType> {
 pub(super) fn type_of(dtype: DType) -> Option<DataType> {
     TYPES.into_iter().find(|(known, _)| *known == dtype).map(|(_, ty)| ty)
 }
-
-/// What Arrow's buffers hold for a dtype.
-pub(super) fn stored(dtype: DType) -> DType {
-    if dtype == DType::Date(Unit::Days) { DType::I32 } else { dtype }
-}

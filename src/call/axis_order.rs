@@ -24,7 +24,7 @@ pub(super) struct Orders(PrimaryMap<ShapeId, Option<Order>>);
 impl Orders {
     pub fn new(graph: &Graph, inputs: &[Layout]) -> Self {
         let mut orders = PrimaryMap::<ShapeId, Option<Order>>::new();
-        let is_transposed = graph.shapes.subscripts.values().any(|(subscript, ..)| subscript.is_transposed);
+        let is_transposed = graph.shapes.subscripts.values().any(|(subscript, ..)| !subscript.order.is_empty());
         if !is_transposed && inputs.iter().all(|input| input.shape.len() < 2 || input.is_dense()) {
             return Self(orders);
         }

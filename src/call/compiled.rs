@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cranelift_entity::PrimaryMap;
 
 use super::Input;
-use crate::array::{Raw, ViewMut};
+use crate::array::Raw;
 use crate::codegen::Target;
 use crate::codelet::mangle;
 use crate::error::Result;
@@ -117,10 +117,11 @@ impl CompiledPlan {
         })
     }
 
-    /// Whether it is the kind of plan for these outputs. The caller's own stay untouched if a call fails.
+    /// Whether it is the kind of plan for outputs that are new, or else for the caller's own, which must stay untouched if
+    /// a call fails.
     #[inline]
-    pub fn suits(&self, outputs: &[ViewMut<'_>]) -> bool {
-        if outputs.is_empty() { self.specialisation.assumptions.outputs_are_new } else { !self.needs_new_outputs }
+    pub fn suits(&self, outputs_are_new: bool) -> bool {
+        if outputs_are_new { self.specialisation.assumptions.outputs_are_new } else { !self.needs_new_outputs }
     }
 
     /// Whether the inputs have its types, apart from their names and from which of their axes have length 1.

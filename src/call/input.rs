@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crate::array::{Address, Array, Raw, Validity, View};
 use crate::error::Result;
 use crate::expr::{DType, Element, Scalar, Weak};
-use crate::graph::{Assumptions, InputType, Nulls, Specialisation, Type};
+use crate::graph::{Annotation, Assumptions, InputType, Nulls, Specialisation, Type};
 use crate::shape::Axes;
 
 /// An argument of a kernel.
@@ -25,7 +25,7 @@ use crate::shape::Axes;
 pub struct Input<'a> {
     pub(crate) value: Value<'a>,
     pub(crate) name: Option<&'a str>,
-    counts_days: bool,
+    annotation: Option<&'a Annotation>,
 }
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ pub(crate) enum Value<'a> {
 impl<'a> Input<'a> {
     #[inline]
     fn of(value: Value<'a>) -> Self {
-        Self { value, name: None, counts_days: false }
+        Self { value, name: None, annotation: None }
     }
 
     /// A plain integer past 128 bits, given as the float nearest to it. It may meet floats, and be compared. Integer
@@ -60,11 +60,22 @@ impl<'a> Input<'a> {
         Self { name: Some(name), ..self }
     }
 
-    /// Takes an array of `i32` as dates in days, which is how Arrow holds them. It isn't stable.
+    /// A single missing value. It takes the dtype of whatever it meets, so `where(x > 0, x, gap)` has that of `x`.
+    pub fn missing() -> Self {
+        static MISSING: Annotation = {
+            let mut annotation = Annotation::NONE;
+            annotation.is_missing = true;
+            annotation
+        };
+        Self::from(true).annotated(&MISSING)
+    }
+
+    /// The input with what its container says of it. It isn't stable.
     #[doc(hidden)]
     #[must_use]
-    pub fn counting_days(self) -> Self {
-        Self { counts_days: true, ..self }
+    pub fn annotated(self, annotation: &'a Annotation) -> Self {
+        assert!([0, self.shape().len()].contains(&annotation.labels.len()), "each axis needs a label, or none does");
+        Self { annotation: Some(annotation), ..self }
     }
 
     /// All that compiling needs to know of this input.
@@ -95,7 +106,7 @@ impl<'a> Input<'a> {
             varying: Axes::varying(self.shape()),
             name: None,
             nulls: self.nulls(),
-            counts_days: self.counts_days,
+            annotation: self.annotation.cloned().map(Into::into),
         }
     }
 
@@ -113,11 +124,11 @@ impl<'a> Input<'a> {
     #[inline]
     pub(super) fn is_like(&self, other: &InputType) -> bool {
         (self.ty(), self.shape().len()) == (other.ty, other.rank)
-            && (self.nulls(), self.counts_days) == (other.nulls, other.counts_days)
+            && (self.nulls(), self.annotation) == (other.nulls, other.annotation.as_deref())
     }
 
     /// An input of this type and shape, in C order and without any memory. It must never be read.
-    pub(crate) fn standing_for(ty: &InputType, shape: &[usize]) -> Result<Self> {
+    pub(crate) fn standing_for(ty: &'a InputType, shape: &[usize]) -> Result<Self> {
         let array = View::of_layout(ty.dtype(), shape);
         let flags = View::of_layout(DType::Bool, shape);
         let value = match (ty.ty, ty.nulls) {
@@ -127,7 +138,7 @@ impl<'a> Input<'a> {
             (_, Nulls::Validity) => Value::View(array.with_validity(flags)?),
             (_, Nulls::Mask) => Value::View(array.with_mask(flags)?),
         };
-        Ok(Self { counts_days: ty.counts_days, ..Self::of(value) })
+        Ok(Self { annotation: ty.annotation.as_deref(), ..Self::of(value) })
     }
 
     #[inline]

@@ -34,6 +34,12 @@ impl Expr {
         variables.filter(|variable| seen.insert(variable.name.clone())).collect()
     }
 
+    /// For each output, the name that the text has assigned it to, as `area` in `area = w * h`.
+    pub fn output_names(&self) -> Vec<Option<String>> {
+        let program = self.hashed().program;
+        (0..program.outputs.len()).map(|index| Some(program.output_names.get(index)?.as_deref()?.into())).collect()
+    }
+
     /// The program with its first outputs cast to `dtypes`. Each gives what casting its array would.
     #[must_use]
     pub fn cast_outputs(&self, dtypes: &[DType]) -> Self {

@@ -69,7 +69,23 @@ impl Call {
 
     /// `None` is every axis.
     pub fn axes(&self) -> Option<&[i64]> {
-        if let Argument::Axes(axes) = self.argument("axis")? { Some(axes) } else { None }
+        self.given()
+            .find_map(|(_, argument, _)| if let Argument::Axes(axes) = argument { Some(&axes[..]) } else { None })
+    }
+
+    /// The axes, if they are given by name. The typer turns those into numbers before it asks for [`axes`](Self::axes).
+    pub fn dimensions(&self) -> Option<&[Box<str>]> {
+        self.given().find_map(|(_, argument, _)| match argument {
+            Argument::Dimensions(names) => Some(&names[..]),
+            _ => None,
+        })
+    }
+
+    /// The call along other axes.
+    #[must_use]
+    pub fn along(self, axes: Vec<i64>) -> Self {
+        let parameter = self.callee.row().parameters.iter().find(|parameter| parameter.role == Role::Axes);
+        self.with(parameter.map_or("axis", |parameter| parameter.name), Argument::Axes(axes))
     }
 
     pub fn keepdims(&self) -> bool {

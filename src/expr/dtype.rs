@@ -157,15 +157,6 @@ impl DType {
         if self.kind() == Kind::Date { Self::datetime(unit) } else { Self::timedelta(unit) }
     }
 
-    /// The dtype in the next finer unit that Arrow has, if there is one that holds it exactly.
-    pub(crate) fn in_arrow_unit(self) -> Self {
-        match self.time_unit() {
-            Some(unit) if self.kind() == Kind::Date && unit <= TimeUnit::Days => Self::Date(TimeUnit::Days),
-            Some(unit) if !unit.is_of_calendar() => self.in_unit(unit.max(TimeUnit::Seconds)),
-            _ => self,
-        }
-    }
-
     /// The short name, such as `f32`.
     pub fn name(self) -> &'static str {
         self.names()[0]

@@ -193,6 +193,13 @@ fn arguments<'a>(call: &Call, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
                 let brackets = if axes.len() == 1 { ["", ""] } else { ["(", ")"] };
                 listed(brackets, axes.iter().map(|axis| vec![text(axis.to_string())]))
             }
+            Argument::Dimensions(names) => {
+                let quoted = |name: &str| if name.contains('\'') { format!("\"{name}\"") } else { format!("'{name}'") };
+                listed(
+                    if names.len() == 1 { ["", ""] } else { ["(", ")"] },
+                    names.iter().map(|name| vec![text(quoted(name))]),
+                )
+            }
             Argument::Integer(value) => vec![text(value.to_string())],
             Argument::Flag(flag) => vec![text(Weak::Bool(*flag).to_string())],
             Argument::DType(dtype) if dtype.is_time() => vec![text(format!("'{dtype}'"))],

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, Callee, DType, NullRule, Parameter, Pick, Reach, Role, Scalar, Weak};
+use super::{Builtin, Callee, DType, NullRule, Parameter, Pick, Reach, Role, Routine, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,6 +39,15 @@ pub(crate) enum Form {
 }
 
 impl Form {
+    /// The form that puts the axes of its operand in this order.
+    pub fn transposing(order: &[usize]) -> Self {
+        if order.iter().copied().eq((0..order.len()).rev()) {
+            return Self::Transpose;
+        }
+        let axes = Argument::Axes(order.iter().map(|&axis| axis as i64).collect());
+        Call::of_routine(Routine::Transpose).with("axes", axes).into()
+    }
+
     /// Which elements of its operands each element of its value needs.
     pub fn reach(&self) -> Reach {
         self.row().0
@@ -71,6 +80,11 @@ impl Form {
         parameters
             .filter(|(parameter, ..)| parameter.role == Role::Table)
             .map(|(parameter, _, operands)| (operands.start, parameter))
+    }
+
+    /// Whether the operand at this position is a table.
+    pub fn is_table(&self, position: usize) -> bool {
+        self.tables().any(|(table, _)| table == position)
     }
 
     /// The name of the input that it stands for.
@@ -107,6 +121,8 @@ pub(crate) enum Argument {
     /// So many of the term's operands.
     Values(usize),
     Axes(Vec<i64>),
+    /// Axes by their names.
+    Dimensions(Vec<Box<str>>),
     Integer(i64),
     Flag(bool),
     DType(DType),
@@ -144,6 +160,8 @@ pub(crate) struct Term {
 pub(crate) struct Program {
     pub terms: PrimaryMap<TermId, Term>,
     pub outputs: Vec<TermId>,
+    /// The name that the text has assigned each output to. It is empty unless the program was parsed.
+    pub output_names: Vec<Option<Box<str>>>,
     pub dialect: Dialect,
 }
 

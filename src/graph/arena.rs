@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
-    Action, Check, Fault, Fold, InputType, Node, NodeId, Nulls, Precondition, Reduce, Reliance, ShapeId, Shapes, Type,
-    identity,
+    Action, Check, Description, Fault, Fold, InputType, Node, NodeId, Nulls, Precondition, Reduce, Reliance, ShapeId,
+    Shapes, Type, identity,
 };
 use crate::error::{Result, Span};
 use crate::expr::{DType, Op, Scalar};
@@ -37,6 +37,8 @@ pub(crate) struct Graph {
     pub outputs: Vec<Output>,
     /// The program's outputs that may be missing. Whether each is there is a further output, after all those.
     pub flagged: Vec<usize>,
+    /// One for each of the program's outputs.
+    pub descriptions: Vec<Description>,
     pub preconditions: Vec<(Precondition, Option<Span>)>,
     pub checks: Vec<Check>,
     /// The weak integers that subscripts read.

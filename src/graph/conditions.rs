@@ -15,6 +15,8 @@ pub(crate) enum Precondition {
     },
     /// The two coordinates of `interp`'s points must be equally many.
     SameLength(ShapeId, ShapeId),
+    /// This axis of a shape, counted back from the last, meets a labelled axis of one element, which isn't broadcast.
+    MeetsOneLabel(ShapeId, usize),
 }
 
 /// A condition on values, which a reduction of everything sums up.

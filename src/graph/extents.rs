@@ -78,6 +78,11 @@ impl Extents {
             Precondition::SameLength(a, b) if count(a) != count(b) => {
                 Err(error!(Shape, "`xp` has {} elements, but `fp` has {}", count(a), count(b)))
             }
+            Precondition::MeetsOneLabel(shape, back) => match self[shape][self[shape].len() - 1 - back] {
+                1 => Ok(()),
+                length => Err(error!(Shape, "a labelled axis of length 1 meets one of length {length}")
+                    .with_help("labels aren't broadcast; select the one element, or pass a plain array")),
+            },
             Precondition::Filled { .. } | Precondition::SameLength(..) => Ok(()),
         }
     }

@@ -4,8 +4,10 @@
 //! what they leave behind is unreachable, and harmless.
 
 mod accumulator;
+mod annotation;
 mod arena;
 mod conditions;
+mod conventions;
 mod extents;
 mod extract;
 mod key_fold;
@@ -19,8 +21,11 @@ mod subscript;
 mod verify;
 
 pub(crate) use accumulator::{Accumulator, Rules, identity};
+pub use annotation::{Annotation, AxisLabel, Clock, Description, ResultAxis};
 pub(crate) use arena::{Graph, Output};
 pub(crate) use conditions::{Check, Precondition, Requirement};
+pub use conventions::Conventions;
+pub(crate) use conventions::{Outcome, Storage};
 pub(crate) use extents::Extents;
 pub(crate) use key_fold::KeyFold;
 pub(crate) use node::{Action, ArgReduction, Body, BodyId, Fault, Fold, Lookup, Node, NodeId, Reduce};

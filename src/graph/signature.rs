@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Annotation;
 use crate::expr::{DType, Kind};
 use crate::shape::Axes;
 
@@ -63,8 +64,7 @@ pub struct InputType {
     pub(crate) varying: Axes,
     pub(crate) name: Option<Arc<str>>,
     pub(crate) nulls: Nulls,
-    /// Whether its `i32`s are dates, counted in days as Arrow holds them.
-    pub(crate) counts_days: bool,
+    pub(crate) annotation: Option<Arc<Annotation>>,
 }
 
 impl InputType {
@@ -76,13 +76,18 @@ impl InputType {
             varying: Axes::varying(shape),
             name: None,
             nulls: Nulls::Never,
-            counts_days: false,
+            annotation: None,
         }
     }
 
     /// The type of the flags of this input, whose index is `owner`.
     pub(super) fn flags(&self, owner: usize) -> Self {
         Self { rank: self.rank, varying: self.varying, nulls: Nulls::FlagsOf(owner), ..Self::array(DType::Bool, &[]) }
+    }
+
+    pub(crate) fn annotation(&self) -> &Annotation {
+        static NONE: Annotation = Annotation::NONE;
+        self.annotation.as_deref().unwrap_or(&NONE)
     }
 
     /// A slice of any length.

@@ -49,6 +49,10 @@ impl Graph {
         while picks.pop_if(|last| *last == Pick::WHOLE).is_some() {}
         let picked =
             if picks.is_empty() { operands[0] } else { program.push(Form::Subscript(picks.into()), &terms, None) };
-        if subscript.is_transposed { program.push(Form::Transpose, &[picked], None) } else { picked }
+        if subscript.order.is_empty() {
+            picked
+        } else {
+            program.push(Form::transposing(&subscript.order), &[picked], None)
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! All that a plan is made for, beyond its program and its options.
 
-use super::{InputType, NodeId, ShapeId};
+use super::{Conventions, InputType, NodeId, ShapeId};
 use crate::expr::DType;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,8 +8,8 @@ pub(crate) struct Specialisation {
     pub inputs: Vec<InputType>,
     /// The dtype that each result is cast to. It is empty if every result keeps its own.
     pub casts: Vec<DType>,
-    /// Whether the results are for Arrow, which has no NaT and only some units of time.
-    pub is_for_arrow: bool,
+    /// Those of the library that the contained inputs and the results belong to.
+    pub conventions: Conventions,
     /// What the plan may take for granted.
     pub assumptions: Assumptions,
 }
@@ -17,7 +17,12 @@ pub(crate) struct Specialisation {
 impl Specialisation {
     /// The plan that nearly every call on such inputs runs.
     pub fn usual(inputs: &[InputType]) -> Self {
-        Self { inputs: inputs.into(), casts: Vec::new(), is_for_arrow: false, assumptions: Assumptions::ALL }
+        Self {
+            inputs: inputs.into(),
+            casts: Vec::new(),
+            conventions: Conventions::PLAIN,
+            assumptions: Assumptions::ALL,
+        }
     }
 }
 

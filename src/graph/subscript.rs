@@ -21,8 +21,8 @@ pub(crate) enum Bound {
 pub(crate) struct Subscript {
     /// They take each axis of the array, and hold no ellipsis.
     pub picks: Vec<Pick<Bound>>,
-    /// Whether the axes that they leave are then reversed.
-    pub is_transposed: bool,
+    /// Which of the axes that they leave comes first, second and so on. It is empty if they stay in order.
+    pub order: Vec<usize>,
 }
 
 /// A subscript's elements in one call. Axes of the array are counted back from its last.
@@ -47,11 +47,13 @@ impl Subscript {
 
     /// For each axis of the result, counted back from the last, the pick that makes it and the axis that it takes.
     pub fn sources(&self) -> Vec<(Pick<Bound>, Option<usize>)> {
-        let mut sources: Vec<_> = self.with_axes().filter(|(pick, _)| !matches!(pick, Pick::Index(_))).collect();
-        if !self.is_transposed {
-            sources.reverse();
-        }
-        sources
+        let left: Vec<_> = self.with_axes().filter(|(pick, _)| !matches!(pick, Pick::Index(_))).collect();
+        self.reordered(&left).into_iter().rev().collect()
+    }
+
+    /// Something about each axis that the picks leave, in the result's order.
+    fn reordered<T: Copy>(&self, left: &[T]) -> Dims<T> {
+        if self.order.is_empty() { left.into() } else { self.order.iter().map(|&axis| left[axis]).collect() }
     }
 
     /// The axes of the result for which `holds` is true of the pick and the array's axis. No new axis is among them.
@@ -80,10 +82,8 @@ impl Subscript {
                 Pick::NewAxis | Pick::Ellipsis => unreachable!("{pick:?} takes no axis"),
             }
         }
-        if self.is_transposed {
-            window.lengths.reverse();
-            window.steps.reverse();
-        }
+        window.lengths = self.reordered(&window.lengths);
+        window.steps = self.reordered(&window.steps);
         Ok(window)
     }
 }

@@ -8,6 +8,7 @@ use crate::array::ViewMut;
 use crate::call::{Arguments, Footprint, Input};
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::graph::Conventions;
 use crate::options::Options;
 use crate::runtime::Run;
 
@@ -49,13 +50,26 @@ impl Dispatcher {
         self
     }
 
-    /// The program whose dates and durations take a unit that Arrow has, and are missing where they are NaT. One in days
-    /// is refused unless it fits 32 bits, so it can be cast to those. It isn't stable.
+    /// The program that follows a library's conventions, for the inputs that are its containers. It isn't stable.
     #[doc(hidden)]
     #[must_use]
-    pub fn for_arrow(mut self) -> Self {
-        self.0.is_for_arrow = true;
+    #[inline]
+    pub fn following(mut self, conventions: &'static Conventions) -> Self {
+        self.0.conventions = conventions;
         self
+    }
+
+    /// The program for outputs that are dropped if a call fails, which spares it a pass to look for errors first.
+    #[doc(hidden)]
+    #[must_use]
+    #[inline]
+    pub fn into_new_outputs(mut self) -> Self {
+        self.0.outputs_are_new = true;
+        self
+    }
+
+    pub(crate) fn conventions(&self) -> Conventions {
+        *self.0.conventions
     }
 
     /// The dispatcher that all equal programs share, in the cache that [`map`](crate::map) uses.

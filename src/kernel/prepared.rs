@@ -6,6 +6,7 @@ use super::Selector;
 use crate::array::ViewMut;
 use crate::call::{Arguments, Call, Footprint, Input, OutputLayout};
 use crate::error::Result;
+use crate::graph::{Annotation, Description};
 use crate::process::DefaultFloatMode;
 use crate::runtime::{Control, Run, catch_panics};
 
@@ -40,6 +41,16 @@ impl Prepared {
     #[inline]
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = OutputLayout<'_>> {
         self.call.outputs()
+    }
+
+    /// What each result keeps of its inputs' annotations. It isn't stable.
+    #[doc(hidden)]
+    pub fn descriptions(&self) -> &[Description] {
+        &self.call.compiled().plan.graph.descriptions
+    }
+
+    pub(crate) fn annotation(&self, input: usize) -> &Annotation {
+        self.call.compiled().plan.graph.inputs[input].annotation()
     }
 
     /// What a run takes.

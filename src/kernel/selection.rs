@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cache::ProgramCache;
 use crate::call::{Arguments, Attempt, BoundCall, CompiledPlan, Input, StagedCall};
 use crate::error::{Result, ensure, error};
-use crate::graph::{Assumptions, InputType, Specialisation};
+use crate::graph::{Assumptions, Conventions, InputType, Specialisation};
 use crate::options::Options;
 use crate::runtime::{Event, Knobs};
 use crate::shape::Axes;
@@ -18,7 +18,9 @@ pub(crate) struct Selector {
     pub knobs: &'static Knobs,
     /// Whether results are cast to outputs of other dtypes, or such outputs are refused.
     pub(super) casts_outputs: bool,
-    pub(super) is_for_arrow: bool,
+    /// Whether no one minds what the outputs hold after a failure, even those that the host has allocated.
+    pub(super) outputs_are_new: bool,
+    pub(super) conventions: &'static Conventions,
     /// The usual plan of a kernel. Inputs must then have its dtypes and ranks, and they take its names.
     pub declared: Option<Arc<CompiledPlan>>,
 }
@@ -30,7 +32,8 @@ impl Selector {
             options: *options,
             knobs: &Knobs::USUAL,
             casts_outputs: false,
-            is_for_arrow: false,
+            outputs_are_new: false,
+            conventions: &Conventions::PLAIN,
             declared: None,
         }
     }
@@ -44,7 +47,7 @@ impl Selector {
         mut work: impl FnMut(BoundCall<'_>) -> Result<Option<T>>,
     ) -> Result<T> {
         if let Some(declared) = self.declared.as_ref().filter(|declared| has_names_of(declared, arguments.inputs))
-            && declared.suits(arguments.outputs)
+            && declared.suits(arguments.outputs.is_empty())
             && let Some(call) = BoundCall::flat(declared, arguments)
             && let Some(outcome) = work(call)?
         {
@@ -79,9 +82,11 @@ impl Selector {
         work: &mut impl FnMut(BoundCall<'_>) -> Result<T>,
     ) -> Result<T> {
         let assumptions = Assumptions { weak_integers_fit, ..Assumptions::ALL };
+        // The second try also follows an error in a loop, and must then find out which it was.
+        let outputs_are_new = arguments.outputs.is_empty() || self.outputs_are_new && weak_integers_fit;
         for call in self.cache.calls().iter() {
             if call.compiled.specialisation.assumptions.weak_integers_fit == weak_integers_fit
-                && call.compiled.suits(arguments.outputs)
+                && call.compiled.suits(outputs_are_new)
                 && std::ptr::eq(call.knobs, self.knobs)
                 && let Some(bound) = BoundCall::staged(call, arguments)
                 && self.is_own(&call.compiled, arguments.inputs)
@@ -92,7 +97,7 @@ impl Selector {
         }
         for compiled in self.cache.plans().iter() {
             if (Assumptions { outputs_are_new: true, ..compiled.specialisation.assumptions }) == assumptions
-                && compiled.suits(arguments.outputs)
+                && compiled.suits(outputs_are_new)
                 && let Some(bound) = BoundCall::flat(compiled, arguments)
                 && self.is_own(compiled, arguments.inputs)
                 && has_axes_of(compiled, arguments.inputs)
@@ -101,13 +106,14 @@ impl Selector {
                 return work(bound);
             }
         }
-        self.with_new_call(assumptions, arguments, work)
+        self.with_new_call(assumptions, outputs_are_new, arguments, work)
     }
 
     #[cold]
     fn with_new_call<T>(
         &self,
         assumptions: Assumptions,
+        outputs_are_new: bool,
         arguments: Arguments<'_>,
         work: &mut dyn FnMut(BoundCall<'_>) -> Result<T>,
     ) -> Result<T> {
@@ -119,7 +125,7 @@ impl Selector {
             wanted.casts = given.collect();
             compiled = self.plan(&wanted)?;
         }
-        if !compiled.suits(arguments.outputs) {
+        if !compiled.suits(outputs_are_new) {
             wanted.assumptions.outputs_are_new = false;
             compiled = self.plan(&wanted)?;
         }
@@ -166,7 +172,7 @@ impl Selector {
             None => input.input_type(),
         };
         let inputs: Vec<_> = inputs.iter().enumerate().map(input_type).collect();
-        Specialisation { is_for_arrow: self.is_for_arrow, ..Specialisation::usual(&inputs) }
+        Specialisation { conventions: *self.conventions, ..Specialisation::usual(&inputs) }
     }
 
     /// The plan for a specialisation, which is made on first need.
@@ -184,14 +190,14 @@ impl Selector {
     /// Whether a plan that takes these inputs also has their names, and this selector's choices.
     #[inline]
     pub(super) fn is_own(&self, compiled: &CompiledPlan, inputs: &[Input<'_>]) -> bool {
-        let Specialisation { inputs: types, casts, is_for_arrow, .. } = &compiled.specialisation;
+        let Specialisation { inputs: types, casts, conventions, .. } = &compiled.specialisation;
         let has_names = match &self.declared {
             Some(declared) => declared.specialisation.inputs.iter().zip(types).all(|(own, ty)| own.name == ty.name),
             None => inputs.iter().zip(types).all(|(input, ty)| input.name == ty.name()),
         };
         has_names
             && self.has_options_of(compiled)
-            && *is_for_arrow == self.is_for_arrow
+            && conventions == self.conventions
             && (self.casts_outputs || casts.is_empty())
     }
 

@@ -1,7 +1,15 @@
-//! A program for a host that holds its arrays in pieces, as Dask does in blocks and Arrow in chunks.
+//! A program for a host that holds its arrays in pieces: Dask in blocks, Arrow in chunks, and a frame in columns.
+//!
+//! Each function's reach says where a program may be cut.
 
-mod pairing;
+mod chunks;
+mod fold_steps;
+mod names;
+mod outer_map;
+mod results;
 mod steps;
 
-pub use pairing::{Unpaired, is_element_wise, unpaired_variables};
+pub use chunks::{ChunkedCall, Column, Operand};
+pub use outer_map::OuterMap;
+pub use results::{ArrowResult, Host, arrow_storage};
 pub use steps::{Step, StepKind, Steps};

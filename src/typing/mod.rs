@@ -11,6 +11,7 @@
 //! | `values.rs` | Any of those, in a cast, a builtin or a fold |
 //! | `functions/` | Any of those, in every other function |
 //! | `missing/` | Values that may be missing |
+//! | `containers/` | Values from another library's containers, with its conventions, their zones and their labels |
 //! | `dialects/` | Another system's rules for types |
 //! | `watches.rs` | The steps with no answer, once all is typed |
 //! | `terms.rs` | A whole program |
@@ -18,6 +19,7 @@
 mod binding;
 mod complex;
 mod constants;
+mod containers;
 mod dialects;
 mod functions;
 mod missing;
@@ -26,9 +28,7 @@ mod terms;
 mod time;
 mod values;
 mod watches;
-mod zones;
 
 pub(crate) use reals::defined_power;
-pub(crate) use terms::type_program;
+pub(crate) use terms::{on_plain_axes, type_program};
 pub(crate) use watches::check_before_writing;
-pub use zones::output_zones;

@@ -1,101 +1,173 @@
 //! Types a program term by term.
 
-use cranelift_entity::PrimaryMap;
+use std::rc::Rc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::binding::Binding;
 use super::constants::HugeConstants;
+use super::containers::{Held, Labels, held_step, meet_labels, stored_result, without_missing_bounds};
 use super::dialects::{Numexpr, with_numpys_type};
 use super::functions::plain_step;
-use super::missing::{Maybe, flags, for_arrow, maybe_input, values_of, with_missing};
+use super::missing::{Maybe, flags, maybe_input, values_of, with_missing};
 use super::reals::Typer;
 use super::time::check_quoted_dates;
-use super::values::{convert, strong};
+use super::values::cast;
 use super::watches::place_watches;
-use crate::error::Result;
-use crate::expr::{DType, Dialect, Form, Kind, Program, TermId};
-use crate::graph::{Body, Graph, NodeId, Output, Specialisation};
+use crate::error::{Result, error};
+use crate::expr::{DType, Dialect, Form, Kind, NullRule, Program, Term, TermId};
+use crate::graph::{Body, Description, Graph, NodeId, Output, Specialisation};
 use crate::limits;
 
 pub(crate) fn type_program(program: &Program, specialisation: &Specialisation) -> Result<Graph> {
-    let mut typer = typed(program, specialisation)?;
+    let mut typer = Terms::of(program, specialisation)?.typer;
     place_watches(&mut typer)?;
     Ok(typer.graph)
 }
 
-fn typed(program: &Program, specialisation: &Specialisation) -> Result<Typer> {
-    limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
-    let binding = Binding::new(program, &specialisation.inputs)?;
-    let mut typer = Typer::new(Graph::new(&specialisation.inputs, &binding.labels), specialisation.assumptions);
-    let mut values = PrimaryMap::<TermId, Maybe>::with_capacity(program.terms.len());
-    let mut constants = HugeConstants::default();
-    let mut numexpr = match program.dialect {
-        Dialect::Own => None,
-        Dialect::Numexpr => Some(Numexpr::new(&mut typer)),
-    };
-    for (id, term) in program.terms.iter() {
-        typer.graph.cursor = term.span;
-        let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| values[operand]).collect();
-        check_quoted_dates(program, Some(&term.form), &term.operands, |id| typer.kind(values[id].value))?;
-        let plain_operands = values_of(&operands);
-        let mut type_as = |typer: &mut Typer, form: &Form, operands: &[Maybe]| {
-            let folded = constants.fold(typer, id, term, &values_of(operands))?;
-            match folded {
-                Some(value) => Ok(typer.literal(value).into()),
-                None => step(typer, form, operands, &binding),
+/// The program that gives the same results on the same inputs without their labels.
+pub(crate) fn on_plain_axes(program: &Program, specialisation: &Specialisation) -> Result<Program> {
+    Terms::of(program, specialisation).map(|terms| terms.typed)
+}
+
+struct Terms<'a> {
+    typer: Typer,
+    specialisation: &'a Specialisation,
+    binding: Binding<'a>,
+    constants: HugeConstants,
+    numexpr: Option<Numexpr>,
+    /// The terms so far, in which axes meet by position.
+    typed: Program,
+    values: PrimaryMap<TermId, Held>,
+    labels: SecondaryMap<TermId, Rc<Labels>>,
+}
+
+impl<'a> Terms<'a> {
+    fn of(program: &'a Program, specialisation: &'a Specialisation) -> Result<Self> {
+        limits::OPERATIONS.check(program.operation_count().max(program.outputs.len()))?;
+        let binding = Binding::new(program, &specialisation.inputs)?;
+        let mut typer = Typer::new(Graph::new(&specialisation.inputs, &binding.labels), specialisation.assumptions);
+        let numexpr = match program.dialect {
+            Dialect::Own => None,
+            Dialect::Numexpr => Some(Numexpr::new(&mut typer)),
+        };
+        let (constants, typed, values, labels) = Default::default();
+        let mut terms = Self { typer, specialisation, binding, constants, numexpr, typed, values, labels };
+
+        let mut moved = PrimaryMap::<TermId, TermId>::with_capacity(program.terms.len());
+        for term in program.terms.values() {
+            let operands = term.operands.iter().map(|&operand| moved[operand]).collect();
+            let added = terms.add_labelled(Term { operands, ..term.clone() });
+            moved.push(added.map_err(|error| error.at(term.span))?);
+        }
+        terms.typed.outputs = program.outputs.iter().map(|&output| moved[output]).collect();
+        terms.add_outputs()?;
+        Ok(terms)
+    }
+
+    /// Adds a term, after the steps that line the axes of its operands up.
+    fn add_labelled(&mut self, mut term: Term) -> Result<TermId> {
+        self.typer.graph.cursor = term.span;
+        without_missing_bounds(&self.typer, &mut term, |id| self.values[id]);
+        let nodes: SmallVec<[_; 4]> = term.operands.iter().map(|&id| self.values[id].maybe.value).collect();
+        let labels: SmallVec<[_; 4]> = term.operands.iter().map(|&id| &*self.labels[id]).collect();
+        let meeting = meet_labels(&mut self.typer, &term.form, &nodes, &labels)?;
+        drop(labels);
+        let Some(meeting) = meeting else { return self.add(term) };
+        for (position, form) in meeting.alignments {
+            let operands = [term.operands[position]].into_iter().collect();
+            term.operands[position] = self.add(Term { form, operands, span: term.span, is_numpys: false })?;
+        }
+        // Copying a label takes far less than adding a node.
+        self.typer.graph.additions += meeting.labels.size() / 8;
+        let id = self.add(Term { form: meeting.form, ..term })?;
+        self.labels[id] = Rc::new(meeting.labels);
+        Ok(id)
+    }
+
+    fn add(&mut self, term: Term) -> Result<TermId> {
+        let Self { typer, constants, numexpr, values, .. } = self;
+        let id = values.next_key();
+        check_quoted_dates(&self.typed, Some(&term.form), &term.operands, |id| typer.kind(values[id].maybe.value))?;
+        let input = match &term.form {
+            Form::Placeholder(index) => Some(self.binding.placeholder(*index)?),
+            Form::Name(name) => self.binding.name(name),
+            _ => None,
+        };
+        let mut in_own_dialect = |typer: &mut Typer, form: &Form, operands: &[Maybe]| match input {
+            Some(index) => maybe_input(typer, index),
+            None if let Some(value) = constants.fold(typer, id, &term, &values_of(operands))? => {
+                Ok(typer.literal(value).into())
             }
+            None => step(typer, form, operands),
         };
-        let value = match &mut numexpr {
-            Some(dialect) => dialect.term(&mut typer, term, operands, type_as),
-            None => type_as(&mut typer, &term.form, &operands),
+        let type_as = |typer: &mut Typer, operands: SmallVec<[Maybe; 4]>| {
+            let plain_operands = values_of(&operands);
+            let mut result = match numexpr {
+                Some(dialect) => dialect.term(typer, &term, operands, in_own_dialect)?,
+                None => in_own_dialect(typer, &term.form, &operands)?,
+            };
+            if term.is_numpys && typer.ty(result.value).is_weak() {
+                result.value = with_numpys_type(typer, &term.form, &plain_operands, result.value)?;
+            }
+            Ok(result)
         };
-        let value = value.and_then(|value| match term.is_numpys && typer.ty(value.value).is_weak() {
-            true => with_numpys_type(&mut typer, &term.form, &plain_operands, value.value).map(Maybe::from),
-            false => Ok(value),
-        });
-        values.push(value.map_err(|error| error.at(term.span))?);
-        typer.check_expansion().map_err(|error| error.at(term.span))?;
+        let mut operands: SmallVec<[_; 4]> = term.operands.iter().map(|&operand| values[operand]).collect();
+        let mut value = held_step(typer, self.specialisation.conventions, &term.form, &mut operands, type_as)?;
+        if let Some(index) = input {
+            value = Held::of_input(typer, index, value.maybe);
+            self.labels[id] = Labels::of_input(typer, index);
+        }
+        typer.check_expansion()?;
+        values.push(value);
+        Ok(self.typed.terms.push(term))
     }
-    check_quoted_dates(program, None, &program.outputs, |id| typer.kind(values[id].value))?;
-    let mut flags = Vec::new();
-    for (index, &output) in program.outputs.iter().enumerate() {
-        typer.graph.cursor = program.terms[output].span;
-        let present =
-            add_output(&mut typer, values[output], specialisation).map_err(|error| error.at(typer.graph.cursor))?;
-        flags.extend(present.map(|node| (index, node)));
+
+    fn add_outputs(&mut self) -> Result<()> {
+        let outputs = self.typed.outputs.clone();
+        check_quoted_dates(&self.typed, None, &outputs, |id| self.typer.kind(self.values[id].maybe.value))?;
+        let mut flags = Vec::new();
+        for (index, &output) in outputs.iter().enumerate() {
+            let span = self.typed.terms[output].span;
+            self.typer.graph.cursor = span;
+            flags.extend(self.add_output(output).map_err(|error| error.at(span))?.map(|node| (index, node)));
+        }
+        let graph = &mut self.typer.graph;
+        for (index, node) in flags {
+            graph.outputs.push(Output { node, own_dtype: DType::Bool, ..graph.outputs[index] });
+            graph.flagged.push(index);
+        }
+        Ok(())
     }
-    for (index, node) in flags {
-        typer.graph.outputs.push(Output { node, own_dtype: DType::Bool, ..typer.graph.outputs[index] });
-        typer.graph.flagged.push(index);
+
+    /// Adds the next output, and returns whether it is there if it may be missing.
+    fn add_output(&mut self, output: TermId) -> Result<Option<NodeId>> {
+        let typer = &mut self.typer;
+        let (result, description) = stored_result(typer, self.specialisation.conventions, self.values[output])?;
+        let own_dtype = typer.ty(result.value).dtype();
+        let dtype = self.specialisation.casts.get(typer.graph.outputs.len()).copied().unwrap_or(own_dtype);
+        let node = cast(typer, result.value, dtype)?;
+        typer.graph.outputs.push(Output { node, shape: typer.graph.shape(result.value), own_dtype });
+        let Labels { sources, attributed, axes } = Labels::clone(&self.labels[output]);
+        typer.graph.descriptions.push(Description { sources, attributed, axes, ..description });
+        Ok(flags(typer, result))
     }
-    Ok(typer)
 }
 
 /// The `lambda` of a `reduce` over values of `dtype`. What it expands to counts toward the limits of the `outer` text.
 fn type_combiner(outer: &mut Typer, combiner: &Program, dtype: DType) -> Result<Body> {
-    let inner = typed(combiner, &Specialisation::usual(&[dtype.into(), dtype.into()]))?;
+    let inner = Terms::of(combiner, &Specialisation::usual(&[dtype.into(), dtype.into()]))?.typer;
+    if !inner.graph.flagged.is_empty() {
+        return Err(error!(Type, "a combiner can't give a missing value"));
+    }
     outer.inlined += inner.inlined;
     outer.graph.additions += inner.graph.additions;
     Ok(Body::of_combiner(&inner.graph))
 }
 
-/// Adds the next output, and returns whether it is there if it may be missing.
-fn add_output(typer: &mut Typer, mut result: Maybe, specialisation: &Specialisation) -> Result<Option<NodeId>> {
-    if specialisation.is_for_arrow {
-        result = for_arrow(typer, result)?;
-    }
-    let own = strong(typer, result.value)?;
-    let own_dtype = typer.ty(own).dtype();
-    let dtype = specialisation.casts.get(typer.graph.outputs.len()).copied().unwrap_or(own_dtype);
-    let node = convert(typer, own, dtype)?;
-    typer.graph.outputs.push(Output { node, shape: typer.graph.shape(own), own_dtype });
-    Ok(flags(typer, result))
-}
-
-fn step(typer: &mut Typer, form: &Form, operands: &[Maybe], binding: &Binding<'_>) -> Result<Maybe> {
+fn step(typer: &mut Typer, form: &Form, operands: &[Maybe]) -> Result<Maybe> {
     let combiner = match form {
-        Form::Placeholder(index) => return maybe_input(typer, binding.placeholder(*index)?),
-        Form::Name(name) if let Some(index) = binding.name(name) => return maybe_input(typer, index),
         // `reduce` refuses values that aren't real.
         Form::Call(call)
             if let Some(combiner) = call.combiner()
@@ -105,7 +177,7 @@ fn step(typer: &mut Typer, form: &Form, operands: &[Maybe], binding: &Binding<'_
         }
         _ => None,
     };
-    if operands.iter().all(|operand| operand.present.is_none()) {
+    if form.null_rule() != NullRule::Sentinel && operands.iter().all(|operand| operand.present.is_none()) {
         return plain_step(typer, form, &values_of(operands), combiner).map(Maybe::from);
     }
     with_missing(typer, form, operands, combiner)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::complex::{apply_complex, convert_complex, fold_complex, is_nonzero, make_complex};
 use super::reals::{Selection, Typer};
-use super::time::{apply_time, convert_time, fold_time, ticks};
+use super::time::{apply_time, convert_time, counted_in, fold_time, ticks};
 use crate::error::Result;
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Typing};
 use crate::graph::{NodeId, Type};
@@ -22,6 +22,15 @@ pub(super) fn convert(typer: &mut Typer, id: NodeId, dtype: DType) -> Result<Nod
         }
         Kind::Complex => convert_complex(typer, id, dtype),
         Kind::Bool | Kind::Int | Kind::Float => typer.convert_watched(id, dtype),
+    }
+}
+
+/// As [`convert`], for a cast that is asked for. A number then counts the ticks of a time under any conventions.
+pub(super) fn cast(typer: &mut Typer, id: NodeId, dtype: DType) -> Result<NodeId> {
+    if dtype.is_time() && typer.kind(id) < Kind::Date {
+        counted_in(typer, id, dtype)
+    } else {
+        convert(typer, id, dtype)
     }
 }
 

@@ -78,3 +78,24 @@ fn an_extension_type_is_refused_and_an_empty_zone_is_none() {
     let naive = TimestampSecondArray::from(vec![0]).with_timezone("");
     gives("t < '2000'", &[("t", &naive)], &BooleanArray::from(vec![true]));
 }
+
+#[test]
+fn batches_are_one_table() {
+    let batch = |values: Vec<Option<i64>>| {
+        RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from(values)) as ArrayRef)]).unwrap()
+    };
+    let run = |text: &str, batches: &[RecordBatch]| {
+        mapfuse::arrow::evaluate_batches(&text.parse().unwrap(), batches, &[], &Options::default())
+    };
+    // Long batches run one by one, and short ones are joined.
+    for rows in [3, 30_000] {
+        let values: Vec<_> = (0..2 * rows).map(|row| (row != rows + 1).then_some(row)).collect();
+        let batches = values.chunks(rows as usize).map(|own| batch(own.into())).collect::<Vec<_>>();
+        let doubled = Int64Array::from_iter(values.iter().map(|value| value.map(|value| 2 * value)));
+        assert_eq!(run("2 * n", &batches).unwrap()[0].as_ref(), &doubled);
+        let total = Int64Array::from(vec![values.iter().flatten().sum::<i64>()]);
+        assert_eq!(run("sum(n)", &batches).unwrap()[0].as_ref(), &total);
+        assert!(run("7 // n", &batches).unwrap_err().to_string().contains("divided by zero"));
+    }
+    assert!(run("n", &[]).is_err());
+}

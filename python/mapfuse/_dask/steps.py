@@ -1,164 +1,136 @@
-"""Carries out a program's steps on Dask arrays. What each reduction means is the compiler's to say."""
+"""Carries out a program's steps on Dask arrays. Where to cut it, and what each step means, is the compiler's to say."""
 
 import math
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from .. import _core, _masked
-from .._columns import layouts
+from .. import _core
+from .._columns import Column, Result
 from .._core import Program
 from .._errors import Error
-from .maps import dask_array, each_block, is_array, is_lazy, shape_of, stand_ins
+from .._loaded import is_lazy
+from .folds import Step, across_blocks, counted_back, size
+from .maps import arrays_among, as_column, dask_array, each_block, shape_of, stand_ins
+from .subscripts import subscript, without_axes
+
+# A block's results are NumPy's arrays.
+ON_BLOCKS = {"pandas on Arrow": "pandas", "Arrow": "NumPy", "Polars": "NumPy", "torch": "NumPy"}
 
 
-class Step(NamedTuple):
-    """The compiler's `partition::Step`."""
-
-    name: str
-    operands: list[Program]
-    call: Program
-    kind: str
-    tables: list[int]
-    axes: list[int] | None
-    keepdims: bool
-
-
-def call(program: Program, given: dict[str, Any]) -> list[Any]:
+def run(program: Program, unwrapped: dict[str, Any], library: str) -> list[Result]:
     """A lazy array for each output. What would be refused later is refused now, if the lengths are known."""
-    if not any(math.isnan(length) for value in given.values() for length in getattr(value, "shape", ())):
-        layouts(program, stand_ins(given))
-    fields, rest, alone, _ = _core.steps(program)
-    steps, values, folded = [Step(*step) for step in fields], dict(given), set()
-    for step in steps:
-        operands = _operands(step, values)
-        values[step.name] = _carry_out(step, operands)
+    library = ON_BLOCKS.get(library, library)
+    given = {name: as_column(value) for name, value in unwrapped.items()}
+    is_labelled = any(getattr(value, "labels", ()) for value in given.values())
+    are_known = not any(math.isnan(length) for array in arrays_among(given).values() for length in array.shape)
+    described = _core.describe(program, stand_ins(given), library) if are_known or is_labelled else None
+    if is_labelled:
+        program = _core.on_plain_axes(program, stand_ins(given), library)
+        given = {name: value._replace(labels=()) if type(value) is Column else value for name, value in given.items()}
+    outputs = _Scope(given, library).outputs(program)
+    if any(output.zone for output in outputs):
+        raise Error("a result has a time zone, which a Dask array can't hold; pass naive dates")
+    arrays = [dask_array().asanyarray(output.values) for output in outputs]
+    notes = [fields[3:] for fields in described] if described else [(False, None, [], [], [])] * len(arrays)
+    return [Result(array, None, array.dtype.name, *own) for array, own in zip(arrays, notes, strict=True)]
+
+
+class _Scope:
+    """The variables and the results of the steps so far."""
+
+    def __init__(self, given: dict[str, Any], library: str) -> None:
+        self.given, self.library = given, library
+        self.values = dict(given)
+        self.tables: set[str] = set()
+
+    def outputs(self, program: Program) -> list[Column]:
+        fields, rest, _ = _core.steps(program, list(arrays_among(self.given)))
+        is_in_rows = [self.carry_out(step) for step in map(Step._make, fields)]
+        alone = _core.each_output(rest)
+        shapes = [self.shape(output) for output in alone]
+        if is_in_rows and all(is_in_rows) and all(shape == self.shape(program) for shape in shapes):
+            return each_block(program, self.library, self.given)
+        if all(shape == shapes[0] for shape in shapes):
+            return each_block(rest, self.library, self.values, self.tables)
+        return [self.map(output) for output in alone]
+
+    def shape(self, program: Program) -> tuple[Any, ...]:
+        arrays = arrays_among(program._look_up(self.values, None))
+        return shape_of({name: array for name, array in arrays.items() if name not in self.tables})
+
+    def map(self, program: Program) -> Column:
+        read = program._look_up(self.values, None)
+        is_bare_array = program.names == [program.text] and type(read.get(program.text)) is Column
+        return read[program.text] if is_bare_array else each_block(program, self.library, read, self.tables)[0]
+
+    def number(self, program: Program) -> int:
+        value = self.map(program).values
+        if is_lazy(value):
+            raise Error("a subscript needs a length that Dask doesn't know yet; call `compute_chunk_sizes` first")
+        return int(value)
+
+    def carry_out(self, step: Step) -> bool:
+        """Adds the step's result. Returns whether the step could run within each block of the whole program."""
+        operands = {name: self.map(program) for name, program in step.operands}
+        arrays = arrays_among(operands)
+        is_deferred = any(map(is_lazy, arrays.values()))
+        arguments = step.call._look_up(operands, self.values)
+        first = next(iter(operands.values()), None)
         if step.kind == "fold":
-            folded.update(_folded_axes(step, operands))
+            axes = counted_back(step.details[0], len(shape_of(arrays)))
+            is_cut = _is_cut(arrays, axes)
+            if is_cut:
+                kept = across_blocks(step.call, self.library, arguments, axes)
+            else:
+                [kept] = each_block(step.call, self.library, arguments, (), axes)
+            self.values[step.name] = kept if step.details[1] else kept._replace(values=without_axes(kept.values, axes))
+            whole = arrays_among(self.given)
+            return step.details[1] and not _is_cut(whole, axes) and _have_shape(whole, shape_of(arrays))
+        if step.kind == "size":
+            self.values[step.name] = size(first.values, step.details) if first else 1
+        elif step.kind == "table":
+            self.values[step.name] = first
+            self.tables.add(step.name)
+        elif first is None or not is_deferred:
+            self.values[step.name] = each_block(step.call, self.library, arguments)[0]
+        else:
+            self.values[step.name] = self.moved(step, first)
+        return False
 
-    shapes = [shape_of(output._look_up(values, None)) for output in alone]
-    keeps_rows = steps and all(step.kind == "fold" and step.keepdims for step in steps)
-    if keeps_rows and not _is_cut(given, folded) and all(shape == shape_of(given) for shape in shapes):
-        results = each_block(program, given)
-    elif all(shape == shapes[0] for shape in shapes):
-        results = each_block(rest, values)
-    else:
-        results = [each_block(output, values)[0] for output in alone]
-    return [dask_array().asanyarray(result) for result in results]
+    def moved(self, step: Step, column: Column) -> Column:
+        array = column.values
+        if step.kind == "transpose":
+            return column._replace(values=array.transpose(step.details) if step.details else array.T)
+        if step.kind == "subscript":
+            return column._replace(values=subscript(array, [self.pick(bounds) for bounds in step.details]))
+        times, axis = map(self.number, step.details)
+        difference = Program("a != b" if array.dtype == bool else "a - b", **step.call.options)
+        before = [slice(None)] * (axis % array.ndim)
+        for _ in range(times):
+            sides = {"a": slice(1, None), "b": slice(None, -1)}
+            values = {
+                name: column._replace(values=subscript(column.values, [*before, own])) for name, own in sides.items()
+            }
+            [column] = each_block(difference, self.library, values)
+        return column
+
+    def pick(self, bounds: list[Any]) -> Any:
+        numbers = [None if bound is None else self.number(bound) for bound in bounds]
+        match numbers:
+            case []:
+                return None
+            case [index]:
+                return index
+            case [_, _]:
+                return Ellipsis
+        return slice(*numbers)
 
 
-def _operands(step: Step, values: dict[str, Any]) -> dict[str, Any]:
-    operands = {}
-    for position, program in enumerate(step.operands):
-        read = program._look_up(values, None)
-        [value] = read.values() if program.names == [program.text] and read else each_block(program, read)
-        # A bound or a keyword that comes from plain numbers is one itself.
-        if position > 0 and is_array(value) and not any(map(is_array, read.values())) and value.dtype.kind not in "Mm":
-            value = value.item()
-        operands[f"x{position}"] = value
-    return operands
+def _is_cut(arrays: dict[str, Any], axes: list[int]) -> bool:
+    return any(own.numblocks[axis] > 1 for own in arrays.values() if is_lazy(own) for axis in axes if -axis <= own.ndim)
 
 
-def _carry_out(step: Step, operands: dict[str, Any]) -> Any:
-    if step.kind == "size":
-        return _size(step, operands["x0"])
-    if step.kind == "fold":
-        axes = _folded_axes(step, operands)
-        kept = (
-            _across_blocks(step, operands) if _is_cut(operands, axes) else each_block(step.call, operands, (), axes)[0]
-        )
-        return kept if step.keepdims else _without(kept, axes)
-    if step.kind == "lookup":
-        return each_block(step.call, operands, [f"x{position}" for position in step.tables])[0]
-    if is_array(operands.get("x1")) or not is_lazy(operands["x0"]):
-        return each_block(step.call, operands, ["x0"])[0]
+def _have_shape(arrays: dict[str, Any], shape: tuple[Any, ...]) -> bool:
     try:
-        # The compiler printed this text. It is a subscript of `x0` that holds nothing but the operands' names.
-        return eval(step.call.text, {"__builtins__": {}}, operands)
-    except ValueError as cause:
-        raise Error(f"Dask can't take this subscript: {cause}") from cause
-
-
-def _folded_axes(step: Step, operands: dict[str, Any]) -> list[int]:
-    """They count back from -1."""
-    rank = len(shape_of(operands))
-    return list(range(-rank, 0)) if step.axes is None else [axis if axis < 0 else axis - rank for axis in step.axes]
-
-
-def _is_cut(values: dict[str, Any], axes: Any) -> bool:
-    return any(v.numblocks[axis] > 1 for v in values.values() if is_lazy(v) for axis in axes if -axis <= v.ndim)
-
-
-def _without(array: Any, axes: list[int]) -> Any:
-    dropped = tuple(axis % array.ndim for axis in axes)
-    if not is_lazy(array):
-        return array.squeeze(dropped)
-    meta = array._meta.reshape((0,) * (array.ndim - len(axes))) if len(axes) < array.ndim else array._meta
-    return array.map_blocks(np.squeeze, dropped, drop_axis=dropped, meta=meta)
-
-
-def _size(step: Step, array: Any) -> Any:
-    shape = np.shape(array) if not is_lazy(array) else array.shape
-    count = math.prod(shape if step.axes is None else [shape[axis] for axis in step.axes])
-    if not math.isnan(count):
-        return count
-    axes = None if step.axes is None else tuple(step.axes)
-    return call(Program(f"max(sum(ones_like(isnull(x)), axis={axes}), initial=0)"), {"x": array})[0]
-
-
-def _across_blocks(fold: Step, operands: dict[str, Any]) -> Any:
-    """A reduction whose axes are cut, as plain folds that each go through Dask's tree."""
-    fields, _, outputs, errors = _core.fold_steps(fold.call, stand_ins(operands))
-    values, ma = dict(operands), dask_array().ma
-    for name, value in operands.items():
-        if _masked.is_masked(value):
-            lazy = dask_array().asanyarray(value)
-            values[name], values[f"{name}.flags"] = ma.getdata(lazy), ma.getmaskarray(lazy)
-    arrays = {name: values[name] for name in operands if is_array(values[name])}
-    for step in map(Step._make, fields):
-        array = _operands(step, values)["x0"]
-        values[step.name] = (
-            _size(step, array) if step.kind == "size" else _through_the_tree(step, _spread(array, arrays))
-        )
-
-    result, *validity = (dask_array().asarray(each_block(output, values)[0]) for output in outputs)
-    for message in reversed(errors):
-        result = dask_array().map_blocks(_unless_failed, result, validity.pop(), message, meta=result._meta)
-    if not any(map(_masked.is_masked, operands.values())):
-        return result
-    return ma.masked_array(result, ~_spread(validity[0], {"like": result}) if validity else np.ma.nomask)
-
-
-def _unless_failed(block: Any, has_failed: Any, message: str) -> Any:
-    if has_failed.any():
-        raise Error(message)
-    return block
-
-
-def _spread(array: Any, others: dict[str, Any]) -> Any:
-    """The array, broadcast with the others. Dask's own function for that needs every length."""
-    for other in others.values():
-        if shape_of({"x": array, "other": other}) != np.shape(array) or not is_lazy(array):
-            [array] = each_block(Program("where(isnull(other), x, x)"), {"x": array, "other": other})
-    return array
-
-
-def _through_the_tree(step: Step, array: Any) -> Any:
-    axes = tuple(axis % array.ndim for axis in _folded_axes(step, {"x0": array}))
-    each, last = partial(_fold_some, step.call), partial(_fold_all, step.call)
-    meta = np.empty((0,) * array.ndim, array.dtype)
-    return dask_array().reduction(
-        array, each, last, combine=each, axis=axes, keepdims=True, dtype=array.dtype, meta=meta, name="mapfuse"
-    )
-
-
-def _fold_some(fold: Program, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    """A block with nothing to fold stays empty along that axis, so it adds nothing when the blocks are joined."""
-    if all(block.shape[folded] for folded in axis):
-        return fold(x0=block)
-    return block[tuple(slice(1 if index in axis else None) for index in range(block.ndim))]
-
-
-def _fold_all(fold: Program, block: Any, axis: tuple[int, ...], keepdims: bool) -> Any:
-    return fold(x0=block)
+        return shape_of(arrays) == shape
+    except Error:
+        return False

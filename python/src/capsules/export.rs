@@ -6,30 +6,42 @@ use std::ffi::{CString, c_int, c_void};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use numpy::{PyArray1, PyArrayMethods};
+use mapfuse::binding::ArrowResult;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use super::buffers::{Buffer, Owner};
+use super::formats;
 use super::structs::{Array, Schema};
+use crate::errors::raise;
 
 const NULLABLE: i64 = 2;
 
-type Bytes = Py<PyArray1<u8>>;
-
 /// A column that Arrow's libraries take through `__arrow_c_array__`, without a copy.
-#[pyclass(frozen, module = "mapfuse._core")]
+#[pyclass(module = "mapfuse._core")]
 pub struct ArrowColumn {
     format: CString,
-    length: usize,
-    validity: Option<Bytes>,
-    values: Bytes,
+    /// The name that its consumer gives it.
+    #[pyo3(set)]
+    name: String,
+    /// A run has written all of it.
+    result: ArrowResult<Buffer>,
+}
+
+impl ArrowColumn {
+    /// The result must come from a run that has succeeded.
+    pub fn new(result: ArrowResult<Buffer>) -> PyResult<Self> {
+        let format = formats::spell(result.dtype, result.zone.as_deref());
+        let format = format.ok_or_else(|| raise("DTypeError", format!("Arrow can't hold {}", result.dtype)))?;
+        Ok(Self { format: CString::new(format)?, name: String::new(), result })
+    }
 }
 
 /// What an exported array keeps alive.
 struct Exported {
     buffers: [*const c_void; 2],
-    _arrays: (Option<Bytes>, Bytes),
+    owners: [Option<Owner>; 2],
     /// The next on the list of released arrays, once this one is on it.
     next: *mut Exported,
 }
@@ -40,14 +52,14 @@ static RELEASED: AtomicPtr<Exported> = AtomicPtr::new(std::ptr::null_mut());
 
 #[pymethods]
 impl ArrowColumn {
-    /// The buffers must be large enough for the format and the length, and the spare bits of `validity` clear.
-    #[new]
-    fn new(format: CString, length: usize, validity: Option<Bytes>, values: Bytes) -> Self {
-        Self { format, length, validity, values }
+    fn __len__(&self) -> usize {
+        self.result.length.unwrap_or(1)
     }
 
-    fn __len__(&self) -> usize {
-        self.length
+    /// Whether its one row stands for a single value, as a reduction of everything does.
+    #[getter]
+    fn is_scalar(&self) -> bool {
+        self.result.length.is_none()
     }
 
     /// A producer may ignore the schema that is asked for.
@@ -60,23 +72,24 @@ impl ArrowColumn {
         drop(requested_schema);
         // The main thread, which takes the interpreter's pending calls, may be busy or blocked for long.
         drop_released(py);
+        let name = CString::new(self.name.as_str())?;
         let schema = Schema {
             format: self.format.clone().into_raw(),
-            name: c"".as_ptr(),
+            name: name.into_raw(),
             flags: NULLABLE,
             release: Some(release_schema),
             ..Schema::default()
         };
 
+        let ArrowResult { values, validity, .. } = &self.result;
+        // SAFETY: the run that made the result is over.
+        let (elements, flags) = unsafe { (values.bytes(), validity.as_ref().map(|validity| validity.bytes())) };
         let mut array = Array::default();
-        if let Some(validity) = &self.validity {
-            array.null_count = (self.length - ones(validity.bind(py).readonly().as_slice()?)) as i64;
-        }
-        let address = |bytes: &Bytes| bytes.bind(py).data().cast_const().cast();
-        let buffers = [self.validity.as_ref().map_or(std::ptr::null(), address), address(&self.values)];
-        let arrays = (self.validity.as_ref().map(|bytes| bytes.clone_ref(py)), self.values.clone_ref(py));
-        let exported = Box::leak(Box::new(Exported { buffers, _arrays: arrays, next: std::ptr::null_mut() }));
-        (array.length, array.n_buffers, array.buffers) = (self.length as i64, 2, exported.buffers.as_ptr());
+        array.null_count = flags.map_or(0, |flags| self.__len__() - ones(flags)) as i64;
+        let buffers = [flags.map_or(std::ptr::null(), <[u8]>::as_ptr).cast(), elements.as_ptr().cast()];
+        let owners = [validity.as_ref(), Some(values)].map(|buffer| Some(buffer?.owner.clone()));
+        let exported = Box::leak(Box::new(Exported { buffers, owners, next: std::ptr::null_mut() }));
+        (array.length, array.n_buffers, array.buffers) = (self.__len__() as i64, 2, exported.buffers.as_ptr());
         array.private_data = std::ptr::from_mut(exported).cast();
         array.release = Some(release_array);
         Ok((
@@ -96,12 +109,13 @@ unsafe extern "C" fn release_schema(schema: *mut Schema) {
     // SAFETY: the consumer passes a live struct that was filled above, once.
     unsafe {
         drop(CString::from_raw((*schema).format.cast_mut()));
+        drop(CString::from_raw((*schema).name.cast_mut()));
         (*schema).release = None;
     }
 }
 
 /// A consumer may release an array on any thread, with or without the interpreter's lock, and waiting for that lock
-/// could deadlock. So the buffers are only put on a list here, and the interpreter is asked to come and drop them.
+/// could deadlock. So buffers that Python owns are only put on a list here, and the interpreter is asked to come and drop them.
 ///
 /// PyO3's own list won't do: it goes by a count of its own, which is still positive when a library that we called
 /// has let go of the lock.
@@ -115,6 +129,9 @@ unsafe extern "C" fn release_array(array: *mut Array) {
     unsafe {
         let buffers = (*array).private_data.cast::<Exported>();
         (*array).release = None;
+        if !(*buffers).owners.iter().any(|owner| matches!(owner, Some(Owner::Python(_)))) {
+            return drop(Box::from_raw(buffers));
+        }
         let mut first = RELEASED.load(Relaxed);
         loop {
             (*buffers).next = first;

@@ -1,25 +1,116 @@
-//! Takes arrays out of capsules, and describes them to `mapfuse._containers.capsules`.
+//! Takes a column or a table out of a library's capsules, without a copy.
 
 #![expect(unsafe_code, reason = "reads a producer's structs")]
 
 use std::ffi::{CStr, c_char};
+use std::sync::Arc;
 
+use mapfuse::DType;
+use mapfuse::binding::Chunk;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use super::formats::STRUCT;
 use super::structs::{Array, Schema, Stream};
 use crate::errors::raise;
 
-/// A name and a format. The format of a dictionary or an extension is a word that says so.
-type Field = (String, String);
-/// A length, an offset, a count of nulls or -1, and the buffers' addresses.
-type Chunk = (i64, i64, i64, Vec<usize>);
-/// The array's own field or chunk comes first, and then its children's.
-type Imported = (Vec<Field>, Vec<(Vec<Chunk>, Owner)>);
+/// A column, which may be one of a table's. Its type is looked at only if a program names it.
+#[pyclass(frozen, module = "mapfuse._core")]
+#[derive(Clone)]
+pub struct ArrowField {
+    /// All are live.
+    imported: Arc<(Schema, Vec<Array>)>,
+    /// Which of their children it is, if they are a table's.
+    child: Option<usize>,
+}
 
-/// Keeps an array's buffers alive.
-#[pyclass(frozen)]
-pub struct Owner(#[expect(dead_code, reason = "it is only dropped")] Array);
+/// The values of a column, or the dictionary that they are keys to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Values,
+    Dictionary,
+}
+
+impl ArrowField {
+    /// Takes a field, or else calls what must be either of the interface's two methods.
+    pub fn of(value: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if let Ok(field) = value.cast::<Self>() {
+            return Ok(field.get().clone());
+        }
+        let exported = value.call0()?;
+        let imported = match exported.cast_exact::<PyCapsule>() {
+            Ok(stream) => read_stream(stream)?,
+            Err(_) => read_array(exported.extract()?)?,
+        };
+        Ok(Self { imported: Arc::new(imported), child: None })
+    }
+
+    /// The format of an extension type is a word that says so. `None` if it has no such part.
+    pub fn format(&self, part: Part) -> Option<String> {
+        // SAFETY: a live schema has its strings, its children and any dictionary, which are live too.
+        unsafe {
+            let whole = &self.imported.0;
+            let own = self.child.map_or(whole, |child| &*listed(whole.children, whole.n_children)[child]);
+            let schema = if part == Part::Values { own } else { own.dictionary.as_ref()? };
+            let is_nested = part == Part::Dictionary && !schema.dictionary.is_null();
+            Some(if is_extension(schema.metadata) || is_nested { "extension".into() } else { text(schema.format) })
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The part must be there, and its buffers must hold `dtype`.
+    pub unsafe fn chunks(&self, part: Part, dtype: DType) -> impl Iterator<Item = Chunk<'_>> {
+        // SAFETY: a live array has the children and the dictionary that its schema says. One of a fixed width has two
+        // buffers, with an element for each row after its offset, or none if it has no rows. A child has its parent's rows.
+        self.imported.1.iter().map(move |whole| unsafe {
+            let own = self.child.map_or(whole, |child| &*listed(whole.children, whole.n_children)[child]);
+            let (array, first, length) = match part {
+                Part::Values => (own, if self.child.is_some() { whole.offset } else { 0 }, whole.length),
+                Part::Dictionary => (&*own.dictionary, 0, (*own.dictionary).length),
+            };
+            if length == 0 {
+                return Chunk { values: &[], offset: 0, length: 0, validity: None };
+            }
+            let (offset, buffers) = ((array.offset + first) as usize, listed(array.buffers, array.n_buffers));
+            let end = offset + length as usize;
+            let bytes = |buffer: usize, count: usize| listed(buffers[buffer].cast::<u8>(), count as i64);
+            let has_nulls = array.null_count != 0 && !buffers[0].is_null();
+            Chunk {
+                values: bytes(1, if dtype == DType::Bool { end.div_ceil(8) } else { end * dtype.size() }),
+                offset,
+                length: length as usize,
+                validity: has_nulls.then(|| (bytes(0, end.div_ceil(8)), offset)),
+            }
+        })
+    }
+}
+
+/// Each column of the table that a method exports, with its name.
+#[pyfunction]
+pub fn read_table(table: &Bound<'_, PyAny>) -> PyResult<Vec<(String, ArrowField)>> {
+    let whole = ArrowField::of(table)?;
+    if whole.format(Part::Values).as_deref() != Some(STRUCT) || whole.child.is_some() {
+        return Err(raise("DTypeError", "the source is a column, and not a table".into()));
+    }
+    let (schema, batches) = &*whole.imported;
+    // SAFETY: a live struct array has a buffer of validity, which may be null, and a live schema has its children.
+    unsafe {
+        let has_nulls = |batch: &Array| match listed(batch.buffers, batch.n_buffers)[0].cast::<u8>() {
+            bits if bits.is_null() || batch.null_count == 0 => false,
+            bits => {
+                (batch.offset..batch.offset + batch.length).any(|row| *bits.add(row as usize / 8) >> (row % 8) & 1 == 0)
+            }
+        };
+        if batches.iter().any(has_nulls) {
+            return Err(raise("Error", "the source has rows that are missing as a whole; pass its columns".into()));
+        }
+        let children = listed(schema.children, schema.n_children).iter().enumerate();
+        Ok(children
+            .map(|(index, &child)| (text((*child).name), ArrowField { child: Some(index), ..whole.clone() }))
+            .collect())
+    }
+}
 
 /// Moves the struct out, and leaves a released one.
 ///
@@ -32,26 +123,22 @@ unsafe fn take<T: Default>(capsule: &Bound<'_, PyCapsule>, name: &CStr) -> PyRes
     Ok(unsafe { pointer.replace(T::default()) })
 }
 
-/// Reads what `__arrow_c_array__` gave.
-#[pyfunction]
-pub fn read_arrow_array(schema: &Bound<'_, PyCapsule>, array: &Bound<'_, PyCapsule>) -> PyResult<Imported> {
+fn read_array((schema, array): (Bound<'_, PyCapsule>, Bound<'_, PyCapsule>)) -> PyResult<(Schema, Vec<Array>)> {
     // SAFETY: the interface ties each name to its struct.
-    let (schema, array) = unsafe { (take::<Schema>(schema, c"arrow_schema")?, take::<Array>(array, c"arrow_array")?) };
+    let (schema, array) =
+        unsafe { (take::<Schema>(&schema, c"arrow_schema")?, take::<Array>(&array, c"arrow_array")?) };
     if schema.release.is_none() || array.release.is_none() {
         return Err(raise("Error", "an Arrow capsule has been used already".into()));
     }
-    Ok((fields(&schema), vec![(chunks(&array), Owner(array))]))
+    Ok((schema, vec![array]))
 }
 
-/// Reads all of what `__arrow_c_stream__` gave.
-#[pyfunction]
-pub fn read_arrow_stream(py: Python<'_>, stream: &Bound<'_, PyCapsule>) -> PyResult<Imported> {
+fn read_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<(Schema, Vec<Array>)> {
     // SAFETY: the interface ties the name to its struct.
-    let mut stream = unsafe { take::<Stream>(stream, c"arrow_array_stream")? };
+    let mut stream = unsafe { take::<Stream>(capsule, c"arrow_array_stream")? };
     // The producer may need other threads, and they the interpreter.
-    let drained = py.detach(|| drain(&mut stream));
-    let (schema, arrays) = drained.map_err(|cause| raise("Error", format!("an Arrow stream failed: {cause}")))?;
-    Ok((fields(&schema), arrays.into_iter().map(|array| (chunks(&array), Owner(array))).collect()))
+    let drained = capsule.py().detach(|| drain(&mut stream));
+    drained.map_err(|cause| raise("Error", format!("an Arrow stream failed: {cause}")))
 }
 
 fn drain(stream: &mut Stream) -> Result<(Schema, Vec<Array>), String> {
@@ -73,31 +160,6 @@ fn drain(stream: &mut Stream) -> Result<(Schema, Vec<Array>), String> {
             arrays.push(array);
         }
         Err(get_last_error.map_or_else(String::new, |last_error| text(last_error(stream))))
-    }
-}
-
-fn fields(schema: &Schema) -> Vec<Field> {
-    // SAFETY: a live schema has its strings, and so many children, which are live too.
-    unsafe {
-        let children = listed(schema.children, schema.n_children).iter().map(|&child| &*child);
-        let field = |schema: &Schema| match () {
-            () if !schema.dictionary.is_null() => (text(schema.name), "dictionary".into()),
-            () if is_extension(schema.metadata) => (text(schema.name), "extension".into()),
-            () => (text(schema.name), text(schema.format)),
-        };
-        [schema].into_iter().chain(children).map(field).collect()
-    }
-}
-
-fn chunks(array: &Array) -> Vec<Chunk> {
-    // SAFETY: a live array has so many buffers and children, which are live too.
-    unsafe {
-        let children = listed(array.children, array.n_children).iter().map(|&child| &*child);
-        let chunk = |array: &Array| {
-            let addresses = listed(array.buffers, array.n_buffers).iter().map(|buffer| buffer.expose_provenance());
-            (array.length, array.offset, array.null_count, addresses.collect())
-        };
-        [array].into_iter().chain(children).map(chunk).collect()
     }
 }
 

@@ -1,8 +1,15 @@
-//! Arrow's C data interface, through the capsules that Python's libraries hand each other.
+//! Arrow's C data interface and DLPack, through the capsules that Python's libraries hand each other.
 
+mod buffers;
 mod export;
+mod formats;
 mod import;
+mod input;
 mod structs;
+mod tensors;
 
+pub use buffers::PythonHost;
 pub use export::ArrowColumn;
-pub use import::{read_arrow_array, read_arrow_stream};
+pub use import::{ArrowField, read_table};
+pub use input::ArrowInput;
+pub use tensors::Tensor;

@@ -53,7 +53,7 @@ impl Builtin {
         found.map(|&(_, op, precedence)| (op, precedence))
     }
 
-    pub(in crate::expr) fn operator(self) -> Option<(&'static str, Precedence)> {
+    pub fn operator(self) -> Option<(&'static str, Precedence)> {
         OPERATORS.iter().find(|(_, op, _)| *op == self).map(|&(symbol, _, precedence)| (symbol, precedence))
     }
 

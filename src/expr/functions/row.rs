@@ -32,7 +32,7 @@ pub(crate) enum Role {
     Table,
     /// A value without axes.
     Single,
-    /// A literal integer, or several in brackets.
+    /// A literal integer or a dimension's name in quotes, or several in brackets.
     Axes,
     Integer,
     Flag,
@@ -88,6 +88,8 @@ pub(crate) enum NullRule {
     Test,
     /// Only where every operand is.
     FirstPresent,
+    /// Where the first operand is, or equals the second. It makes missing values even of plain operands.
+    Sentinel,
     /// Wherever one of the neighbours is that go into it.
     Neighbours,
     /// Where the element is that it comes from, or the index that picks that.

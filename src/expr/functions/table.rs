@@ -92,7 +92,9 @@ rows! {
     NanToNum ["nan_to_num"]
         &[paired("x"), keyword("nan", Paired), keyword("posinf", Paired), keyword("neginf", Paired)], Element, Strict;
     /// The differences of neighbours along the last axis, `n` times over. Bools give whether they differ.
-    Diff ["diff"] &[paired("x"), optional("n", Single), optional("axis", Single)], Neighbours, Neighbours;
+    Diff ["diff"] &[paired("x"), optional("n", Single), optional("axis", Single), keyword("dim", Role::Axes)], Neighbours, Neighbours;
+    /// The value with its axes in another order, which is the reverse unless it is given.
+    Transpose ["transpose", "permute_dims"] &[paired("x"), optional("axes", Role::Axes)], Picked, Moved;
     /// `table[index]`. An index out of range is an error, unless `mode` is `'clip'` or `'wrap'`.
     Take ["take"] &[required("table", Table), paired("index"), keyword("mode", Word(&["raise", "wrap", "clip"]))],
         Table, Moved;
@@ -108,13 +110,15 @@ rows! {
     Interp ["interp"]
         &[paired("x"), required("xp", Table), required("fp", Table), optional("left", Paired), optional("right", Paired)],
         Table, Strict;
-    /// Whether the value is missing. NaN isn't.
+    /// Whether the value is missing. NaN is only in pandas and xarray.
     IsNull ["isnull"] &[paired("x")], Element, Test;
     /// The first value that isn't missing, of two or more.
     Coalesce ["coalesce"] &[paired("a"), required("b", Rest)], Element, FirstPresent;
+    /// `a`, but missing where it equals `b`. Here NaN equals NaN.
+    NullIf ["nullif"] &[paired("a"), paired("b")], Element, Sentinel;
 }
 
-const AXIS: Parameter = optional("axis", Role::Axes);
+const AXIS: Parameter = Parameter { alias: Some("dim"), ..optional("axis", Role::Axes) };
 const DTYPE: Parameter = optional("dtype", Role::DType);
 const KEEPDIMS: Parameter = keyword("keepdims", Role::Flag);
 const INITIAL: Parameter = keyword("initial", Single);
@@ -126,7 +130,7 @@ const TOTAL: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, INITIAL, WHERE];
 const AVERAGE: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, WHERE];
 const SPREAD: &[Parameter] = &[X, AXIS, DTYPE, keyword("ddof", Single), KEEPDIMS, WHERE];
 /// Python's `max(a, b)` compares, so a second argument is no axis here.
-const EXTREME: &[Parameter] = &[X, keyword("axis", Role::Axes), KEEPDIMS, INITIAL, WHERE];
+const EXTREME: &[Parameter] = &[X, Parameter { passing: Passing::Keyword, ..AXIS }, KEEPDIMS, INITIAL, WHERE];
 pub(super) const EXTREME_BY_POSITION: &[Parameter] = &[X, AXIS, KEEPDIMS, INITIAL, WHERE];
 
 rows! {

@@ -159,7 +159,8 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn literal_argument(&mut self, role: Role, binder: &mut Binder<'a, Operand>) -> Result<()> {
         let literal = match role {
-            Role::Axes => Argument::Axes(self.axes()?),
+            Role::Axes if self.at_names() => Argument::Dimensions(self.one_or_several(Self::dimension)?),
+            Role::Axes => Argument::Axes(self.one_or_several(Self::integer)?),
             Role::Integer => Argument::Integer(self.integer()?),
             Role::Flag => Argument::Flag(self.flag()?),
             Role::DType => Argument::DType(self.dtype(binder.name() == "Cast")?),
@@ -173,13 +174,24 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn axes(&mut self) -> Result<Vec<i64>> {
+    /// Whether a text in quotes comes next, perhaps after a bracket.
+    fn at_names(&self) -> bool {
+        matches!((self.peek(0), self.peek(1)), (Token::Quoted(_), _) | (Token::Symbol("(" | "["), Token::Quoted(_)))
+    }
+
+    fn one_or_several<T>(&mut self, read: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         if !matches!(self.peek(0), Token::Symbol("(" | "[")) {
-            return Ok(vec![self.integer()?]);
+            return Ok(vec![read(self)?]);
         }
-        let mut axes = Vec::new();
-        self.bracketed(&mut |parser| parser.integer().map(|axis| axes.push(axis)))?;
-        Ok(axes)
+        let mut items = Vec::new();
+        self.bracketed(&mut |parser| read(parser).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+
+    fn dimension(&mut self) -> Result<Box<str>> {
+        let Token::Quoted(name) = self.peek(0) else { return Err(self.unexpected("a dimension's name in quotes")) };
+        self.advance(1);
+        Ok(name.into())
     }
 
     fn flag(&mut self) -> Result<bool> {

@@ -42,8 +42,9 @@ impl<'a> Parser<'a> {
                 let value = self.expression()?.id;
                 self.bound.insert(name, value);
                 self.program.outputs = vec![value];
+                self.program.output_names = vec![Some(name.replace("``", "`").into())];
             } else {
-                self.program.outputs = self.outputs()?;
+                (self.program.outputs, self.program.output_names) = self.outputs()?.into_iter().unzip();
             }
             let statement = start.to(self.taken());
             self.end_statement()?;
@@ -75,17 +76,30 @@ impl<'a> Parser<'a> {
         Ok(Some(name))
     }
 
-    fn outputs(&mut self) -> Result<Vec<TermId>> {
+    fn outputs(&mut self) -> Result<Vec<(TermId, Option<Box<str>>)>> {
         let mut outputs = Vec::new();
         if self.at_tuple(&[";"]) {
-            self.bracketed(&mut |parser| parser.expression().map(|output| outputs.push(output.id)))?;
+            self.bracketed(&mut |parser| parser.output().map(|output| outputs.push(output)))?;
             return Ok(outputs);
         }
         loop {
-            outputs.push(self.expression()?.id);
+            outputs.push(self.output()?);
             if !self.eat(",") || matches!(self.peek(0), Token::End | Token::Symbol(";")) {
                 return Ok(outputs);
             }
         }
+    }
+
+    /// An output, with its name if it is one that a statement has assigned to.
+    fn output(&mut self) -> Result<(TermId, Option<Box<str>>)> {
+        let (first, start) = (self.peek(0), self.span());
+        let value = self.expression()?.id;
+        let name = match first {
+            Token::Name(name) | Token::Backticked(name) if self.taken() == start && self.bound.contains_key(name) => {
+                name
+            }
+            _ => return Ok((value, None)),
+        };
+        Ok((value, Some(name.replace("``", "`").into())))
     }
 }

@@ -10,7 +10,8 @@ mod subscripts;
 mod tables;
 
 pub(super) use composed::in_one_dtype;
-pub(super) use reductions::{reduction, selection};
+pub(super) use reductions::{reduction, resolve_axes, selection};
 pub(super) use routines::falses_like;
 pub(super) use steps::plain_step;
-pub(super) use subscripts::diff;
+pub(super) use subscripts::{diff, differences, transposed_order};
+pub(super) use tables::{element, search_sorted};

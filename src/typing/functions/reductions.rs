@@ -222,7 +222,7 @@ fn check_kinds(reduction: Reduction, call: &Call, own: DType) -> Result<()> {
     Err(error!(Type, "`{}` doesn't take {dtype}", call.name()).with_help(help))
 }
 
-pub(super) fn resolve_axes(
+pub(in crate::typing) fn resolve_axes(
     name: &str,
     axes: Option<&[i64]>,
     rank: usize,

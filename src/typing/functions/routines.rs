@@ -1,7 +1,7 @@
 //! The element-wise routines, each in NumPy's steps.
 
 use super::composed::{clip, in_one_dtype, require, round};
-use super::subscripts::diff;
+use super::subscripts::{diff, transpose};
 use super::tables::{digitize, interp, is_in, search_sorted, take};
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, DType, Kind, Routine, Weak};
@@ -54,8 +54,10 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
         }
         Routine::Diff => {
             let difference = if typer.is_bool(x) { Builtin::NotEqual } else { Builtin::Sub };
-            diff(typer, difference, x, option("n"), option("axis"))
+            diff(typer, difference, call, operands)
         }
+        Routine::Transpose => transpose(typer, x, call.axes()),
+        Routine::NullIf => unreachable!("only the layer for missing values takes `nullif`"),
         Routine::Take => take(typer, x, operands[1], call.word("mode")),
         Routine::IsIn => is_in(typer, x, operands[1], option("invert")),
         Routine::SearchSorted => search_sorted(typer, x, operands[1], call.word("side") == Some("right")),

@@ -9,7 +9,7 @@ use crate::error::{Result, error};
 use crate::expr::{Builtin, Callee, Form, Kind, Pick, Program, Weak};
 use crate::graph::{Body, NodeId, Type};
 use crate::typing::reals::Typer;
-use crate::typing::values::{apply, convert, strong};
+use crate::typing::values::{apply, cast, strong};
 
 /// The call of `reduce` comes with its `combiner`.
 pub(in crate::typing) fn plain_step(
@@ -28,7 +28,7 @@ pub(in crate::typing) fn plain_step(
         Form::Cast(dtype) if typer.ty(operands[0]) == Type::Strong(*dtype) && dtype.kind() <= Kind::Float => {
             Ok(typer.graph.cast(operands[0], *dtype))
         }
-        Form::Cast(dtype) => convert(typer, operands[0], *dtype),
+        Form::Cast(dtype) => cast(typer, operands[0], *dtype),
         Form::BareBitwise(op) if typer.is_bool(operands[0]) != typer.is_bool(operands[1]) => {
             let symbol = op.symbol();
             Err(error!(Type, "`{symbol}` binds tighter than a comparison, so this mixes a bool with a number")
@@ -58,7 +58,7 @@ pub(in crate::typing) fn plain_step(
                 _ => subscript(typer, operands[0], &picks),
             }
         }
-        Form::Transpose => transpose(typer, operands[0]),
+        Form::Transpose => transpose(typer, operands[0], None),
         Form::List => list(typer, operands),
     }
 }

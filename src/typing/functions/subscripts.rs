@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 
 use super::reductions::resolve_axes;
 use crate::error::{Result, error};
-use crate::expr::{Builtin, DType, Kind, Pick, Weak};
+use crate::expr::{Builtin, Call, DType, Kind, Pick, Weak};
 use crate::graph::{Action, Bound, NodeId, ShapeId, Subscript, SubscriptId, Type};
 use crate::limits;
+use crate::shape::Axes;
 use crate::typing::reals::Typer;
 use crate::typing::values::{apply, strong};
 
@@ -40,34 +41,57 @@ pub(super) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pick<NodeId>]
             }
         }
     }
-    picked(typer, array, Subscript { picks: whole, is_transposed: false })
+    picked(typer, array, Subscript { picks: whole, order: Vec::new() })
 }
 
-pub(super) fn transpose(typer: &mut Typer, array: NodeId) -> Result<NodeId> {
-    let rank = typer.rank(array);
-    picked(typer, array, Subscript { picks: vec![Pick::WHOLE; rank], is_transposed: rank > 1 })
+pub(super) fn transpose(typer: &mut Typer, array: NodeId, axes: Option<&[i64]>) -> Result<NodeId> {
+    let mut order = transposed_order(typer, array, axes)?;
+    let picks = vec![Pick::WHOLE; order.len()];
+    if order.is_sorted() {
+        order.clear();
+    }
+    picked(typer, array, Subscript { picks, order })
 }
 
-/// `times` and `axis` must be literals.
+/// Which axis of the array each axis of its transpose is.
+pub(in crate::typing) fn transposed_order(typer: &Typer, array: NodeId, axes: Option<&[i64]>) -> Result<Vec<usize>> {
+    let (rank, quoted) = (typer.rank(array), || typer.graph.quoted(array));
+    let Some(axes) = axes else { return Ok((0..rank).rev().collect()) };
+    if resolve_axes("transpose", Some(axes), rank, quoted)? != Axes::all(rank) {
+        return Err(error!(Shape, "`transpose` is given {} axes, but `{}` is {rank}-d", axes.len(), quoted()));
+    }
+    Ok(axes.iter().map(|axis| axis.rem_euclid(rank as i64) as usize).collect())
+}
+
+/// How many times a call of `diff` takes differences, and along which axis, counted back from the last.
+pub(in crate::typing) fn differences(typer: &Typer, call: &Call, operands: &[NodeId]) -> Result<(usize, usize)> {
+    let literal = |name| match call.value(name, operands).map(|value| typer.as_literal(value)) {
+        None => Ok(None),
+        Some(Some(Weak::Int(value))) => Ok(Some(value.clamp(i32::MIN.into(), i32::MAX.into()) as i64)),
+        Some(_) => Err(error!(Type, "`n` and `axis` of `diff` must be literal integers")),
+    };
+    let times = literal("n")?.unwrap_or(1);
+    let times = usize::try_from(times).map_err(|_| error!(Value, "`diff` can't be taken {times} times"))?;
+    let axis = match (literal("axis")?, call.axes()) {
+        (axis, None) => axis.unwrap_or(-1),
+        (None, Some(&[axis])) => axis,
+        _ => return Err(error!(Type, "`diff` takes one axis")),
+    };
+    let array = operands[0];
+    let axes = resolve_axes("diff", Some(&[axis]), typer.rank(array), || typer.graph.quoted(array))?;
+    Ok((times, axes.0.ilog2() as usize))
+}
+
+/// A call of `diff`, in which neighbours give this `difference`.
 pub(in crate::typing) fn diff(
     typer: &mut Typer,
     difference: Builtin,
-    array: NodeId,
-    times: Option<NodeId>,
-    axis: Option<NodeId>,
+    call: &Call,
+    operands: &[NodeId],
 ) -> Result<NodeId> {
-    let literal = |value: Option<NodeId>, default| match value.map(|value| typer.as_literal(value)) {
-        None => Ok(default),
-        Some(Some(Weak::Int(value))) => Ok(value.clamp(i32::MIN.into(), i32::MAX.into()) as i64),
-        Some(_) => Err(error!(Type, "`n` and `axis` of `diff` must be literal integers")),
-    };
-    let (times, axis) = (literal(times, 1)?, literal(axis, -1)?);
-    if times < 0 {
-        return Err(error!(Value, "`diff` can't be taken {times} times"));
-    }
-    let back = resolve_axes("diff", Some(&[axis]), typer.rank(array), || typer.graph.quoted(array))?.0.ilog2();
-    (0..times).try_fold(array, |array, _| {
-        let neighbours = neighbours(typer, array, back as usize)?;
+    let (times, back) = differences(typer, call, operands)?;
+    (0..times).try_fold(operands[0], |array, _| {
+        let neighbours = neighbours(typer, array, back)?;
         apply(typer, difference, &neighbours)
     })
 }
@@ -122,7 +146,7 @@ fn weak_bound(typer: &mut Typer, id: NodeId) -> Bound {
 }
 
 fn picked(typer: &mut Typer, array: NodeId, subscript: Subscript) -> Result<NodeId> {
-    if !subscript.is_transposed && subscript.picks.iter().all(|&pick| pick == Pick::WHOLE) {
+    if subscript.order.is_empty() && subscript.picks.iter().all(|&pick| pick == Pick::WHOLE) {
         return Ok(array);
     }
     limits::AXES.check(subscript.sources().len())?;

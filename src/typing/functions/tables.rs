@@ -105,7 +105,7 @@ fn held_within(typer: &mut Typer, x: NodeId, dtype: DType) -> Result<(NodeId, [N
     Ok((convert(typer, held, dtype)?, beyond))
 }
 
-pub(super) fn search_sorted(typer: &mut Typer, array: NodeId, x: NodeId, is_right: bool) -> Result<NodeId> {
+pub(in crate::typing) fn search_sorted(typer: &mut Typer, array: NodeId, x: NodeId, is_right: bool) -> Result<NodeId> {
     let dtypes = [array, x].map(|side| typer.ty(side).dtype());
     // Such a pair promotes to `f64`, which would round both.
     if dtypes.contains(&DType::U64) && dtypes.iter().any(|dtype| dtype.is_signed()) {
@@ -195,7 +195,7 @@ fn table(typer: &mut Typer, array: NodeId) -> NodeId {
 }
 
 /// The element at an index that is in range.
-fn element(typer: &mut Typer, array: NodeId, index: NodeId) -> NodeId {
+pub(in crate::typing) fn element(typer: &mut Typer, array: NodeId, index: NodeId) -> NodeId {
     presuppose(typer, Precondition::Filled { table: typer.graph.shape(array), index: typer.graph.shape(index) });
     let table = table(typer, array);
     typer.graph.add(Action::Lookup(Lookup::Take), &[table, index], typer.ty(array))

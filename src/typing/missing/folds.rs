@@ -1,11 +1,12 @@
-//! Reductions skip what is missing. One with nothing left is missing, unless it has `initial`.
+//! Reductions skip what is missing. One with nothing left is missing, unless it has `initial`, or its library
+//! gives the identity.
 
 use super::presence::{Conjunction, Maybe, affirmed, all_present, always, both, flags, joined, values_of};
 use crate::error::Result;
-use crate::expr::Call;
-use crate::graph::{Body, Nulls};
+use crate::expr::{Builtin, Call, Callee, DType, Reduction, Weak};
+use crate::graph::{Body, Conventions, NodeId, Nulls};
 use crate::typing::functions::{reduction, selection};
-use crate::typing::reals::Typer;
+use crate::typing::reals::{Selection, Typer};
 
 pub(super) fn skipping_missing(
     typer: &mut Typer,
@@ -26,11 +27,33 @@ pub(super) fn skipping_missing(
     let value = reduction(typer, call, &values, over, combiner)?;
 
     let mut needed: Vec<_> = ["initial", "ddof"].iter().filter_map(|name| call.value(name, operands)).collect();
-    if call.value("initial", operands).is_none() && (over.mask.is_some() || may_meet_nothing(typer)) {
-        needed.push(Maybe::new(value, Some(typer.meets_any(over)?)));
+    if call.value("initial", operands).is_none() {
+        let has_answer = has_answer(typer, call, &values, over)?;
+        needed.extend(has_answer.map(|has_answer| Maybe::new(value, Some(has_answer))));
     }
     let present = all_present(typer, &needed).unwrap_or_else(|| always(typer));
     Ok(Maybe::new(value, Some(present)))
+}
+
+/// Whether enough elements are left for a result. `None` if they always are.
+fn has_answer(typer: &mut Typer, call: &Call, operands: &[NodeId], over: Selection) -> Result<Option<NodeId>> {
+    use Reduction::*;
+    let Callee::Reduction(reduction) = call.callee else { unreachable!("`{}` is no reduction", call.name()) };
+    let has_identity = matches!(reduction, Sum | NanSum | Prod | NanProd | Any | All | And | Or | Xor);
+    let ddof = call.value("ddof", operands).filter(|_| typer.conventions != Conventions::PLAIN);
+    if has_identity && typer.conventions.nothing_sums_to_zero
+        || ddof.is_none() && over.mask.is_none() && !may_meet_nothing(typer)
+    {
+        return Ok(None);
+    }
+    if ddof.is_none() && !matches!(reduction, Mean | Var | Std) {
+        return typer.meets_any(over).map(Some);
+    }
+    // These count their elements anyway. In every library, a variance without a degree of freedom is missing.
+    let (count, zero) = (typer.count(over)?, typer.literal(Weak::Int(0)));
+    let least = typer.apply_real(Builtin::Maximum, &[ddof.unwrap_or(zero), zero])?;
+    let is_enough = typer.apply_real(Builtin::Gt, &[count, least])?;
+    typer.convert_real(is_enough, DType::Bool).map(Some)
 }
 
 /// Whether some value may have no elements. Only an empty input or a slice can make one.

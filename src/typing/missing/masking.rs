@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::expr::{Builtin, Garbage, Kind, Weak};
 use crate::graph::NodeId;
 use crate::typing::reals::Typer;
-use crate::typing::values::{apply, convert};
+use crate::typing::values::{apply, cast};
 
 /// Whether garbage under a null could slow a step down, on these operands.
 pub(super) fn minds(typer: &Typer, garbage: Garbage, operands: &[Maybe]) -> bool {
@@ -20,8 +20,9 @@ pub(super) fn minds(typer: &Typer, garbage: Garbage, operands: &[Maybe]) -> bool
 
 /// The value, with `harmless` wherever it is missing.
 pub(super) fn masked_with(typer: &mut Typer, value: Maybe, harmless: Weak) -> Result<NodeId> {
-    let Some(flags) = flags(typer, value) else { return Ok(value.value) };
+    // A plain number has no garbage, and mustn't get a dtype here.
+    let Some(flags) = flags(typer, value).filter(|_| !typer.ty(value.value).is_weak()) else { return Ok(value.value) };
     let harmless = typer.literal(harmless);
-    let harmless = convert(typer, harmless, typer.ty(value.value).dtype())?;
+    let harmless = cast(typer, harmless, typer.ty(value.value).dtype())?;
     apply(typer, Builtin::Where, &[flags, value.value, harmless])
 }

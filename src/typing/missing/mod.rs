@@ -8,5 +8,5 @@ mod masking;
 mod presence;
 mod steps;
 
-pub(super) use presence::{Maybe, flags, maybe_input, values_of};
-pub(super) use steps::{for_arrow, with_missing};
+pub(super) use presence::{Maybe, always, flags, maybe_input, values_of};
+pub(super) use steps::with_missing;

@@ -7,10 +7,10 @@ use crate::expr::{Builtin, DType, Op, TimeUnit};
 use crate::graph::{NodeId, Nulls};
 use crate::typing::functions::falses_like;
 use crate::typing::reals::Typer;
-use crate::typing::values::{apply, convert};
+use crate::typing::values::{apply, cast};
 
 /// A bool that broadcasts to a value's shape. `None` if the value doesn't come from anything that could be missing.
-pub(super) type Presence = Option<NodeId>;
+pub(in crate::typing) type Presence = Option<NodeId>;
 
 #[derive(Clone, Copy)]
 pub(in crate::typing) struct Maybe {
@@ -35,8 +35,15 @@ pub(super) struct Conjunction {
 }
 
 impl Maybe {
-    pub(super) fn new(value: NodeId, present: Presence) -> Self {
+    pub fn new(value: NodeId, present: Presence) -> Self {
         Self { value, present, known: None }
+    }
+
+    /// The value, which is also missing wherever the bool `holds` is false.
+    pub fn only_where(self, typer: &mut Typer, holds: NodeId) -> Result<Self> {
+        let holds = typer.convert_real(holds, DType::Bool)?;
+        let own = flags(typer, self);
+        Ok(Self::new(self.value, both(typer, own, Some(holds))))
     }
 }
 
@@ -52,10 +59,11 @@ pub(in crate::typing) fn values_of(operands: &[Maybe]) -> SmallVec<[NodeId; 4]> 
 
 pub(in crate::typing) fn maybe_input(typer: &mut Typer, index: usize) -> Result<Maybe> {
     let mut value = typer.input(index);
-    if typer.graph.inputs[index].counts_days {
-        value = convert(typer, value, DType::Date(TimeUnit::Days))?;
+    if typer.graph.inputs[index].annotation().counts_days {
+        value = cast(typer, value, DType::Date(TimeUnit::Days))?;
     }
     let present = match typer.graph.inputs[index].nulls {
+        _ if typer.graph.inputs[index].annotation().is_missing => typer.graph.constant(false.into()),
         Nulls::Never | Nulls::FlagsOf(_) => return Ok(value.into()),
         Nulls::Absent => always(typer),
         Nulls::Validity => flags_of_input(typer, index),
@@ -72,13 +80,13 @@ fn flags_of_input(typer: &mut Typer, index: usize) -> NodeId {
     typer.input(typer.graph.inputs.len() - later)
 }
 
-pub(super) fn always(typer: &mut Typer) -> NodeId {
+pub(in crate::typing) fn always(typer: &mut Typer) -> NodeId {
     typer.graph.constant(true.into())
 }
 
 /// Whether the value is there, unless it always is.
 pub(in crate::typing) fn flags(typer: &Typer, value: Maybe) -> Option<NodeId> {
-    value.present.filter(|&present| typer.graph.as_constant(present).is_none())
+    value.present.filter(|&present| typer.graph.as_constant(present) != Some(true.into()))
 }
 
 /// Whether all are there.

@@ -6,12 +6,15 @@ use super::presence::{
     Conjunction, KnownTruth, Maybe, affirmed, all_present, always, both, chosen_present, denied, flags, joined,
     values_of, whole_flags,
 };
-use crate::error::{Result, error};
-use crate::expr::{Builtin, Call, DType, Form, NullRule, Op, Pick, TimeUnit, Weak};
-use crate::graph::{Body, Fault, NodeId};
+use crate::error::Result;
+use crate::expr::{Builtin, Call, DType, Form, Kind, NullRule, Op, Pick, Weak};
+use crate::graph::{Body, Fault, NodeId, Requirement};
 use crate::typing::functions::{diff, in_one_dtype, plain_step};
 use crate::typing::reals::Typer;
-use crate::typing::values::{apply, convert};
+use crate::typing::values::{apply, convert, strong};
+
+const GAP_IN_TABLE: Fault =
+    Fault::Other("a table that is searched can't have missing values; drop them, or fill them with `coalesce`");
 
 /// A step of which some operand may be missing. The call of `reduce` comes with its `combiner`.
 pub(in crate::typing) fn with_missing(
@@ -48,12 +51,13 @@ pub(in crate::typing) fn with_missing(
             Ok(whole_flags(typer, operands[0])?.map_or(never, |flags| typer.graph.op(Op::Not, &[flags])).into())
         }
         NullRule::FirstPresent => first_present(typer, operands),
+        NullRule::Sentinel => unless_sentinel(typer, operands[0], operands[1]),
         NullRule::Neighbours => {
             let value = plain(typer)?;
             let Some(flags) = whole_flags(typer, operands[0])? else {
                 return Ok(Maybe::new(value, all_present(typer, operands)));
             };
-            let present = diff(typer, Builtin::And, flags, call().value("n", &values), call().value("axis", &values))?;
+            let present = diff(typer, Builtin::And, call(), &[&[flags], &values[1..]].concat())?;
             Ok(Maybe::new(value, Some(present)))
         }
         NullRule::Moved if has_flags => moved(typer, form, operands),
@@ -67,13 +71,14 @@ pub(in crate::typing) fn with_missing(
 /// The step on these `values`, which is missing wherever an operand is.
 fn strict(typer: &mut Typer, form: &Form, values: &[NodeId], operands: &[Maybe]) -> Result<Maybe> {
     let value = plain_step(typer, form, values, None)?;
-    if let Form::Call(call) = form
-        && let Some((_, parameter)) = form.tables().find(|&(position, _)| flags(typer, operands[position]).is_some())
-    {
-        return Err(error!(Type, "`{}` of `{}` can't have missing values", parameter.name, call.name())
-            .with_help("drop them first, or fill them with `coalesce`"));
+    let mut operands = operands.to_vec();
+    for (position, _) in form.tables() {
+        let Some(flags) = flags(typer, operands[position]) else { continue };
+        let is_missing = typer.graph.op(Op::Not, &[flags]);
+        typer.check(Op::Or, is_missing, Requirement::Never(GAP_IN_TABLE));
+        operands[position].present = Some(always(typer));
     }
-    Ok(Maybe::new(value, all_present(typer, operands)))
+    Ok(Maybe::new(value, all_present(typer, &operands)))
 }
 
 /// A subscript or a `take`. The flags move as the values do.
@@ -141,21 +146,21 @@ fn first_present(typer: &mut Typer, operands: &[Maybe]) -> Result<Maybe> {
     Ok(rest)
 }
 
-/// A result as Arrow holds it: in one of its units, with NaT as missing, and in days only if 32 bits hold them.
-pub(in crate::typing) fn for_arrow(typer: &mut Typer, mut result: Maybe) -> Result<Maybe> {
-    let dtype = typer.ty(result.value).dtype().in_arrow_unit();
-    if !dtype.is_time() {
-        return Ok(result);
+/// `nullif`.
+fn unless_sentinel(typer: &mut Typer, own: Maybe, sentinel: Maybe) -> Result<Maybe> {
+    let value = strong(typer, own.value)?;
+    let mut is_sentinel = apply(typer, Builtin::Equal, &[value, sentinel.value])?;
+    let is_literal_number = typer.as_literal(sentinel.value).is_some_and(|literal| !literal.to_f64().is_nan());
+    if !is_literal_number && typer.kind(value).min(typer.kind(sentinel.value)) >= Kind::Float {
+        let are_nan = [apply(typer, Builtin::IsNaN, &[value])?, apply(typer, Builtin::IsNaN, &[sentinel.value])?];
+        let both_nan = apply(typer, Builtin::And, &are_nan)?;
+        is_sentinel = apply(typer, Builtin::Or, &[is_sentinel, both_nan])?;
     }
-    result.value = convert(typer, result.value, dtype)?;
-    let is_time = apply(typer, Builtin::Equal, &[result.value; 2])?;
-    let present = both(typer, flags(typer, result), Some(is_time));
-    if dtype == DType::Date(TimeUnit::Days) {
-        let days = convert(typer, result.value, DType::I64)?;
-        let narrow = convert(typer, days, DType::I32)?;
-        let is_too_far = apply(typer, Builtin::NotEqual, &[narrow, days])?;
-        let fault = Fault::Other("a date is beyond what Arrow's 32 bits of days hold");
-        result.value = typer.watch(fault, result.value, is_too_far);
-    }
-    Ok(Maybe::new(result.value, present))
+    let is_sentinel = joined(typer, Conjunction { value: is_sentinel, flags: flags(typer, sentinel) });
+    let is_kept = typer.graph.op(Op::Not, &[is_sentinel]);
+    let value = match typer.graph.broadcast(&[value, is_kept]) == typer.graph.shape(value) {
+        true => value,
+        false => apply(typer, Builtin::Where, &[is_kept, value, value])?,
+    };
+    Maybe::new(value, own.present).only_where(typer, is_kept)
 }

@@ -7,7 +7,7 @@ use super::promote;
 use crate::error::{Result, error};
 use crate::eval::evaluate_weak;
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
-use crate::graph::{Action, Assumptions, Fault, Graph, NodeId, ShapeId, Type};
+use crate::graph::{Action, Assumptions, Conventions, Fault, Graph, NodeId, ShapeId, Type};
 use crate::limits;
 
 pub(in crate::typing) struct Typer {
@@ -21,6 +21,10 @@ pub(in crate::typing) struct Typer {
     pub bound_places: FxHashMap<NodeId, usize>,
     /// Whether a step with this fault is watched, or just gives the value that its op does.
     pub minds: fn(Fault) -> bool,
+    /// Those that hold for the term which is being typed.
+    pub conventions: Conventions,
+    /// The bools that say where that term has no answer, and so is missing by those conventions.
+    pub unanswered: Vec<NodeId>,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -44,6 +48,8 @@ impl Typer {
             inlined: 0,
             bound_places: FxHashMap::default(),
             minds: |_| true,
+            conventions: Conventions::PLAIN,
+            unanswered: Vec::new(),
         }
     }
 

@@ -3,13 +3,31 @@
 use super::Typer;
 use crate::error::Result;
 use crate::expr::{Builtin, DType, Kind, Op, Weak};
-use crate::graph::{Action, Fault, NodeId, Type};
+use crate::graph::{Action, Fault, NodeId, Outcome, Type};
 use crate::warning::Warning;
+
+const BY_ZERO: Fault =
+    Fault::Other("an integer is divided by zero; guard it with `where`, or divide by `nullif(divisor, 0)`");
+const NO_INTEGER: Fault =
+    Fault::Other("a NaN, a NaT or an infinity can't become an integer; guard it with `where`, or fill it first");
 
 impl Typer {
     /// `value`, which has no answer where the bool `is_bad`.
     pub fn watch(&mut self, fault: Fault, value: NodeId, is_bad: NodeId) -> NodeId {
-        if (self.minds)(fault) { self.graph.watch(fault, value, is_bad) } else { value }
+        let (outcome, error) = match fault {
+            _ if !(self.minds)(fault) => return value,
+            Fault::Warning(Warning::DivisionByZero) => (self.conventions.integer_over_zero, BY_ZERO),
+            Fault::Warning(Warning::InvalidValue) => (self.conventions.nan_as_integer, NO_INTEGER),
+            _ => (Outcome::Error, fault),
+        };
+        match outcome {
+            Outcome::Zero => self.graph.watch(fault, value, is_bad),
+            Outcome::Error => self.graph.watch(error, value, is_bad),
+            Outcome::Missing => {
+                self.unanswered.push(is_bad);
+                value
+            }
+        }
     }
 
     /// As [`convert_real`](Self::convert_real), with a watch for NaN if it becomes an integer.
@@ -18,8 +36,13 @@ impl Typer {
         if !dtype.is_int() || !matches!(self.ty(id), Type::Strong(own) if own.is_float()) {
             return Ok(converted);
         }
-        let is_nan = self.graph.op(Op::IsNaN, &[id]);
-        Ok(self.watch(Fault::Warning(Warning::InvalidValue), converted, is_nan))
+        let mut is_bad = self.graph.op(Op::IsNaN, &[id]);
+        // The libraries that refuse NaN refuse an infinity too.
+        if self.conventions.nan_as_integer == Outcome::Error {
+            let is_finite = self.graph.op(Op::IsFinite, &[id]);
+            is_bad = self.graph.op(Op::Not, &[is_finite]);
+        }
+        Ok(self.watch(Fault::Warning(Warning::InvalidValue), converted, is_bad))
     }
 
     /// As [`apply_real`](Self::apply_real), for a step that the user wrote. The typer's own can't go wrong.

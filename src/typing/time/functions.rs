@@ -2,7 +2,7 @@
 
 use super::order::{compare, extreme};
 use super::ticks::{TRUNCATE, any_nat, is_nat, of_ticks, ticks, unless_nat};
-use super::units::{common_unit, in_unit};
+use super::units::{check_bare_number, common_unit, in_unit};
 use crate::error::{Error, Result, error};
 use crate::expr::{Builtin, DType, Kind, NAT, Weak};
 use crate::graph::{Fault, NodeId};
@@ -44,6 +44,9 @@ pub(in crate::typing) fn apply_time(typer: &mut Typer, builtin: Builtin, operand
         }
         _ => return Err(meaningless(typer, builtin, &[a, b])),
     };
+    if builtin != Select && kinds != [first, second] {
+        check_bare_number(typer)?;
+    }
     if builtin.gives_bool() {
         return compare(typer, builtin, [a, b]);
     }

@@ -14,4 +14,4 @@ pub(super) use folds::{fold_time, mean_of_durations};
 pub(super) use functions::apply_time;
 pub(super) use quoted::check_quoted_dates;
 pub(super) use ticks::ticks;
-pub(super) use units::convert_time;
+pub(super) use units::{convert_time, counted_in};

@@ -45,6 +45,12 @@ impl Converted {
     }
 }
 
+/// A number that is meant as so many ticks of `dtype`.
+pub(in crate::typing) fn counted_in(typer: &mut Typer, number: NodeId, dtype: DType) -> Result<NodeId> {
+    let ticks = ticks(typer, number)?;
+    Ok(of_ticks(typer, ticks, dtype))
+}
+
 /// A cast to a date or a duration. A dtype without a unit takes the value's own.
 pub(in crate::typing) fn convert_time(typer: &mut Typer, id: NodeId, dtype: DType) -> Result<NodeId> {
     let own = typer.ty(id).dtype();
@@ -58,6 +64,14 @@ pub(in crate::typing) fn convert_time(typer: &mut Typer, id: NodeId, dtype: DTyp
     }
     let ticks = in_unit(typer, id, unit)?.watched(typer, "astype");
     Ok(of_ticks(typer, ticks, dtype))
+}
+
+/// Fails if a number may not stand for so many ticks, since the library picks the unit, and its users don't see it.
+pub(super) fn check_bare_number(typer: &Typer) -> Result<()> {
+    if typer.conventions.units.is_none() {
+        return Ok(());
+    }
+    Err(error!(Type, "a time meets a bare number, which has no unit").with_help("write it as `timedelta64(30, 'D')`"))
 }
 
 /// The unit in which `a` and `b` meet, which is the finer.
@@ -75,6 +89,10 @@ pub(super) fn common_unit(typer: &Typer, a: NodeId, b: NodeId) -> Result<TimeUni
 /// The tick of `unit` that a value falls in. A number, or a value without a unit, counts those already.
 pub(super) fn in_unit(typer: &mut Typer, id: NodeId, unit: TimeUnit) -> Result<Converted> {
     let (own_dtype, ticks) = (typer.ty(id).dtype(), ticks(typer, id)?);
+    // Zero is the same in every unit.
+    if !own_dtype.is_time() && typer.graph.as_constant(ticks) != Some(0_i64.into()) {
+        check_bare_number(typer)?;
+    }
     let Some(own) = own_dtype.time_unit().filter(|&own| own != unit && own != TimeUnit::Generic) else {
         return Ok(Converted { ticks, overflows: None, dtype: own_dtype });
     };

@@ -1,0 +1,71 @@
+//! What a container says of an input beyond its elements, and what the typer then says of each result.
+
+use std::sync::Arc;
+
+/// What an input has beyond its dtype and its shape.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Annotation {
+    /// Whether it comes from a container, so that the call's [`Conventions`](super::Conventions) hold for it.
+    pub is_contained: bool,
+    /// Whether it is a single missing value, which takes any dtype.
+    pub is_missing: bool,
+    /// Whether its `i32`s are dates, counted in days as Arrow holds them.
+    pub counts_days: bool,
+    /// Which clock it is on, if it holds dates.
+    pub clock: Clock,
+    /// One for each axis, or none if no axis has a label.
+    pub labels: Vec<Option<AxisLabel>>,
+}
+
+impl Annotation {
+    /// That of a plain array or number.
+    pub const NONE: Self =
+        Self { is_contained: false, is_missing: false, counts_days: false, clock: Clock::Unstated, labels: Vec::new() };
+}
+
+/// What a date's ticks count.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Clock {
+    /// NumPy's dates don't say. They stand for UTC beside a text that has an offset.
+    #[default]
+    Unstated,
+    /// The time on a wall, in no zone.
+    Naive,
+    /// UTC, to be seen in the zone of this name or offset. The text is empty if the zone has neither.
+    Zoned(Arc<str>),
+}
+
+/// How a library knows one axis of a container.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AxisLabel {
+    /// Axes that have names meet by those, and others by position.
+    pub name: Option<Arc<str>>,
+    /// A number for the labels along it, which equal labels share. `None` if it has no labels.
+    pub index: Option<usize>,
+}
+
+/// What a result keeps of its inputs' annotations.
+#[derive(Clone, Debug, Default)]
+pub struct Description {
+    /// The contained inputs that reach it, other than as tables, in the order of the text.
+    pub sources: Vec<usize>,
+    /// Those whose attributes it keeps: both sides' for an operator, and the first operand's for a function.
+    pub attributed: Vec<usize>,
+    /// One for each axis, or none if no axis has a label.
+    pub axes: Vec<Option<ResultAxis>>,
+    /// The input whose time zone it keeps.
+    pub zone: Option<usize>,
+    /// Whether it is of a kind of column that has flags, even if it needs none.
+    pub is_nullable: bool,
+}
+
+/// An axis of a value that comes from labelled ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResultAxis {
+    /// What its members have in common.
+    pub label: AxisLabel,
+    /// Each input's axis that has met in it, as that input and the axis's position. One that was folded has none.
+    pub members: Vec<(usize, usize)>,
+    /// How many of their first labels it lacks, as a difference does.
+    pub skipped: usize,
+}
