@@ -161,7 +161,7 @@ def test_labels_pass_through_a_lookup_but_not_a_subscript():
     codes, table = pd.Series([2, 0], index=["a", "b"]), pd.Series([5.0, 6.0, 7.0], index=[9, 8, 7])
     pd.testing.assert_series_equal(mapfuse.evaluate("take(table, codes)"), pd.Series([7.0, 5.0], index=["a", "b"]))
     for text in "table[codes]", "codes[::-1] + codes":
-        with pytest.raises(mapfuse.Error, match="lose its labels"):
+        with pytest.raises(mapfuse.Error, match="has labels"):
             mapfuse.evaluate(text, {"table": table, "codes": codes})
     with pytest.raises(mapfuse.Error, match="unequal indexes"):
         mapfuse.evaluate("a + b + u[2]", {"a": codes, "b": codes[::-1], "u": np.arange(3)})

@@ -45,13 +45,14 @@ fn dates_keep_their_units_and_zones() {
     let days = Date32Array::from(vec![Some(-1), None, Some(19_000)]);
     let instants = TimestampMillisecondArray::from(vec![Some(0), Some(5), None]).with_timezone("+01:00");
     let columns: [(_, &dyn Array); 2] = [("d", &days), ("t", &instants)];
-    gives("d + k", &columns, &Date32Array::from(vec![Some(2), None, Some(19_003)]));
+    assert!(run("d + k", &columns).unwrap_err().to_string().contains("bare number"));
+    gives("d + timedelta64(k, 'D')", &columns, &Date32Array::from(vec![Some(2), None, Some(19_003)]));
     gives("d - min(d)", &columns, &DurationSecondArray::from(vec![Some(0), None, Some(19_001 * 86_400)]));
     gives("where(d < '2000', d, datetime64('NaT'))", &columns, &Date32Array::from(vec![Some(-1), None, None]));
     let later = TimestampMillisecondArray::from(vec![Some(1000), Some(1005), None]).with_timezone("+01:00");
     gives("t + timedelta64(1, 's')", &columns, &later);
     assert!(run("t > d", &columns).unwrap_err().to_string().contains("time zone"));
-    assert!(run("d + 2**40", &columns).unwrap_err().to_string().contains("32 bits"));
+    assert!(run("d + timedelta64(2**40, 'D')", &columns).unwrap_err().to_string().contains("32 bits"));
 }
 
 #[test]

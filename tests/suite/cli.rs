@@ -18,6 +18,13 @@ fn run_prints_as_numpy_does() {
 }
 
 #[test]
+fn a_missing_result_is_never_shown_as_a_number() {
+    let folder = Folder::new();
+    folder.refuses(&["run", "nullif(x, 2)", "x=1,2"], "may be missing");
+    assert_eq!(folder.ok(&["run", "coalesce(nullif(x, 2), 9)", "x=1,2"]), "[1 9]\n");
+}
+
+#[test]
 fn files_saved_on_windows_give_the_same_result() {
     let (folder, cases) = (Folder::new(), include_str!("../cases/language.yaml"));
     let as_saved = |text: &str| format!("\u{feff}\r\n{}\r\n", text.replace('\n', "  \r\n"));

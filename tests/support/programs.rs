@@ -89,6 +89,10 @@ impl Programs {
                 function if function.names[0] == "round" => {
                     format!("round({}, {})", operand(random, 0), random.below(3))
                 }
+                // A result's flags are an output that no text spells, so a gap is filled at once.
+                function if function.names[0] == "nullif" => {
+                    format!("coalesce(nullif({}, {}), {})", operand(random, 0), operand(random, 1), operand(random, 2))
+                }
                 function => {
                     let operands: Vec<_> = (0..function.required).map(|position| operand(random, position)).collect();
                     format!("{}({})", random.pick(&function.names), operands.join(", "))

@@ -55,7 +55,10 @@ impl<'py> Tensor<'py> {
             (5, 128, 1) => DType::C128,
             (6, 8, 1) => DType::Bool,
             _ => {
-                return Err(raise("DTypeError", format!("`{name}` is a tensor of a dtype that mapfuse lacks; cast it")));
+                return Err(raise(
+                    "DTypeError",
+                    format!("`{name}` is a tensor of a dtype that mapfuse lacks; cast it"),
+                ));
             }
         };
         // SAFETY: there is a length for each axis, and a stride unless that pointer is null.

@@ -104,6 +104,9 @@ fn compare(found: &Array, expected: &Array, ulps: u64) -> KnownTruth {
             expected.shape()
         ));
     }
+    if let Some(position) = found.validity().and_then(|flags| flags.iter().position(|&is_there| !is_there)) {
+        return Err(format!("is missing at position {position}"));
+    }
     let mut pairs = found.scalars().zip(expected.scalars()).enumerate();
     let Some((position, (value, wanted))) = pairs.find(|(_, (value, wanted))| value.ulps_from(*wanted) > ulps) else {
         return Ok(());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use mapfuse::{Kernel, Progress, Run, Warnings};
 
-use crate::failure::Outcome;
+use crate::failure::{Outcome, bad};
 use crate::files::Outputs;
 use crate::print;
 use crate::program::ProgramArgs;
@@ -35,11 +35,17 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     args.program.with(|program| {
         let inputs = program.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
         let kernel = Kernel::compile(&program.expr, &program.signature, &program.options)?;
+        let prepared = kernel.prepare(&inputs, &[])?;
+        if let Some(index) = prepared.outputs().position(|layout| layout.may_be_missing) {
+            return Err(bad!(
+                "output {} may be missing, and an array has no gaps; fill them with `coalesce`",
+                index + 1
+            ));
+        }
         if args.outputs.is_empty() {
             let results = kernel.map_with(&inputs, &Run::default().warnings(&warnings))?;
             return results.iter().try_for_each(|result| Ok(writeln!(out, "{}", print::array(result))?));
         }
-        let prepared = kernel.prepare(&inputs, &[])?;
         let types: Vec<_> = prepared.outputs().map(|layout| (layout.dtype, layout.shape.to_vec())).collect();
         program.archives.iter().try_for_each(|archive| outputs.spare(archive, types.len()))?;
         let mut views = outputs.views(types)?;
