@@ -12,7 +12,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parent.parent / "src"
 # A room may import only from those before it. docs/architecture.md lists them in this order.
 ROOMS = """error warning limits options shape process expr graph eval typing simplify fusion plan codelet array tables
-    lower codegen runtime call kernel check explain partition arrow binding internal""".split()
+    lower codegen runtime call kernel check explain partition recording arrow binding internal""".split()
 # The same holds for the layers within `typing`.
 LAYERS = "reals complex time values functions missing containers dialects binding constants watches terms".split()
 # Any other lock could be copied by a `fork` while it is held.

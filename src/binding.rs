@@ -9,6 +9,7 @@ pub use crate::graph::{Annotation, AxisLabel, Clock, Conventions, Description, R
 pub use crate::partition::{
     ArrowResult, ChunkedCall, Column, Host, Operand, OuterMap, Step, StepKind, Steps, arrow_storage,
 };
+pub use crate::recording::{ArgumentKind, Recorded, Recording, Sketch, TypedStep, argument_kinds, function_names};
 
 /// Parses `text` as a program that is typed by numexpr's rules. It displays as text that doesn't say so.
 ///

@@ -81,6 +81,7 @@ mod options;
 mod partition;
 mod plan;
 mod process;
+mod recording;
 mod runtime;
 mod shape;
 mod simplify;

@@ -6,6 +6,7 @@ from typing import Any
 from . import _door, _pickling, _warnings  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
+from ._jit import jit
 from ._sources import namespaces
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
@@ -18,6 +19,7 @@ __all__ = [
     "evaluate",
     "explain",
     "get_num_threads",
+    "jit",
     "set_num_threads",
 ]
 

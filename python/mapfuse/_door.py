@@ -15,13 +15,22 @@ from ._plain import NUMBERS, plain
 from ._running import in_arrays, lazy_results, results
 from ._typing import Casting, Order
 
+STAND_INS = (_core.StandIn, _core.ContainerStandIn)
+
 
 def call(program: Program, given: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:
     try:
         return _call(program, given, out, order, casting)
     except NestedColumnError as nested:
         [name] = nested.args
-    return call(program, given | {name: arrow.as_matrix(name, given[name])}, out, order, casting)
+        given = given | {name: arrow.as_matrix(name, given[name])}
+    except DTypeError:
+        # Within a function under `jit`, the caller's variables are stand-ins.
+        if not any(isinstance(own, STAND_INS) for own in (*given.values(), *(out if type(out) is tuple else [out]))):
+            raise
+        result = _core.in_numpy(call, (program, given, out, order, casting), None, _core.Effect.WRITES)
+        return result if out is None else out
+    return call(program, given, out, order, casting)
 
 
 def _call(program: Program, given: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:

@@ -31,15 +31,8 @@ fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
 #[inline(always)]
 fn described_element(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResult<(DType, bool)> {
     let dtype = match (described.kind(), described.itemsize()) {
-        (b'f', 8) => DType::F64,
-        (b'f', 4) => DType::F32,
-        (b'f', 2) => DType::F16,
-        (b'b', 1) => DType::Bool,
-        (b'i', size @ (1 | 2 | 4 | 8)) => [DType::I8, DType::I16, DType::I32, DType::I64][size.ilog2() as usize],
-        (b'u', size @ (1 | 2 | 4 | 8)) => [DType::U8, DType::U16, DType::U32, DType::U64][size.ilog2() as usize],
+        _ if let Some(dtype) = number_dtype(described) => dtype,
         (b'V', 2) if described.typeobj().name()? == "bfloat16" => DType::BF16,
-        (b'c', 16) => DType::C128,
-        (b'c', 8) => DType::C64,
         (b'M' | b'm', 8) => time_dtype(described, what)?,
         _ => {
             let takes = "mapfuse takes bools, integers, floats and complex numbers of up to 64 bits a part, dates and durations";
@@ -47,6 +40,22 @@ fn described_element(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) ->
         }
     };
     Ok((dtype, described.is_native_byteorder() == Some(false)))
+}
+
+/// The dtype, if it is `bool` or one of NumPy's own numbers that mapfuse has.
+#[inline(always)]
+pub fn number_dtype(described: &Bound<'_, PyArrayDescr>) -> Option<DType> {
+    Some(match (described.kind(), described.itemsize()) {
+        (b'f', 8) => DType::F64,
+        (b'f', 4) => DType::F32,
+        (b'f', 2) => DType::F16,
+        (b'b', 1) => DType::Bool,
+        (b'i', size @ (1 | 2 | 4 | 8)) => [DType::I8, DType::I16, DType::I32, DType::I64][size.ilog2() as usize],
+        (b'u', size @ (1 | 2 | 4 | 8)) => [DType::U8, DType::U16, DType::U32, DType::U64][size.ilog2() as usize],
+        (b'c', 16) => DType::C128,
+        (b'c', 8) => DType::C64,
+        _ => return None,
+    })
 }
 
 /// The value, if it is one of NumPy's scalars and of no subclass.

@@ -7,6 +7,7 @@ mod capsules;
 mod containers;
 mod detached;
 mod errors;
+mod jit;
 mod lookup;
 mod operands;
 mod parsed;
@@ -32,7 +33,7 @@ fn get_num_threads() -> usize {
     mapfuse::num_threads()
 }
 
-// The cache of programs relies on the interpreter's lock.
+// The cache of programs, and all of `jit`, rely on the interpreter's lock.
 #[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     arrays::prepare(module.py())?;
@@ -51,6 +52,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(steps::on_plain_axes, module)?)?;
     module.add_function(wrap_pyfunction!(steps::each_output, module)?)?;
     module.add_function(wrap_pyfunction!(steps::outer_map, module)?)?;
+    jit::register(module)?;
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(get_num_threads, module)?)
 }

@@ -7,7 +7,7 @@ use pyo3::types::{PyDict, PyString};
 use crate::call::Values;
 use crate::errors::raise;
 use crate::parsed::Variable;
-use crate::python_half::{self, Function};
+use crate::python_half::{self, Member};
 
 /// Where a call's values come from. Keywords come first, and then the mappings in order.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl<'a, 'py> Sources<'a, 'py> {
         if self.mappings.iter().flatten().all(is_dict) {
             return self.fill_from_mappings(variables, values);
         }
-        let wrap = |mapping: &Bound<'py, PyAny>| python_half::call(mapping.py(), Function::AsMapping, (mapping,));
+        let wrap = |mapping: &Bound<'py, PyAny>| python_half::call(mapping.py(), Member::AsMapping, (mapping,));
         let [first, second] = self.mappings.map(|mapping| mapping.map(wrap).transpose());
         let (first, second) = (first?, second?);
         Sources { mappings: [first.as_ref(), second.as_ref()], ..self }.fill_from_mappings(variables, values)

@@ -12,7 +12,7 @@ use crate::call::{self, Inputs, OutputRules, Results, Values};
 use crate::errors::{Failure, raise};
 use crate::lookup::{Sources, as_dict};
 use crate::parsed::{Dialect, Parsed};
-use crate::python_half::{self, Function};
+use crate::python_half::{self, Member};
 
 /// A program that is ready to be called. `mapfuse.compile` makes one.
 ///
@@ -73,7 +73,7 @@ impl Program {
         if is_plain && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
             return program.finish(py, call::run(py, &program.dispatcher, &inputs, &mut results, rules));
         }
-        python_half::call(py, Function::Call, (this, as_dict(py, &values)?, out, rules.order, rules.casting))
+        python_half::call(py, Member::Call, (this, as_dict(py, &values)?, out, rules.order, rules.casting))
     }
 }
 
@@ -133,7 +133,7 @@ impl Program {
     ) -> PyResult<Bound<'py, PyAny>> {
         let sources = Sources { keywords: values, has_out: false, mappings: [mapping, None] };
         let given = as_dict(this.py(), &sources.values(&this.get().parsed.variables)?)?;
-        python_half::call(this.py(), Function::Explain, (this, given))
+        python_half::call(this.py(), Member::Explain, (this, given))
     }
 
     /// The program's text.

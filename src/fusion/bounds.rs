@@ -1,9 +1,12 @@
 //! The numbers that decide where stages are cut. None changes a bit of a result.
 
-/// The most arguments that a loop's ops may read, and the most outputs that it may have.
+/// The most arrays that a loop's ops may read, and the most outputs that it may have.
 pub(crate) const MOST_OPERANDS: usize = 32;
-/// The most arguments of a loop. Each output may be one more argument, passed straight through.
-pub(crate) const MOST_ARGUMENTS: usize = 2 * MOST_OPERANDS;
+/// The most arguments of a loop that aren't single values. Each slice of an array is one, and each output may be one more,
+/// passed straight through.
+pub(super) const MOST_VARYING_ARGUMENTS: usize = 2 * MOST_OPERANDS;
+/// The most arguments of a loop. A single value is read before the loop, and then costs what a constant does.
+pub(crate) const MOST_ARGUMENTS: usize = 128;
 /// The most reductions in one loop.
 pub(super) const MOST_FOLDS: usize = 8;
 /// The most work in one loop. Register allocation slows down faster than the code grows.

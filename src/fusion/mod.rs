@@ -4,6 +4,7 @@ mod batches;
 mod bounds;
 mod decision;
 mod keeping;
+mod load;
 mod split;
 mod stage;
 mod uniformity;

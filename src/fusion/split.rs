@@ -12,8 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::batches::{batches, store_expensive_shared_work};
-use super::bounds::{MOST_ARGUMENTS, MOST_COST, MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
+use super::bounds::{MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
 use super::keeping::worth_keeping;
+use super::load::Load;
 use super::stage::{Derived, Place, Split, Stage, StageKind, TableId, TableSource, Temporary};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
@@ -271,27 +272,14 @@ impl<'a> Splitter<'a> {
     fn pieces<'m>(&self, members: &'m [NodeId]) -> Vec<&'m [NodeId]> {
         let graph = self.graph;
         let (mut pieces, mut start) = (Vec::new(), 0);
-        let (mut cost, mut arguments, mut known) = (0, 0, FxHashSet::default());
-        // Slices of one array count as one, for as long as the loop has slots.
-        let mut arrays = FxHashSet::default();
-        let slots = MOST_ARGUMENTS - graph.outputs.len().min(MOST_OPERANDS);
+        let mut load = Load::default();
         for (position, &id) in members.iter().enumerate() {
-            let node = &graph[id];
-            let is_full = arrays.len() + 3 > MOST_OPERANDS || arguments + 3 > slots;
-            if position > start && (cost + node.cost() > MOST_COST || is_full) {
+            if position > start && !load.has_room(graph, id) {
                 pieces.push(&members[start..position]);
-                (start, cost, arguments) = (position, 0, 0);
-                known.clear();
-                arrays.clear();
+                start = position;
+                load = Load::default();
             }
-            for &operand in &node.operands {
-                if graph.as_constant(operand).is_none() && known.insert(operand) {
-                    arguments += 1;
-                    arrays.insert(graph.base(operand).unwrap_or(operand));
-                }
-            }
-            cost += node.cost();
-            known.insert(id);
+            load.add(graph, id);
         }
         pieces.push(&members[start..]);
         pieces

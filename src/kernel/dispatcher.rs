@@ -73,7 +73,6 @@ impl Dispatcher {
     }
 
     /// The dispatcher that all equal programs share, in the cache that [`map`](crate::map) uses.
-    #[cfg(feature = "arrow")]
     pub(crate) fn shared(expr: &Expr, options: &Options) -> Self {
         Self(Selector::new(ProgramCache::shared(expr), options))
     }

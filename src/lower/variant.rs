@@ -70,7 +70,7 @@ pub(crate) struct Variant {
     pub tier: Tier,
     pub block: BlockSize,
     /// A bit for each argument that has one value a row.
-    pub uniform: u64,
+    pub uniform: u128,
     pub exponents: Exponents,
     pub tables: TableSizes,
     /// Whether a fold along rows has a last slot, with a byte for each lane that is zero if the lane is to be left out.
@@ -84,8 +84,8 @@ impl Variant {
     /// `is_uniform` says of each argument whether it has one value a row.
     #[inline]
     pub fn new(mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> Self {
-        const { assert!(MOST_ARGUMENTS <= u64::BITS as usize) };
-        let uniform = is_uniform.rev().fold(0, |bits, is_uniform| bits << 1 | u64::from(is_uniform));
+        const { assert!(MOST_ARGUMENTS <= u128::BITS as usize) };
+        let uniform = is_uniform.rev().fold(0, |bits, is_uniform| bits << 1 | u128::from(is_uniform));
         Self {
             mode,
             tier: Tier::Ordinary,

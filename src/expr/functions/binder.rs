@@ -6,7 +6,7 @@ use crate::error::{Error, Result, error};
 use crate::expr::{Argument, Call, Dialect, Form};
 
 /// A call whose arguments are being given, one after another. `T` is however the caller holds a value.
-pub(in crate::expr) struct Binder<'a, T> {
+pub(crate) struct Binder<'a, T> {
     /// The function's name, as it was written.
     name: &'a str,
     callee: Callee,

@@ -1,5 +1,5 @@
 //! The table of functions. Each row says what a function's parameters are for, which elements a result needs, and what
-//! missing values do to it. One binder reads it, for text and for the builder.
+//! missing values do to it. One binder reads it, for text, the builder and a recording.
 //!
 //! Nothing matches on a [`Role`], a [`Reach`] or a [`NullRule`] with a wildcard. So a function of a new kind doesn't
 //! compile until the parser, the typer and the partitioner each say what it means for them.
@@ -11,7 +11,7 @@ mod ops;
 mod row;
 mod table;
 
-pub(super) use binder::Binder;
+pub(crate) use binder::Binder;
 pub(crate) use callee::Callee;
 pub(super) use operators::Precedence;
 pub(crate) use ops::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
