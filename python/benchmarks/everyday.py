@@ -7,15 +7,13 @@ calls by their group and name.
 """
 
 import argparse
-import ctypes
 import re
-import sys
 from statistics import geometric_mean
 
 import mapfuse
 import numpy as np
 from calls import GROUPS, Call
-from timing import best_times
+from timing import best_times, keep_freed_memory
 
 # Timing alone moves a tie by this much.
 LOSS = 0.9
@@ -28,14 +26,6 @@ def measure(call: Call) -> tuple[float, float]:
     np.testing.assert_allclose(program(inputs), eval(code, scope), rtol=1e-3, atol=1e-4, err_msg=call.name)
     times = best_times({"mapfuse": lambda: program(inputs), "numpy": lambda: eval(code, scope)}, rounds=4)
     return times["mapfuse"], times["numpy"]
-
-
-def keep_freed_memory() -> None:
-    """glibc would hand each large result back to the system, and page faults would then be most of the time."""
-    trim_threshold, mmap_threshold = -1, -3
-    if sys.platform == "linux":
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def main() -> None:

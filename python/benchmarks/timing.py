@@ -1,5 +1,7 @@
 """Times several contenders side by side. They take turns, and each keeps its best round."""
 
+import ctypes
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -41,3 +43,11 @@ def cold_times(runners: Runners, rounds: int, pause: float) -> Times:
                 run()
                 best[name] = min(best[name], time.perf_counter() - start)
     return best
+
+
+def keep_freed_memory() -> None:
+    """glibc would hand each large result back to the system, and page faults would then be most of the time."""
+    trim_threshold, mmap_threshold = -1, -3
+    if sys.platform == "linux":
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)

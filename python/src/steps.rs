@@ -15,6 +15,9 @@ type Fields = (String, Vec<(String, Program)>, Program, &'static str, Py<PyAny>)
 /// The steps, the map that ends the program, and the errors that its last outputs tell of.
 type Described = (Vec<Fields>, Program, Vec<String>);
 
+/// The name and the program of a value that a map reads, and whether it is a table.
+type Inner = (String, Program, bool);
+
 /// Splits the program. The variables that aren't among the `arrays` are plain numbers.
 #[pyfunction]
 pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>) -> PyResult<Described> {
@@ -43,10 +46,9 @@ pub fn each_output(py: Python<'_>, program: &Program) -> PyResult<Vec<Program>> 
     binding::each_output(program.parsed.expr()).iter().map(|output| program.part(py, output)).collect()
 }
 
-/// The map that ends the program. With it come the name and the program of each value that it reads from further within,
-/// and whether that is a table.
+/// The map that ends the program, and each value that it reads from further within.
 #[pyfunction]
-pub fn outer_map(py: Python<'_>, program: &Program) -> PyResult<(Program, Vec<(String, Program, bool)>)> {
+pub fn outer_map(py: Python<'_>, program: &Program) -> PyResult<(Program, Vec<Inner>)> {
     let OuterMap { map, inner } = OuterMap::of(program.parsed.expr());
     let inner = inner.into_iter().map(|(name, value, is_table)| Ok((name, program.part(py, &value)?, is_table)));
     Ok((program.part(py, &map)?, inner.collect::<PyResult<_>>()?))

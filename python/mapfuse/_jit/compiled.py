@@ -3,9 +3,12 @@
 import functools
 import inspect
 import sys
+import time
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
 
 from .._core import Program, Session, look_into
 from . import methods  # noqa: F401  It completes the stand-ins.
@@ -17,6 +20,10 @@ from .uses import uses_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+# On fewer elements, NumPy does a typical function's steps sooner than they are recorded and run.
+LEAST_ELEMENTS = 1024
+MOST_SHORT_CALLS = 64
 
 
 class Compiled(Generic[P, R]):
@@ -35,30 +42,56 @@ class Compiled(Generic[P, R]):
         # The body of a generator or a coroutine runs after the call has ended.
         deferring = inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction
         self._is_deferred = any(test(function) for test in deferring)
+        # For each kind of call whose every step was left to NumPy as too short: the seconds that it took on stand-ins.
+        self._short_calls: dict[int, float] = {}
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return self._run(None, args, kwargs)  # type: ignore[no-any-return]
+        if self._is_deferred:
+            return self.__wrapped__(*args, **kwargs)
+        kind = Session.magnitudes(args, kwargs)
+        start = time.perf_counter()
+        patience = self._short_calls.get(kind)
+        if patience is not None:
+            # Stand-ins would only hand each step on. If the call takes longer than with them, its work has grown.
+            result = self.__wrapped__(*args, **kwargs)
+            if time.perf_counter() - start > patience:
+                self._short_calls.pop(kind, None)
+            return result
+        if Session.is_nested(self._model, args, kwargs):
+            function, reachable = self._function()
+            for own in reachable:
+                look_into(own)
+            return function(*self._bound, *args, **kwargs)  # type: ignore[no-any-return]
+        session = Session(self._model, LEAST_ELEMENTS, None)
+        result = self._run(session, args, kwargs)
+        if session.is_short:
+            if len(self._short_calls) >= MOST_SHORT_CALLS:
+                self._short_calls.clear()
+            self._short_calls[kind] = time.perf_counter() - start
+        return result
 
     def explain(self, /, *args: P.args, **kwargs: P.kwargs) -> str:
         """Runs the function, and lists each fused program and each call that was left to NumPy, with the reason."""
-        report = Report()
-        self._run(report, args, kwargs)
-        return str(report)
-
-    def _run(self, report: Report | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._is_deferred:
-            return self.__wrapped__(*args, **kwargs)
-        args, callee = self._bound + args, self._callee
-        function, reachable = (
-            (callee.function(), callee.reachable()) if type(callee) is Copy else (callee, [self.__wrapped__])
-        )
-        if report is None and Session.is_nested(self._model, args, kwargs):
-            for own in reachable:
-                look_into(own)
-            return function(*args, **kwargs)
-        session = Session(self._model, report)
+            return "nothing is fused in a generator or a coroutine; put `jit` on the functions that it calls\n"
+        report = Report()
+        # People try a function on a few elements, and want to know what it does on many.
+        sizes = [own.size for own in (*args, *kwargs.values()) if type(own) is np.ndarray]
+        is_sample = bool(sizes) and max(sizes) < LEAST_ELEMENTS
+        session = Session(self._model, 0 if is_sample else LEAST_ELEMENTS, report)
+        self._run(session, args, kwargs)
+        note = f"a call leaves each step on under {LEAST_ELEMENTS} elements to NumPy; on longer arrays it does this:\n"
+        return f"{note if is_sample else ''}{report}"
+
+    def _function(self) -> tuple[Callable[..., Any], list[Any]]:
+        """What to call, and what that can reach unseen."""
+        callee = self._callee
+        return (callee.function(), callee.reachable()) if type(callee) is Copy else (callee, [self.__wrapped__])
+
+    def _run(self, session: Session, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        function, reachable = self._function()
         try:
-            result = session.run(function, args, kwargs, stand_in_for, reachable)
+            result = session.run(function, self._bound + args, kwargs, stand_in_for, reachable)
             if session.stand_ins:
                 result = with_real_arrays(result, {})
             return result
@@ -80,7 +113,7 @@ class Compiled(Generic[P, R]):
         return self if instance is None or type(self.__wrapped__) is not FunctionType else Method(self, instance)
 
     def __reduce__(self) -> Any:
-        found = sys.modules.get(self.__module__)
+        found: Any = sys.modules.get(self.__module__)
         for name in getattr(self, "__qualname__", "").split("."):
             found = getattr(found, name, None)
         return self.__qualname__ if found is self else (self._rebuild, (self.__wrapped__,))

@@ -1,6 +1,7 @@
 """`asarray`, `zeros` and their kin. NumPy dispatches few of them, so a copied function calls these in their place."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -67,7 +68,8 @@ def _filled(make: Function, shape: Any, fill: Any, dtype: Any, like: Any = None)
     if not is_number or not all(type(length) is int and 0 < length < 1 << 48 for length in shape):
         raise Unfused(NO_LOSS)
     fills = () if fill is NO_FILL else (fill,)
-    single = (np.zeros if make is np.empty else make)((), *fills, dtype=dtype)
+    make_single: Function = np.zeros if make is np.empty else make
+    single = make_single((), *fills, dtype=dtype)
     scalar = single[()]
     make_whole = (
         functools.partial(make, dtype=single.dtype) if fill is NO_FILL else functools.partial(make, fill_value=scalar)
@@ -102,8 +104,8 @@ def _filled_like(make: Function, array: Any, fill: Any, dtype: Any) -> Any:
 
 def _power_series(x: Any, c: Any) -> Any:
     """`np.polynomial.polynomial.polyval`, whose coefficients rise."""
-    coefficients = np.array(c, ndmin=1)
-    if type(x) is not ArrayStandIn or coefficients.ndim != 1 or coefficients.dtype.kind not in "fc":
+    coefficients, is_fused = np.array(c, ndmin=1), type(x) is ArrayStandIn
+    if not is_fused or coefficients.ndim != 1 or coefficients.dtype.kind not in "fc":
         raise Unfused("only floats along one axis are fused as coefficients")
     value = coefficients[-1] + x * 0
     for coefficient in coefficients[-2::-1]:
@@ -112,7 +114,12 @@ def _power_series(x: Any, c: Any) -> Any:
 
 
 def _substitute(real: Function, fused: Function) -> Function:
+    keeps_arrays = fused is _as_array
+
     def substitute(*args: Any, **kwargs: Any) -> Any:
+        # Many functions start by passing each argument through `asarray`.
+        if keeps_arrays and len(args) == 1 and not kwargs and type(args[0]) is ArrayStandIn:
+            return args[0]
         return attempt(fused, real, args, kwargs, Effect.READS)
 
     return functools.update_wrapper(substitute, real, updated=())
@@ -125,9 +132,17 @@ _FUSED: dict[Any, Function] = {
     np.array: _array,
     np.ascontiguousarray: _as_contiguous,
     np.full: _full,
-    np.polynomial.polynomial.polyval: _power_series,
     **{make: functools.partial(_uniform, make) for make in (np.zeros, np.ones, np.empty)},
     **{dtype: functools.partial(_as_scalar_type, dtype) for dtype in _SCALAR_TYPES},
 }
 # By the address of what each stands for, since not every callee can be hashed.
-SUBSTITUTES = {id(real): _substitute(real, fused) for real, fused in _FUSED.items()}
+_SUBSTITUTES = {id(real): _substitute(real, fused) for real, fused in _FUSED.items()}
+# It looks only at the class.
+_SUBSTITUTES[id(np.isscalar)] = np.isscalar
+
+
+def substitute_of(real: Any) -> Function | None:
+    # NumPy loads that module only when it is asked for.
+    if real is getattr(sys.modules.get("numpy.polynomial.polynomial"), "polyval", None):
+        return _substitute(real, _power_series)
+    return _SUBSTITUTES.get(id(real))

@@ -131,7 +131,7 @@ class Floats:
         self.values, self.doubts = values, doubts
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **kwargs: Any) -> "Floats":
-        return _step(ufunc, operands) if method == "__call__" and not kwargs and not ufunc.signature else _refuse()  # type: ignore[no-any-return]
+        return _step(ufunc, operands) if method == "__call__" and not kwargs and not ufunc.signature else _refuse()
 
     def __neg__(self) -> "Floats":
         return _step(operator.neg, [self])

@@ -62,11 +62,14 @@ def _cast_formula(source_kind: str, dtype: np.dtype[Any]) -> Formula:
     return Formula(f"astype({operand}, '{dtype.name}')", lambda value: value.astype(dtype), 1)
 
 
-def probe(real: Callable[..., Any], samples: list[Any]) -> np.dtype[Any] | str:
-    """The dtype that a call gives, or why it can't be a step. A sample is a number, or a dtype and a rank."""
+def probe(real: Callable[..., Any], samples: list[Any]) -> tuple[np.dtype[Any], bool] | str:
+    """The dtype that a call gives and whether it ignores its operands' order in memory, or why it can't be a step.
+
+    A sample is a number, or a dtype and a rank.
+    """
 
     def ones(dtype: np.dtype[Any], rank: int) -> Any:
-        return np.ones((3 if rank <= 4 else 1,) * rank, dtype)[()]
+        return np.ones([3 if axis >= rank - 4 else 1 for axis in range(rank)], dtype, order="F")[()]
 
     operands = [ones(*sample) if type(sample) is tuple else sample for sample in samples]
     try:
@@ -75,9 +78,9 @@ def probe(real: Callable[..., Any], samples: list[Any]) -> np.dtype[Any] | str:
     except Exception as error:
         return f"NumPy raises {type(error).__name__} for such operands"
     if isinstance(result, np.generic):
-        return result.dtype
+        return result.dtype, False
     if type(result) is not np.ndarray or result.ndim == 0:
         return "NumPy gives neither an array with axes nor a scalar"
     if any(result is operand or np.may_share_memory(result, operand) for operand in operands):
         return ""
-    return result.dtype
+    return result.dtype, not result.flags.f_contiguous

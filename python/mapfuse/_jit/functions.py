@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArrayStandIn, ContainerStandIn, Effect, StandIn, Unfused, in_numpy
+from .._core import ArrayStandIn, ContainerStandIn, Effect, Formula, StandIn, Unfused, in_numpy
 from .creation import NO_LOSS, attempt, converted, full_like, uniform_like
-from .formulas import NO_SUCH_FUNCTION, TABLE, cast
-from .spelling import call_in_table
+from .formulas import NO_SUCH_FUNCTION, TABLE, UFUNCS, cast
+from .spelling import call_in_table, on_operands
 
 Function = Callable[..., Any]
 
 # These only read their arguments, and mostly give views, so nothing is lost by leaving them to NumPy.
-VIEWS = frozenset(
-    getattr(np, name)
-    for name in """reshape ravel squeeze transpose swapaxes moveaxis rollaxis expand_dims broadcast_to flip fliplr flipud
-    split array_split hsplit vsplit diagonal real imag atleast_3d may_share_memory shares_memory""".split()
-)
+_VIEW_NAMES = """reshape ravel squeeze transpose swapaxes moveaxis rollaxis expand_dims broadcast_to flip fliplr flipud
+    split array_split hsplit vsplit diagonal real imag atleast_3d may_share_memory shares_memory"""
+VIEWS = frozenset(getattr(np, name) for name in _VIEW_NAMES.split())
+PLAIN_TYPES = frozenset([np.ndarray, ArrayStandIn, StandIn])
 # The table's name for each function of NumPy's. Only `amax` and `amin` take their axis by position there.
 NAMES = {getattr(np, name): name for name in sorted(TABLE) if callable(vars(np).get(name))}
 NAMES |= {np.max: "amax", np.min: "amin"}
@@ -29,7 +28,7 @@ def call_function(
 ) -> Any:
     real = function
     # A stand-in in an unusual collection isn't replaced, and would be dispatched to again and again.
-    if all(kind is np.ndarray or issubclass(kind, StandIn | ContainerStandIn) for kind in types):
+    if PLAIN_TYPES.issuperset(types):
         real = getattr(function, "_implementation", function)
     if is_in_library:
         return in_numpy(real, args, kwargs, Effect.WRITES, "a library calls it", False)
@@ -44,6 +43,14 @@ def call_function(
         except Unfused as refusal:
             reason = str(refusal)
     return in_numpy(real, args, kwargs, Effect.WRITES, reason)
+
+
+def formulas_on_operands(function: Any) -> list[Formula]:
+    """The formulas for a ufunc's or a function's calls that have no options."""
+    if isinstance(function, np.ufunc):
+        return [formula for formula in [UFUNCS[function]] if formula is not None]
+    is_one_step = function in NAMES and function not in VIEWS and function not in COMPOSED
+    return on_operands(function, NAMES[function]) if is_one_step else []
 
 
 def _of_layout(function: Function, *args: Any, **kwargs: Any) -> Any:

@@ -15,7 +15,7 @@ from .._core import ArrayStandIn, Effect, StandIn, Unfused, exposed, in_numpy
 from .creation import NO_LOSS, attempt, converted
 from .formulas import BINARY, NO_SUCH_FUNCTION, OPERATORS, TABLE, cast
 from .functions import NAMES
-from .spelling import call_in_table
+from .spelling import call_in_table, on_operands
 from .ufuncs import write
 
 Function = Callable[..., Any]
@@ -36,7 +36,7 @@ KNOWN_ATTRIBUTES: dict[str, Function] = {
 
 
 def attribute(stand_in: Any, name: str) -> Any:
-    """Any attribute but the shape and the dtype."""
+    """Any attribute that NumPy's class has, but for the shape and the dtype."""
     if type(stand_in) is ArrayStandIn and name in METHODS:
         return MethodType(METHODS[name], stand_in)
     if name in KNOWN_ATTRIBUTES:
@@ -45,12 +45,9 @@ def attribute(stand_in: Any, name: str) -> Any:
         return stand_in
     if name == "astype":
         return MethodType(_astype_of_scalar, stand_in)
-    kind = np.ndarray if type(stand_in) is ArrayStandIn else stand_in.dtype.type
-    if not hasattr(kind, name):
-        raise AttributeError(f"'numpy.{kind.__name__}' object has no attribute '{name}'")
     if name in READING_ATTRIBUTES:
         return in_numpy(getattr, (stand_in, name))
-    if kind is np.ndarray and callable(getattr(kind, name)):
+    if type(stand_in) is ArrayStandIn and callable(getattr(np.ndarray, name)):
         return MethodType(_unfused(name), stand_in)
     return getattr(exposed(stand_in), name)
 
@@ -64,9 +61,12 @@ def _unfused(name: str) -> Function:
 
 def _in_table(name: str) -> Function:
     real, own_name = getattr(np.ndarray, name), NAMES[getattr(np, name)]
+    formulas = on_operands(real, own_name)[:1]
 
     def method(*args: Any, **kwargs: Any) -> Any:
         try:
+            if formulas and len(args) == 1 and not kwargs:
+                return formulas[0](*args)
             return call_in_table(real, own_name, args, kwargs)
         except Unfused as refusal:
             reason = str(refusal)
@@ -126,10 +126,12 @@ def _iterate(array: Any) -> Iterator[Any]:
 
 def _index(stand_in: Any) -> int:
     # NumPy tries this on every index, so an array is refused before it is computed.
-    return operator.index(np.empty(2) if stand_in.ndim else exposed(stand_in))
+    real: Any = np.empty(2) if stand_in.ndim else exposed(stand_in)
+    return operator.index(real)
 
 
 def _install() -> None:
+    real: Function
     for real in bool, int, float, complex, repr, str, format, hash, round, dir, math.trunc, copy.copy:
         setattr(StandIn, f"__{real.__name__}__", _forwarded(real))
     for real in operator.matmul, divmod:
@@ -138,6 +140,8 @@ def _install() -> None:
     common = {
         "__array__": _array,
         "__index__": _index,
+        "__getitem__": _forwarded(operator.getitem),
+        "__iter__": None,
         "__floor__": _forwarded(math.floor),
         "__ceil__": _forwarded(math.ceil),
         "__setattr__": _forwarded(setattr, Effect.WRITES),

@@ -17,11 +17,13 @@ class Report:
     def __init__(self) -> None:
         # Each entry's heading and text, in the order that they first came.
         self._entries: Counter[tuple[str, str]] = Counter()
+        # Programs that differ only in their numbers are one, and are shown with the first numbers.
+        self._first_texts: dict[str, str] = {}
 
-    def program(self, text: str, inputs: list[Any]) -> None:
-        lines = text.split("; ")
+    def program(self, text: str, text_with_numbers: str, inputs: list[Any]) -> None:
+        lines = self._first_texts.setdefault(text, text_with_numbers).split("; ")
         types = [f"_{number}: {own.dtype}{list(own.shape) or ''}" for number, own in enumerate(inputs, 1)]
-        self._entries["fused", "\n".join([*lines, *(["with " + ", ".join(types)] if types else [])])] += 1
+        self._entries["fused", "\n".join([*lines, "with " + ", ".join(types)])] += 1
 
     def fallback(self, function: Any, reason: str) -> None:
         frame = users_frame()

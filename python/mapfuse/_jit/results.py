@@ -11,7 +11,7 @@ from .containers import Labelled, real_container
 
 # A stand-in that lies deeper stays one, and still has the right value.
 DEPTH = 16
-LEAVES = frozenset([bool, int, float, complex, str, bytes, type(None), type, ModuleType, np.ndarray, np.float64])
+LEAVES = frozenset([bool, int, float, complex, str, bytes, type(None), type, ModuleType, np.float64])
 
 Seen = dict[int, tuple[Any, Any]]
 
@@ -23,6 +23,8 @@ def with_real_arrays(value: Any, seen: Seen, depth: int = DEPTH) -> Any:
         return exposed(value)
     if kind is Labelled:
         return real_container(value)
+    if kind is np.ndarray:
+        return _unconverted(value)
     if kind in LEAVES or depth == 0:
         return value
     if id(value) in seen:
@@ -33,6 +35,8 @@ def with_real_arrays(value: Any, seen: Seen, depth: int = DEPTH) -> Any:
         if any(new is not old for new, old in zip(items, value, strict=True)):
             seen[id(value)] = value, tuple.__new__(kind, items)
         return seen[id(value)][1]
+    if issubclass(kind, dict | set) and StandIn in map(type, value):
+        _replace_keys(value)
     if issubclass(kind, dict):
         _replace_items(value, list(dict.items(value)), dict.__setitem__, seen, depth)
     elif issubclass(kind, list | deque) and not LEAVES.issuperset(map(type, value)):
@@ -40,6 +44,21 @@ def with_real_arrays(value: Any, seen: Seen, depth: int = DEPTH) -> Any:
     if kind is not dict and kind is not list:
         _replace_fields(value, seen, depth)
     return value
+
+
+def _unconverted(array: Any) -> Any:
+    """NumPy's own `asarray` makes a view of a stand-in's buffer, where it would have given the array itself."""
+    if type(array.base) is not memoryview or type(array.base.obj) is not ArrayStandIn:
+        return array
+    real = exposed(array.base.obj)
+    return real if real.__array_interface__ == array.__array_interface__ else array
+
+
+def _replace_keys(holder: Any) -> None:
+    keys = [exposed(key) if type(key) is StandIn else key for key in holder]
+    entries = list(zip(keys, holder.values(), strict=True)) if isinstance(holder, dict) else keys
+    holder.clear()
+    holder.update(dict(entries) if isinstance(holder, dict) else entries)
 
 
 def _replace_items(holder: Any, items: list[tuple[Any, Any]], set_item: Any, seen: Seen, depth: int) -> None:

@@ -8,20 +8,28 @@ No module and no function is changed.
 import dataclasses
 import sys
 from collections.abc import Callable, Mapping
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from .._core import LIBRARIES, ContainerStandIn, StandIn, Watched, look_into
-from .creation import SUBSTITUTES
-from .formulas import UFUNCS, WHERE
+from .._core import (
+    LIBRARIES,
+    STRICT_LIBRARIES,
+    ContainerStandIn,
+    GlobalFinder,
+    ModuleStandIn,
+    StandIn,
+    Watched,
+    look_into,
+)
+from .creation import substitute_of
+from .functions import formulas_on_operands
 from .uses import Use, uses_of
 
 ABSENT = object()
-ATOMS = frozenset([bool, int, float, complex, str, type(None), np.float64])
-# The standard library takes stand-ins as it does arrays, but for `json`, which knows a float by its type.
-TRANSPARENT = sys.stdlib_module_names - {"json", "_json", "ctypes", "_ctypes"}
+# Nearly all of the standard library takes a stand-in as it does an array.
+TRANSPARENT = sys.stdlib_module_names - LIBRARIES - {"ctypes", "_ctypes"}
 # Python reads these straight from a function's globals.
 MODULE_NAMES = ("__name__", "__package__", "__spec__", "__loader__", "__file__", "__builtins__")
 DISPATCHER = type(np.sum)
@@ -78,30 +86,29 @@ class Substitutes:
 
     def __init__(self, uses: Mapping[str, Use], home: str) -> None:
         self._uses, self._home = uses, home
-        # For each name, what it last stood for, and the substitute for that.
-        self.fixed: dict[str, tuple[Any, Any]] = {}
+        # For each name, what it last stood for, and a substitute that needs no further look.
+        self.known: dict[str, tuple[Any, Any]] = {}
         self._copies: dict[str, Copy] = {}
 
     def of(self, name: str, value: Any) -> Any:
-        if type(value) in ATOMS:
-            return value
-        known = self.fixed.get(name)
-        if known is not None and known[0] is value:
-            return known[1]
         copy = self._copies.get(name)
         if copy is None or copy.original is not value:
-            substitute = substitute_for(value, self._uses.get(name, Use(is_passed=True)), self._home)
+            known = self.known.get(name)
+            if known is not None and known[0] is value:
+                return known[1]
+            substitute = substitute_for(value, self._uses.get(name) or Use(is_passed=True), self._home)
             if substitute is ABSENT:
                 look_into(value)
                 return value
             if not isinstance(substitute, Copy):
-                self.fixed[name] = value, substitute
+                self.known[name] = value, substitute
                 return substitute
             copy = self._copies[name] = substitute
-        function = copy.function()
-        if function.__closure__ or function is value:
-            for reachable in copy.reachable():
-                look_into(reachable)
+        function, reachable = copy.function(), copy.reachable()
+        for own in reachable:
+            look_into(own)
+        if not reachable:
+            self.known[name] = value, function
         return function
 
 
@@ -109,38 +116,53 @@ def substitute_for(value: Any, use: Use, home: str) -> Any:
     """What a copy gets for a value, or a `Copy`. `ABSENT` if it gets the value, which may hold arrays."""
     if type(value) is ModuleType:
         is_opaque = use.is_passed or use.is_called or value.__name__.partition(".")[0] in TRANSPARENT
-        return value if is_opaque else _module(value, Substitutes(use.attributes, home))
+        substitutes = Substitutes(use.attributes, home)
+        return value if is_opaque else ModuleStandIn(value, substitutes.known, substitutes.of)
     if not callable(value):
         return ABSENT
-    if id(value) in SUBSTITUTES and (use.is_only_called or not (isinstance(value, type) or use.attributes)):
-        return SUBSTITUTES[id(value)]
+    substitute = substitute_of(value)
+    if substitute is not None and (use.is_only_called or not (isinstance(value, type) or use.attributes)):
+        return substitute
     is_class_or_function = isinstance(value, type | FunctionType | np.ufunc | DISPATCHER)
     if not use.is_only_called:
         return value if is_class_or_function else ABSENT
     if value is type:
         return _type
-    if isinstance(value, np.ufunc):
-        return Watched(value, True, UFUNCS[value])
-    if isinstance(value, DISPATCHER):
-        return Watched(value, True, WHERE if value is np.where else None)
+    if isinstance(value, np.ufunc | DISPATCHER):
+        return Watched(value, True, formulas_on_operands(value))
     package = package_of(value)
     if type(value).__module__.startswith(__package__):
         return value
     if package in TRANSPARENT or _only_holds(value):
         return value if is_class_or_function or package == "builtins" else ABSENT
     if package in LIBRARIES and package != home:
-        return Watched(value, False)
+        return Watched(value, False, [])
     if type(value) is FunctionType:
-        return Copy(value, home)
+        return Watched(value, False, []) if names_strict_library(value) else Copy(value, home)
     is_in_python = isinstance(value, MethodType) or isinstance(type(value).__call__, FunctionType)
-    return ABSENT if is_in_python and not isinstance(value, type) else Watched(value, False)
+    return ABSENT if is_in_python and not isinstance(value, type) else Watched(value, False, [])
 
 
-def package_of(callee: Any) -> str:
+def package_of(value: Any) -> str:
     # A decorator's wrapper says that it is from the module of what it wraps.
-    module = callee.__globals__.get("__name__") if type(callee) is FunctionType else getattr(callee, "__module__", None)
-    owner = getattr(callee, "__self__", callee)
-    return str(module or type(owner).__module__).partition(".")[0]
+    if type(value) is FunctionType:
+        module = value.__globals__.get("__name__")
+    elif type(value) is ModuleType:
+        module = value.__name__
+    elif not callable(value):
+        module = type(value).__module__
+    elif isinstance(value, MethodType | BuiltinFunctionType | type):
+        module = value.__module__ or type(getattr(value, "__self__", value)).__module__
+    else:
+        # A cache around a function is that function's, and an instance is its class's.
+        module = getattr(value, "__dict__", {}).get("__module__") or type(value).__module__
+    return str(module).partition(".")[0]
+
+
+def names_strict_library(function: FunctionType) -> bool:
+    """Whether one of its globals is such a library's module, or anything else of it."""
+    values = [function.__globals__.get(name) for name in uses_of(function.__code__).globals]
+    return not STRICT_LIBRARIES.isdisjoint(map(package_of, values))
 
 
 def _only_holds(callee: Any) -> bool:
@@ -159,37 +181,20 @@ def _type(*args: Any, **kwargs: Any) -> Any:
 class Globals(dict[str, Any]):
     """A copy's globals. Python asks a subclass of `dict` for each one, every time."""
 
-    __slots__ = ("_builtins", "_fixed", "_real", "_substitutes")
+    __slots__ = ("__missing__", "real")
 
     def __init__(self, original: FunctionType, substitutes: Substitutes) -> None:
-        self._real, self._builtins = original.__globals__, original.__builtins__
-        self._substitutes, self._fixed = substitutes, substitutes.fixed
-        self.update((name, self._real[name]) for name in MODULE_NAMES if name in self._real)
-
-    def __missing__(self, name: str) -> Any:
-        value = self._real.get(name, ABSENT)
-        if value is ABSENT:
-            value = self._real[name] if type(self._real) is Globals else self._builtins[name]
-        known = self._fixed.get(name)
-        return known[1] if known is not None and known[0] is value else self._substitutes.of(name, value)
-
-
-def _module(module: ModuleType, substitutes: Substitutes) -> object:
-    """An object that has a module's attributes, or their substitutes."""
-    fixed = substitutes.fixed
-
-    def attribute(_: object, name: str) -> Any:
-        value = getattr(module, name)
-        known = fixed.get(name)
-        return known[1] if known is not None and known[0] is value else substitutes.of(name, value)
-
-    return type("Module", (), {"__slots__": (), "__getattribute__": attribute})()
+        # A function that a copy has defined has that copy's globals.
+        scope = original.__globals__
+        self.real: dict[str, Any] = scope.real if type(scope) is Globals else scope
+        self.__missing__ = GlobalFinder(self.real, original.__builtins__, substitutes.known, substitutes.of).find
+        self.update((name, self.real[name]) for name in MODULE_NAMES if name in self.real)
 
 
 def callee_for(function: Callable[..., Any]) -> Any:
     """What `jit` calls for a callable: a `Copy` of a Python function, even a library's, or else any other callee."""
     home = package_of(function)
-    if type(function) is FunctionType:
+    if type(function) is FunctionType and not names_strict_library(function):
         return Copy(function, home)
     substitute = substitute_for(function, Use(is_called=True), home)
     return function if substitute is ABSENT else substitute

@@ -1,6 +1,7 @@
 """A call of any function in the table, as a step. The table says which arguments are values, so none is named here."""
 
 import ast
+import contextlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -76,3 +77,15 @@ def _formula(
         text if keyword is None else f"{keyword}={text}" for keyword, text in zip(keywords, own_texts, strict=True)
     ]
     return Formula(f"{name}({', '.join(written)})", call_real, arity)
+
+
+def on_operands(real: Callable[..., Any], name: str) -> list[Formula]:
+    """A function's formula for each count of first arguments that are all values."""
+    formulas = []
+    with contextlib.suppress(Unfused):
+        for count in range(1, 4) if name not in FIRST_OPERANDS_OF_FLOATS else ():
+            if _kinds(name, (None,) * count)[-1] != "value":
+                break
+            texts = tuple(f"_{number + 1}" for number in range(count))
+            formulas.append(_formula(real, name, (None,) * count, texts, count, False))
+    return formulas

@@ -52,7 +52,7 @@ def _pick(array: Any, mask: Any) -> Any:
         raise Unfused("the mask picks few elements, so it is quicker to copy them")
     part = picked(array, mask, count)
     if part is None:
-        raise Unfused("other code can write the array or the mask")
+        raise Unfused("the array is short, or other code can write it or the mask")
     return part
 
 

@@ -84,8 +84,9 @@ impl ArrowColumn {
         let ArrowResult { values, validity, .. } = &self.result;
         // SAFETY: the run that made the result is over.
         let (elements, flags) = unsafe { (values.bytes(), validity.as_ref().map(|validity| validity.bytes())) };
+        let null_count = flags.map_or(0, |flags| self.__len__() - ones(flags));
         let mut array = Array::default();
-        array.null_count = flags.map_or(0, |flags| self.__len__() - ones(flags)) as i64;
+        (array.null_count, array.offset) = (null_count as i64, 0);
         let buffers = [flags.map_or(std::ptr::null(), <[u8]>::as_ptr).cast(), elements.as_ptr().cast()];
         let owners = [validity.as_ref(), Some(values)].map(|buffer| Some(buffer?.owner.clone()));
         let exported = Box::leak(Box::new(Exported { buffers, owners, next: std::ptr::null_mut() }));

@@ -78,6 +78,9 @@ pub fn note_library(trace: &Trace, object: &Bound<'_, PyAny>) {
     if library.is_some_and(|library| library != "numpy") {
         trace.meets_libraries.set(true);
     }
+    if library.is_some_and(|library| context::STRICT_LIBRARIES.contains(&library)) {
+        trace.meets_strict_library.set(true);
+    }
 }
 
 fn expose_arguments_under(trace: &Trace, array: &Bound<'_, PyUntypedArray>) -> PyResult<()> {

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::memory::Memory;
+use super::order::Order;
 use super::trace::{Trace, Values};
 use super::value::{Operand, Step, Value};
 use crate::arrays::{self, Array};
@@ -84,7 +85,7 @@ fn run(py: Python<'_>, trace: &Trace, wanted: &[Rc<Value>], goal: Goal<'_, '_>) 
             value.store(if value.layout.shape.is_empty() { array.get_item(())? } else { array.into_any() });
         }
         if let Some((reporter, (shown, inputs))) = trace.reporter.as_ref().zip(report.filter(|_| is_clean)) {
-            reporter.call_method1(py, "program", (shown.expr().to_string(), inputs))?;
+            reporter.call_method1(py, "program", (dispatcher.expr().to_string(), shown.expr().to_string(), inputs))?;
         }
     }
     trace.prune();
@@ -191,13 +192,14 @@ fn run_program<'py>(
     let mut results = Results::new();
     results.extend(if let Goal::Write(target, _) = goal { Some(target.clone()) } else { None });
     let is_interruptible = results.is_empty();
-    let follows_inputs = outputs[results.len()..].iter().any(|value| !value.layout.is_in_c_order);
+    let follows_inputs = outputs[results.len()..].iter().any(|value| value.layout.order == Order::Inherited);
     let laid_out = follows_inputs.then(|| dispatcher.prepare(&inputs, &[])).transpose()?;
     for (index, value) in outputs.iter().enumerate().skip(results.len()) {
         let own = &value.layout;
-        results.push(match laid_out.as_ref().and_then(|call| call.outputs().nth(index)).filter(|_| !own.is_in_c_order) {
+        let inherited = laid_out.as_ref().filter(|_| own.order == Order::Inherited);
+        results.push(match inherited.and_then(|call| call.outputs().nth(index)) {
             Some(layout) => OutputRules::USUAL.allocate(py, index + 1, own.dtype, layout)?,
-            None => arrays::empty(py, index + 1, own.dtype, &own.shape, None, false)?,
+            None => arrays::empty(py, index + 1, own.dtype, &own.shape, None, own.order == Order::Fortran)?,
         });
     }
     let mut views = results.iter().map(arrays::view_mut).collect::<PyResult<SmallVec<[ViewMut<'_>; 4]>>>()?;

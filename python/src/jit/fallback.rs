@@ -8,7 +8,6 @@ use pyo3::types::{PyDict, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use super::memory::Memory;
-use super::record::LEAST_ELEMENTS;
 use super::stand_in::{ContainerStandIn, Name, StandIn};
 use super::trace::{Entered, Trace, Values};
 use super::value::{Layout, Value};
@@ -18,6 +17,8 @@ use crate::python_half::{self, Member};
 
 /// How deep within lists, tuples and dicts a stand-in is looked for. One that lies deeper converts itself.
 const DEPTH: usize = 4;
+/// A new array with fewer elements stays a plain one. It is most likely a table, or is used an element at a time.
+const LEAST_ELEMENTS: usize = 32;
 
 /// What a callee may do with its arguments.
 #[pyclass(frozen, eq, from_py_object, rename_all = "UPPERCASE", module = "mapfuse._core")]
@@ -70,6 +71,9 @@ impl<'py> Fallback<'_, 'py> {
         let result = self.call_with_real_arrays(&loans, found.is_empty(), args, kwargs);
         if self.effect != Effect::Reads {
             loans.iter().try_for_each(follow_changes_of_shape)?;
+        }
+        if let (Effect::Any, Some(trace), Ok(result)) = (self.effect, &trace, &result) {
+            aliases::note_library(trace, result);
         }
         let result = match trace.filter(|_| self.goes_on_lazily) {
             Some(trace) => result.and_then(|result| with_stand_ins(&trace, result, &mut loans, true)),
@@ -222,9 +226,6 @@ fn with_stand_ins<'py>(
         let is_sequence = result.is_exact_instance_of::<PyTuple>() || result.is_exact_instance_of::<PyList>();
         let holds_arrays = is_sequence && result.get_item(0).is_ok_and(|first| arrays::exact(&first).is_some());
         if !may_be_several || !holds_arrays || raw::references(&result) > 1 {
-            if !aliases::is_atom(&result) {
-                aliases::note_library(trace, &result);
-            }
             return Ok(result);
         }
         let (is_tuple, items) = (result.is_exact_instance_of::<PyTuple>(), result.extract::<Vec<_>>()?);
@@ -239,12 +240,17 @@ fn with_stand_ins<'py>(
     let Some(dtype) = raw::recordable_dtype(array).filter(|_| array.ndim() > 0) else { return Ok(result) };
     if raw::is_exclusive(array) {
         let is_worthy = !loans.is_empty() || array.len() >= LEAST_ELEMENTS;
-        return if is_worthy { StandIn::naming(py, trace, Value::of_array(array, dtype, Memory::new())) } else { Ok(result) };
+        return if is_worthy {
+            StandIn::naming(py, trace, Value::of_array(array, dtype, Memory::new()))
+        } else {
+            Ok(result)
+        };
     }
     let Some(base) = raw::base(array).filter(|_| raw::references(array) == 1) else { return Ok(result) };
     let is_its_base = |loan: &Loan<'_>| loan.object.is(&base) || loan.base.as_ref().is_some_and(|own| own.is(&base));
     let extent = raw::extent(array);
-    let is_under = |loan: &&Loan<'_>| arrays::exact(&loan.object).is_some_and(|own| raw::meet(&raw::extent(own), &extent));
+    let is_under =
+        |loan: &&Loan<'_>| arrays::exact(&loan.object).is_some_and(|own| raw::meet(&raw::extent(own), &extent));
     let is_own = |loan: &&Loan<'_>| Rc::ptr_eq(&Name::of_stand_in(&loan.stand_in).trace, trace);
     let Some(viewed) = loans.iter().filter(is_under).filter(is_own).find(|loan| is_its_base(loan)) else {
         return Ok(result);

@@ -3,11 +3,13 @@
 use mapfuse::binding::{self, ArgumentKind};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
 use super::fallback::{Effect, Fallback, adopted};
 use super::locked::Locked;
 use super::record::{record, trace_of};
+use super::stand_in::Name;
 use super::trace::Trace;
 use super::verdicts::{Judge, Reason, Refusal, Unfused};
 use super::{cuts, writes};
@@ -41,7 +43,8 @@ impl Formula {
         let operands: SmallVec<[_; 3]> = operands.iter().collect();
         let trace = trace_of(out.iter().chain(&operands)).or_else(Trace::current);
         let trace = trace.ok_or(Refusal::Unfused(Reason::NO_LOSS))?;
-        let new = record(&trace, self.judge.get(py), &operands)?;
+        let order = out.as_ref().and_then(Name::of).map(|target| target.value().layout.order);
+        let new = record(&trace, self.judge.get(py), &operands, order)?;
         match out {
             Some(target) => Ok(writes::write(&trace, new, &target, self.is_copy).map(|()| target)?),
             None => new.into_object(py, &trace),
@@ -59,7 +62,7 @@ impl Formula {
     #[inline]
     pub fn apply<'py>(&self, py: Python<'py>, operands: &[Bound<'py, PyAny>]) -> Result<Bound<'py, PyAny>, Refusal> {
         let trace = trace_of(operands).ok_or(Refusal::Unfused(Reason::NO_LOSS))?;
-        Ok(record(&trace, self.judge.get(py), operands)?.into_object(py, &trace)?)
+        Ok(record(&trace, self.judge.get(py), operands, None)?.into_object(py, &trace)?)
     }
 }
 
@@ -69,16 +72,19 @@ pub struct Watched {
     function: Py<PyAny>,
     /// Whether it is one of NumPy's that hand their stand-ins back to mapfuse. Any other gets real arrays.
     dispatches: bool,
-    /// What it means on operands alone, which spares NumPy's dispatch.
-    formula: Option<Py<Formula>>,
+    /// What it means on each count of operands without options, which spares NumPy's dispatch.
+    formulas: Vec<Py<Formula>>,
 }
 
 #[pymethods]
 impl Watched {
     #[new]
-    #[pyo3(signature = (function, dispatches, formula=None))]
-    fn new(function: Py<PyAny>, dispatches: bool, formula: Option<Py<Formula>>) -> Self {
-        Self { function, dispatches, formula }
+    fn new(function: Py<PyAny>, dispatches: bool, formulas: Vec<Py<Formula>>) -> Self {
+        Self { function, dispatches, formulas }
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.function)
     }
 
     #[pyo3(signature = (*args, **kwargs))]
@@ -93,16 +99,14 @@ impl Watched {
             return Fallback { function, effect: Effect::Any, reason, goes_on_lazily: true }.call(args, kwargs);
         }
         let operands: SmallVec<[_; 3]> = args.iter().collect();
-        let formula = self.formula.as_ref().map(Py::get).filter(|own| own.judge.get(py).arity == operands.len());
-        if let Some(formula) = formula.filter(|_| kwargs.is_none_or(|kwargs| kwargs.is_empty())) {
-            match formula.apply(py, &operands) {
-                Err(Refusal::Unfused(_)) => {}
-                outcome => return Ok(outcome?),
-            }
+        if trace_of(&operands).is_some() {
+            let formula = self.formulas.iter().map(Py::get).find(|own| own.judge.get(py).arity == operands.len());
+            return match formula.filter(|_| kwargs.is_none()).map(|formula| formula.apply(py, &operands)) {
+                None | Some(Err(Refusal::Unfused(_))) => function.call(args, kwargs),
+                Some(outcome) => Ok(outcome?),
+            };
         }
-        let Some(trace) = Trace::current().filter(|_| trace_of(&operands).is_none()) else {
-            return function.call(args, kwargs);
-        };
+        let Some(trace) = Trace::current() else { return function.call(args, kwargs) };
         cuts::cut_if_heavy(py, &trace)?;
         adopted(&trace, function.call(args, kwargs)?)
     }

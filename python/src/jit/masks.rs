@@ -8,6 +8,7 @@ use std::rc::Rc;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::order::Order;
 use super::record::read_fills_as_scalars;
 use super::stand_in::{Name, StandIn};
 use super::value::{Layout, Operand, Operands, Pending, Step, Value};
@@ -26,11 +27,15 @@ pub fn picked<'py>(
     let is_steady = |name: &&Name| {
         Rc::ptr_eq(&name.trace, trace) && name.value().memory().is_none_or(|memory| !memory.is_exposed())
     };
-    if trace.is_over.get() || !names.iter().all(is_steady) || count == 0 {
+    if trace.is_over.get()
+        || !names.iter().all(is_steady)
+        || count == 0
+        || names[0].value().layout.elements() < trace.least_elements.get()
+    {
         return Ok(None);
     }
     cuts::cut_if_long(py, trace)?;
-    let layout = Layout { dtype: names[0].value().layout.dtype, shape: [count][..].into(), is_in_c_order: true };
+    let layout = Layout { dtype: names[0].value().layout.dtype, shape: [count][..].into(), order: Order::C };
     let operands = names.iter().map(|name| Operand::Value(name.value())).collect();
     StandIn::naming(py, trace, trace.push(py, layout, Pending { step: Step::Picked, operands })).map(Some)
 }
@@ -65,8 +70,7 @@ pub fn unpicked<'py>(part: &Bound<'py, StandIn>, mask: &Bound<'py, StandIn>) -> 
                 else {
                     continue;
                 };
-                let is_in_c_order = pending.values().filter_map(whole_of).all(|whole| whole.layout.is_in_c_order);
-                let layout = Layout { dtype: step.dtype, shape: first.layout.shape.clone(), is_in_c_order };
+                let layout = Layout::of_result(step.dtype, first.layout.shape.clone(), &operands);
                 read_fills_as_scalars(py, &mut operands, &layout.shape);
                 trace.push(py, layout, Pending { step: Step::Fused(step.clone()), operands })
             }

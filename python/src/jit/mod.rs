@@ -7,12 +7,12 @@
 //! |---|---|
 //! | `locked`, `raw`, `context` | The interpreter's lock; the fields of NumPy's arrays; who is calling, and under which `errstate` |
 //! | `memory` | The bytes that several arrays may share: who reads them, and who else can write them |
-//! | `value`, `trace` | A value that is pending or stored, and the tape of those that are pending |
+//! | `order`, `value`, `trace` | The order of a result's axes; a value that is pending or stored, and the tape of those that are pending |
 //! | `compute`, `cuts` | From pending values to a program and its run; when to run without being asked |
 //! | `stand_in` | The object that names a value |
 //! | `verdicts`, `record`, `writes`, `masks` | Whether a step fuses; putting it on the tape; into a target; under a mask |
 //! | `aliases`, `fallback` | Other ways to an argument's memory; calls that get real arrays |
-//! | `formula`, `protocols`, `session` | What Python sees |
+//! | `formula`, `protocols`, `scopes`, `session` | What Python sees |
 
 mod aliases;
 mod compute;
@@ -23,9 +23,11 @@ mod formula;
 mod locked;
 mod masks;
 mod memory;
+mod order;
 mod protocols;
 mod raw;
 mod record;
+mod scopes;
 mod session;
 mod stand_in;
 mod trace;
@@ -38,10 +40,13 @@ use pyo3::types::PyFrozenSet;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("LIBRARIES", PyFrozenSet::new(module.py(), context::LIBRARIES)?)?;
+    module.add("STRICT_LIBRARIES", PyFrozenSet::new(module.py(), context::STRICT_LIBRARIES)?)?;
     module.add("Unfused", module.py().get_type::<verdicts::Unfused>())?;
     module.add_class::<fallback::Effect>()?;
     module.add_class::<formula::Formula>()?;
     module.add_class::<formula::Watched>()?;
+    module.add_class::<scopes::GlobalFinder>()?;
+    module.add_class::<scopes::ModuleStandIn>()?;
     module.add_class::<session::Session>()?;
     module.add_class::<stand_in::ArrayStandIn>()?;
     module.add_class::<stand_in::ContainerStandIn>()?;

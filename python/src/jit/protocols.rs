@@ -15,7 +15,7 @@ use pyo3::{IntoPyObjectExt, PyTypeInfo, ffi};
 use smallvec::SmallVec;
 
 use super::aliases::is_atom;
-use super::context::is_in_library;
+use super::context::{is_in_library, is_keeping_arrays};
 use super::fallback::{Effect, Fallback};
 use super::formula::Formula;
 use super::raw;
@@ -50,8 +50,18 @@ fn operate<'py>(formula: &Formula, operands: &[Object<'py>]) -> PyResult<Object<
     if operands.iter().any(|operand| operand.is_instance_of::<ContainerStandIn>()) {
         return Ok(py.NotImplemented().into_bound(py));
     }
-    let fallback = Fallback { function: &formula.real(py), effect: Effect::Reads, reason: reason.as_str(), goes_on_lazily };
+    let fallback =
+        Fallback { function: &formula.real(py), effect: Effect::Reads, reason: reason.as_str(), goes_on_lazily };
     fallback.call(&PyTuple::new(py, operands)?, None)
+}
+
+/// The class of what a stand-in stands for.
+fn numpys_class<'py>(stand_in: &Bound<'py, StandIn>) -> PyResult<Object<'py>> {
+    let (py, value) = (stand_in.py(), Name::of_stand_in(stand_in).value());
+    match value.layout.shape.is_empty() {
+        true => arrays::descriptor(py, value.layout.dtype)?.getattr("type"),
+        false => Ok(PyUntypedArray::type_object(py).into_any()),
+    }
 }
 
 #[pymethods]
@@ -220,6 +230,12 @@ impl StandIn {
         python_half::call(function.py(), Member::ArrayFunction, (function, types, args, kwargs, is_in_library))
     }
 
+    /// PyO3 asks this after any `AttributeError`, and would else raise one without NumPy's words.
+    fn __getattr__(this: &Bound<'_, Self>, attribute: &str) -> PyResult<()> {
+        let class = numpys_class(this)?.getattr("__name__")?;
+        Err(PyAttributeError::new_err(format!("'numpy.{class}' object has no attribute '{attribute}'")))
+    }
+
     fn __getattribute__<'py>(this: &Bound<'py, Self>, attribute: Bound<'py, PyString>) -> PyResult<Object<'py>> {
         let (py, name) = (this.py(), Name::of_stand_in(this));
         let value = name.value();
@@ -230,46 +246,17 @@ impl StandIn {
             "ndim" => layout.shape.len().into_bound_py_any(py),
             "size" => layout.elements().into_bound_py_any(py),
             "dtype" => arrays::descriptor(py, layout.dtype)?.into_bound_py_any(py),
-            "__class__" if layout.shape.is_empty() => arrays::descriptor(py, layout.dtype)?.getattr("type"),
-            // A library must convert it, and neither keep it as an array nor take it for another library's.
-            "__class__" if is_in_library(py) => this.get_type().into_bound_py_any(py),
-            "__class__" => PyUntypedArray::type_object(py).into_bound_py_any(py),
+            "__class__" if is_keeping_arrays(py) && !layout.shape.is_empty() => this.get_type().into_bound_py_any(py),
+            "__class__" => numpys_class(this),
+            // A library must not take it for another library's array.
             "__array_ufunc__" | "__array_function__" | "__array_namespace__" if is_in_library(py) => {
                 Err(PyAttributeError::new_err(attribute.unbind()))
             }
-            _ if is_in_library(py) || name.trace.is_over.get() => {
-                let class = if layout.shape.is_empty() { this.getattr("__class__")? } else { PyUntypedArray::type_object(py).into_any() };
-                class.getattr(&attribute)?;
-                name.exposed(py)?.0.getattr(attribute)
-            }
+            // What it lacks is no reason to compute it.
+            _ if !numpys_class(this)?.hasattr(&attribute)? => Err(PyAttributeError::new_err(attribute.unbind())),
+            _ if is_in_library(py) || name.trace.is_over.get() => name.exposed(py)?.0.getattr(attribute),
             _ => python_half::call(py, Member::Attribute, (this, attribute)),
         }
-    }
-
-    /// NumPy converts a stand-in through this too. Its memory is exposed for as long as the buffer lives.
-    unsafe fn __getbuffer__(this: Bound<'_, Self>, view: *mut ffi::Py_buffer, flags: c_int) -> PyResult<()> {
-        let py = this.py();
-        let (object, memory) = Name::of_stand_in(&this).exposed(py)?;
-        memory.lift_holds(py, true);
-        // SAFETY: Python gives room for a view. The stand-in keeps the array alive from now on, and NumPy frees nothing
-        // when a buffer is released, so the view may hold the one in place of the other.
-        let has_failed = unsafe {
-            let has_failed = ffi::PyObject_GetBuffer(object.as_ptr(), view, flags) != 0;
-            if !has_failed {
-                ffi::Py_DECREF(std::mem::replace(&mut (*view).obj, this.into_ptr()));
-            }
-            has_failed
-        };
-        memory.lift_holds(py, false);
-        if has_failed {
-            memory.withdraw();
-            return Err(PyErr::fetch(py));
-        }
-        Ok(())
-    }
-
-    unsafe fn __releasebuffer__(this: Bound<'_, Self>, _view: *mut ffi::Py_buffer) {
-        Name::of_stand_in(&this).value().memory().inspect(|memory| memory.withdraw());
     }
 }
 
@@ -297,11 +284,15 @@ impl ArrayStandIn {
         }
         let goes_on_lazily = !is_in_library(py);
         let has_arrays = |key: &Object<'_>| key.is_instance_of::<ArrayStandIn>() || arrays::exact(key).is_some();
-        if goes_on_lazily && (has_arrays(&key) || key.cast_exact::<PyTuple>().is_ok_and(|own| own.iter().any(|item| has_arrays(&item)))) {
+        if goes_on_lazily
+            && (has_arrays(&key)
+                || key.cast_exact::<PyTuple>().is_ok_and(|own| own.iter().any(|item| has_arrays(&item))))
+        {
             return python_half::call(py, Member::LookUp, (this, key));
         }
         let function = python_half::get(py, Member::GetItem)?;
-        Fallback { function, effect: Effect::Reads, reason: "", goes_on_lazily }.call(&(this, key).into_pyobject(py)?, None)
+        Fallback { function, effect: Effect::Reads, reason: "", goes_on_lazily }
+            .call(&(this, key).into_pyobject(py)?, None)
     }
 
     fn __setitem__<'py>(this: Bound<'py, Self>, key: Object<'py>, value: Object<'py>) -> PyResult<()> {
@@ -311,5 +302,31 @@ impl ArrayStandIn {
             Some(row) => row.set_item(key, value),
             None => python_half::call(this.py(), Member::SetItem, (&this, key, value)).map(drop),
         }
+    }
+
+    /// NumPy converts a stand-in through this too. Its memory is exposed for as long as the buffer lives.
+    unsafe fn __getbuffer__(this: Bound<'_, Self>, view: *mut ffi::Py_buffer, flags: c_int) -> PyResult<()> {
+        let py = this.py();
+        let (object, memory) = Name::of_stand_in(this.as_super()).exposed(py)?;
+        memory.lift_holds(py, true);
+        // SAFETY: Python gives room for a view. The stand-in keeps the array alive from now on, and NumPy frees nothing
+        // when a buffer is released, so the view may hold the one in place of the other.
+        let has_failed = unsafe {
+            let has_failed = ffi::PyObject_GetBuffer(object.as_ptr(), view, flags) != 0;
+            if !has_failed {
+                ffi::Py_DECREF(std::mem::replace(&mut (*view).obj, this.into_ptr()));
+            }
+            has_failed
+        };
+        memory.lift_holds(py, false);
+        if has_failed {
+            memory.withdraw();
+            return Err(PyErr::fetch(py));
+        }
+        Ok(())
+    }
+
+    unsafe fn __releasebuffer__(this: Bound<'_, Self>, _view: *mut ffi::Py_buffer) {
+        Name::of_stand_in(this.as_super()).value().memory().inspect(|memory| memory.withdraw());
     }
 }

@@ -46,12 +46,6 @@ pub fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-/// Whether its axes lie in C's order, with or without gaps.
-pub fn is_in_c_order(array: &Array<'_>) -> bool {
-    let moving = array.shape().iter().zip(array.strides()).filter(|&(&length, &stride)| length > 1 && stride != 0);
-    moving.map(|(_, stride)| stride.unsigned_abs()).is_sorted_by(|outer, inner| outer >= inner)
-}
-
 /// The object that it is a view of.
 pub fn base<'py>(array: &Array<'py>) -> Option<Bound<'py, PyAny>> {
     // SAFETY: the field is null, or an object that the array keeps alive.

@@ -8,10 +8,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt, PyList, PyTuple};
 
 use super::memory::Memory;
+use super::order::Order;
 use super::stand_in::{Name, StandIn};
 use super::trace::Trace;
 use super::value::{Layout, Operand, Operands, Pending, Shape, Step, Value};
-use super::verdicts::{Class, Classes, Judge, Reason, Refusal, sketches};
+use super::verdicts::{Approved, Class, Classes, Judge, Reason, Refusal, sketches};
 use super::{compute, context, cuts, raw};
 use crate::arrays::{self, Array};
 use crate::python_half::{self, Member};
@@ -22,8 +23,6 @@ const MOST_OPERANDS: usize = 100;
 const MOST_COPIED_BYTES: usize = 16 << 10;
 /// An exponent up to this, or 0.5, is part of the program, since such a power is far cheaper than the general one.
 const GREATEST_LITERAL_EXPONENT: f64 = 8.0;
-/// A new array with fewer elements stays a plain one. It is most likely a table, or is used an element at a time.
-pub const LEAST_ELEMENTS: usize = 32;
 
 /// A step that is on the tape, and has no stand-in yet.
 pub struct NewValue {
@@ -39,8 +38,15 @@ pub fn trace_of<'a, 'py: 'a>(objects: impl IntoIterator<Item = &'a Bound<'py, Py
 }
 
 /// Records a call on some objects. One that can fail for its values is computed here, on its own line.
+///
+/// Its value gets the `order` of the array that it is for, if there is one.
 #[inline]
-pub fn record(trace: &Rc<Trace>, judge: &Judge, objects: &[Bound<'_, PyAny>]) -> Result<NewValue, Refusal> {
+pub fn record(
+    trace: &Rc<Trace>,
+    judge: &Judge,
+    objects: &[Bound<'_, PyAny>],
+    order: Option<Order>,
+) -> Result<NewValue, Refusal> {
     let py = objects.first().ok_or(Refusal::Unfused(Reason::NO_LOSS))?.py();
     if objects.len() != judge.arity || objects.len() > MOST_OPERANDS {
         return Err("it has too many operands".into());
@@ -56,10 +62,10 @@ pub fn record(trace: &Rc<Trace>, judge: &Judge, objects: &[Bound<'_, PyAny>]) ->
     }
     let Reader { mut operands, classes, is_urgent, .. } = reader;
     let values = || operands.iter().filter_map(Operand::value);
-    if !values().any(|value| value.is_pending() || !value.layout.shape.is_empty()) {
+    if !values().any(|value| value.is_pending()) && is_short(trace, &operands) {
         return Err(Refusal::Unfused(Reason::NO_LOSS));
     }
-    let step = judge.step(py, classes, &operands)?;
+    let Approved { step, is_always_in_c_order } = judge.approve(py, classes, &operands)?;
     let shape = shape(py, &step, &operands)?;
     if !step.is_element_wise && values().any(|value| value.passes() >= cuts::MOST_PASSES) {
         cuts::cut(py, trace)?;
@@ -68,11 +74,11 @@ pub fn record(trace: &Rc<Trace>, judge: &Judge, objects: &[Bound<'_, PyAny>]) ->
         cuts::cut_if_heavy(py, trace)?;
     }
 
-    let is_in_c_order = shape.len() < 2 || values().all(|value| value.layout.is_in_c_order);
+    let mut layout = Layout::of_result(step.dtype, shape, &operands);
+    layout.order = order.unwrap_or(if is_always_in_c_order { Order::C } else { layout.order });
     if step.is_element_wise {
-        read_fills_as_scalars(py, &mut operands, &shape);
+        read_fills_as_scalars(py, &mut operands, &layout.shape);
     }
-    let layout = Layout { dtype: step.dtype, shape, is_in_c_order };
     let can_fail = step.can_fail;
     let value = trace.push(py, layout, Pending { step: Step::Fused(step), operands });
     if can_fail && !compute::store_if_clean(py, trace, &value)? {
@@ -195,6 +201,15 @@ fn is_short_list_of_numbers(object: &Bound<'_, PyAny>) -> bool {
         && object.try_iter().is_ok_and(|mut items| items.all(is_number))
 }
 
+/// Whether a step on stored operands is quicker in NumPy.
+fn is_short(trace: &Trace, operands: &[Operand]) -> bool {
+    let values = || operands.iter().filter_map(Operand::value);
+    let longest = values().map(|value| value.layout.elements()).max().unwrap_or(0);
+    let broadcast_elements = || broadcast(values()).map_or(0, |shape| shape.into_iter().fold(1, usize::saturating_mul));
+    values().all(|value| value.layout.shape.is_empty())
+        || longest < trace.least_elements.get() && broadcast_elements() < trace.least_elements.get()
+}
+
 #[inline]
 fn shape(py: Python<'_>, step: &TypedStep, operands: &[Operand]) -> Result<Shape, Refusal> {
     if step.is_element_wise {
@@ -259,10 +274,10 @@ pub fn filled<'py>(
     let py = scalar.py();
     let dtype = arrays::scalar(&scalar, "").ok().flatten().map(|scalar| scalar.dtype());
     let Some(dtype) = dtype.filter(|dtype| dtype.time_unit().is_none()) else { return Ok(None) };
-    let layout = Layout { dtype, shape: shape.into(), is_in_c_order: true };
-    let is_worthy = (like.is_some() || layout.elements() >= LEAST_ELEMENTS) && layout.bytes() < isize::MAX as usize;
+    let layout = Layout { dtype, shape: shape.into(), order: Order::C };
     let trace = if like.is_some() { trace_of(&like) } else { Trace::current() };
-    let Some(trace) = trace.filter(|_| is_worthy && (1..=raw::MOST_AXES).contains(&layout.shape.len())) else {
+    let is_possible = layout.bytes() < isize::MAX as usize && (1..=raw::MOST_AXES).contains(&layout.shape.len());
+    let Some(trace) = trace.filter(|trace| is_possible && layout.elements() >= trace.least_elements.get()) else {
         return Ok(None);
     };
     cuts::cut_if_long(py, &trace)?;

@@ -1,10 +1,12 @@
 //! The start and the end of a call under `jit`.
 
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyDict, PyInt, PyTuple};
+use rustc_hash::FxHasher;
 
 use super::aliases::{self, is_atom};
 use super::locked::Locked;
@@ -29,10 +31,25 @@ pub struct Session(Locked<Rc<Trace>>);
 
 #[pymethods]
 impl Session {
-    /// Its programs get the options of the `model`.
+    /// Its programs get the options of the `model`. A step on fewer than `least_elements` is left to NumPy.
     #[new]
-    fn new(model: &Program, reporter: Option<Py<PyAny>>) -> Self {
-        Self(Locked::new(Trace::new(*model.dispatcher.options(), reporter)))
+    fn new(model: &Program, least_elements: usize, reporter: Option<Py<PyAny>>) -> Self {
+        Self(Locked::new(Trace::new(*model.dispatcher.options(), least_elements, reporter)))
+    }
+
+    /// A number that calls share if their arguments have the same types, and their arrays and integers roughly the same sizes.
+    #[staticmethod]
+    fn magnitudes(args: &Bound<'_, PyTuple>, kwargs: &Bound<'_, PyDict>) -> u64 {
+        let mut hasher = FxHasher::default();
+        args.iter().chain(kwargs.iter().map(|(_, own)| own)).for_each(|own| add_magnitude(&own, DEPTH, &mut hasher));
+        hasher.finish()
+    }
+
+    /// Whether every step so far was too short to record.
+    #[getter]
+    fn is_short(&self, py: Python<'_>) -> bool {
+        let trace = self.0.get(py);
+        trace.most_elements.get() < trace.least_elements.get()
     }
 
     /// Whether some argument is a stand-in of a running call with the same options, whose tape can simply go on.
@@ -61,7 +78,8 @@ impl Session {
     ) -> PyResult<Object<'py>> {
         let (py, trace) = (this.py(), this.get().0.get(this.py()));
         let entered = Entered::new(Some(trace.clone()));
-        let outcome = Arguments { session: this, for_other, known: Vec::new(), others: reachable }.call(function, args, kwargs);
+        let outcome =
+            Arguments { session: this, for_other, known: Vec::new(), others: reachable }.call(function, args, kwargs);
         drop(entered);
 
         // The function's own names are gone, so what is still named is a result or has escaped.
@@ -77,6 +95,8 @@ impl Session {
     fn values_of_container<'py>(&self, array: &Array<'py>) -> PyResult<Option<Object<'py>>> {
         let trace = self.0.get(array.py());
         trace.meets_libraries.set(true);
+        // The libraries take far longer over a step than recording it does, however short it is.
+        trace.least_elements.set(0);
         argument(trace, array)
     }
 
@@ -89,6 +109,17 @@ impl Session {
     /// The objects that the function could reach beside its arrays. It forgets them.
     fn take_surroundings(&self, py: Python<'_>) -> Vec<Py<PyAny>> {
         self.0.get(py).surroundings.take().into_values().collect()
+    }
+}
+
+fn add_magnitude(object: &Object<'_>, depth: usize, hasher: &mut FxHasher) {
+    object.get_type_ptr().hash(hasher);
+    if let Some(array) = arrays::exact(object) {
+        (array.ndim(), array.len().leading_zeros()).hash(hasher);
+    } else if object.is_exact_instance_of::<PyInt>() {
+        object.extract::<i64>().ok().map(|number| number.unsigned_abs().leading_zeros()).hash(hasher);
+    } else if let Some(tuple) = object.cast_exact::<PyTuple>().ok().filter(|_| depth > 0) {
+        tuple.iter().for_each(|item| add_magnitude(&item, depth - 1, hasher));
     }
 }
 
@@ -109,13 +140,18 @@ impl<'py> Arguments<'_, 'py> {
         kwargs: &Bound<'py, PyDict>,
     ) -> PyResult<Object<'py>> {
         let py = function.py();
-        let own_args = PyTuple::new(py, args.iter().map(|own| self.convert(own, DEPTH)).collect::<PyResult<Vec<_>>>()?)?;
+        let own_args =
+            PyTuple::new(py, args.iter().map(|own| self.convert(own, DEPTH)).collect::<PyResult<Vec<_>>>()?)?;
         let own_kwargs = PyDict::new(py);
         for (keyword, own) in kwargs {
             own_kwargs.set_item(keyword, self.convert(own, DEPTH)?)?;
         }
         let trace = self.session.get().0.get(py);
         self.others.iter().try_for_each(|other| aliases::search(trace, other))?;
+        if trace.meets_strict_library.get() {
+            trace.is_over.set(true);
+            return function.call(args, Some(kwargs));
+        }
         function.call(own_args, Some(&own_kwargs))
     }
 

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use super::compute;
 use super::locked::Locked;
 use super::memory::Memory;
+use super::order::Order;
 use super::trace::Trace;
 use super::value::Value;
 
@@ -16,7 +17,7 @@ use super::value::Value;
 pub struct StandIn(Locked<Name>);
 
 /// It stands for an array with at least one axis and one element.
-#[pyclass(extends = StandIn, frozen, module = "mapfuse._core")]
+#[pyclass(extends = StandIn, frozen, sequence, module = "mapfuse._core")]
 pub struct ArrayStandIn;
 
 /// The base of the stand-ins for labelled containers, which are written in Python.
@@ -50,6 +51,7 @@ impl StandIn {
     pub fn naming<'py>(py: Python<'py>, trace: &Rc<Trace>, value: Rc<Value>) -> PyResult<Bound<'py, PyAny>> {
         let is_scalar = value.layout.shape.is_empty();
         value.set_named(true);
+        trace.most_elements.update(|most| most.max(value.layout.elements()));
         trace.stand_ins.update(|count| count + 1);
         let own = Self(Locked::new(Name { trace: trace.clone(), value: value.into() }));
         match is_scalar {
@@ -112,5 +114,5 @@ pub fn is_pending(stand_in: &Bound<'_, StandIn>) -> bool {
 /// Whether a stand-in's axes lie in C's order, or will.
 #[pyfunction]
 pub fn is_in_c_order(stand_in: &Bound<'_, StandIn>) -> bool {
-    Name::of_stand_in(stand_in).value().layout.is_in_c_order
+    Name::of_stand_in(stand_in).value().layout.order == Order::C
 }

@@ -26,6 +26,12 @@ pub struct Trace {
     pub is_over: Cell<bool>,
     /// Whether the function has met a library's object. Their methods take no stand-in for a scalar, so none is made.
     pub meets_libraries: Cell<bool>,
+    /// Whether one of those objects takes no stand-in at all.
+    pub meets_strict_library: Cell<bool>,
+    /// A step on fewer elements than this is left to NumPy, unless it goes on from a pending value.
+    pub least_elements: Cell<usize>,
+    /// The most elements that one of its stand-ins has had.
+    pub most_elements: Cell<usize>,
     /// How many of its stand-ins are alive.
     pub stand_ins: Cell<usize>,
     /// The extent and the memory of each argument.
@@ -57,8 +63,8 @@ impl Drop for Entered {
 }
 
 impl Trace {
-    pub fn new(options: Options, reporter: Option<Py<PyAny>>) -> Rc<Self> {
-        Rc::new(Self { options, reporter, ..Self::default() })
+    pub fn new(options: Options, least_elements: usize, reporter: Option<Py<PyAny>>) -> Rc<Self> {
+        Rc::new(Self { options, reporter, least_elements: least_elements.into(), ..Self::default() })
     }
 
     /// The trace that new arrays join.

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use super::memory::Memory;
-use super::raw;
+use super::order::Order;
 use crate::arrays::Array;
 
 pub type Shape = SmallVec<[usize; 4]>;
@@ -29,8 +29,7 @@ pub struct Value {
 pub struct Layout {
     pub dtype: DType,
     pub shape: Shape,
-    /// Whether NumPy would lay its axes out in C's order. If not, they follow those of its inputs.
-    pub is_in_c_order: bool,
+    pub order: Order,
 }
 
 enum State {
@@ -96,7 +95,15 @@ impl Pending {
 
 impl Layout {
     pub fn of(array: &Array<'_>, dtype: DType) -> Self {
-        Self { dtype, shape: array.shape().into(), is_in_c_order: raw::is_in_c_order(array) }
+        Self { dtype, shape: array.shape().into(), order: Order::of(array) }
+    }
+
+    /// That of a step's value.
+    #[inline]
+    pub fn of_result(dtype: DType, shape: Shape, operands: &[Operand]) -> Self {
+        let layouts = operands.iter().filter_map(Operand::value).map(|value| &value.layout);
+        let order = Order::of_result(&shape, layouts.map(|own| (own.order, &own.shape[..])));
+        Self { dtype, shape, order }
     }
 
     pub fn elements(&self) -> usize {
@@ -123,7 +130,8 @@ impl Value {
 
     #[inline]
     pub fn pending(&self) -> Option<Ref<'_, Pending>> {
-        Ref::filter_map(self.state.borrow(), |state| if let State::Pending(own) = state { Some(own) } else { None }).ok()
+        Ref::filter_map(self.state.borrow(), |state| if let State::Pending(own) = state { Some(own) } else { None })
+            .ok()
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use mapfuse::binding::{Sketch, TypedStep};
 use mapfuse::{DType, Expr};
+use numpy::PyArrayDescr;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -92,7 +93,14 @@ impl Class {
 }
 
 pub type Classes = SmallVec<[Class; 4]>;
-type Verdict = Result<Rc<TypedStep>, Reason>;
+type Verdict = Result<Approved, Reason>;
+
+#[derive(Clone)]
+pub struct Approved {
+    pub step: Rc<TypedStep>,
+    /// Whether NumPy gives C's order in memory whatever it is given, as its lookups do.
+    pub is_always_in_c_order: bool,
+}
 
 /// A call of NumPy's, and the step that means the same.
 pub struct Judge {
@@ -111,7 +119,7 @@ impl Judge {
     }
 
     #[inline]
-    pub fn step(&self, py: Python<'_>, classes: Classes, operands: &[Operand]) -> Result<Rc<TypedStep>, Refusal> {
+    pub fn approve(&self, py: Python<'_>, classes: Classes, operands: &[Operand]) -> Result<Approved, Refusal> {
         if let Some((_, known)) = self.verdicts.borrow().iter().find(|(own, _)| *own == classes) {
             return known.clone().map_err(Refusal::Unfused);
         }
@@ -136,20 +144,24 @@ impl Judge {
         if let Ok(reason) = theirs.cast::<PyString>() {
             return found(reason.to_string());
         }
+        let (theirs, is_always_in_c_order): (Bound<'_, PyArrayDescr>, bool) = theirs.extract()?;
         let sketches = sketches(py, operands)?;
         let step = match self.text.parse().and_then(|expr: Expr| TypedStep::new(&expr, &sketches)) {
             Ok(step) => step,
             Err(error) => return found(error.to_string()),
         };
-        if arrays::number_dtype(theirs.cast()?) != Some(step.dtype) {
+        if arrays::number_dtype(&theirs) != Some(step.dtype) {
             return found(format!("NumPy gives {theirs} here, and mapfuse would give {}", step.dtype.numpy_name()));
         }
-        let has = |wanted: &[DType]| classes.iter().any(|own| matches!(own, Class::Typed(dtype, _) if wanted.contains(dtype)));
-        let has_signed = has(&[DType::I8, DType::I16, DType::I32, DType::I64]) || classes.iter().any(|own| matches!(own, Class::Int(..)));
+        let has = |wanted: &[DType]| {
+            classes.iter().any(|own| matches!(own, Class::Typed(dtype, _) if wanted.contains(dtype)))
+        };
+        let has_signed = has(&[DType::I8, DType::I16, DType::I32, DType::I64])
+            || classes.iter().any(|own| matches!(own, Class::Int(..)));
         if step.has_table && has(&[DType::U64]) && has_signed {
             return found("NumPy rounds uint64 and a signed integer to floats here".into());
         }
-        Ok(Ok(Rc::new(step)))
+        Ok(Ok(Approved { step: Rc::new(step), is_always_in_c_order }))
     }
 }
 

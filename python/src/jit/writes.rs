@@ -5,6 +5,7 @@ use std::rc::Rc;
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
 
+use super::order::Order;
 use super::record::NewValue;
 use super::stand_in::Name;
 use super::trace::Trace;
@@ -22,11 +23,13 @@ pub fn write(trace: &Rc<Trace>, new: NewValue, target: &Bound<'_, PyAny>, is_cop
         return write_array(trace, &new.value, arrays::exact(target).ok_or(MISFIT)?, None);
     };
     let old = name.value();
-    if old.layout.shape.is_empty() || (old.layout.dtype, &old.layout.shape) != (new.value.layout.dtype, &new.value.layout.shape) {
+    if old.layout.shape.is_empty()
+        || (old.layout.dtype, &old.layout.shape) != (new.value.layout.dtype, &new.value.layout.shape)
+    {
         return Err(MISFIT.into());
     }
     // A pending array has no views, so its stand-in need only name the new value.
-    if old.is_pending() && old.layout.is_in_c_order == new.value.layout.is_in_c_order {
+    if old.is_pending() && old.layout.order != Order::Inherited {
         if new.is_urgent {
             compute::store(py, trace, std::slice::from_ref(&new.value))?;
         }
@@ -65,7 +68,12 @@ fn copied_source(copy: &Value) -> Option<(Rc<Value>, Step)> {
     Some((source.clone(), Step::Fused(step.clone())))
 }
 
-fn write_array(trace: &Trace, value: &Rc<Value>, target: &Array<'_>, spared: Option<&Rc<Value>>) -> Result<(), Refusal> {
+fn write_array(
+    trace: &Trace,
+    value: &Rc<Value>,
+    target: &Array<'_>,
+    spared: Option<&Rc<Value>>,
+) -> Result<(), Refusal> {
     let fits = raw::recordable_dtype(target) == Some(value.layout.dtype) && *target.shape() == *value.layout.shape;
     if !fits || !raw::is_writeable(target) {
         return Err(MISFIT.into());
