@@ -6,6 +6,7 @@ import functools
 import gc
 import heapq
 import inspect
+import json  # noqa: F401  The texts name it.
 import math
 import pickle
 import re
@@ -22,6 +23,7 @@ import polars as pl
 import pytest
 import xarray as xr
 from mapfuse._core import function_names
+from numpy import asarray  # noqa: F401
 from numpy.testing import assert_allclose, assert_array_equal
 
 N = 3000

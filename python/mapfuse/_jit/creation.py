@@ -143,6 +143,6 @@ _SUBSTITUTES[id(np.isscalar)] = np.isscalar
 
 def substitute_of(real: Any) -> Function | None:
     # NumPy loads that module only when it is asked for.
-    if real is getattr(sys.modules.get("numpy.polynomial.polynomial"), "polyval", None):
+    if "numpy.polynomial.polynomial" in sys.modules and real is np.polynomial.polynomial.polyval:
         return _substitute(real, _power_series)
     return _SUBSTITUTES.get(id(real))

@@ -5,6 +5,7 @@ which its code must show beforehand. Python's floats raise errors where NumPy's 
 where it would. If it would anywhere, pandas' own loop gives the answer.
 """
 
+import builtins
 import functools
 import math
 import operator
@@ -77,7 +78,7 @@ def _pure(value: Any, depth: int, use: Use | None = None) -> Any:
     catches = any(own.co_exceptiontable for own in codes_within(code))
     if uses.needs_own_globals or uses.operations & EFFECTS or catches or not NUMBERS.issuperset(map(type, defaults)):
         raise NotElementWise
-    known = value.__builtins__ | value.__globals__
+    known = vars(builtins) | value.__globals__
     scope = {name: _pure(known[name], depth + 1, own) for name, own in uses.globals.items()}
     cells = zip(code.co_freevars, value.__closure__ or (), strict=True)
     closure = tuple(CellType(_pure(cell.cell_contents, depth + 1, uses.closure.get(name))) for name, cell in cells)

@@ -187,7 +187,8 @@ class Globals(dict[str, Any]):
         # A function that a copy has defined has that copy's globals.
         scope = original.__globals__
         self.real: dict[str, Any] = scope.real if type(scope) is Globals else scope
-        self.__missing__ = GlobalFinder(self.real, original.__builtins__, substitutes.known, substitutes.of).find
+        builtins = original.__builtins__  # type: ignore[attr-defined]
+        self.__missing__ = GlobalFinder(self.real, builtins, substitutes.known, substitutes.of).find
         self.update((name, self.real[name]) for name in MODULE_NAMES if name in self.real)
 
 
