@@ -1,11 +1,13 @@
 //! What the Python package needs beyond the public API. It is built with this crate, so none of this is stable.
 
 pub use crate::array::{Chunk, ChunkedArray};
+pub use crate::call::KeptArguments;
 use crate::call::{Input, general_specialisation};
 use crate::error::Result;
 use crate::expr::{Definitions, Dialect, Expr, NullRule, Program};
 use crate::graph::Specialisation;
 pub use crate::graph::{Annotation, AxisLabel, Clock, Conventions, Description, ResultAxis};
+pub use crate::kernel::Repeated;
 pub use crate::partition::{
     ArrowResult, ChunkedCall, Column, Host, Operand, OuterMap, Step, StepKind, Steps, arrow_storage,
 };

@@ -47,8 +47,9 @@ def with_mapfuse(workload: Workload, values: Values, expected: list[Any], thread
     import mapfuse
 
     mapfuse.set_num_threads(threads)
-    program, out = mapfuse.compile(workload.program), outputs(workload, values, expected)
-    return lambda: program(values, out=out)
+    run, out = mapfuse.compile(workload.program).as_function(*values), outputs(workload, values, expected)
+    # Written out, since `*arguments` beside a keyword makes Python build a dict for each call.
+    return eval(f"lambda: run({', '.join(values)}, out=out)", {"run": run, "out": out, **values})
 
 
 def with_numpy(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
@@ -80,23 +81,40 @@ class Inline(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def with_numexpr(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
-    import numexpr
-
-    numexpr.set_num_threads(threads)
+def inlined(workload: Workload, values: Values, expected: list[Any]) -> tuple[list[str], Values]:
+    """A text in numexpr's language for each output, and the values of their names."""
     inline = Inline(np.float32 if expected[0].dtype == np.float32 else np.float64)
     *statements, last = workload.program.strip().splitlines()
     for name, _, value in (line.partition(" = ") for line in statements):
         inline.bound[name] = inline.visit(ast.parse(value, mode="eval").body)
     texts = [ast.unparse(node) for node in inline.visit(ast.parse(last + ",", mode="eval").body).elts]
     scope = {name: inline.float_type(value) for name, value in values.items() if isinstance(value, float)}
-    scope |= arrays_of(values) | inline.constants
+    return texts, scope | arrays_of(values) | inline.constants
+
+
+def with_numexpr(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    import numexpr
+
+    numexpr.set_num_threads(threads)
+    texts, scope = inlined(workload, values, expected)
     if workload.reduction:
         # Its own reductions use one thread and accumulate in order, so NumPy's on a buffer are faster and more exact.
         text, buffer = texts[0].removeprefix(workload.reduction), np.empty(workload.shape(values), expected[0].dtype)
         return lambda: getattr(np, workload.reduction)(numexpr.evaluate(text, scope, out=buffer))
     pairs = list(zip(texts, outputs(workload, values, expected), strict=True))
     return lambda: tuple(numexpr.evaluate(text, scope, out=out, casting="unsafe") for text, out in pairs)
+
+
+def with_blosc2(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
+    """Its arrays are its own, and aren't compressed. A result is its own kind of array too, and is read only to check it."""
+    import blosc2
+
+    blosc2.set_nthreads(threads)
+    texts, scope = inlined(workload, values, expected)
+    plain = {"clevel": 0, "nthreads": threads}
+    scope |= {name: blosc2.asarray(array, cparams=plain) for name, array in arrays_of(values).items()}
+    formulas = [blosc2.lazyexpr(text, scope) for text in texts]
+    return lambda: tuple(formula.compute(cparams=plain) for formula in formulas)
 
 
 class Typed(ast.NodeTransformer):
@@ -176,11 +194,11 @@ def with_numba(workload: Workload, values: Values, expected: list[Any], threads:
     ]
     lines += [" " * (1 + len(loops)) + line for line in body] + [" return total"]
 
-    inlined = numba.njit(inline="always")
+    helper = numba.njit(inline="always")
     scope = {**vars(np), "erf": math.erf, "prange": numba.prange, "max": max, "abs": abs}
     scope |= {
-        "where": inlined(lambda m, a, b: a if m else b),
-        "clip": inlined(lambda x, low, high: min(max(x, low), high)),
+        "where": helper(lambda m, a, b: a if m else b),
+        "clip": helper(lambda x, low, high: min(max(x, low), high)),
     }
     scope["nan"] = work.type("nan") if work.kind == "f" else None
     exec("\n".join(lines), scope)
@@ -252,6 +270,7 @@ TOOLS = {
     "mapfuse": with_mapfuse,
     "numpy": with_numpy,
     "numexpr": with_numexpr,
+    "blosc2": with_blosc2,
     "numba": with_numba,
     "jax": with_jax,
     "torch": with_torch,

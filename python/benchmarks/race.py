@@ -1,4 +1,4 @@
-"""Races mapfuse against NumPy, numexpr, Numba, JAX and torch.compile, and ends with the table of docs/performance.md.
+"""Races mapfuse against NumPy, numexpr, Blosc2, Numba, JAX and torch.compile, for the table of docs/performance.md.
 
     python python/benchmarks/race.py [WORKLOAD]... [--chart docs/performance.svg]
 

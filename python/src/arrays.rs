@@ -9,6 +9,7 @@ use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
 use smallvec::SmallVec;
 
 use crate::errors::raise;
@@ -58,9 +59,27 @@ pub fn number_dtype(described: &Bound<'_, PyArrayDescr>) -> Option<DType> {
     })
 }
 
+/// The classes of NumPy's usual scalars, commonest first. Asking NumPy for the dtype of one takes as long as a short call.
+static SCALAR_TYPES: PyOnceLock<Vec<(Py<PyType>, DType)>> = PyOnceLock::new();
+
 /// The value, if it is one of NumPy's scalars and of no subclass.
 pub fn scalar(value: &Bound<'_, PyAny>, name: &str) -> PyResult<Option<Scalar>> {
     let py = value.py();
+    let mut known = SCALAR_TYPES.get(py).into_iter().flatten();
+    if let Some(&(_, dtype)) = known.find(|(class, _)| class.as_ptr() == value.get_type_ptr().cast()) {
+        // SAFETY: the value of such a scalar follows the object's header, as NumPy's `PyArrayScalar_VAL` reads it.
+        let bits = unsafe {
+            let start = value.as_ptr().add(1);
+            match dtype.size() {
+                1 => start.cast::<u8>().read().into(),
+                2 => start.cast::<u16>().read().into(),
+                4 => start.cast::<u32>().read().into(),
+                8 => start.cast::<u64>().read().into(),
+                _ => start.cast::<u128>().read_unaligned(),
+            }
+        };
+        return Ok(Some(Scalar::from_bits(dtype, bits)));
+    }
     // SAFETY: the object is alive, and is asked for its descriptor only once it is known to be a scalar. NumPy gives a new
     // reference to that, or null.
     let described = unsafe {
@@ -138,6 +157,19 @@ fn view_mut_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> 
     Ok(if is_swapped { view.byte_swapped() } else { view })
 }
 
+/// The first element, the shape and the strides of an array, if it has this very descriptor and allows what is done to it.
+#[inline]
+pub fn layout_if<'a>(
+    array: &'a Array<'_>,
+    descriptor: &Py<PyArrayDescr>,
+    is_written: bool,
+) -> Option<(*mut u8, &'a [usize], &'a [isize])> {
+    // SAFETY: the array is alive.
+    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    let suits = fields.descr.cast() == descriptor.as_ptr() && (!is_written || fields.flags & NPY_ARRAY_WRITEABLE != 0);
+    suits.then(|| (fields.data.cast(), array.shape(), array.strides()))
+}
+
 #[inline]
 pub fn descriptor(py: Python<'_>, dtype: DType) -> PyResult<Bound<'_, PyArrayDescr>> {
     static KNOWN: [PyOnceLock<Py<PyArrayDescr>>; DType::ALL.len()] = [const { PyOnceLock::new() }; DType::ALL.len()];
@@ -189,10 +221,14 @@ pub fn empty<'py>(
 /// Does all that PyO3 and the NumPy crate do on first use. They let go of the interpreter's lock meanwhile, so a child
 /// that was forked just then would wait for them for ever.
 pub fn prepare(py: Python<'_>) -> PyResult<()> {
+    let mut scalar_types = Vec::new();
     for &dtype in DType::ALL.iter().filter(|&&dtype| dtype != DType::BF16 && dtype.time_unit().is_none()) {
         let array = empty(py, 1, dtype, &[], None, false)?;
         element(&array, &"an array")?;
         array.dtype().typeobj().name()?;
+        scalar_types.push((array.dtype().typeobj().unbind(), dtype));
     }
+    scalar_types.sort_by_key(|&(_, dtype)| ![DType::F64, DType::F32, DType::I64].contains(&dtype));
+    _ = SCALAR_TYPES.set(py, scalar_types);
     py.detach(|| Python::attach(|_| Ok(())))
 }

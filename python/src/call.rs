@@ -42,7 +42,10 @@ impl OutputRules<'_> {
 
 /// The values as inputs. `false` if one is neither a plain array nor a plain number.
 #[inline]
-pub fn read<'a>(values: &'a Values<'_, '_>, inputs: &mut Inputs<'a>) -> PyResult<bool> {
+pub fn read<'a, 'py: 'a>(
+    values: impl Iterator<Item = (&'a Variable, &'a Bound<'py, PyAny>)>,
+    inputs: &mut Inputs<'a>,
+) -> PyResult<bool> {
     for (Variable { name, is_optional, normal_key, .. }, value) in values {
         let Some(input) = plain_input(value, name)? else { return Ok(false) };
         // The others bind by their order, which is quicker than comparing names.
@@ -88,7 +91,7 @@ pub fn targets<'py>(out: Option<&Bound<'py, PyAny>>, results: &mut Results<'py>)
     }
 }
 
-/// Runs the program into `results`, or if there are none into new arrays. Returns the array, or a tuple of several.
+/// Runs the program into `results`, or if there are none into new arrays.
 #[inline]
 pub fn run<'py>(
     py: Python<'py>,
@@ -111,12 +114,16 @@ pub fn run<'py>(
         }
         None => run_into(py, dispatcher, inputs, &mut views, rules.casting)?,
     }
-    drop(views);
-    Ok(if results.len() == 1 {
-        results.swap_remove(0).into_any()
-    } else {
-        PyTuple::new(py, results.drain(..))?.into_any()
-    })
+    Ok(returned(py, results)?)
+}
+
+/// The array, or a tuple of several.
+#[inline]
+pub fn returned<'py>(py: Python<'py>, results: &[Array<'py>]) -> PyResult<Bound<'py, PyAny>> {
+    match results {
+        [single] => Ok(single.clone().into_any()),
+        _ => Ok(PyTuple::new(py, results)?.into_any()),
+    }
 }
 
 /// Runs into the caller's own outputs. `casting` says which other dtypes than the results' they may have.

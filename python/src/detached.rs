@@ -5,6 +5,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use mapfuse::binding::Repeated;
 use mapfuse::{Footprint, Input, Prepared, Run, ViewMut, Warnings};
 use pyo3::prelude::*;
 
@@ -22,11 +23,11 @@ const BETWEEN_POLLS: Duration = Duration::from_millis(50);
 /// So many chunks run without a look at the clock, which a short run would notice.
 const FREE_CHUNKS: usize = 8;
 
-struct Views<'a, 'i, 'o>(&'a [Input<'i>], &'a mut [ViewMut<'o>]);
+struct Work<F>(F);
 
-// SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs its closure on this thread, and views hold
-// no such object.
-unsafe impl Send for Views<'_, '_, '_> {}
+// SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs its closure on this thread, and the two
+// callers below give it only a call and views, which hold no such object.
+unsafe impl<F> Send for Work<F> {}
 
 /// Whether a call may hold the interpreter's lock throughout.
 #[inline]
@@ -44,15 +45,44 @@ pub fn run(
     is_interruptible: bool,
     warnings: &Warnings,
 ) -> Result<(), Failure> {
-    if is_brief(prepared.footprint()) {
-        return Ok(prepared.run_with(inputs, outputs, &Run::default().warnings(warnings))?);
+    let work = |run: &Run<'_>| prepared.run_with(inputs, outputs, run);
+    with_run(py, is_brief(prepared.footprint()), is_interruptible, warnings, work)
+}
+
+/// As [`run`].
+///
+/// # Safety
+///
+/// As for [`Repeated::run`].
+#[inline]
+pub unsafe fn repeat(
+    py: Python<'_>,
+    call: &mut Repeated,
+    is_brief: bool,
+    is_interruptible: bool,
+    warnings: &Warnings,
+) -> Result<(), Failure> {
+    // SAFETY: the caller vouches for the arrays.
+    with_run(py, is_brief, is_interruptible, warnings, |run| unsafe { call.run(run) })
+}
+
+#[inline]
+fn with_run(
+    py: Python<'_>,
+    is_brief: bool,
+    is_interruptible: bool,
+    warnings: &Warnings,
+    work: impl FnOnce(&Run<'_>) -> mapfuse::Result<()>,
+) -> Result<(), Failure> {
+    if is_brief {
+        return Ok(work(&Run::default().warnings(warnings))?);
     }
-    let views = Views(inputs, outputs);
+    let work = Work(work);
     py.detach(move || {
-        let Views(inputs, outputs) = { views };
+        let Work(work) = { work };
         let signals = Signals::default();
         let should_stop = || is_interruptible && signals.have_raised();
-        let outcome = prepared.run_with(inputs, outputs, &Run::default().until(&should_stop).warnings(warnings));
+        let outcome = work(&Run::default().until(&should_stop).warnings(warnings));
         signals.raised.take().map_or(Ok(outcome), Err)?.map_err(Failure::from)
     })
 }

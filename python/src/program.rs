@@ -70,7 +70,10 @@ impl Program {
         let mut inputs = Inputs::new();
         let mut results = Results::new();
         let is_plain = rules.order != "A" && !program.parsed.makes_missing_values;
-        if is_plain && call::targets(out, &mut results) && call::read(&values, &mut inputs)? {
+        if is_plain
+            && call::targets(out, &mut results)
+            && call::read(values.iter().map(|(variable, value)| (*variable, value)), &mut inputs)?
+        {
             return program.finish(py, call::run(py, &program.dispatcher, &inputs, &mut results, rules));
         }
         python_half::call(py, Member::Call, (this, as_dict(py, &values)?, out, rules.order, rules.casting))
@@ -134,6 +137,12 @@ impl Program {
         let sources = Sources { keywords: values, has_out: false, mappings: [mapping, None] };
         let given = as_dict(this.py(), &sources.values(&this.get().parsed.variables)?)?;
         python_half::call(this.py(), Member::Explain, (this, given))
+    }
+
+    /// A built-in function that takes these variables by position, and `out=`. It is the quickest way to call a program.
+    #[pyo3(signature = (*names))]
+    fn as_function<'py>(this: &Bound<'py, Self>, names: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        python_half::call(this.py(), Member::AsFunction, (this, names))
     }
 
     /// The program's text.

@@ -18,6 +18,7 @@ macro_rules! members {
 
 members! {
     AsMapping = "mapfuse._sources" "as_mapping",
+    AsFunction = "mapfuse._core" "as_function",
     Call = "mapfuse._door" "call",
     Explain = "mapfuse._door" "explain",
     ArrayFunction = "mapfuse._jit.functions" "call_function",

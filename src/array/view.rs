@@ -65,8 +65,15 @@ macro_rules! views {
     ($view:ident, $pointer:ty, $address:path, $($borrow:tt)+) => {
         impl<'a> $view<'a> {
             #[inline]
-            pub(super) fn of(raw: Raw) -> Self {
+            pub(crate) fn of(raw: Raw) -> Self {
                 Self { raw, validity: None, memory: PhantomData }
+            }
+
+            /// Takes another address, if the array there lies as this one does. Returns whether it does.
+            #[inline]
+            pub(crate) fn move_to(&mut self, first: *mut u8, shape: &[usize], strides: &[isize]) -> bool {
+                self.raw.address = first.into();
+                self.raw.shape.iter().eq(shape) && self.raw.strides.iter().eq(strides)
             }
 
             /// The values, and then any flags, which keep their shape.

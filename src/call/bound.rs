@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::flat::{flat_shape, run_flat};
+use super::flat::{flat_shape, has_hazard, run_flat};
 use super::outputs::{check_count, mark_as_present};
 use super::{Arguments, CompiledPlan, Footprint, OutputLayout, StagedCall};
 use crate::error::Result;
@@ -23,7 +23,7 @@ pub(crate) enum Call {
     Staged(Arc<StagedCall>),
 }
 
-/// Only its two constructors make one, and they check all that a run takes for granted.
+/// Only this file makes one, and its constructors check all that a run takes for granted.
 #[derive(Clone, Copy)]
 pub(crate) struct BoundCall<'a> {
     call: Borrowed<'a>,
@@ -136,6 +136,24 @@ impl Call {
             Self::Flat(compiled, _) => BoundCall::flat(compiled, arguments),
             Self::Staged(call) => BoundCall::staged(call, arguments),
         }
+    }
+
+    /// As [`bind`](Self::bind), with less to check.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must have fitted, and have outputs. Only scalars that no subscript depends on may have changed
+    /// since, and the addresses if the arrays `have_moved`.
+    #[inline]
+    pub(super) unsafe fn bind_again<'a>(&'a self, arguments: Arguments<'a>, have_moved: bool) -> Option<BoundCall<'a>> {
+        let call = match self {
+            Self::Flat(compiled, shape) if !have_moved || !has_hazard(compiled, arguments, shape.iter().product()) => {
+                Borrowed::Flat(compiled, shape)
+            }
+            Self::Staged(call) if !have_moved || call.has_hazards_of(arguments) => Borrowed::Staged(call),
+            Self::Flat(..) | Self::Staged(_) => return None,
+        };
+        Some(BoundCall { call, arguments })
     }
 
     /// Whether both are the same work.

@@ -13,12 +13,12 @@ use crate::codelet::mangle;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::fusion::{Place, Stage, StageKind, TableId, TableSource};
-use crate::graph::{Action, Fold, Graph, NodeId, Output, Reduce, Shape, ShapeRule, Specialisation};
+use crate::graph::{Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Shape, ShapeRule, Specialisation};
 use crate::options::Options;
 use crate::plan::{Plan, plan};
 use crate::runtime::LoopSet;
 use crate::shape::Axes;
-use crate::tables::Table;
+use crate::tables::{Table, TableUse};
 use crate::warning::Alarm;
 
 pub(crate) struct CompiledPlan {
@@ -92,7 +92,13 @@ impl CompiledPlan {
             };
             flat_operands.extend(stage.operands().map(operand));
         }
-        let tables = plan.split.tables.values().map(|source| constant_table(&plan.graph, source));
+        let uses = table_uses(&plan, |_| usize::MAX);
+        let tables = plan
+            .split
+            .tables
+            .values()
+            .zip(uses.values())
+            .map(|(source, &purpose)| constant_table(&plan.graph, source, purpose));
         let constant_tables = tables.collect::<Result<_>>()?;
         let cost = |stage: &Stage| (stage.body.cost() + stage.operands().count()) as u64;
         let costs = plan.split.stages.iter().map(cost).collect();
@@ -145,15 +151,30 @@ fn weight(plan: &Plan) -> usize {
     graph.ids().map(own).sum::<usize>() + STAGE * plan.split.stages.len()
 }
 
+/// What is done with each table, if each stage passes over so many `elements`.
+pub(super) fn table_uses(plan: &Plan, elements: impl Fn(&Stage) -> usize) -> PrimaryMap<TableId, TableUse> {
+    let unused = |source: &TableSource| if source.is_set { TableUse::Set } else { TableUse::Array { searches: 0 } };
+    let mut uses: PrimaryMap<TableId, _> = plan.split.tables.values().map(unused).collect();
+    for stage in plan.split.stages.iter().filter(|stage| !stage.tables.is_empty()) {
+        for (lookup, table) in stage.body.lookups() {
+            if let (Lookup::Search { .. }, TableUse::Array { searches }) = (lookup, &mut uses[stage.tables[table]]) {
+                *searches = searches.saturating_add(elements(stage));
+            }
+        }
+    }
+    uses
+}
+
 fn constant_table(
     graph: &Graph,
-    &TableSource { array: (id, _), shape, is_set }: &TableSource,
+    &TableSource { array: (id, _), shape, .. }: &TableSource,
+    purpose: TableUse,
 ) -> Result<Option<Table>> {
     let (Action::List(bytes), true) = (&graph[id].action, graph.shape(id) == shape) else { return Ok(None) };
     let dtype = graph[id].dtype();
     let list = Raw::dense(bytes.as_ptr().cast_mut(), dtype, &[bytes.len() / dtype.size()]);
     // SAFETY: the list is only read, and its plan keeps it where it is for as long as it keeps the table.
-    unsafe { Table::new(&list, is_set, &|| Ok(())) }.map(Some)
+    unsafe { Table::new(&list, purpose, &|| Ok(())) }.map(Some)
 }
 
 /// Whether it is a single map, over inputs that each have one element or vary along all of its axes.

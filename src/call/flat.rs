@@ -53,7 +53,7 @@ pub(super) fn flat_shape<'a>(compiled: &CompiledPlan, arguments: Arguments<'a>) 
 
 /// Whether a result shares memory with another operand, other than an argument that it lies exactly on.
 #[inline]
-fn has_hazard(compiled: &CompiledPlan, arguments: Arguments<'_>, count: usize) -> bool {
+pub(super) fn has_hazard(compiled: &CompiledPlan, arguments: Arguments<'_>, count: usize) -> bool {
     // The bytes of each operand so far, and whether a result may lie exactly on it.
     let mut earlier = PerSlot::<(Range<usize>, bool)>::new();
     for operand @ &FlatOperand { place, size, varies } in &compiled.flat_operands {

@@ -37,7 +37,7 @@ pub(crate) enum Value<'a> {
 
 impl<'a> Input<'a> {
     #[inline]
-    fn of(value: Value<'a>) -> Self {
+    pub(super) fn of(value: Value<'a>) -> Self {
         Self { value, name: None, annotation: None }
     }
 
@@ -118,6 +118,11 @@ impl<'a> Input<'a> {
             Some(Validity::Present(_)) => Nulls::Validity,
             Some(Validity::Masked(_)) => Nulls::Mask,
         }
+    }
+
+    /// Whether it has neither a name nor an annotation.
+    pub(super) fn is_bare(&self) -> bool {
+        self.name.is_none() && self.annotation.is_none()
     }
 
     /// Whether it has this type, apart from the name and from which axes have length 1.

@@ -5,6 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::compiled::table_uses;
 use super::fingerprint::Fingerprint;
 use super::footprint::{OPERATIONS_IN_A_COPY, OPERATIONS_IN_A_TABLE, count};
 use super::hazards::{Deferred, Hazards};
@@ -90,7 +91,8 @@ impl StagedCall {
             StageNest::new(loops, stage.kind, &operands, &shapes.extents[domain], &shapes.orders.of(graph, domain))
         };
         let table = |source: &TableSource| layout(source.array).broadcast(&shapes.extents[source.shape]);
-        let table_layouts = plan.split.tables.values().map(table).collect();
+        let uses = table_uses(plan, |stage| shapes.count(stage.domains[0]));
+        let table_layouts = plan.split.tables.values().map(table).zip(uses.values().copied()).collect();
         let too_large = plan.split.stages.iter().find_map(|stage| check_size(plan, &shapes, stage).err());
         let stages = if too_large.is_some() { &[] } else { &plan.split.stages[..] };
         let nests: Vec<_> = stages.iter().zip(&compiled.loops).map(nest).collect();
@@ -150,8 +152,13 @@ impl StagedCall {
         if arguments.outputs.is_empty() {
             return self.takes_new_outputs;
         }
-        self.fingerprint.has_outputs(&compiled.plan, arguments)
-            && Hazards::none(&self.always_deferred).with(compiled, arguments).is_ok_and(|found| found == self.hazards)
+        self.fingerprint.has_outputs(&compiled.plan, arguments) && self.has_hazards_of(arguments)
+    }
+
+    /// All that fitting asks of the addresses of arguments.
+    #[inline]
+    pub(super) fn has_hazards_of(&self, arguments: Arguments<'_>) -> bool {
+        Hazards::none(&self.always_deferred).with(&self.compiled, arguments).is_ok_and(|found| found == self.hazards)
     }
 
     /// # Safety

@@ -6,7 +6,10 @@ use crate::graph::Lookup;
 
 pub(super) fn look_up(lookup: Lookup, table: &[Scalar], dtype: DType, value: Scalar) -> Scalar {
     let holds = |op, a, b| evaluate(op, &[a, b]).to_bits() != 0;
-    let is_less = |a: Scalar, b: Scalar| holds(Op::Lt, a, b) || b.is_nan() && !a.is_nan();
+    let is_less = |a: Scalar, b: Scalar| match [a, b].map(|side| side.word() as i64) {
+        [a, b] if dtype.is_time() => a != i64::MIN && (a < b || b == i64::MIN),
+        _ => holds(Op::Lt, a, b) || b.is_nan() && !a.is_nan(),
+    };
     match lookup {
         Lookup::Take => {
             let position = if value.to_int() < 0 { value.to_int() + table.len() as i128 } else { value.to_int() };

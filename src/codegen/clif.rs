@@ -80,6 +80,12 @@ impl<'f> Clif<'f> {
         self.frame_constants.load(&mut self.cursor, vector_type(lane), handle)
     }
 
+    /// A constant of x86's, which widening repeats in each 128 bits.
+    pub fn bytes(&mut self, bytes: [u8; 16]) -> Value {
+        let handle = self.cursor.func.dfg.constants.insert(bytes[..].into());
+        self.cursor.ins().vconst(types::I8X16, handle)
+    }
+
     pub fn shift(&mut self, shift: Shift, value: Value, lane: Lane, count: u32) -> Value {
         let (value, count) = (self.view(value, lane), self.cursor.ins().iconst(types::I32, i64::from(count)));
         match shift {
@@ -99,6 +105,21 @@ impl<'f> Clif<'f> {
         let b = self.cast(b, self.type_of(a));
         self.cursor.ins().bor(a, b)
     }
+}
+
+/// Where a narrowing stands in a chain of integer packs, of which only the last must leave its lanes in order.
+#[derive(Clone, Copy)]
+pub(super) struct PackChain {
+    pub earlier: u32,
+    pub is_last: bool,
+}
+
+/// The order of the lanes that hold the parts of complex numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum PartOrder {
+    AsInMemory,
+    /// Whichever is quickest to split and to join.
+    Any,
 }
 
 /// The register operations whose CLIF depends on whether the loop will be widened. Part of a register is always its
@@ -121,12 +142,16 @@ pub(super) trait Forms {
     fn down(&self, clif: &mut Clif<'_>, value: Value, bytes: usize) -> Value;
     /// Fills a register from the low lanes of `value`.
     fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value;
+    /// Fills a register from memory, if one instruction can.
+    fn load_widened(&self, _: &mut Clif<'_>, _: Address, _: Resize, _from_and_to: [Lane; 2]) -> Option<Value> {
+        None
+    }
     /// The lanes of two registers in one.
-    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value;
+    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane, chain: PackChain) -> Value;
     /// The first or the second half of each lane of two registers, in one.
-    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value;
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane, order: PartOrder) -> Value;
     /// The lanes of two registers by turns, in two.
-    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2];
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane, order: PartOrder) -> [Value; 2];
     /// The product of the low halves of `I32` or `I64` lanes.
     fn multiply_halves(&self, clif: &mut Clif<'_>, pair: [Value; 2], lane: Lane) -> Value;
     /// `a*b + c` with the given terms negated. The operand at `spare` isn't needed afterwards.

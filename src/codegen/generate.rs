@@ -67,11 +67,11 @@ pub(crate) fn generate(
         None => (target.widths.widest, LONGEST_BLOCK),
     };
     let widest_light = if variant.cached { target.widths.cached } else { target.widths.light };
-    let (mut refusal, mut is_wider_if_cached) = (None, false);
+    let (mut refusal, mut is_wider_if_cached, mut light_lanes) = (None, false, None);
     for width in Width::ALL.into_iter().filter(|&width| width <= widest) {
         // Spell each op as lane ops.
         let features = target.features(width);
-        let lanes = lower(body, variant, features);
+        let lanes = light_lanes.take_if(|_| width == widest_light).unwrap_or_else(|| lower(body, variant, features));
         if cfg!(debug_assertions) {
             verify_lanes(&lanes, features)?;
         }
@@ -81,8 +81,12 @@ pub(crate) fn generate(
             continue;
         }
         // A narrower loop may need several steps for one of AVX-512's, and then be far from light.
-        let is_light_at = |width| is_light(&lower(body, variant, target.features(width)));
-        if width > widest_light && beside.is_none() && is_light(&lanes) && is_light_at(widest_light) {
+        let lower_narrower = || lower(body, variant, target.features(widest_light));
+        if width > widest_light
+            && beside.is_none()
+            && is_light(&lanes)
+            && is_light(light_lanes.get_or_insert_with(lower_narrower))
+        {
             is_wider_if_cached = width <= target.widths.cached;
             continue;
         }

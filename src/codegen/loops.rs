@@ -49,8 +49,11 @@ pub(super) fn build(
     let [slots, first, end, first_row, end_row, context] = std::array::from_fn(|index| arguments[index]);
     let bounds = Bounds { slots, first, end, first_row, end_row };
     let streaming = variant.stores != Stores::Cached;
-    let carriers =
-        [streaming, variant.stores.streams(1)].map(|streaming| Carriers { width: schedule.width, streaming });
+    let carriers = [streaming, variant.stores.streams(1)].map(|streaming| Carriers {
+        width: schedule.width,
+        streaming,
+        has_slow_gathers: target.has_slow_gathers,
+    });
     let [forms, byte_forms]: [&dyn Forms; 2] =
         if schedule.width > Width::Bits128 { [&carriers[0], &carriers[1]] } else { [&Portable; 2] };
     let values = SecondaryMap::with_capacity(lanes.steps.len());
@@ -71,8 +74,8 @@ pub(super) fn build(
         emitter.all(constant, 1);
     }
     let exits = match variant.mode {
-        Mode::AcrossRows => emitter.columns(bounds),
-        Mode::Map | Mode::AlongRows => emitter.rows(bounds, streaming),
+        Mode::AcrossRows => emitter.columns(bounds, variant),
+        Mode::Map | Mode::AlongRows => emitter.rows(bounds, variant),
     };
     emitter.returns(&exits, end);
     let substitutes = emitter.clif.substitutes;
@@ -81,7 +84,7 @@ pub(super) fn build(
 
 impl Emitter<'_> {
     /// Row by row, and within a row block by block.
-    fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, streaming: bool) -> Vec<Exit> {
+    fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) -> Vec<Exit> {
         let (row_head, variables) = self.clif.enter(&[first_row]);
         let row = variables[0];
         let starts = self.row_starts(slots, row);
@@ -96,10 +99,10 @@ impl Emitter<'_> {
         self.advance(element);
         self.compute_block(&mut totals);
         exits.extend(self.test_masks(row, if totals.is_empty() { element } else { first }));
-        if totals.is_empty() {
+        if totals.is_empty() && self.schedule.group == self.schedule.block {
             self.store(self.schedule.block);
         }
-        self.prefetch(&totals, streaming);
+        self.prefetch(&totals, variant);
         self.clif.repeat(block_head, with_totals(&[element], &totals), self.schedule.block, end);
 
         if !totals.is_empty() {
@@ -113,7 +116,7 @@ impl Emitter<'_> {
     }
 
     /// Block by block, and within a block row by row, so that the totals stay in registers.
-    fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds) -> Vec<Exit> {
+    fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) -> Vec<Exit> {
         let (block_head, variables) = self.clif.enter(&[first]);
         let element = variables[0];
         self.pointers = self.row_starts(slots, first_row);
@@ -139,7 +142,7 @@ impl Emitter<'_> {
         self.phase(|phase| phase == Phase::Row, &[]);
         self.compute_block(&mut totals);
         let exit = self.test_masks(first_row, element);
-        self.prefetch(&totals, false);
+        self.prefetch(&totals, variant);
         for (&slot, pointer) in arguments.iter().zip(&mut position[1..]) {
             let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
             *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
@@ -207,6 +210,9 @@ impl Emitter<'_> {
             self.position = position;
             self.phase(|phase| phase == Phase::Block, totals);
             self.accumulate(totals);
+            if totals.is_empty() && self.schedule.group < self.schedule.block {
+                self.store(self.schedule.group);
+            }
         }
         self.position = 0;
     }
@@ -235,8 +241,8 @@ impl Emitter<'_> {
         self.clif.cursor.ins().vany_true(mask)
     }
 
-    fn prefetch(&mut self, totals: &[Registers], streaming: bool) {
-        for (slot, offset) in prefetch::lines(self.lanes, self.schedule.block, streaming) {
+    fn prefetch(&mut self, totals: &[Registers], variant: Variant) {
+        for (slot, offset) in prefetch::lines(self.lanes, self.schedule.block, variant) {
             // The carrier needs an operand, and one that is in a register anyway costs nothing.
             let busy = totals.first().map_or_else(|| self.all(self.lanes.stores[0].1, 1)[0], |total| total[0]);
             self.forms.prefetch(&mut self.clif, (self.pointers[slot], offset), busy);
@@ -261,7 +267,8 @@ impl Emitter<'_> {
             lanes.stores.iter().map(|&(_, value)| self.all(value, bytes(value).div_ceil(width))).collect();
         for (&(slot, value), registers) in lanes.stores.iter().zip(results) {
             let forms = if lanes.slots[slot].size == 1 { self.byte_forms } else { self.forms };
-            for (offset, register) in (0..).step_by(width).zip(registers) {
+            let first = (self.position * lanes.steps[value].lane.size()) as i32;
+            for (offset, register) in (first..).step_by(width).zip(registers) {
                 forms.store(&mut self.clif, (self.pointers[slot], offset), register, bytes(value).min(width));
             }
         }

@@ -2,7 +2,7 @@
 
 use cranelift::codegen::ir::{InstBuilder, Type, Value, types};
 
-use super::clif::{Address, Clif, Forms, memory, multiply_high_in_halves, vector_type};
+use super::clif::{Address, Clif, Forms, PackChain, PartOrder, memory, multiply_high_in_halves, vector_type};
 use crate::lower::{Lane, Prim, Resize};
 
 pub(super) struct Portable;
@@ -99,7 +99,7 @@ impl Forms for Portable {
         if resize == Resize::Integer { clif.cursor.ins().fcvt_from_sint(types::F64X2, value) } else { value }
     }
 
-    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value {
+    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane, _: PackChain) -> Value {
         if matches!(resize, Resize::Float | Resize::Integer) {
             let halves = pair.map(|value| {
                 let value = clif.view(value, Lane::F64);
@@ -120,12 +120,12 @@ impl Forms for Portable {
         if resize == Resize::Signed { clif.cursor.ins().snarrow(a, b) } else { clif.cursor.ins().unarrow(a, b) }
     }
 
-    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value {
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane, _: PartOrder) -> Value {
         let size = to.size() as u8;
         shuffle(clif, pair, |position| position + (position / size + part as u8) * size)
     }
 
-    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2] {
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane, _: PartOrder) -> [Value; 2] {
         let size = from.size() as u8;
         [0, 8].map(|first| {
             shuffle(clif, parts, |position| {
@@ -141,7 +141,7 @@ impl Forms for Portable {
             return clif.cursor.ins().imul(a, b);
         }
         let half = Lane::int(lane.size() / 2);
-        let halves = pair.map(|value| self.part(clif, 0, [value; 2], half));
+        let halves = pair.map(|value| self.part(clif, 0, [value; 2], half, PartOrder::AsInMemory));
         long_product(clif, halves, half, false)
     }
 
@@ -150,7 +150,7 @@ impl Forms for Portable {
             return multiply_high_in_halves(self, clif, pair, lane);
         }
         let products = [false, true].map(|is_upper| long_product(clif, pair, lane, is_upper));
-        self.part(clif, 1, products, lane)
+        self.part(clif, 1, products, lane, PartOrder::AsInMemory)
     }
 
     fn optional(&self, _: &mut Clif<'_>, prim: Prim, _: Lane, _: &[Value], _: usize) -> Value {

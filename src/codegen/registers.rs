@@ -81,7 +81,8 @@ impl Emitter<'_> {
             Prim::Join if index % 2 == 1 => {}
             Prim::Join => {
                 let parts = [0, 1].map(|part| self.register(step.args[part], index / 2));
-                let joined = self.forms.join(&mut self.clif, parts, Lane::int(step.lane.size() / 2));
+                let joined =
+                    self.forms.join(&mut self.clif, parts, Lane::int(step.lane.size() / 2), self.schedule.part_order);
                 self.values[value].extend(joined);
             }
             _ if self.lanes.is_fetched(value) => {}
@@ -166,6 +167,12 @@ impl Emitter<'_> {
         };
         let count = (self.schedule.width.bytes() / step.lane.size()).min(self.lane_count(step.phase));
         let address = (self.pointers[slot], ((self.position + index * count) * source.lane.size()) as i32);
+        if let Prim::Widen(resize) = step.prim
+            && count * step.lane.size() == self.schedule.width.bytes()
+            && let Some(widened) = self.forms.load_widened(&mut self.clif, address, resize, [source.lane, step.lane])
+        {
+            return widened;
+        }
         let loaded = self.forms.load(&mut self.clif, address, source.lane, count * source.lane.size());
         match step.prim {
             Prim::Widen(resize) => self.forms.widen(&mut self.clif, resize, loaded, source.lane, step.lane),
@@ -179,6 +186,10 @@ impl Emitter<'_> {
             Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
             Prim::Field(slot, offset) => {
                 self.forms.broadcast(&mut self.clif, (self.pointers[slot], offset.into()), lane)
+            }
+            Prim::TableRegister(slot, number) if lane == Lane::I8 => {
+                let address = (self.elements(slot), i32::from(number) * Lane::Pair.size() as i32);
+                self.forms.broadcast(&mut self.clif, address, Lane::Pair)
             }
             Prim::TableRegister(slot, number) => {
                 let address = (self.elements(slot), i32::from(number) * width as i32);
@@ -202,11 +213,11 @@ impl Emitter<'_> {
             }
             Prim::Narrow(resize) => {
                 let pair = [0, 1].map(|half| self.register(step.args[0], 2 * index + half));
-                self.forms.narrow(&mut self.clif, resize, pair, lane)
+                self.forms.narrow(&mut self.clif, resize, pair, lane, self.schedule.pack_chain(self.lanes, value))
             }
             Prim::Part(part) => {
                 let pair = [0, 1].map(|half| self.register(step.args[0], 2 * index + half));
-                self.forms.part(&mut self.clif, part, pair, lane)
+                self.forms.part(&mut self.clif, part, pair, lane, self.schedule.part_order)
             }
             _ => {
                 let args: Registers = step.args.iter().map(|&arg| self.register(arg, index)).collect();
@@ -230,6 +241,7 @@ impl Emitter<'_> {
         }
         let ty = match prim {
             Prim::And | Prim::Or | Prim::Xor | Prim::AndNot => clif.type_of(args[0]),
+            Prim::MinHalves => types::I32X4,
             Prim::Select if clif.is_x86 && lane == Lane::I16 => types::I8X16,
             Prim::Select | Prim::ToFloat | Prim::UnsignedToFloat => vector_type(int),
             Prim::ToInt | Prim::ToUnsigned if lane == Lane::I64 => types::F64X2,
@@ -264,7 +276,7 @@ impl Emitter<'_> {
             }
             Prim::Min => ins.smin(a, b),
             Prim::Max => ins.smax(a, b),
-            Prim::MinUnsigned => ins.umin(a, b),
+            Prim::MinUnsigned | Prim::MinHalves => ins.umin(a, b),
             Prim::MaxUnsigned => ins.umax(a, b),
             Prim::Round(Rounding::Down) => ins.floor(a),
             Prim::Round(Rounding::Up) => ins.ceil(a),

@@ -1,11 +1,13 @@
 //! How many elements go through the loop together, and which constants stay in registers.
 //!
 //! Each lane op is issued for all of a group's registers before the next, so that they hide each other's latency. That
-//! is worth more than the spills it causes, which are off the critical path.
+//! is worth more than the spills it causes, which are off the critical path. A short body is the exception: it takes
+//! its block in smaller groups, one after another.
 
 use cranelift_entity::SecondaryMap;
 
 use super::Width;
+use super::clif::{PackChain, PartOrder};
 use crate::lower::{BlockSize, Lane, Lanes, Phase, Prim, Resize, Step, Value};
 
 /// The registers that a value of the widest lane type takes.
@@ -14,6 +16,12 @@ pub(super) const INTERLEAVED: usize = 4;
 pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * Width::ALL[0].bytes();
 /// A longer body is interleaved half as much, to stay in the processor's cache of decoded instructions.
 const LONG_BODY: usize = 400;
+/// The processor overlaps the groups of a body this short by itself, so they are made small enough to spill nothing.
+const SHORT_BODY: usize = 32;
+/// It does so only while no more of the slow steps on floats wait for each other.
+const SHORT_CHAIN: usize = 10;
+/// The registers that are left for what is loaded on the way.
+const SPARE_REGISTERS: usize = 2;
 
 /// What reads a value last in each block. Later is greater.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,13 +37,16 @@ pub(super) struct Schedule {
     pub width: Width,
     /// The elements that are interleaved.
     pub group: usize,
-    /// The elements in an iteration: one group, or in a fold as many as it has lanes.
+    /// The elements in an iteration: in a fold as many as it has lanes, and in a map mostly one group.
     pub block: usize,
     pub unroll: usize,
     pub needed: SecondaryMap<Value, bool>,
     pub last_use: SecondaryMap<Value, LastUse>,
     /// The constants that are loaded once, before the loop.
     pub hoisted: Vec<Value>,
+    pub part_order: PartOrder,
+    /// The integer packs that only another pack reads.
+    only_packed: SecondaryMap<Value, bool>,
 }
 
 impl Schedule {
@@ -72,7 +83,11 @@ impl Schedule {
             _ if in_block.len() > LONG_BODY => INTERLEAVED / 2,
             _ => INTERLEAVED,
         };
-        let group = (interleaved * width.bytes() / widest).clamp(shortest, longest);
+        // Whole complex numbers are only loaded and stored, and their parts do the work.
+        let part_order = part_order(lanes, &in_block);
+        let works_on_parts = part_order == PartOrder::Any && block_size == BlockSize::Usual && width == Width::Bits256;
+        let working = if works_on_parts && in_block.len() <= LONG_BODY / 4 { widest / 2 } else { widest };
+        let group = (interleaved * width.bytes() / working).clamp(shortest, longest);
         let block = if narrowest_accumulator.is_some() { lanes.fold_lanes } else { group };
         let mut schedule = Self {
             width,
@@ -82,6 +97,8 @@ impl Schedule {
             needed,
             last_use,
             hoisted: Vec::new(),
+            part_order,
+            only_packed: only_packed(lanes, &in_block),
         };
 
         let used_uniforms =
@@ -89,7 +106,22 @@ impl Schedule {
         let (mut constants, others): (Vec<_>, Vec<_>) =
             used_uniforms.partition(|&value| matches!(lanes.steps[value].prim, Prim::Const(_)));
         constants.sort_by_key(|&value| std::cmp::Reverse(uses[value]));
-        constants.truncate(registers.saturating_sub(schedule.pressure(lanes, &in_block) + others.len() + 2));
+        // A map stores each group at once, so it must never leave, and must fill a register of each result.
+        let narrowest_result = lanes.stored().map(|(_, lane)| lane.size()).min().unwrap_or(1);
+        let least_group = match narrowest_accumulator {
+            _ if !is_short(lanes, &in_block) || width == Width::Bits512 => group,
+            Some(_) => shortest,
+            None if lanes.hard.is_empty() => shortest.max(width.bytes() / narrowest_result),
+            None => group,
+        };
+        let uniforms = constants.len() + others.len();
+        while schedule.group > least_group
+            && schedule.pressure(lanes, &in_block) + uniforms + SPARE_REGISTERS > registers
+        {
+            schedule.group /= 2;
+        }
+        constants
+            .truncate(registers.saturating_sub(schedule.pressure(lanes, &in_block) + others.len() + SPARE_REGISTERS));
         schedule.hoisted = constants;
         schedule
     }
@@ -97,6 +129,12 @@ impl Schedule {
     /// How many registers hold `count` lanes.
     pub fn registers(&self, lane: Lane, count: usize) -> usize {
         (count * lane.size()).div_ceil(self.width.bytes())
+    }
+
+    pub fn pack_chain(&self, lanes: &Lanes, pack: Value) -> PackChain {
+        let source = |&pack: &Value| Some(lanes.steps[pack].args[0]).filter(|&source| self.only_packed[source]);
+        let earlier = std::iter::successors(source(&pack), source).count() as u32;
+        PackChain { earlier, is_last: !self.only_packed[pack] }
     }
 
     /// The most registers that a group's values take at once.
@@ -122,6 +160,42 @@ impl Schedule {
         }
         most + usize::from(!lanes.hard.is_empty()) + usize::from(!lanes.alarms.is_empty())
     }
+}
+
+fn is_short(lanes: &Lanes, in_block: &[Value]) -> bool {
+    let mut chains = SecondaryMap::<Value, usize>::new();
+    for &value in in_block {
+        let step = &lanes.steps[value];
+        let before = step.args.iter().map(|&arg| chains[arg]).max();
+        chains[value] = before.map_or(0, |before| before + usize::from(step.lane.is_float()));
+    }
+    in_block.len() <= SHORT_BODY && chains.values().all(|&chain| chain <= SHORT_CHAIN)
+}
+
+/// The order makes no difference to a map that loads and stores only complex numbers, and resizes nothing.
+fn part_order(lanes: &Lanes, in_block: &[Value]) -> PartOrder {
+    let Some((_, pair)) = lanes.stored().next() else { return PartOrder::AsInMemory };
+    let keeps_any_order = |&value: &Value| {
+        let Step { prim, lane, .. } = lanes.steps[value];
+        match prim {
+            Prim::Load(_) | Prim::Join => lane.size() == pair.size(),
+            Prim::Widen(_) | Prim::Narrow(_) | Prim::Running(_) => false,
+            _ => 2 * lane.size() == pair.size(),
+        }
+    };
+    let is_free = lanes.stored().all(|(_, lane)| lane.size() == pair.size()) && in_block.iter().all(keeps_any_order);
+    if is_free && lanes.accumulators.is_empty() { PartOrder::Any } else { PartOrder::AsInMemory }
+}
+
+fn only_packed(lanes: &Lanes, in_block: &[Value]) -> SecondaryMap<Value, bool> {
+    let is_pack = |value: Value| matches!(lanes.steps[value].prim, Prim::Narrow(Resize::Signed | Resize::Unsigned));
+    let mut only_packed = SecondaryMap::new();
+    for &value in in_block {
+        only_packed[value] = is_pack(value);
+        lanes.steps[value].args.iter().for_each(|&arg| only_packed[arg] &= is_pack(value));
+    }
+    lanes.roots().for_each(|value| only_packed[value] = false);
+    only_packed
 }
 
 /// Whether a loop does so little for each byte that it moves that it waits for the cache at any width. On arrays beyond

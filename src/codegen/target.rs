@@ -21,6 +21,8 @@ pub(crate) struct Target {
     /// For loops that are to be widened. That pass grows the frame, so it adds the stack probes too.
     unprobed: OwnedTargetIsa,
     pub widths: Widths,
+    /// Whether the CPU runs a gather of 256 bits as microcode, which plain loads beat.
+    pub(super) has_slow_gathers: bool,
 }
 
 /// The widest vectors that each kind of loop gets.
@@ -44,7 +46,7 @@ impl Target {
         let light = if vector_bits.is_none() { widest.min(Width::Bits256) } else { widest };
         // Zen 5 is then up to 1.5 times as quick at 512 bits, and Ice Lake up to a fifth slower.
         let cached = if is_amd() { widest } else { light };
-        Ok(Self { widths: Widths { widest, light, cached }, ..host })
+        Ok(Self { widths: Widths { widest, light, cached }, has_slow_gathers: is_amd(), ..host })
     }
 
     /// `x86-64-v2`, `x86-64-v3`, `x86-64-v4` or `aarch64`.
@@ -83,6 +85,7 @@ impl Target {
             finished: isa("true")?,
             unprobed: isa("false")?,
             widths: Widths { widest, light: widest, cached: widest },
+            has_slow_gathers: false,
         })
     }
 
@@ -96,6 +99,7 @@ impl Target {
         Features {
             half_floats: is_widened,
             shift_each: is_widened,
+            marks_misfits: is_widened,
             quick_halves: width == Width::Bits256,
             all_conversions: width == Width::Bits512 || !self.is_x86(),
             avx512: width == Width::Bits512,

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Action, ArgReduction, Body, BodyId, Fold, Node};
-use crate::expr::{Kind, Scalar};
+use crate::expr::{DType, Kind, Op, Scalar};
 
 /// A fold of keys alone, which is as quick as any `min` or `max`.
 pub(crate) struct KeyFold {
@@ -44,23 +44,25 @@ impl Body {
             };
         }
         let ty = self.nodes[key].ty;
-        // A cast saturates an infinity, and so gives the worst key of a narrower dtype.
-        let worst = match ty.dtype() == search.worst.dtype() {
-            true => search.worst,
-            false => Scalar::from_f64(ty.dtype(), f64::INFINITY.copysign(search.worst.to_f64())),
+        let fold = match ty.dtype() {
+            dtype if dtype == search.worst.dtype() => Fold::Op(search.op, search.worst),
+            DType::Bool if search.wants_least() => Fold::Op(Op::And, true.into()),
+            DType::Bool => Fold::Op(Op::Or, false.into()),
+            // A cast saturates an infinity, and so gives the worst key of a narrower dtype.
+            dtype => Fold::Op(search.op, Scalar::from_f64(dtype, f64::INFINITY.copysign(search.worst.to_f64()))),
         };
         let operands = [moved[key.as_u32() as usize]].into_iter().collect();
-        let best = body.nodes.push(Node { action: Action::Fold(Fold::Op(search.op, worst)), operands, ty });
+        let best = body.nodes.push(Node { action: Action::Fold(fold), operands, ty });
         body.outputs.push(best);
         Some(KeyFold { body, arguments, positions, search })
     }
 
-    /// The narrow integers that a key was made from, which are in the same order, or else the key.
+    /// The bools or narrow integers that a key was made from, which are in the same order, or else the key.
     fn before_widening(&self, key: BodyId) -> BodyId {
         let node = &self.nodes[key];
         let is_narrower = |&&source: &&BodyId| {
             let (from, to) = (self.nodes[source].dtype(), node.dtype());
-            node.action == Action::Cast && from.kind() == Kind::Int && to.is_signed() && from.size() < to.size()
+            node.action == Action::Cast && from.kind() <= Kind::Int && to.is_signed() && from.size() < to.size()
         };
         node.operands.first().filter(is_narrower).map_or(key, |&source| source)
     }

@@ -81,7 +81,7 @@ impl Fault {
 pub(crate) enum Lookup {
     /// The element at an index, which counts from the end if it is negative. An index out of range gives any element.
     Take,
-    /// How many elements of a sorted table are less than the value, or on the right aren't greater. NaN is greatest.
+    /// How many elements of a sorted table are less than the value, or on the right aren't greater. NaN and NaT are greatest.
     Search { is_right: bool },
     /// Whether a set has the value.
     Member,

@@ -73,7 +73,9 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
     let takes_any_kind = match &node.action {
         Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
         Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
-        Action::Lookup(lookup) => *lookup == Lookup::Take,
+        Action::Lookup(Lookup::Take) => true,
+        Action::Lookup(Lookup::Member) => false,
+        Action::Lookup(Lookup::Search { .. }) => operands[0].dtype().is_time(),
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
         Action::TableArgument(_) | Action::Watch(_) | Action::Alarm(_) => true,
         Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => {

@@ -5,10 +5,12 @@ mod dispatcher;
 mod facade;
 mod map;
 mod prepared;
+mod repeated;
 mod selection;
 
 pub use dispatcher::Dispatcher;
 pub use facade::Kernel;
 pub use map::{map, map_in_place, map_into, map_to_vec};
 pub use prepared::Prepared;
+pub use repeated::Repeated;
 pub(crate) use selection::Selector;

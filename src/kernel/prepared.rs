@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Selector;
 use crate::array::ViewMut;
-use crate::call::{Arguments, Call, Footprint, Input, OutputLayout};
+use crate::call::{Arguments, BoundCall, Call, Footprint, Input, OutputLayout};
 use crate::error::Result;
 use crate::graph::{Annotation, Description};
 use crate::process::DefaultFloatMode;
@@ -87,9 +87,20 @@ impl Prepared {
     /// As for [`run`](Self::run), and if the run is cancelled.
     pub fn run_with(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>], run: &Run<'_>) -> Result<()> {
         let arguments = Arguments { inputs, outputs };
+        let bound = self.call.bind(arguments).filter(|_| self.selector.names_agree(self.call.compiled(), inputs));
+        self.run_bound(arguments, bound, run)
+    }
+
+    /// Runs the call that is `bound` to the arguments, or else whichever they need.
+    #[inline]
+    pub(super) fn run_bound(
+        &self,
+        arguments: Arguments<'_>,
+        bound: Option<BoundCall<'_>>,
+        run: &Run<'_>,
+    ) -> Result<()> {
         self.selector.guarded(run, |control| {
-            if self.selector.names_agree(self.call.compiled(), inputs)
-                && let Some(bound) = self.call.bind(arguments)
+            if let Some(bound) = bound
                 && bound.run(control)?.is_some()
             {
                 return Ok(());

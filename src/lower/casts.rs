@@ -156,25 +156,40 @@ pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
 /// Leaves NaN and huge values to the next tier. The conversion gives its least integer for anything below that, and
 /// narrowing saturates, so no clamp is needed.
 fn ordinary_float_to_int(value: V<'_>, to: DType) -> V<'_> {
-    let leave_unless_below = |tested: V<'_>, bound: f64| {
-        (!tested.lt(bound)).leave_if_any();
+    let leave_if = |is_hard: V<'_>| {
+        is_hard.leave_if_any();
         value.known_to_be(Range { may_be_nan: false, ..Range::ANY });
     };
     if to.size() == 8 {
         let value = if to.is_signed() { value } else { value.splat(0.0).max(value) };
         if value.has_all_conversions() {
-            leave_unless_below(value, TWO_32 * TWO_32 / 2.0);
+            leave_if(!value.lt(TWO_32 * TWO_32 / 2.0));
             return from_double(value.to_float(Lane::F64), true);
         }
-        leave_unless_below(value.abs(), TWO_52 / 2.0);
+        leave_if(!value.abs().lt(TWO_52 / 2.0));
         let biased = value.to_float(Lane::F64).round(Rounding::TowardZero) + 1.5 * TWO_52;
         return biased.as_int() - (1.5 * TWO_52).to_bits() as i64;
     }
-    leave_unless_below(value, TWO_32 / 2.0);
-    let word = value.apply(value.pick(Prim::ToInt, Prim::Narrow(Resize::Integer)), Lane::I32, &[]);
+    let plain = if to.size() < 4 { unclamped(value, to) } else { value };
+    let word = plain.apply(plain.pick(Prim::ToInt, Prim::Narrow(Resize::Integer)), Lane::I32, &[]);
+    // The words take half the registers.
+    let tests_words = plain.lane == Lane::F64 && plain.builder.features.marks_misfits;
+    leave_if(if tests_words { word.eq(i64::from(i32::MIN)) } else { !plain.lt(TWO_32 / 2.0) });
     match to {
         DType::U32 => word.max(0),
         _ => word.shrink(2 * to.size(), true).shrink(to.size(), to.is_signed()),
+    }
+}
+
+/// The value without the clamps on top of it that narrowing to `dtype` does anyway.
+fn unclamped(value: V<'_>, dtype: DType) -> V<'_> {
+    let (least, greatest) = dtype.int_range();
+    let is_needless =
+        |bound: f64| if value.prim() == Prim::Min { bound >= greatest as f64 } else { bound <= least as f64 };
+    let is_clamp = matches!(value.prim(), Prim::Min | Prim::Max) && value.arg(0).lane == value.lane;
+    match is_clamp && value.arg(0).known().is_some_and(is_needless) {
+        true => unclamped(value.arg(1).view(value.lane), dtype),
+        false => value,
     }
 }
 

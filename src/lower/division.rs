@@ -17,6 +17,11 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
     let floors = matches!(op, Op::FloorDivide | Op::Mod);
     // Before a row it costs nothing to make a zero divisor give 0. Within one it is cheapest to clear the result.
     let is_uniform = b.phase() == Phase::Row;
+    let is_long = a.lane == Lane::I64 && a.phase() != Phase::Row;
+    if is_long && is_uniform && known.is_none() && (floors || !signed) && a.tier() == Tier::Ordinary {
+        let [quotient, remainder] = of_modest(a, b, signed);
+        return if matches!(op, Op::Divide | Op::FloorDivide) { quotient } else { remainder };
+    }
     let quotient = match known {
         Some(bits) if !signed => by_constant(a, bits),
         None if !signed => by_variable(a, b),
@@ -47,6 +52,25 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
         _ if known.is_some() => a - quotient * b,
         _ => (a - quotient * b).unless(b.eq(0), 0),
     }
+}
+
+/// The floored quotient and the remainder of 64-bit integers over a uniform divisor, in floats. A zero divisor and
+/// magnitudes from 2⁵⁰ are left to the next tier, which takes three times the steps.
+fn of_modest<'a>(a: V<'a>, b: V<'a>, signed: bool) -> [V<'a>; 2] {
+    // Its low bits hold any whole number of such a magnitude that is added to it.
+    const HOLDER: f64 = 1.5 * TWO_52;
+    let held = |value: V<'a>| (value + HOLDER.to_bits() as i64).as_float();
+    let [x, y] = [a, b].map(|value| held(value) - HOLDER);
+    for float in [x, y] {
+        // Larger integers spill into the exponent, which gives larger floats or NaN.
+        let is_modest = float.abs().lt(TWO_52 / 4.0);
+        (!if signed { is_modest } else { is_modest & float.ge(0.0) }).leave_if_any();
+    }
+    b.eq(0).leave_if_any();
+    // The half keeps the exact quotient further from a whole number than the roundings can move it.
+    let inverse = 1.0 / y;
+    let quotient = x.fma(inverse, inverse.abs() * 0.5).round(Rounding::Down);
+    [quotient + HOLDER, (-quotient).fma(y, held(a))].map(|whole| whole.as_int() - HOLDER.to_bits() as i64)
 }
 
 /// Granlund and Montgomery's method: the upper half of a product with the divisor's reciprocal, rounded up.

@@ -84,7 +84,7 @@ fn less<'a>((a, a_signed): (V<'a>, bool), (b, b_signed): (V<'a>, bool)) -> V<'a>
     }
 }
 
-fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
+pub(super) fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
     match (signed, a.lane == Lane::I64 && !a.has_avx512()) {
         (true, _) => a.min(b),
         (false, true) => a.below(b).select(a, b),
@@ -92,7 +92,7 @@ fn lesser<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
     }
 }
 
-fn greater<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
+pub(super) fn greater<'a>(a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
     match (signed, a.lane == Lane::I64 && !a.has_avx512()) {
         (true, _) => a.max(b),
         (false, true) => a.below(b).select(b, a),
@@ -133,7 +133,7 @@ fn power<'a>(base: V<'a>, exponent: V<'a>, signed: bool) -> V<'a> {
 }
 
 /// The count is read as unsigned, so a negative one is past the width.
-fn shift<'a>(shift: Shift, value: V<'a>, count: V<'a>) -> V<'a> {
+pub(super) fn shift<'a>(shift: Shift, value: V<'a>, count: V<'a>) -> V<'a> {
     let (size, bits) = (value.lane.size(), value.lane.bits());
     if let Some(count) = count.as_constant() {
         return value.shift(shift, count.min(bits.into()) as u32);

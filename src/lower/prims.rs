@@ -56,10 +56,12 @@ impl Lane {
 pub(crate) struct Features {
     /// [`Resize::Half`].
     pub half_floats: bool,
-    /// [`Prim::ShiftEach`], and [`Prim::Permute`] on 32 bits.
+    /// [`Prim::ShiftEach`], and [`Prim::Permute`] on 32 bits. Without AVX-512, that on bytes too.
     pub shift_each: bool,
     /// Whether [`Prim::MulHalves`] is so much quicker than a 64-bit [`Prim::Mul`] that three of them should replace it.
     pub quick_halves: bool,
+    /// Whether [`Resize::Integer`] narrows NaN, and whatever doesn't fit, to the least integer.
+    pub marks_misfits: bool,
     /// Every conversion between integers and floats of one size, and the signed shift of 64 bits.
     pub all_conversions: bool,
     /// All other primitives that are [optional](Prim::is_optional).
@@ -136,7 +138,8 @@ pub(crate) enum Prim {
     Load(SlotId),
     /// What lies so many bytes into the head of the table in this slot.
     Field(SlotId, u8),
-    /// This register's worth of a small table. It alone among a row's values differs from lane to lane.
+    /// This register's worth of a small table. It alone among a row's values differs from lane to lane. For bytes it
+    /// is sixteen of them, repeated.
     TableRegister(SlotId, u8),
     /// So many bytes from `scale` times each position in a table, extended with zeros. Widened loops fill the lane.
     Gather {
@@ -144,7 +147,7 @@ pub(crate) enum Prim {
         scale: u8,
         bytes: u8,
     },
-    /// The lane of the register `b` that the low bits of `a` name.
+    /// The lane of the register `b` that the low bits of `a` name. For bytes, `a` must be below 16.
     Permute,
     /// The same from two registers, which come after the positions. Only AVX-512 has it, for 32 bits.
     PermuteTwo,
@@ -170,6 +173,8 @@ pub(crate) enum Prim {
     Max,
     MinUnsigned,
     MaxUnsigned,
+    /// The unsigned minimum of each 32 bits, in lanes of 64.
+    MinHalves,
     Round(Rounding),
     Compare(Test),
     /// The upper half of the unsigned product, for 16 and 32 bits.

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use super::builder::V;
-use super::{Lane, Phase, Prim, Shift, SlotId, casts, halves, pairs};
+use super::{Lane, Phase, Prim, Role, Shift, SlotId, casts, halves, integers, pairs};
 use crate::expr::DType;
 use crate::graph::Lookup;
 use crate::tables::{MIXER, TableHead};
@@ -29,6 +29,7 @@ pub(super) fn look_up<'a>(lookup: Lookup, head: V<'a>, dtype: DType, value: V<'a
     match lookup {
         Lookup::Take => table.take(value, value_dtype.is_signed()),
         Lookup::Search { is_right } => table.search(value, is_right),
+        Lookup::Member if table.is_indexed() => table.has_bit(value),
         Lookup::Member => table.has(value),
     }
 }
@@ -46,20 +47,46 @@ impl<'a> Table<'a> {
         self.field(offset_of!(TableHead, last), like)
     }
 
+    fn is_indexed(self) -> bool {
+        let slots = &self.any.builder.lanes.borrow().slots;
+        let number =
+            slots.iter().filter(|(_, ty)| ty.role == Role::Table).take_while(|&(slot, _)| slot != self.slot).count();
+        self.any.builder.tables.indexed >> number & 1 == 1
+    }
+
+    /// The least and the greatest value that a bitmap or a guide covers.
+    fn ends(self, like: V<'a>) -> [V<'a>; 2] {
+        [offset_of!(TableHead, least), offset_of!(TableHead, greatest)]
+            .map(|offset| self.field(offset, like).view(like.lane))
+    }
+
     fn take(self, index: V<'a>, is_signed: bool) -> V<'a> {
         // An index that this changes is out of range, and the call is refused.
-        let index = index.extend(4, is_signed).wrap(self.dtype.size().clamp(4, 8));
-        self.element(if is_signed { index + (index.is_negative() & self.length(index)) } else { index })
+        let small_bytes = usize::from(index.builder.tables.small_bytes);
+        let has_shuffles = index.builder.features.shift_each && !index.has_avx512();
+        let is_shuffled = has_shuffles && self.dtype.size() == 1 && (1..=256).contains(&small_bytes);
+        let wide =
+            index.extend(if is_shuffled && !is_signed { 1 } else { 4 }, is_signed).wrap(self.dtype.size().clamp(4, 8));
+        // Read as unsigned, a negative index is huge until the length is added.
+        let position = if is_signed { lesser_position(wide, wide + self.length(wide)) } else { wide };
+        if is_shuffled { self.shuffled(position.wrap(1), small_bytes / 16) } else { self.element(position) }
+    }
+
+    /// An element of a table of bytes that fits so many runs of sixteen.
+    fn shuffled(self, position: V<'a>, runs: usize) -> V<'a> {
+        let found =
+            chosen(position, runs, 16, |run| (position & 15).binary(Prim::Permute, self.register(run, Lane::I8)));
+        if self.dtype == DType::Bool { !found.eq(0) } else { found }
+    }
+
+    fn register(self, number: usize, lane: Lane) -> V<'a> {
+        self.any.builder.step(Prim::TableRegister(self.slot, number as u8), lane, &[], Phase::Row)
     }
 
     /// The element at a position of 32 or 64 bits, or some other one if it is out of range.
     fn element(self, position: V<'a>) -> V<'a> {
         let size = self.dtype.size();
-        let held = match position.lane {
-            Lane::I64 if !position.has_avx512() => (position & i64::from(i32::MAX)).min(self.last(position)),
-            _ => position.binary(Prim::MinUnsigned, self.last(position)),
-        };
-        let held = held.extend(size.min(8), false);
+        let held = lesser_position(position, self.last(position)).extend(size.min(8), false);
         match self.dtype {
             DType::C128 => pairs::join([0, 1].map(|part| self.word((held << 1) + part).as_float())),
             DType::Bool => !self.narrow(held).eq(0),
@@ -90,25 +117,13 @@ impl<'a> Table<'a> {
         if !can_permute || !(1..=most).contains(&count) {
             return None;
         }
-        let register =
-            |number: usize| builder.step(Prim::TableRegister(self.slot, number as u8), lane, &[], Phase::Row);
+        let register = |number: usize| self.register(number, lane);
         let at_once = if position.has_avx512() && lane == Lane::I32 { count.min(2) } else { 1 };
         let from = |part: usize| match at_once {
             1 => position.binary(Prim::Permute, register(part)),
             _ => position.apply(Prim::PermuteTwo, lane, &[register(2 * part), register(2 * part + 1)]),
         };
-        // Each higher bit of the position picks one of two neighbours. A pair is joined as soon as it is whole, so that
-        // few registers are live.
-        let mut waiting = Vec::new();
-        for number in 0..count / at_once {
-            let mut found = from(number);
-            for level in 0..number.trailing_ones() {
-                let bit = ((at_once * register_bytes / lane.size()) << level) as i64;
-                found = (position & bit).eq(0).select(waiting.pop()?, found);
-            }
-            waiting.push(found);
-        }
-        waiting.pop()
+        Some(chosen(position, count / at_once, at_once * register_bytes / lane.size(), from))
     }
 
     /// An element of 8 or 16 bits, in the low end of 32. Vector instructions fetch no less than 32 bits, so they take
@@ -129,22 +144,49 @@ impl<'a> Table<'a> {
         word.binary(Prim::ShiftEach(Shift::Right), place << (8 * size).ilog2()) & Lane::int(size).ones() as i64
     }
 
-    /// A binary search, which sets the bits of the count from the highest down.
+    /// A binary search, which adds the bits of the count from the highest down.
     fn search(self, x: V<'a>, is_right: bool) -> V<'a> {
+        // NaT is the least integer, and sorts last.
+        let key = |value: V<'a>| if self.dtype.is_time() { value - 1 } else { value };
         let is_less = |a: V<'a>, b: V<'a>| if self.dtype.is_unsigned() { a.below(b) } else { a.lt(b) };
-        let mut count = x.as_int().splat(0);
+        let x = key(x);
+        let mut count = if self.is_indexed() { self.count_before_cell(x) } else { x.as_int().splat(0) };
         for bit in (0..x.builder.tables.search_steps).rev() {
-            let position = count | ((1 << bit) - 1);
-            let entry = self.element(position);
+            let position = if bit == 0 { count } else { count + ((1 << bit) - 1) };
+            let entry = key(self.element(position));
             let comes_before = match (self.dtype.is_float(), is_right) {
                 (true, true) => entry.le(x) | x.is_nan(),
                 (true, false) => !x.le(entry) & entry.eq(entry),
                 (false, true) => !is_less(x, entry),
                 (false, false) => is_less(entry, x),
             };
-            count = count | (comes_before & position.lt(self.length(position)) & (1 << bit));
+            count = count + (comes_before & position.lt(self.length(position)) & (1 << bit));
         }
         count.extend(8, false)
+    }
+
+    /// What the table's guide says, in the steps of `tables/guide.rs`.
+    fn count_before_cell(self, x: V<'a>) -> V<'a> {
+        let ([least, greatest], scale) = (self.ends(x), self.field(offset_of!(TableHead, scale), x));
+        let cell = if self.dtype.is_float() {
+            let distance = x.min(greatest).max(least) - least;
+            (distance * scale.as_float() + x.pick(1.0 / f64::from(f32::EPSILON), 1.0 / f64::EPSILON)).as_int()
+        } else {
+            let is_signed = !self.dtype.is_unsigned();
+            let distance = integers::greater(integers::lesser(x, greatest, is_signed), least, is_signed) - least;
+            integers::shift(Shift::Right, distance, scale)
+        };
+        let (position, size) =
+            ((cell & self.field(offset_of!(TableHead, last_cell), x)) + self.length(x), x.lane.size() as u8);
+        self.gather(position, size, size)
+    }
+
+    fn has_bit(self, x: V<'a>) -> V<'a> {
+        let [least, greatest] = self.ends(x);
+        let is_outside = (greatest - least).below(x - least).mask_of(4);
+        let bit = (x - least).wrap(4);
+        let word = self.word((bit >> 5).binary(Prim::MinUnsigned, self.last(bit)));
+        !((integers::shift(Shift::Right, word, bit & 31) & 1).eq(0) | is_outside)
     }
 
     /// A set keeps each value in one of two places, as [`TableHead::slots`] says.
@@ -166,4 +208,25 @@ impl<'a> Table<'a> {
         };
         (is_in_home(0) | is_in_home(1)) & self.length(key).gt(0)
     }
+}
+
+/// The lesser as unsigned numbers, in the low 32 bits, which hold any position. The rest is zero if it is in either.
+fn lesser_position<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+    a.binary(a.pick(Prim::MinUnsigned, Prim::MinHalves), b)
+}
+
+/// What is found in the one that a position lies in, of so many `parts` with a `length` each. Both are powers of two.
+///
+/// Each higher bit of the position picks one of two neighbours. A pair is joined as soon as it is whole, so that few
+/// registers are live.
+fn chosen<'a>(position: V<'a>, parts: usize, length: usize, found_in: impl Fn(usize) -> V<'a>) -> V<'a> {
+    let mut waiting = Vec::new();
+    for part in 0..parts {
+        let joined = waiting.drain(waiting.len() - part.trailing_ones() as usize..).rev().enumerate();
+        let found = joined.fold(found_in(part), |upper, (level, lower)| {
+            (position & (length << level) as i64).eq(0).select(lower, upper)
+        });
+        waiting.push(found);
+    }
+    waiting[0]
 }

@@ -76,6 +76,8 @@ pub(crate) struct Variant {
     /// Whether a fold along rows has a last slot, with a byte for each lane that is zero if the lane is to be left out.
     pub masked: bool,
     pub stores: Stores,
+    /// The argument of which it asks for the next block of rows, so that reading that overlaps writing this one.
+    pub reads_ahead: Option<u8>,
     /// Whether the arrays fit a core's own cache, where some CPUs run a light loop quicker with their widest vectors.
     pub cached: bool,
 }
@@ -95,6 +97,7 @@ impl Variant {
             tables: TableSizes::default(),
             masked: false,
             stores: Stores::Cached,
+            reads_ahead: None,
             cached: false,
         }
     }
@@ -108,7 +111,8 @@ impl Variant {
             StageKind::Fold(_) => Mode::AcrossRows,
         };
         let is_searching = stage.body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
-        let tables = TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, small_bytes: 0 };
+        let tables =
+            TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, ..TableSizes::default() };
         Self { tables, ..Self::new(mode, stage.arguments.iter().map(|&(id, _)| !plan.graph.varies(id).has(innermost))) }
     }
 
@@ -132,10 +136,11 @@ impl std::fmt::Display for Variant {
         let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
         let tier = ["", "_special", "_huge"][self.tier as usize];
         let masked = if self.masked { "_masked" } else { "" };
+        let ahead = if self.reads_ahead.is_some() { "_ahead" } else { "" };
         let block = ["", "_short", "_long"][self.block as usize];
         write!(
             f,
-            "{mode}{tier}{block}{masked}{}_u{:x}{}",
+            "{mode}{tier}{block}{masked}{ahead}{}_u{:x}{}",
             if self.stores == Stores::Cached { "" } else { "_streaming" },
             self.uniform,
             self.exponents

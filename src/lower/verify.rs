@@ -52,6 +52,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         (Prim::ShiftEach(_), Lane::I32) | (Prim::ShiftEach(Shift::Left | Shift::Right), Lane::I64) => {
             features.shift_each
         }
+        (Prim::Permute, Lane::I8) => features.shift_each && !features.avx512,
         (Prim::Permute, Lane::I32) => features.shift_each,
         (Prim::ToFloat, Lane::F64)
         | (Prim::ToInt | Prim::ShiftBy(Shift::RightSigned, _), Lane::I64)
@@ -66,7 +67,8 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
     match prim {
         Prim::Const(bits) => bits <= lane.ones(),
         Prim::Load(_) | Prim::Running(_) | Prim::Total(_) | Prim::UpperHalf => true,
-        Prim::Field(..) | Prim::TableRegister(..) | Prim::Permute => matches!(lane, Lane::I32 | Lane::I64),
+        Prim::Field(..) => matches!(lane, Lane::I32 | Lane::I64),
+        Prim::TableRegister(..) | Prim::Permute => matches!(lane, Lane::I8 | Lane::I32 | Lane::I64),
         Prim::Gather { bytes, .. } => {
             matches!(lane, Lane::I32 | Lane::I64) && (usize::from(bytes) == lane.size() || !features.shift_each)
         }
@@ -77,7 +79,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
         Prim::MinUnsigned | Prim::MaxUnsigned => is_int,
         Prim::Compare(test) => lane.is_float() || matches!(test, Test::Equal | Test::Less),
         Prim::MulHigh => matches!(lane, Lane::I16 | Lane::I32),
-        Prim::MulHalves => lane == Lane::I64,
+        Prim::MulHalves | Prim::MinHalves => lane == Lane::I64,
         Prim::ShiftBy(shift, count) => is_int && count < lane.bits() && (shift, lane) != (Shift::RightSigned, Lane::I8),
         Prim::ShiftEach(_) => is_int && lane != Lane::I8,
         Prim::ToFloat | Prim::UnsignedToFloat | Prim::Scale => lane.is_float(),
@@ -108,7 +110,9 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
         Prim::UpperHalf | Prim::Sqrt | Prim::Round(_) | Prim::ShiftBy(..) | Prim::LeadingZeros => are(1, own),
         Prim::ToFloat | Prim::UnsignedToFloat | Prim::ToInt | Prim::ToUnsigned => are(1, own),
         Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::MulHigh | Prim::MulHalves | Prim::Call(_) => are(2, own),
-        Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned | Prim::Compare(_) => are(2, own),
+        Prim::Min | Prim::Max | Prim::MinUnsigned | Prim::MaxUnsigned | Prim::MinHalves | Prim::Compare(_) => {
+            are(2, own)
+        }
         Prim::And | Prim::Or | Prim::Xor | Prim::AndNot | Prim::ShiftEach(_) | Prim::Scale => are(2, own),
         Prim::Fma { .. } | Prim::Select | Prim::Bitwise(_) | Prim::PermuteTwo => are(3, own),
         Prim::Narrow(_) | Prim::Part(_) => are(1, 2 * own),

@@ -26,10 +26,18 @@ pub(crate) struct Placement {
     pub goes_backward: bool,
     /// How many pieces like this one write their results before any is read again.
     pub repeats: usize,
+    /// The argument whose next block of rows is still to come from memory, if this is the last stage to read it.
+    pub reads_ahead: Option<u8>,
 }
 
 impl Placement {
-    pub const ALONE: Self = Self { is_counted: true, goes_backward: false, repeats: 1 };
+    pub const ALONE: Self = Self { is_counted: true, goes_backward: false, repeats: 1, reads_ahead: None };
+
+    /// Whether the loop for a short piece is just as if it were all of the work.
+    #[inline]
+    pub(super) fn takes_plain_loop(self) -> bool {
+        self.repeats == 1 && self.reads_ahead.is_none()
+    }
 }
 
 impl<'a> Control<'a> {

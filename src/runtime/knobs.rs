@@ -76,13 +76,28 @@ pub enum Event {
     Set,
     /// A position was found from the best key of each stretch.
     TwoPassSearch,
+    /// A position was found among keys as they lie, without a loop.
+    RowSearch,
 }
 
 impl Event {
     /// Every event, in order.
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 12] = {
         use Event::*;
-        [Threaded, BufferedTiles, Halved, Streamed, Blocks, Flat, Replayed, Kept, Replanned, Set, TwoPassSearch]
+        [
+            Threaded,
+            BufferedTiles,
+            Halved,
+            Streamed,
+            Blocks,
+            Flat,
+            Replayed,
+            Kept,
+            Replanned,
+            Set,
+            TwoPassSearch,
+            RowSearch,
+        ]
     };
 }
 

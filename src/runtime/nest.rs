@@ -13,6 +13,8 @@
 //! Axes are sorted by their strides, largest first. One that most operands walk backward is turned round. And two
 //! become one if, in every operand, the outer one's stride is the inner one's whole length.
 
+#![expect(unsafe_code, reason = "lets threads share addresses")]
+
 use smallvec::SmallVec;
 
 use crate::array::{Address, Encoding};
@@ -27,6 +29,11 @@ pub(crate) struct Bases<'a> {
     pub arrays: SmallVec<[Address; 12]>,
     pub tables: &'a [TableHead],
 }
+
+pub(super) struct SharedBases<'a>(pub &'a Bases<'a>);
+
+// SAFETY: threads follow the pointers only to rows of their own, and to what no one writes.
+unsafe impl Sync for SharedBases<'_> {}
 
 #[derive(Clone, Copy)]
 pub(super) struct Operand {

@@ -7,6 +7,7 @@
 use bytemuck::Pod;
 
 use super::head::{SMALL_TABLE, TableHead};
+use super::memory::zeroed;
 use crate::error::{Result, error};
 use crate::expr::{DType, Scalar};
 
@@ -130,11 +131,4 @@ fn factor(number: u64) -> u64 {
     const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
     let spread = (number + 1).wrapping_mul(GOLDEN);
     (spread ^ spread >> 29).wrapping_mul(GOLDEN) >> 32 | 1
-}
-
-fn zeroed<T: Clone + Default>(count: usize) -> Result<Vec<T>> {
-    let mut items = Vec::new();
-    items.try_reserve_exact(count).map_err(|_| error!(Memory, "there is no memory for the values of `isin`"))?;
-    items.resize(count, T::default());
-    Ok(items)
 }

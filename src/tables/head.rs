@@ -1,5 +1,8 @@
 //! What a loop is told of a table.
 
+use crate::expr::DType;
+use crate::graph::Lookup;
+
 /// A table of up to so many bytes is padded to that, so that a loop may load whole registers of it.
 pub(super) const SMALL_TABLE: usize = 1024;
 /// A set's hashes multiply by this, after a factor of the set's own.
@@ -16,9 +19,35 @@ pub(crate) struct TableHead {
     pub last: u64,
     /// The factors of a set's two hashes. Each is odd, and below 2³².
     pub factors: [[u64; 2]; 2],
+    /// The bits of the least and the greatest value that a bitmap or a guide covers.
+    pub least: u64,
+    pub greatest: u64,
+    /// What turns a distance from the least value into a cell of a guide: a float's factor, or an integer's shift.
+    pub scale: u64,
+    /// A guide has a power of two of cells, which follow the `last` element.
+    pub last_cell: u64,
+    /// How many steps a binary search needs, after any guide.
+    pub search_steps: u8,
+    /// Whether a set is a bitmap of 32-bit words, or any other table has a guide.
+    pub is_indexed: bool,
 }
 
 impl TableHead {
+    pub(super) fn plain(elements: *const u8, length: usize) -> Self {
+        Self {
+            elements,
+            length: length as u64,
+            last: length.saturating_sub(1) as u64,
+            factors: Default::default(),
+            least: 0,
+            greatest: 0,
+            scale: 0,
+            last_cell: 0,
+            search_steps: bits_in(length),
+            is_indexed: false,
+        }
+    }
+
     /// The two slots, of which a set has the key in one. `lower/tables.rs` does the same in lanes.
     pub fn slots(&self, key: u64, key_size: usize) -> [usize; 2] {
         let hash = |[low, high]: [u64; 2]| {
@@ -35,24 +64,35 @@ impl TableHead {
     }
 }
 
+pub(super) fn bits_in(count: usize) -> u8 {
+    (usize::BITS - count.leading_zeros()) as u8
+}
+
 /// What a variant of a loop takes for granted about its tables. No loop reads outside one, whatever their sizes are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TableSizes {
-    /// The bits in the length of the longest table that is searched.
+    /// A bit for each of the body's tables that [is indexed](TableHead::is_indexed).
+    pub indexed: u128,
+    /// The most steps that a search needs.
     pub search_steps: u8,
     /// The bytes of the largest table, rounded up to a power of two, or 0 if it isn't small.
     pub small_bytes: u16,
 }
 
 impl TableSizes {
-    /// Each table is its head, the size of its elements, and whether it is searched.
-    pub fn of(tables: impl Iterator<Item = (TableHead, usize, bool)>) -> Self {
-        let (mut longest_search, mut most_bytes) = (0, 0);
-        for (head, size, is_searched) in tables {
-            longest_search = longest_search.max(if is_searched { head.length } else { 0 });
-            most_bytes = most_bytes.max((head.last as usize + 1) * size);
+    /// The `heads` are those of the body's tables, which have these `dtypes`. Each lookup comes with its table's number.
+    pub fn of(heads: &[TableHead], dtypes: &[DType], lookups: &[(Lookup, usize)]) -> Self {
+        let (mut sizes, mut most_bytes) = (Self::default(), 0);
+        for &(lookup, table) in lookups {
+            let head = &heads[table];
+            let is_bitmap = lookup == Lookup::Member && head.is_indexed;
+            most_bytes = most_bytes.max((head.last as usize + 1) * if is_bitmap { 4 } else { dtypes[table].size() });
+            sizes.indexed |= u128::from(head.is_indexed) << table;
+            if let Lookup::Search { .. } = lookup {
+                sizes.search_steps = sizes.search_steps.max(head.search_steps);
+            }
         }
-        let small_bytes = if most_bytes <= SMALL_TABLE { most_bytes.next_power_of_two().max(32) } else { 0 };
-        Self { search_steps: (u64::BITS - longest_search.leading_zeros()) as u8, small_bytes: small_bytes as u16 }
+        sizes.small_bytes = if most_bytes <= SMALL_TABLE { most_bytes.next_power_of_two().max(32) as u16 } else { 0 };
+        sizes
     }
 }

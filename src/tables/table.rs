@@ -2,19 +2,28 @@
 
 #![expect(unsafe_code, reason = "copies a checked array")]
 
-use super::cuckoo;
 use super::head::{SMALL_TABLE, TableHead};
+use super::{bitmap, cuckoo, guide};
 use crate::array::{Buffer, Raw, copy_array};
 use crate::error::Result;
 use crate::expr::DType;
 use crate::shape::element_count;
 
+/// What loops do with a table, which decides how it is arranged.
+#[derive(Clone, Copy)]
+pub(crate) enum TableUse {
+    /// They ask whether it has a value.
+    Set,
+    /// They take its elements, and search it so many times.
+    Array { searches: usize },
+}
+
 pub(crate) struct Table {
     head: TableHead,
-    /// The elements, unless they are used where they lie or are a set.
+    /// The elements, unless they are used where they lie or are arranged.
     _copy: Option<Buffer>,
-    /// The slots of a set.
-    _slots: Vec<u64>,
+    /// The slots or the bits of a set, or the elements with their guide.
+    _arranged: Vec<u64>,
 }
 
 // SAFETY: nothing writes through the head. It points into the table's own memory, or into an array that outlives it.
@@ -28,7 +37,7 @@ impl Table {
     /// # Safety
     ///
     /// The array must be valid to read, for as long as the table is used.
-    pub unsafe fn new(array: &Raw, is_set: bool, go_on: &dyn Fn() -> Result<()>) -> Result<Self> {
+    pub unsafe fn new(array: &Raw, purpose: TableUse, go_on: &dyn Fn() -> Result<()>) -> Result<Self> {
         let dtype = array.dtype;
         let length = element_count(&array.shape).unwrap_or(0);
         let copy = needs_copy(array).then(|| padded_room(dtype, length)).transpose()?;
@@ -37,16 +46,25 @@ impl Table {
             unsafe { copy_array(array, &Raw::dense(room.pointer(), dtype, &array.shape)) };
         }
         let elements = copy.as_ref().map_or_else(|| array.address.pointer(), Buffer::pointer).cast_const();
-        let last = length.saturating_sub(1) as u64;
-        let mut head = TableHead { elements, length: length as u64, last, factors: Default::default() };
-        if !is_set {
-            return Ok(Self { head, _copy: copy, _slots: Vec::new() });
-        }
+        let mut head = TableHead::plain(elements, length);
         // SAFETY: the elements lie there without gaps.
         let bytes = unsafe { std::slice::from_raw_parts(elements, length * dtype.size()) };
-        let slots = cuckoo::arrange(bytes, dtype, &mut head, go_on)?;
-        head.elements = slots.as_ptr().cast();
-        Ok(Self { head, _copy: None, _slots: slots })
+        let arranged = match purpose {
+            TableUse::Set if let Some(bits) = bitmap::arrange(bytes, dtype, &mut head)? => Some(bits),
+            TableUse::Set => Some(cuckoo::arrange(bytes, dtype, &mut head, go_on)?),
+            TableUse::Array { searches } if guide::is_worth_making(length, dtype, searches) => {
+                guide::arrange(bytes, dtype, &mut head)?
+            }
+            TableUse::Array { .. } => None,
+        };
+        Ok(match arranged {
+            Some(arranged) => Self {
+                head: TableHead { elements: arranged.as_ptr().cast(), ..head },
+                _copy: None,
+                _arranged: arranged,
+            },
+            None => Self { head, _copy: copy, _arranged: Vec::new() },
+        })
     }
 
     /// The head, which is valid for as long as the table lives.
@@ -56,10 +74,16 @@ impl Table {
     }
 
     /// The most memory that [`new`](Self::new) takes for an array that lies so.
-    pub fn most_bytes(array: &Raw, is_set: bool) -> usize {
+    pub fn most_bytes(array: &Raw, purpose: TableUse) -> usize {
         let length = element_count(&array.shape).unwrap_or(0);
         let copy = if needs_copy(array) { (length * array.dtype.size()).max(SMALL_TABLE) } else { 0 };
-        copy + if is_set { cuckoo::most_bytes(length, array.dtype) } else { 0 }
+        copy + match purpose {
+            TableUse::Set => cuckoo::most_bytes(length, array.dtype),
+            TableUse::Array { searches } if guide::is_worth_making(length, array.dtype, searches) => {
+                guide::bytes(length, array.dtype)
+            }
+            TableUse::Array { .. } => 0,
+        }
     }
 }
 

@@ -179,16 +179,25 @@ fn agrees(kernel: &Kernel, prepared: &mut Option<Prepared>, inputs: &[Input<'_>]
 }
 
 /// Programs for the paths that chance seldom takes.
-const RARE: [&str; 8] = [
+const RARE: [&str; 10] = [
     "any({} > 1)",
     "all({} > 1)",
     "all({} != 7, axis=-1)",
     "argmax({})",
+    "argmax({} > 1)",
+    "argmin(_1, axis=-1)",
     "isin({}, _2)",
     "t = exp(f32({})); t / max(t, axis=-1, keepdims=True, initial=0)",
     "t = {}; t - max(t, axis=-1, keepdims=True, initial=0)",
     "i8({}) < _4",
 ];
+
+fn has_avx2() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
+        _ => false,
+    }
+}
 
 #[test]
 fn random_programs_on_every_encoding() {
@@ -227,7 +236,9 @@ fn random_programs_on_every_encoding() {
     };
     let ran = count_that_run(4000, property);
     assert!(ran > 1200, "{ran}");
-    for event in Event::ALL {
+    // Only a CPU with wide vectors searches rows without a loop.
+    let is_possible = |event: &Event| !matches!(event, Event::RowSearch) || has_avx2();
+    for event in Event::ALL.into_iter().filter(is_possible) {
         assert!(TALLY.of(event) > 10, "{event:?} happened {} times", TALLY.of(event));
     }
 }

@@ -8,7 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
-use super::locked::Locked;
+use crate::locked::Locked;
 use crate::python_half::{self, Member};
 
 /// The packages whose code gets real arrays. They keep what they are given, or hand it to compiled code that takes

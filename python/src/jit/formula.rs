@@ -7,12 +7,12 @@ use pyo3::{PyTraverseError, PyVisit};
 use smallvec::SmallVec;
 
 use super::fallback::{Effect, Fallback, adopted};
-use super::locked::Locked;
 use super::record::{record, trace_of};
 use super::stand_in::Name;
 use super::trace::Trace;
 use super::verdicts::{Judge, Reason, Refusal, Unfused};
 use super::{cuts, writes};
+use crate::locked::Locked;
 
 /// A text over placeholders, with the function of NumPy's that it stands for.
 #[pyclass(frozen, module = "mapfuse._core")]

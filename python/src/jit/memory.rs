@@ -10,8 +10,8 @@ use std::rc::Rc;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 
-use super::locked::Locked;
 use super::raw;
+use crate::locked::Locked;
 
 type Array = Py<PyUntypedArray>;
 

@@ -20,7 +20,6 @@ mod context;
 mod cuts;
 mod fallback;
 mod formula;
-mod locked;
 mod masks;
 mod memory;
 mod order;

@@ -9,7 +9,6 @@ use pyo3::types::{PyDict, PyInt, PyTuple};
 use rustc_hash::FxHasher;
 
 use super::aliases::{self, is_atom};
-use super::locked::Locked;
 use super::memory::Memory;
 use super::stand_in::{ContainerStandIn, Name, StandIn};
 use super::trace::{Entered, Trace};
@@ -17,6 +16,7 @@ use super::value::Value;
 use super::{compute, cuts, raw};
 use crate::arrays::{self, Array};
 use crate::detached::is_main_thread;
+use crate::locked::Locked;
 use crate::program::Program;
 use crate::python_half::{self, Member};
 

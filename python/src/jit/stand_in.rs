@@ -6,11 +6,11 @@ use std::rc::Rc;
 use pyo3::prelude::*;
 
 use super::compute;
-use super::locked::Locked;
 use super::memory::Memory;
 use super::order::Order;
 use super::trace::Trace;
 use super::value::Value;
+use crate::locked::Locked;
 
 /// It stands for one of NumPy's scalars, or in its subclass for an array, whose value may still be pending.
 #[pyclass(subclass, frozen, weakref, module = "mapfuse._core")]

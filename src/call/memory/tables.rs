@@ -12,18 +12,18 @@ use crate::call::sections::Section;
 use crate::error::Result;
 use crate::fusion::{TableId, TableSource};
 use crate::runtime::{Control, Event};
-use crate::tables::{Table, TableHead};
+use crate::tables::{Table, TableHead, TableUse};
 
 #[derive(Default)]
 pub(in crate::call) struct TableLayouts {
-    /// How the elements of each table lie in their array.
-    layouts: PrimaryMap<TableId, Layout>,
+    /// How the elements of each table lie in their array, and what is done with them.
+    layouts: PrimaryMap<TableId, (Layout, TableUse)>,
     /// The last section that reads each.
     last_readers: SecondaryMap<TableId, usize>,
 }
 
 impl TableLayouts {
-    pub fn new(layouts: PrimaryMap<TableId, Layout>, sections: &[Section]) -> Self {
+    pub fn new(layouts: PrimaryMap<TableId, (Layout, TableUse)>, sections: &[Section]) -> Self {
         let mut last_readers = SecondaryMap::new();
         for (position, section) in sections.iter().enumerate() {
             section.tables.iter().for_each(|&id| last_readers[id] = position);
@@ -37,8 +37,8 @@ impl TableLayouts {
         let (mut elements, mut peak) = (0, 0);
         for (position, section) in sections.iter().enumerate() {
             for &id in section.tables.iter().filter(|&&id| compiled.constant_tables[id].is_none()) {
-                let layout = &self.layouts[id];
-                let bytes = Table::most_bytes(layout, compiled.plan.split.tables[id].is_set) as u64;
+                let (layout, purpose) = &self.layouts[id];
+                let bytes = Table::most_bytes(layout, *purpose) as u64;
                 if live.insert(id, bytes).is_none() && bytes > 0 {
                     elements += layout.shape.iter().fold(1, |count: u64, &length| count.saturating_mul(length as u64));
                 }
@@ -83,10 +83,11 @@ impl LiveTables {
                 self.heads.push(table.head());
                 continue;
             }
-            let array = tables.layouts[id].at(places.address(place));
+            let (layout, purpose) = &tables.layouts[id];
+            let array = layout.at(places.address(place));
             // SAFETY: the array is an input, or an earlier section wrote it. It is a root of each stage that reads the
             // table, and so keeps its room and its values for as long.
-            let table = unsafe { Table::new(&array, *is_set, &|| control.go_on())? };
+            let table = unsafe { Table::new(&array, *purpose, &|| control.go_on())? };
             self.heads.push(table.head());
             self.made.insert(id, table);
         }

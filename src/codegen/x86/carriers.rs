@@ -16,12 +16,13 @@ use super::substitute::{Carrier, Substitute};
 use super::twins::{LOAD, STORE};
 use crate::codegen::Width;
 use crate::codegen::abi::STREAMING_ALIGNMENT;
-use crate::codegen::clif::{Address, Clif, Forms, memory, multiply_high_in_halves};
+use crate::codegen::clif::{Address, Clif, Forms, PackChain, PartOrder, memory, multiply_high_in_halves};
 use crate::lower::{Lane, Prim, Resize, Shift};
 
 pub(crate) struct Carriers {
     pub width: Width,
     pub streaming: bool,
+    pub has_slow_gathers: bool,
 }
 
 /// The instruction that is wanted.
@@ -70,6 +71,12 @@ impl Wanted {
         self.tagged(clif, Carrier::Ternary, |clif| clif.cursor.ins().fma(a, b, c))
     }
 
+    /// The instruction moves 64 bits to a scalar register. If it takes a lane, that is the second.
+    fn scalar(self, clif: &mut Clif<'_>, value: Value) -> Value {
+        let value = clif.view(value, Lane::I64);
+        self.tagged(clif, Carrier::Scalar, |clif| clif.cursor.ins().extractlane(value, 1))
+    }
+
     fn load(self, clif: &mut Clif<'_>, address: Address, lane: Lane) -> Value {
         self.tagged(clif, Carrier::Load, |clif| clif.separate_load(address, lane))
     }
@@ -97,6 +104,47 @@ impl Carriers {
             Width::Bits512 => Wanted::new(EVEX_Vpermq_zmm_k1z_zmm_zmmm512b64).unary(clif, value),
             _ => Wanted::new(VEX_Vpermq_ymm_ymmm256_imm8).immediate(0xD8).unary(clif, value),
         }
+    }
+
+    /// Puts 256 bits in order after so many `packs`. The lower half then has a run from the lower half of each source,
+    /// and the upper half the others, so the runs are taken from the two by turns.
+    fn uncrossed(&self, clif: &mut Clif<'_>, crossed: Value, packs: u32) -> Value {
+        let paired = self.evens_first(clif, crossed);
+        match packs {
+            1 => paired,
+            2 => Wanted::new(VEX_Vpshufd_ymm_ymmm256_imm8).immediate(0xD8).unary(clif, paired),
+            _ => {
+                let by_turns = clif.bytes([0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15]);
+                Wanted::new(VEX_Vpshufb_ymm_ymm_ymmm256).binary(clif, [paired, by_turns])
+            }
+        }
+    }
+
+    /// A gather of 256 bits in plain loads. Each element is broadcast, and the right lane of each is kept.
+    fn gather_by_loads(&self, clif: &mut Clif<'_>, table: Value, positions: Value, lane: Lane, scale: u8) -> Value {
+        let halves = [positions, self.extract(clif, positions, 1)];
+        let words = lane.size() / 4;
+        let (mut found, mut long) = (None, positions);
+        for word in (0..8).step_by(words) {
+            if word % 2 == 0 {
+                let code = [VEX_Vmovq_rm64_xmm, VEX_Vpextrq_rm64_xmm_imm8][word / 2 % 2];
+                long = Wanted::new(code).part(1, Low).scalar(clif, halves[word / 4]);
+            }
+            let position = match (lane, word % 2) {
+                (Lane::I64, _) => long,
+                (_, 0) => {
+                    let low = clif.cursor.ins().ireduce(types::I32, long);
+                    clif.cursor.ins().uextend(types::I64, low)
+                }
+                _ => clif.cursor.ins().ushr_imm_u(long, 32),
+            };
+            let offset = clif.cursor.ins().ishl_imm_u(position, i64::from(scale.ilog2()));
+            let address = clif.cursor.ins().iadd(table, offset);
+            let element = self.broadcast(clif, (address, 0), lane);
+            let blend = Wanted::new(VEX_Vpblendd_ymm_ymm_ymmm256_imm8).immediate(((1 << words) - 1) << word);
+            found = Some(found.map_or(element, |found| blend.binary(clif, [found, element])));
+        }
+        found.unwrap_or(positions)
     }
 }
 
@@ -149,6 +197,9 @@ impl Forms for Carriers {
     }
 
     fn gather(&self, clif: &mut Clif<'_>, table: Value, positions: Value, lane: Lane, [scale, _]: [u8; 2]) -> Value {
+        if self.has_slow_gathers && self.width == Width::Bits256 {
+            return self.gather_by_loads(clif, table, positions, lane, scale);
+        }
         let wanted = self.pick(match lane {
             Lane::I32 => [VEX_Vpgatherdd_ymm_vm32y_ymm, EVEX_Vpgatherdd_zmm_k1_vm32z],
             _ => [VEX_Vpgatherqq_ymm_vm64y_ymm, EVEX_Vpgatherqq_zmm_k1_vm64z],
@@ -175,28 +226,23 @@ impl Forms for Carriers {
     }
 
     fn widen(&self, clif: &mut Clif<'_>, resize: Resize, value: Value, from: Lane, to: Lane) -> Value {
-        let codes = match (resize, from.size(), to.size()) {
-            (Resize::Float, ..) => [VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae],
-            (Resize::Integer, ..) => [VEX_Vcvtdq2pd_ymm_xmmm128, EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er],
-            (Resize::Half, ..) => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
-            (Resize::Signed, 1, 2) => [VEX_Vpmovsxbw_ymm_xmmm128, EVEX_Vpmovsxbw_zmm_k1z_ymmm256],
-            (Resize::Signed, 1, 4) => [VEX_Vpmovsxbd_ymm_xmmm64, EVEX_Vpmovsxbd_zmm_k1z_xmmm128],
-            (Resize::Signed, 1, 8) => [VEX_Vpmovsxbq_ymm_xmmm32, EVEX_Vpmovsxbq_zmm_k1z_xmmm64],
-            (Resize::Signed, 2, 4) => [VEX_Vpmovsxwd_ymm_xmmm128, EVEX_Vpmovsxwd_zmm_k1z_ymmm256],
-            (Resize::Signed, 2, 8) => [VEX_Vpmovsxwq_ymm_xmmm64, EVEX_Vpmovsxwq_zmm_k1z_xmmm128],
-            (Resize::Signed, 4, 8) => [VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256],
-            (Resize::Unsigned, 1, 2) => [VEX_Vpmovzxbw_ymm_xmmm128, EVEX_Vpmovzxbw_zmm_k1z_ymmm256],
-            (Resize::Unsigned, 1, 4) => [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128],
-            (Resize::Unsigned, 1, 8) => [VEX_Vpmovzxbq_ymm_xmmm32, EVEX_Vpmovzxbq_zmm_k1z_xmmm64],
-            (Resize::Unsigned, 2, 4) => [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256],
-            (Resize::Unsigned, 2, 8) => [VEX_Vpmovzxwq_ymm_xmmm64, EVEX_Vpmovzxwq_zmm_k1z_xmmm128],
-            (Resize::Unsigned, 4, 8) => [VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256],
-            _ => unreachable!("{from:?} can't be widened to {to:?}"),
-        };
-        self.pick(codes).part(1, if to.size() == 2 * from.size() { Half } else { Low }).unary(clif, value)
+        self.pick(widening(resize, from, to))
+            .part(1, if to.size() == 2 * from.size() { Half } else { Low })
+            .unary(clif, value)
     }
 
-    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane) -> Value {
+    /// From a register, such an instruction takes twice the steps on Zen 3.
+    fn load_widened(
+        &self,
+        clif: &mut Clif<'_>,
+        address: Address,
+        resize: Resize,
+        [from, to]: [Lane; 2],
+    ) -> Option<Value> {
+        (self.width == Width::Bits256).then(|| self.pick(widening(resize, from, to)).load(clif, address, to))
+    }
+
+    fn narrow(&self, clif: &mut Clif<'_>, resize: Resize, pair: [Value; 2], to: Lane, chain: PackChain) -> Value {
         let wanted = match (resize, to.size()) {
             (Resize::Float, _) => self.pick([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er]),
             (Resize::Integer, _) => self.pick([VEX_Vcvttpd2dq_xmm_ymmm256, EVEX_Vcvttpd2dq_ymm_k1z_zmmm512b64_sae]),
@@ -212,7 +258,11 @@ impl Forms for Carriers {
         if matches!(resize, Resize::Signed | Resize::Unsigned) {
             // These work within each 128 bits, which leaves the two sources' parts shuffled together.
             let crossed = wanted.binary(clif, pair);
-            return self.evens_first(clif, crossed);
+            return match self.width {
+                Width::Bits512 => self.evens_first(clif, crossed),
+                _ if chain.is_last => self.uncrossed(clif, crossed, chain.earlier + 1),
+                _ => crossed,
+            };
         }
         let low = wanted.part(0, Half).unary(clif, pair[0]);
         let high = if pair[1] == pair[0] { low } else { wanted.part(0, Half).unary(clif, pair[1]) };
@@ -220,18 +270,22 @@ impl Forms for Carriers {
         insert.part(2, Half).immediate(1).binary(clif, [low, high])
     }
 
-    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane) -> Value {
+    fn part(&self, clif: &mut Clif<'_>, part: usize, pair: [Value; 2], to: Lane, order: PartOrder) -> Value {
         let wanted = match to {
             Lane::F32 => self.pick(SHUFFLE).immediate([0x88, 0xDD][part]),
             _ => self.pick(INTERLEAVE[1][part]),
         };
         let crossed = wanted.binary(clif, pair);
-        self.evens_first(clif, crossed)
+        if order == PartOrder::Any { crossed } else { self.evens_first(clif, crossed) }
     }
 
-    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane) -> [Value; 2] {
+    fn join(&self, clif: &mut Clif<'_>, parts: [Value; 2], from: Lane, order: PartOrder) -> [Value; 2] {
         // `evens_first` rotates the two or three bits of each run's index. So once or twice more undoes it.
-        let turns = if self.width == Width::Bits512 { 2 } else { 1 };
+        let turns = match (order, self.width) {
+            (PartOrder::Any, _) => 0,
+            (_, Width::Bits512) => 2,
+            _ => 1,
+        };
         let crossed = parts.map(|part| (0..turns).fold(part, |part, _| self.evens_first(clif, part)));
         INTERLEAVE[usize::from(from.size() == 8)].map(|codes| self.pick(codes).binary(clif, crossed))
     }
@@ -261,6 +315,9 @@ impl Forms for Carriers {
                 Wanted::new(EVEX_Vpsraq_zmm_k1z_zmmm512b64_imm8).immediate(count as u8)
             }
             (Prim::Permute, Lane::I32) => self.pick([VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32]),
+            (Prim::Permute, Lane::I8) => {
+                return Wanted::new(VEX_Vpshufb_ymm_ymm_ymmm256).binary(clif, [args[1], args[0]]);
+            }
             (Prim::Permute, Lane::I64) => Wanted::new(EVEX_Vpermpd_zmm_k1z_zmm_zmmm512b64),
             (Prim::Mul, Lane::I64) => Wanted::new(EVEX_Vpmullq_zmm_k1z_zmm_zmmm512b64),
             (Prim::Min, Lane::I64) => Wanted::new(EVEX_Vpminsq_zmm_k1z_zmm_zmmm512b64),
@@ -315,6 +372,27 @@ impl Forms for Carriers {
         let signs = 2 * usize::from(negated[0]) + usize::from(negated[1]);
         let codes = FMA[spare / 2][signs][usize::from(clif.type_of(a) == types::F64X2)];
         self.pick(codes).ternary(clif, [[a, b, c], [b, a, c], [c, a, b]][spare])
+    }
+}
+
+fn widening(resize: Resize, from: Lane, to: Lane) -> ByWidth {
+    match (resize, from.size(), to.size()) {
+        (Resize::Float, ..) => [VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae],
+        (Resize::Integer, ..) => [VEX_Vcvtdq2pd_ymm_xmmm128, EVEX_Vcvtdq2pd_zmm_k1z_ymmm256b32_er],
+        (Resize::Half, ..) => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
+        (Resize::Signed, 1, 2) => [VEX_Vpmovsxbw_ymm_xmmm128, EVEX_Vpmovsxbw_zmm_k1z_ymmm256],
+        (Resize::Signed, 1, 4) => [VEX_Vpmovsxbd_ymm_xmmm64, EVEX_Vpmovsxbd_zmm_k1z_xmmm128],
+        (Resize::Signed, 1, 8) => [VEX_Vpmovsxbq_ymm_xmmm32, EVEX_Vpmovsxbq_zmm_k1z_xmmm64],
+        (Resize::Signed, 2, 4) => [VEX_Vpmovsxwd_ymm_xmmm128, EVEX_Vpmovsxwd_zmm_k1z_ymmm256],
+        (Resize::Signed, 2, 8) => [VEX_Vpmovsxwq_ymm_xmmm64, EVEX_Vpmovsxwq_zmm_k1z_xmmm128],
+        (Resize::Signed, 4, 8) => [VEX_Vpmovsxdq_ymm_xmmm128, EVEX_Vpmovsxdq_zmm_k1z_ymmm256],
+        (Resize::Unsigned, 1, 2) => [VEX_Vpmovzxbw_ymm_xmmm128, EVEX_Vpmovzxbw_zmm_k1z_ymmm256],
+        (Resize::Unsigned, 1, 4) => [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128],
+        (Resize::Unsigned, 1, 8) => [VEX_Vpmovzxbq_ymm_xmmm32, EVEX_Vpmovzxbq_zmm_k1z_xmmm64],
+        (Resize::Unsigned, 2, 4) => [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256],
+        (Resize::Unsigned, 2, 8) => [VEX_Vpmovzxwq_ymm_xmmm64, EVEX_Vpmovzxwq_zmm_k1z_xmmm128],
+        (Resize::Unsigned, 4, 8) => [VEX_Vpmovzxdq_ymm_xmmm128, EVEX_Vpmovzxdq_zmm_k1z_ymmm256],
+        _ => unreachable!("{from:?} can't be widened to {to:?}"),
     }
 }
 

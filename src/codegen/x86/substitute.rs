@@ -12,6 +12,8 @@ pub(crate) enum Carrier {
     Unary,
     Binary,
     Ternary,
+    /// From a vector register to a scalar one.
+    Scalar,
     /// A load that leaves nothing behind. It claims a register for the next gather, and names that one's table.
     Table,
     /// A ternary one, of the result, the positions and a spare register. It has this scale.

@@ -123,7 +123,9 @@ pub(super) fn is_scalar(instruction: &Instruction) -> bool {
         Push | Pop => instruction.op0_register() == Register::RBP,
         // Scaling an offset into the frame is right only where it is at once loaded from or stored to.
         Lea => instruction.memory_base() != Register::RSP,
-        Mov | Movzx | Add | Imul | Shl | Xor | Cmp | Test | Setne | Ret => instruction.memory_base() != Register::RBP,
+        Mov | Movzx | Add | Imul | Shl | Shr | Xor | Cmp | Test | Setne | Ret => {
+            instruction.memory_base() != Register::RBP
+        }
         _ => instruction.op0_kind() == OpKind::NearBranch64 && instruction.mnemonic() != Call,
     }
 }
@@ -137,6 +139,7 @@ pub(super) fn is_carrier(instruction: &Instruction, carrier: Carrier) -> bool {
             Mnemonic::Vmovdqu | Mnemonic::Vmovups | Mnemonic::Vmovupd,
         ) => in_array && (instruction.op0_kind() == OpKind::Memory) == (carrier == Carrier::Store),
         (Carrier::Unary, Mnemonic::Vpabsd)
+        | (Carrier::Scalar, Mnemonic::Vpextrq)
         | (Carrier::Binary, Mnemonic::Vpsubd)
         | (Carrier::Ternary | Carrier::Gather(_), Mnemonic::Vfmadd213ps | Mnemonic::Vfmadd213pd) => {
             !has_memory(instruction)

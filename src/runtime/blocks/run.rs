@@ -7,7 +7,7 @@ use std::ops::ControlFlow::Continue;
 use super::Group;
 use crate::array::{Arena, Buffer};
 use crate::error::{Result, error};
-use crate::runtime::nest::Axis;
+use crate::runtime::nest::{Axis, SharedBases};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::{Bases, Control, Event, Knobs, Meter, Placement, PreparedStage, Run, StageNest};
 
@@ -40,6 +40,8 @@ struct Member {
 
 pub(crate) struct Blocks {
     members: Vec<Member>,
+    /// The member that asks for the next block, and of which argument.
+    reader: Option<(usize, u8)>,
     steps: usize,
     /// How many blocks there are along their axis, and in all.
     along: usize,
@@ -82,14 +84,23 @@ impl Blocks {
         }
         let along = lengths[axis].div_ceil(steps);
         let picoseconds = |nest: &StageNest| nest.elements().saturating_mul(nest.loops.picoseconds_per_element);
+        let bytes = nests.iter().map(StageNest::bytes).max().unwrap_or(0);
+        // An array that has a good share of the bytes, and isn't in a thread's own room.
+        let large_argument = |(member, (StageNest { nest, .. }, storage)): (usize, (&StageNest, &Vec<Storage>))| {
+            let is_large =
+                |&index: &usize| nest.reach(index) >= bytes / 4 && !matches!(storage[index], Storage::Local(_));
+            Some((member, (0..nest.arguments).find(is_large)? as u8))
+        };
+        let reader = nests.iter().zip(storage).enumerate().rev().find_map(large_argument);
         Self {
             members,
+            reader: reader.filter(|_| bytes >= knobs.tuning.beyond_the_cache / 2),
             steps,
             along,
             count: along * lengths[..axis].iter().product::<usize>(),
             arena,
             elements_per_step: nests.iter().map(|nest| nest.part(axis, 1).elements()).sum(),
-            bytes: nests.iter().map(StageNest::bytes).max().unwrap_or(0),
+            bytes,
             picoseconds: nests.iter().map(picoseconds).fold(0, usize::saturating_add),
         }
     }
@@ -160,7 +171,12 @@ impl Blocks {
             }
             steps = self.steps.min(along.length - first_step);
             let stage = prepared.1.as_ref().filter(|_| steps < self.steps).unwrap_or(&prepared.0);
-            let placement = Placement { repeats: if *outlasts_cache { self.count } else { 1 }, ..Placement::ALONE };
+            let repeats = if *outlasts_cache { self.count } else { 1 };
+            let placement = Placement {
+                repeats,
+                reads_ahead: self.reader.filter(|&(member, _)| member == position).map(|(_, argument)| argument),
+                ..Placement::ALONE
+            };
             let meters = control.meters.get(position..=position).unwrap_or_default();
             let control = Control { meters, placement, ..control };
             // SAFETY: the bases lead to this block's part of each array, or to room for all that the stage reaches.
@@ -170,8 +186,3 @@ impl Blocks {
         Ok(steps * self.elements_per_step)
     }
 }
-
-struct SharedBases<'a>(&'a Bases<'a>);
-
-// SAFETY: threads follow the pointers only to blocks of their own, and to what no one writes.
-unsafe impl Sync for SharedBases<'_> {}

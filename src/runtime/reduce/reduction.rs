@@ -6,6 +6,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::partials::Partials;
 use super::passes::{Fold, Passes, with_partials};
+#[cfg(target_arch = "x86_64")]
+use super::row_search::RowSearch;
 use super::two_pass::TwoPassSearch;
 use crate::array::{Address, Arena, CopyAxis, copy};
 use crate::error::Result;
@@ -19,6 +21,8 @@ pub(in crate::runtime) enum Reduction {
     /// Each half is prepared only when it runs, since there may be very many.
     Halves(Box<Fold>),
     TwoPassSearch(Box<TwoPassSearch>),
+    #[cfg(target_arch = "x86_64")]
+    RowSearch(Box<RowSearch>),
     /// There is nothing to fold.
     Identities(Box<Fold>),
 }
@@ -28,6 +32,10 @@ impl Reduction {
     pub fn new(fold: Fold, bases: usize, tree: &Tree) -> Self {
         if fold.nest.axes.iter().any(|axis| axis.length == 0) {
             return Self::Identities(Box::new(fold));
+        }
+        #[cfg(target_arch = "x86_64")]
+        if let Some(search) = RowSearch::new(&fold) {
+            return Self::RowSearch(Box::new(search));
         }
         if let Some(two_pass) = TwoPassSearch::new(&fold, bases, tree) {
             return Self::TwoPassSearch(Box::new(two_pass));
@@ -49,6 +57,8 @@ impl Reduction {
                 Self::Passes(passes) => passes.run(bases, control),
                 Self::Halves(fold) => fold_halves(Fold::clone(fold), bases, control),
                 Self::TwoPassSearch(two_pass) => two_pass.run(bases, control).map(Continue),
+                #[cfg(target_arch = "x86_64")]
+                Self::RowSearch(search) => search.run(bases, control).map(Continue),
                 Self::Identities(fold) => {
                     fill_with_identities(fold, bases);
                     Ok(Continue(()))

@@ -19,10 +19,14 @@ use crate::runtime::{Control, Event};
 
 /// With fewer stretches, searching one again would cost more than the first pass saves.
 const FEWEST_STRETCHES: usize = 8;
+/// A search among bools may stop after each pass over keys, and each pass goes so many times as far as the last.
+const GROWTH: usize = 4;
 
 pub(in crate::runtime) struct TwoPassSearch {
-    /// The passes over the keys alone: one for the whole stretches, and one for the last.
-    key_passes: [Passes; 2],
+    /// The passes over the keys alone, each with how many stretches are done after it. The last stretch has its own.
+    key_passes: Vec<(Passes, usize)>,
+    /// The key of bools that no later one can beat.
+    decisive: Option<bool>,
     /// The search of the first stretch.
     position_pass: Passes,
     /// Each argument's base, and its stride along the axis.
@@ -76,13 +80,21 @@ impl TwoPassSearch {
             let folded = [false, true].into_iter().collect();
             Passes::new(Fold { loops: loops.clone(), nest, folded, is_merging: false }, bases + 1, tree)
         };
-        let key_passes = [key_pass(0, whole, 0)?, key_pass(axis.length - stretch, 1, whole)?];
+        let decisive = loops.decisive.filter(|_| !fold.loops.body.has_alarms());
+        let (mut key_passes, mut done) = (Vec::new(), 0);
+        while done < whole {
+            let end = if decisive.is_some() { whole.min(GROWTH * done + 1) } else { whole };
+            key_passes.push((key_pass(done * stretch, end - done, done)?, end));
+            done = end;
+        }
+        key_passes.push((key_pass(axis.length - stretch, 1, whole)?, whole + 1));
 
         let moves = (0..nest.arguments).map(|index| (nest.operands[index].base, axis.strides[index])).collect();
         let one_stretch = Nest { axes: vec![Axis { length: stretch, ..axis.clone() }], ..nest.clone() };
         let of_one_stretch = Fold { nest: one_stretch, folded: [true].into_iter().collect(), ..fold.clone() };
         Some(Self {
             key_passes,
+            decisive,
             position_pass: Passes::new(of_one_stretch, bases, tree)?,
             moves,
             length: axis.length,
@@ -100,15 +112,18 @@ impl TwoPassSearch {
         control.knobs.note(Event::TwoPassSearch);
         let uncounted = control.uncounted();
         let best = with_partials(self.keys, bases, |bases| {
-            // SAFETY: the stretches lie within the axis, and those passes write every key before it is read.
-            let keys = unsafe {
-                _ = self.key_passes[0].run(bases, control)?;
-                _ = self.key_passes[1].run(bases, &uncounted)?;
-                std::slice::from_raw_parts(
-                    bases.arrays[bases.arrays.len() - 1].pointer(),
-                    (self.length / self.stretch + 1) * self.dtype.size(),
-                )
-            };
+            let mut keys: &[u8] = &[];
+            for (passes, done) in &self.key_passes {
+                let control = if *done > self.length / self.stretch { &uncounted } else { control };
+                // SAFETY: the stretches lie within the axis, and the passes so far have written so many keys.
+                keys = unsafe {
+                    _ = passes.run(bases, control)?;
+                    std::slice::from_raw_parts(bases.arrays[bases.arrays.len() - 1].pointer(), done * self.dtype.size())
+                };
+                if self.decisive.is_some_and(|decisive| keys.contains(&decisive.into())) {
+                    break;
+                }
+            }
             Ok(self.first_best(keys))
         })?;
         let (first, mut moved) = ((best * self.stretch).min(self.length - self.stretch), bases.clone());
@@ -125,7 +140,7 @@ impl TwoPassSearch {
             DType::I16 => first_best::<i16>,
             DType::I32 => first_best::<i32>,
             DType::I64 => first_best::<i64>,
-            DType::U8 => first_best::<u8>,
+            DType::Bool | DType::U8 => first_best::<u8>,
             DType::U16 => first_best::<u16>,
             DType::U32 => first_best::<u32>,
             DType::F32 => first_best::<f32>,

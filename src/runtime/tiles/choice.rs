@@ -8,7 +8,6 @@ use crate::array::{Encoding, copy};
 use crate::codegen::STREAMING_ALIGNMENT;
 use crate::error::Result;
 use crate::expr::{DType, Scalar};
-use crate::graph::Lookup;
 use crate::lower::{Exponents, Mode, Stores, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::{Control, Event, Knobs};
@@ -37,9 +36,7 @@ pub(super) unsafe fn plain_loop<'a>(loops: &'a LoopSet, tiling: &Tiling<'_>, kno
         variant.exponents = Exponents::new(loops.exponents.iter().map(exponent));
     }
     if !loops.lookups.is_empty() {
-        variant.tables = TableSizes::of(loops.lookups.iter().map(|&(lookup, table)| {
-            (tiling.tables[table], loops.body.tables[table].size(), matches!(lookup, Lookup::Search { .. }))
-        }));
+        variant.tables = TableSizes::of(tiling.tables, &loops.body.tables, &loops.lookups);
     }
     at_best_width(loops, variant, tiling, knobs)
 }
@@ -74,7 +71,8 @@ pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> 
     Ok(tiling.steps.is_multiple_of(entry.block()).then_some(entry.variant))
 }
 
-/// The loop for the middles of tiles, which start `head` steps into each row. It stores past the cache if that is best.
+/// The loop for the middles of tiles, which start `head` steps into each row. It stores past the cache, or reads
+/// ahead, if that is best.
 pub(super) fn middle_loop<'a>(
     loops: &'a LoopSet,
     plain: &'a Loop,
@@ -106,9 +104,11 @@ pub(super) fn middle_loop<'a>(
         && !tiling.is_in_place()
         && streamed.peek().is_some()
         && streamed.all(is_aligned);
-    if !streams {
-        return Ok(plain);
+    if streams {
+        control.knobs.note(Event::Streamed);
     }
-    control.knobs.note(Event::Streamed);
-    loops.beside(plain, Variant { stores, ..plain.variant })
+    let reads_ahead =
+        control.placement.reads_ahead.filter(|&index| !tiling.operands[usize::from(index)].needs_buffer());
+    let stores = if streams { stores } else { Stores::Cached };
+    loops.beside(plain, Variant { stores, reads_ahead, ..plain.variant })
 }

@@ -12,6 +12,9 @@ use crate::shape::Dims;
 /// How many tiles each thread should get, so that one that runs late can be helped.
 const TILES_PER_THREAD: usize = 16;
 
+/// With so few bytes of each element in buffers, a tile of twice the usual size fits the first-level cache too.
+const FEW_BUFFERED_BYTES: usize = 8;
+
 /// How many times longer a row must be to repay aligning it in place.
 const IN_PLACE_FACTOR: usize = 16;
 
@@ -83,6 +86,7 @@ impl Cuts {
     }
 
     /// A tile by its number. `outer` is room for its indexes.
+    #[inline]
     pub fn tile<'a>(&self, tiling: &Tiling<'_>, number: usize, outer: &'a mut Dims) -> Piece<'a> {
         let (column, number) = (number % self.across, number / self.across);
         let (row, mut number) = (number % self.down, number / self.down);
@@ -120,7 +124,11 @@ fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, us
             (4 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))
         }
         (_, false) if tiling.operands.iter().all(is_slight) => (8 * tuning.buffered_tile, 1),
-        (_, false) => (tuning.buffered_tile, 1),
+        (_, false) => {
+            let buffered = tiling.operands.iter().filter(|operand| operand.needs_buffer());
+            let bytes: usize = buffered.map(|operand| usize::from(operand.size)).sum();
+            (tuning.buffered_tile * if bytes <= FEW_BUFFERED_BYTES { 2 } else { 1 }, 1)
+        }
     }
 }
 

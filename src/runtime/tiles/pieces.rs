@@ -77,7 +77,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
     let one_tile = if is_direct { cuts::lone_tile(tiling, tuning) } else { tuning.buffered_tile };
-    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.placement.repeats == 1 {
+    if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.placement.takes_plain_loop() {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
         unsafe { executor.run_tile(&whole, &mut Buffers::new())? };

@@ -138,7 +138,7 @@ impl Sweep {
         decisive: Option<bool>,
         control: &Control<'_>,
     ) -> Result<ControlFlow<()>> {
-        let Some(&Some(variant)) = self.only_call.get().filter(|_| control.placement.repeats == 1) else {
+        let Some(&Some(variant)) = self.only_call.get().filter(|_| control.placement.takes_plain_loop()) else {
             // SAFETY: the bases are the caller's.
             return unsafe { self.run_as_tiles(bases, decisive, control) };
         };

@@ -35,11 +35,13 @@ pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option
     let index = match mode {
         Some("clip") => {
             let (zero, last) = (typer.literal(Weak::Int(0)), one_less(typer, length)?);
-            clip(typer, index, Some(zero), Some(last))?
+            let held = clip(typer, index, Some(zero), Some(last))?;
+            never_negative(typer, held)?
         }
         Some("wrap") => {
             let index = convert(typer, index, if dtype.size() < 4 { DType::I32 } else { dtype })?;
-            apply(typer, Builtin::Mod, &[index, length])?
+            let wrapped = apply(typer, Builtin::Mod, &[index, length])?;
+            never_negative(typer, wrapped)?
         }
         _ => {
             // A bound that the dtype doesn't hold can't be passed.
@@ -115,12 +117,12 @@ pub(in crate::typing) fn search_sorted(typer: &mut Typer, array: NodeId, x: Node
         return apply(typer, Builtin::Where, &[is_above, all, count]);
     }
     let sides = [one_dimensional(typer, array, "a table that is searched")?, strong(typer, x)?];
-    let [mut array, mut x] = keys(typer, Routine::SearchSorted, sides)?;
-    if sides.iter().any(|&side| typer.ty(side).dtype().is_time()) {
-        // NaT is the least integer, and sorts last.
-        let one = typer.literal(Weak::Int(1));
-        (array, x) = (apply(typer, Builtin::Sub, &[array, one])?, apply(typer, Builtin::Sub, &[x, one])?);
-    }
+    let sides = in_one_dtype(typer, &sides)?;
+    // A search knows that NaT sorts last, so a table of times is used as it lies.
+    let [array, x] = match typer.ty(sides[0]).dtype().is_time() {
+        true => [sides[0], sides[1]],
+        false => keys(typer, Routine::SearchSorted, [sides[0], sides[1]])?,
+    };
     let table = table(typer, array);
     Ok(typer.graph.add(Action::Lookup(Lookup::Search { is_right }), &[table, x], Type::Strong(DType::I64)))
 }
@@ -163,6 +165,7 @@ pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<
     let (count, length) = (search_sorted(typer, xp, x, true)?, length(typer, xp)?);
     let last = one_less(typer, length)?;
     let (before, after) = (one_less(typer, count)?, apply(typer, Builtin::Minimum, &[count, last])?);
+    let (before, after) = (never_negative(typer, before)?, never_negative(typer, after)?);
     let [x0, x1, y0, y1] =
         [(xp, before), (xp, after), (fp, before), (fp, after)].map(|(array, index)| element(typer, array, index));
     let [mut result] = typer.inline(&LINE, &[x, x0, x1, y0, y1])?;
@@ -174,6 +177,15 @@ pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<
     let is_nan = apply(typer, Builtin::IsNaN, &[x])?;
     let stays_nan = apply(typer, Builtin::And, &[is_nan, last])?;
     apply(typer, Builtin::Where, &[stays_nan, x, result])
+}
+
+/// An index that needn't be counted from the end, in the dtype that says so.
+fn never_negative(typer: &mut Typer, index: NodeId) -> Result<NodeId> {
+    match typer.ty(index) {
+        Type::Strong(DType::I32) => convert(typer, index, DType::U32),
+        Type::Strong(DType::I64) => convert(typer, index, DType::U64),
+        _ => Ok(index),
+    }
 }
 
 fn presuppose(typer: &mut Typer, precondition: Precondition) {

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 /// A value that is reached only by the thread which holds the interpreter's lock. The module asks for that lock as it
 /// loads, on builds of Python that could do without.
 ///
-/// Any call into Python may let another thread in, so no cell within is borrowed across one.
+/// Any call into Python may let another thread in, so a cell that is borrowed across one is only ever tried.
 pub struct Locked<T>(T);
 
 // SAFETY: `get` needs proof of the lock. Each `Locked` is a static, which is never dropped, or part of a Python object,
