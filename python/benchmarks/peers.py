@@ -49,7 +49,8 @@ def with_mapfuse(workload: Workload, values: Values, expected: list[Any], thread
     mapfuse.set_num_threads(threads)
     run, out = mapfuse.compile(workload.program).as_function(*values), outputs(workload, values, expected)
     # Written out, since `*arguments` beside a keyword makes Python build a dict for each call.
-    return eval(f"lambda: run({', '.join(values)}, out=out)", {"run": run, "out": out, **values})
+    runner: Runner = eval(f"lambda: run({', '.join(values)}, out=out)", {"run": run, "out": out, **values})
+    return runner
 
 
 def with_numpy(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
@@ -106,7 +107,7 @@ def with_numexpr(workload: Workload, values: Values, expected: list[Any], thread
 
 
 def with_blosc2(workload: Workload, values: Values, expected: list[Any], threads: int) -> Runner:
-    """Its arrays are its own, and aren't compressed. A result is its own kind of array too, and is read only to check it."""
+    """It works on its own kind of array, here without compression, and allocates its results."""
     import blosc2
 
     blosc2.set_nthreads(threads)

@@ -29,7 +29,7 @@ def test_a_name_with_a_value_of_its_own_may_be_left_out():
 
 def test_its_signature_has_the_names():
     assert str(inspect.signature(mapfuse.compile("a*x").as_function("x", "a"))) == "(x, a, /, *, out=None)"
-    assert str(inspect.signature(mapfuse.compile("α*x").as_function("x", "α"))) == "(_1, _2, /, *, out=None)"
+    assert str(inspect.signature(mapfuse.compile("λ*x").as_function("x", "λ"))) == "(_1, _2, /, *, out=None)"
 
 
 def test_mistakes_are_named():

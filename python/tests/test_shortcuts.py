@@ -133,7 +133,12 @@ def test_long_integers_over_a_scalar(dtype):
     for k in [*edges, *ends(dtype), *np.array([7, 49, 86_400, 10**15]).astype(dtype)]:
         multiples = rng.integers(-(2**50), 2**50, 64).astype(dtype) // k * k
         # Each edge fills whole blocks, so that no neighbour sends it to the next tier.
-        for x in *np.repeat(np.append(edges, ends(dtype))[:, None], 32, 1)[::5], multiples, multiples - 1, multiples + 1:
+        for x in (
+            *np.repeat(np.append(edges, ends(dtype))[:, None], 32, 1)[::5],
+            multiples,
+            multiples - 1,
+            multiples + 1,
+        ):
             check("x // k", x=x, k=k)
             check("x % k", x=x, k=k)
 
@@ -141,5 +146,17 @@ def test_long_integers_over_a_scalar(dtype):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_a_clamp_before_a_cast(dtype):
     x = np.repeat(np.array([-1e30, -3e9, -300, -0.5, 0.5, 127.9, 254.5, 300, 7e4, 3e9, np.inf, -np.inf], dtype), 64)
-    for text in "uint8(clip(x, 0, 255))", "uint8(clip(x, 3, 254))", "int8(clip(x, -128, 127))", "uint16(clip(x, 0, 65535))":
+    for text in (
+        "uint8(clip(x, 0, 255))",
+        "uint8(clip(x, 3, 254))",
+        "int8(clip(x, -128, 127))",
+        "uint16(clip(x, 0, 65535))",
+    ):
         check(text, x=x)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "c8", "c16"])
+def test_loops_that_compute_nothing(dtype):
+    x = np.arange(200).astype(dtype)
+    check("x", x=x)
+    check("where(k, x, x)", x=x, k=True)

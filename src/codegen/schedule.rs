@@ -106,12 +106,14 @@ impl Schedule {
         let (mut constants, others): (Vec<_>, Vec<_>) =
             used_uniforms.partition(|&value| matches!(lanes.steps[value].prim, Prim::Const(_)));
         constants.sort_by_key(|&value| std::cmp::Reverse(uses[value]));
-        // A map stores each group at once, so it must never leave, and must fill a register of each result.
+        // A map stores each group at once, so it must never leave, and must fill a register of each result. One that
+        // divides is staggered instead: with stores between its quotients it ran a third slower from memory.
+        let divides = in_block.iter().any(|&value| matches!(lanes.steps[value].prim, Prim::Div | Prim::Sqrt));
         let narrowest_result = lanes.stored().map(|(_, lane)| lane.size()).min().unwrap_or(1);
         let least_group = match narrowest_accumulator {
             _ if !is_short(lanes, &in_block) || width == Width::Bits512 => group,
             Some(_) => shortest,
-            None if lanes.hard.is_empty() => shortest.max(width.bytes() / narrowest_result),
+            None if lanes.hard.is_empty() && !divides => shortest.max(width.bytes() / narrowest_result),
             None => group,
         };
         let uniforms = constants.len() + others.len();
@@ -183,7 +185,8 @@ fn part_order(lanes: &Lanes, in_block: &[Value]) -> PartOrder {
             _ => 2 * lane.size() == pair.size(),
         }
     };
-    let is_free = lanes.stored().all(|(_, lane)| lane.size() == pair.size()) && in_block.iter().all(keeps_any_order);
+    let is_joined = |&(_, value): &(_, Value)| lanes.steps[value].prim == Prim::Join && lanes.steps[value].lane == pair;
+    let is_free = lanes.stores.iter().all(is_joined) && in_block.iter().all(keeps_any_order);
     if is_free && lanes.accumulators.is_empty() { PartOrder::Any } else { PartOrder::AsInMemory }
 }
 
