@@ -192,7 +192,7 @@ fn names_demangle() {
             "take(t, i, mode='wrap')",
             [DType::F32, DType::I32],
             "TAKEu_float_1__Cast_MODULOu_int_2__int_3__d_uint_d00001",
-            "_1[_2 % _3]",
+            "_1[u32(_2 % _3)]",
         ),
         (
             "isin(x, s) & (x > 0)",
