@@ -5,7 +5,7 @@
 use std::fmt::Display;
 
 use mapfuse::{DType, Scalar, View, ViewMut};
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, PyArrayObject_fields};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -23,6 +23,12 @@ pub fn exact<'a, 'py>(value: &'a Bound<'py, PyAny>) -> Option<&'a Array<'py>> {
     unsafe { (npyffi::PyArray_CheckExact(value.py(), value.as_ptr()) != 0).then(|| value.cast_unchecked()) }
 }
 
+#[inline(always)]
+pub fn fields<'a>(array: &'a Array<'_>) -> &'a PyArrayObject_fields {
+    // SAFETY: the array is alive. Each caller copies what it needs out at once.
+    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
+}
+
 /// The dtype, and whether its bytes are in the other order than this machine's.
 #[inline(always)]
 fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
@@ -31,8 +37,11 @@ fn element(array: &Array<'_>, what: &dyn Display) -> PyResult<(DType, bool)> {
 
 #[inline(always)]
 fn described_element(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) -> PyResult<(DType, bool)> {
+    let is_swapped = described.is_native_byteorder() == Some(false);
+    if let Some(dtype) = number_dtype(described) {
+        return Ok((dtype, is_swapped));
+    }
     let dtype = match (described.kind(), described.itemsize()) {
-        _ if let Some(dtype) = number_dtype(described) => dtype,
         (b'V', 2) if described.typeobj().name()? == "bfloat16" => DType::BF16,
         (b'M' | b'm', 8) => time_dtype(described, what)?,
         _ => {
@@ -40,7 +49,7 @@ fn described_element(described: &Bound<'_, PyArrayDescr>, what: &dyn Display) ->
             return Err(raise("DTypeError", format!("`{what}` has dtype {described}, and {takes}")));
         }
     };
-    Ok((dtype, described.is_native_byteorder() == Some(false)))
+    Ok((dtype, is_swapped))
 }
 
 /// The dtype, if it is `bool` or one of NumPy's own numbers that mapfuse has.
@@ -129,14 +138,7 @@ fn halves(array: &Array<'_>) -> PyResult<(DType, bool)> {
 fn view_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> PyResult<View<'a>> {
     // SAFETY: NumPy keeps an array's elements valid while it is referenced, which it is for `'a`. As with a ufunc, it
     // is for the caller to keep other threads from writing them meanwhile.
-    let view = unsafe {
-        View::from_raw_parts(
-            (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(),
-            dtype,
-            array.shape(),
-            array.strides(),
-        )
-    };
+    let view = unsafe { View::from_raw_parts(fields(array).data.cast(), dtype, array.shape(), array.strides()) };
     Ok(if is_swapped { view.byte_swapped() } else { view })
 }
 
@@ -147,8 +149,7 @@ pub fn view_mut<'a>(array: &'a Array<'_>) -> PyResult<ViewMut<'a>> {
 
 #[inline]
 fn view_mut_as<'a>(array: &'a Array<'_>, (dtype, is_swapped): (DType, bool)) -> PyResult<ViewMut<'a>> {
-    // SAFETY: the array is alive.
-    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    let fields = fields(array);
     if fields.flags & NPY_ARRAY_WRITEABLE == 0 {
         return Err(raise("Error", "`out` is read-only".into()));
     }
@@ -164,8 +165,7 @@ pub fn layout_if<'a>(
     descriptor: &Py<PyArrayDescr>,
     is_written: bool,
 ) -> Option<(*mut u8, &'a [usize], &'a [isize])> {
-    // SAFETY: the array is alive.
-    let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+    let fields = fields(array);
     let suits = fields.descr.cast() == descriptor.as_ptr() && (!is_written || fields.flags & NPY_ARRAY_WRITEABLE != 0);
     suits.then(|| (fields.data.cast(), array.shape(), array.strides()))
 }

@@ -99,7 +99,7 @@ impl Positional {
         if !program.parsed.makes_missing_values && call::targets(out, &mut results) {
             let mut kept = self.kept.get(py).try_borrow_mut().ok();
             if let Some(Kept { call: Some(call), misses }) = kept.as_deref_mut()
-                && call.repeat(py, values(), &mut results).map_err(|failure| program.blame(failure))?.is_some()
+                && call.repeat(py, values(), &mut results).map_err(|failure| program.blame(failure))?
             {
                 *misses = 0;
                 return call::returned(py, &results);
@@ -145,7 +145,8 @@ impl Positional {
 fn documentation(names: &[String], text: &str) -> CString {
     let is_plain =
         |name: &String| name != "out" && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let spelled = |(number, name): (usize, &String)| match names.iter().all(is_plain) {
+    let are_plain = names.iter().all(is_plain);
+    let spelled = |(number, name): (usize, &String)| match are_plain {
         true => format!("{name}, "),
         false => format!("_{number}, "),
     };

@@ -42,16 +42,16 @@ impl KeptCall {
         })
     }
 
-    /// As [`call::run`]. `None` if the values or the caller's outputs are of another kind, and then nothing has run.
+    /// As [`call::run`], and tells whether it ran. It doesn't if the values or the caller's outputs are of another kind.
     #[inline]
     pub fn repeat<'a, 'py: 'a>(
         &mut self,
         py: Python<'py>,
         values: impl Iterator<Item = &'a Bound<'py, PyAny>>,
         results: &mut Results<'py>,
-    ) -> Result<Option<()>, Failure> {
+    ) -> Result<bool, Failure> {
         if results.len() != if self.allocates { 0 } else { self.outputs.len() } {
-            return Ok(None);
+            return Ok(false);
         }
         let arguments = self.repeated.arguments();
         for (index, (value, descriptor)) in values.zip(&self.inputs).enumerate() {
@@ -63,11 +63,13 @@ impl KeptCall {
                     .is_ok_and(|scalar| scalar.is_some_and(|scalar| arguments.put_scalar(index, &scalar))),
             };
             if !is_alike {
-                return Ok(None);
+                return Ok(false);
             }
         }
-        for layout in self.repeated.prepared().outputs().take(if self.allocates { usize::MAX } else { 0 }) {
-            results.push(OutputRules::USUAL.allocate(py, results.len() + 1, layout.dtype, layout)?);
+        if self.allocates {
+            for layout in self.repeated.prepared().outputs() {
+                results.push(OutputRules::USUAL.allocate(py, results.len() + 1, layout.dtype, layout)?);
+            }
         }
         let arguments = self.repeated.arguments();
         let is_alike = |(index, (result, descriptor))| {
@@ -75,14 +77,16 @@ impl KeptCall {
                 .is_some_and(|(first, shape, strides)| arguments.put_output(index, first, shape, strides))
         };
         if !results.iter().zip(&self.outputs).enumerate().all(is_alike) {
-            results.truncate(if self.allocates { 0 } else { results.len() });
-            return Ok(None);
+            if self.allocates {
+                results.clear();
+            }
+            return Ok(false);
         }
         // SAFETY: each array has just been put where NumPy says, with the dtype, shape and strides that it has there. The
         // caller's references keep them valid.
         with_warnings(py, |warnings| unsafe {
             detached::repeat(py, &mut self.repeated, self.is_brief, self.allocates, warnings)
-        })
-        .map(Some)
+        })?;
+        Ok(true)
     }
 }

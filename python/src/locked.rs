@@ -11,7 +11,8 @@ use pyo3::prelude::*;
 pub struct Locked<T>(T);
 
 // SAFETY: `get` needs proof of the lock. Each `Locked` is a static, which is never dropped, or part of a Python object,
-// which is dropped under the lock. Nothing that `get` gives is `Send`, so none is used while the lock is let go.
+// which is dropped under the lock. Counts and borrow flags change only under it. While it is let go, a thread uses
+// nothing but what a cell has lent to that thread alone.
 unsafe impl<T> Send for Locked<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Locked<T> {}

@@ -61,10 +61,10 @@ impl<'a> Table<'a> {
     }
 
     fn take(self, index: V<'a>, is_signed: bool) -> V<'a> {
-        // An index that this changes is out of range, and the call is refused.
         let small_bytes = usize::from(index.builder.tables.small_bytes);
         let has_shuffles = index.builder.features.shift_each && !index.has_avx512();
         let is_shuffled = has_shuffles && self.dtype.size() == 1 && (1..=256).contains(&small_bytes);
+        // An index that this changes is out of range, and the call is refused.
         let wide =
             index.extend(if is_shuffled && !is_signed { 1 } else { 4 }, is_signed).wrap(self.dtype.size().clamp(4, 8));
         // Read as unsigned, a negative index is huge until the length is added.

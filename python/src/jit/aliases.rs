@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyFloat, PyFunction, PyInt, PyList, PyModule, PyString, PyTuple, PyType};
 
 use super::stand_in::Name;
 use super::trace::Trace;
@@ -21,12 +21,12 @@ pub fn look_into(object: &Bound<'_, PyAny>) -> PyResult<()> {
     Trace::current().map_or(Ok(()), |trace| search(&trace, object))
 }
 
+/// Whether it is a plain value that holds no other object. A `bool` is an `int`.
 pub fn is_atom(object: &Bound<'_, PyAny>) -> bool {
     object.is_instance_of::<PyFloat>()
         || object.is_none()
         || object.is_instance_of::<PyInt>()
         || object.is_instance_of::<PyString>()
-        || object.is_instance_of::<PyBool>()
 }
 
 /// Exposes each argument that shares memory with an array within `root`.
@@ -84,11 +84,7 @@ pub fn note_library(trace: &Trace, object: &Bound<'_, PyAny>) {
 }
 
 fn expose_arguments_under(trace: &Trace, array: &Bound<'_, PyUntypedArray>) -> PyResult<()> {
-    let extent = raw::extent(array);
-    let arguments = trace.arguments.borrow();
-    let shared: Vec<_> = arguments.iter().filter(|(own, _)| raw::meet(own, &extent)).map(|own| own.1.clone()).collect();
-    drop(arguments);
-    for memory in shared {
+    for memory in trace.arguments_meeting(&raw::extent(array)) {
         compute::settle(array.py(), trace, &memory)?;
         memory.expose();
     }

@@ -5,7 +5,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `locked`, `raw`, `context` | The interpreter's lock; the fields of NumPy's arrays; who is calling, and under which `errstate` |
+//! | `raw`, `context` | The fields of NumPy's arrays; who is calling, and under which `errstate` |
 //! | `memory` | The bytes that several arrays may share: who reads them, and who else can write them |
 //! | `order`, `value`, `trace` | The order of a result's axes; a value that is pending or stored, and the tape of those that are pending |
 //! | `compute`, `cuts` | From pending values to a program and its run; when to run without being asked |

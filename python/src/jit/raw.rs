@@ -5,19 +5,14 @@
 use std::ops::Range;
 
 use mapfuse::DType;
-use numpy::npyffi::{self, NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE, NPY_ORDER, PY_ARRAY_API, PyArrayObject_fields};
+use numpy::npyffi::{self, NPY_ARRAY_OWNDATA, NPY_ARRAY_WRITEABLE, NPY_ORDER, PY_ARRAY_API};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::arrays::{self, Array};
+use crate::arrays::{self, Array, fields};
 
 /// The most axes of a program's input.
 pub const MOST_AXES: usize = 32;
-
-fn fields<'a>(array: &'a Array<'_>) -> &'a PyArrayObject_fields {
-    // SAFETY: the array is alive. Each caller copies one field out at once.
-    unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) }
-}
 
 /// The dtype, if the array is one that steps are recorded on. Any other is left to NumPy: an empty one has warnings of
 /// its own, and times overflow and compare in other ways.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use mapfuse::DType;
 use mapfuse::binding::TypedStep;
 use numpy::PyUntypedArrayMethods;
 use pyo3::prelude::*;
@@ -157,9 +158,7 @@ impl Reader<'_> {
         } else if object.is_exact_instance_of::<PyComplex>() {
             Class::Complex
         } else {
-            let dtype = arrays::scalar(object, "").ok().flatten().map(|scalar| scalar.dtype());
-            let dtype = dtype.filter(|dtype| dtype.time_unit().is_none());
-            Class::Typed(dtype.ok_or("an operand is neither a number nor a plain array")?, 0)
+            Class::Typed(recordable_scalar_dtype(object).ok_or("an operand is neither a number nor a plain array")?, 0)
         };
         self.add_number(object, class);
         Ok(())
@@ -260,6 +259,12 @@ pub fn read_fills_as_scalars(py: Python<'_>, operands: &mut Operands, shape: &Sh
     }
 }
 
+/// The dtype, if it is one of NumPy's scalars and no time.
+fn recordable_scalar_dtype(object: &Bound<'_, PyAny>) -> Option<DType> {
+    let scalar = arrays::scalar(object, "").ok().flatten()?;
+    Some(scalar.dtype()).filter(|dtype| dtype.time_unit().is_none())
+}
+
 /// A pending array in C's order whose every element is one of NumPy's scalars. `make` would give it from its shape.
 ///
 /// It joins the trace of the stand-in that it is `like`, or else the current one. `None` if it isn't worth a stand-in.
@@ -272,8 +277,7 @@ pub fn filled<'py>(
     like: Option<Bound<'py, PyAny>>,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
     let py = scalar.py();
-    let dtype = arrays::scalar(&scalar, "").ok().flatten().map(|scalar| scalar.dtype());
-    let Some(dtype) = dtype.filter(|dtype| dtype.time_unit().is_none()) else { return Ok(None) };
+    let Some(dtype) = recordable_scalar_dtype(&scalar) else { return Ok(None) };
     let layout = Layout { dtype, shape: shape.into(), order: Order::C };
     let trace = if like.is_some() { trace_of(&like) } else { Trace::current() };
     let is_possible = layout.bytes() < isize::MAX as usize && (1..=raw::MOST_AXES).contains(&layout.shape.len());

@@ -191,9 +191,7 @@ fn argument<'py>(trace: &Rc<Trace>, array: &Array<'py>) -> PyResult<Option<Objec
     let py = array.py();
     let Some(dtype) = raw::recordable_dtype(array).filter(|_| array.ndim() > 0) else { return Ok(None) };
     let extent = raw::extent(array);
-    let arguments = trace.arguments.borrow();
-    let shared: Vec<_> = arguments.iter().filter(|(own, _)| raw::meet(own, &extent)).map(|own| own.1.clone()).collect();
-    drop(arguments);
+    let shared = trace.arguments_meeting(&extent);
     let memory = shared.first().cloned().unwrap_or_else(Memory::new);
     // It may join two that were apart, and each is then another way to the other.
     if shared.iter().any(|other| !Rc::ptr_eq(other, &memory)) {

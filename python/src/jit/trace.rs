@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memory::Memory;
+use super::raw;
 use super::value::{Layout, Pending, Value};
 
 pub type Values = Vec<Rc<Value>>;
@@ -70,6 +71,12 @@ impl Trace {
     /// The trace that new arrays join.
     pub fn current() -> Option<Rc<Self>> {
         CURRENT.with_borrow(|current| current.clone().filter(|trace| !trace.is_over.get()))
+    }
+
+    /// The memory of each argument that may lie within these addresses.
+    pub fn arguments_meeting(&self, extent: &Range<usize>) -> Vec<Rc<Memory>> {
+        let arguments = self.arguments.borrow();
+        arguments.iter().filter(|(own, _)| raw::meet(own, extent)).map(|(_, memory)| memory.clone()).collect()
     }
 
     pub fn length(&self) -> usize {
