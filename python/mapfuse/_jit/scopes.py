@@ -187,7 +187,8 @@ class Globals(dict[str, Any]):
         # A function that a copy has defined has that copy's globals.
         scope = original.__globals__
         self.real: dict[str, Any] = scope.real if type(scope) is Globals else scope
-        builtins = original.__builtins__  # type: ignore[attr-defined]
+        # mypy knows this attribute on a first run, but leaves it out of its cache.
+        builtins = original.__builtins__  # type: ignore[attr-defined, unused-ignore]
         self.__missing__ = GlobalFinder(self.real, builtins, substitutes.known, substitutes.of).find
         self.update((name, self.real[name]) for name in MODULE_NAMES if name in self.real)
 
