@@ -9,7 +9,7 @@ use crate::graph::Specialisation;
 pub use crate::graph::{Annotation, AxisLabel, Clock, Conventions, Description, ResultAxis};
 pub use crate::kernel::Repeated;
 pub use crate::partition::{
-    ArrowResult, ChunkedCall, Column, Host, Operand, OuterMap, Step, StepKind, Steps, arrow_storage,
+    ArrowResult, ChunkedCall, Column, Host, OnColumns, Operand, OuterMap, Step, StepKind, Steps, arrow_storage,
 };
 pub use crate::recording::{ArgumentKind, Recorded, Recording, Sketch, TypedStep, argument_kinds, function_names};
 

@@ -1,5 +1,7 @@
 //! What the project's own tests need. None of it is stable.
 
+use std::sync::Arc;
+
 use crate::array::Array;
 use crate::call::Input;
 use crate::check::Inexact;
@@ -8,7 +10,7 @@ use crate::error::Result;
 use crate::explain::Explanation;
 use crate::expr::{DType, Expr};
 use crate::fusion::{Place, Stage};
-use crate::graph::{NodeId, Signature, Specialisation};
+use crate::graph::{Body, NodeId, Signature, Specialisation};
 use crate::kernel::Kernel;
 use crate::lower::{Tier, Variant};
 use crate::options::Options;
@@ -48,15 +50,14 @@ pub struct Code {
     pub arguments: Vec<Option<usize>>,
 }
 
-/// Makes each stage's loop for a named target, with as many tiers as it can reach.
+/// Makes each stage's loops for a named target, with as many tiers as it can reach.
 pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, target: &str) -> Result<Vec<Vec<Code>>> {
     let plan = plan(&expr.hashed().program, &Specialisation::usual(signature.inputs()), options)?;
     let target = Target::named(target)?;
-    let tiers = |stage: &Stage| {
+    let tiers = |(stage, (body, variant)): (&Stage, (Arc<Body>, Variant))| {
         let (mut codes, mut last) = (Vec::new(), None);
         for tier in [Tier::Ordinary, Tier::Special, Tier::Huge] {
-            let (code, _) =
-                generate(&stage.body, Variant::expected(&plan, stage).in_tier(tier), &target, last.as_ref())?;
+            let (code, _) = generate(&body, variant.in_tier(tier), &target, last.as_ref())?;
             let input = |&(_, place): &(NodeId, Place)| {
                 if let Place::Input(index) = place { Some(index) } else { None }
             };
@@ -75,7 +76,8 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
         }
         Ok(codes)
     };
-    plan.split.stages.iter().map(tiers).collect()
+    let loops = |stage| Variant::expected(&plan, stage).into_iter().map(move |own| (stage, own));
+    plan.split.stages.iter().flat_map(loops).map(tiers).collect()
 }
 
 /// Each rewrite rule's name, whether it is fast maths, and its examples: a dtype, a program, and what it becomes.

@@ -41,9 +41,10 @@ pub(crate) fn plan(program: &Program, specialisation: &Specialisation, options: 
     if !specialisation.assumptions.outputs_are_new {
         check_before_writing(&mut graph)?;
     }
-    let live = graph.live();
 
-    // Decide what to keep out of the loops.
+    // Decide what to copy, and what to keep out of the loops.
+    fusion::copy_joins(&mut graph, specialisation.assumptions)?;
+    let live = graph.live();
     let hoisted = if decision.fused { fusion::hoisted(&graph, &live) } else { Vec::new() };
     let weak = WeakProgram::new(&graph);
 

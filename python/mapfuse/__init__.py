@@ -7,6 +7,7 @@ from . import _door, _pickling, _warnings  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
 from ._jit import jit
+from ._polars_expr import polars_expr
 from ._sources import namespaces
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
@@ -20,6 +21,7 @@ __all__ = [
     "explain",
     "get_num_threads",
     "jit",
+    "polars_expr",
     "set_num_threads",
 ]
 

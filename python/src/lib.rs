@@ -53,8 +53,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(containers::describe, module)?)?;
     module.add_function(wrap_pyfunction!(containers::explain, module)?)?;
     module.add_function(wrap_pyfunction!(steps::steps, module)?)?;
-    module.add_function(wrap_pyfunction!(steps::fold_steps, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::spelled_out, module)?)?;
     module.add_function(wrap_pyfunction!(steps::on_plain_axes, module)?)?;
+    module.add_function(wrap_pyfunction!(steps::as_column, module)?)?;
     module.add_function(wrap_pyfunction!(steps::each_output, module)?)?;
     module.add_function(wrap_pyfunction!(steps::outer_map, module)?)?;
     jit::register(module)?;

@@ -1,11 +1,12 @@
 //! A program in parts, for arrays that are in blocks and for frames.
 
 use mapfuse::Expr;
-use mapfuse::binding::{self, OuterMap, Step, StepKind, Steps};
+use mapfuse::binding::{self, OnColumns, OuterMap, Step, StepKind, Steps};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::errors::Failure;
 use crate::operands::{conventions, with_inputs};
 use crate::program::Program;
 
@@ -24,11 +25,11 @@ pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>) -> PyResult
     described(py, program, Steps::of(program.parsed.expr(), &arrays))
 }
 
-/// The same for the call of one fold, spelled out for values of these types.
+/// The same for one call that isn't element-wise, spelled out for values like these.
 #[pyfunction]
-pub fn fold_steps(call: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Described> {
+pub fn spelled_out(call: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Described> {
     let conventions = *conventions(library)?;
-    let steps = with_inputs(call, values, |_, inputs| Ok(Steps::of_fold(call.parsed.expr(), inputs, conventions)?))?;
+    let steps = with_inputs(call, values, |_, inputs| Ok(Steps::of_call(call.parsed.expr(), inputs, conventions)?))?;
     described(values.py(), call, steps)
 }
 
@@ -44,6 +45,14 @@ pub fn on_plain_axes(program: &Program, values: &Bound<'_, PyDict>, library: &st
 #[pyfunction]
 pub fn each_output(py: Python<'_>, program: &Program) -> PyResult<Vec<Program>> {
     binding::each_output(program.parsed.expr()).iter().map(|output| program.part(py, output)).collect()
+}
+
+/// The program with a column for its result, whether it is a map, and whether that column stands for a single value.
+#[pyfunction]
+pub fn as_column(py: Python<'_>, program: &Program, columns: Vec<String>) -> PyResult<(Program, bool, bool)> {
+    let found = OnColumns::of(program.parsed.expr(), &columns);
+    let OnColumns { column, is_map, is_single } = found.map_err(|error| Failure::from(error).in_text(""))?;
+    Ok((program.part(py, &column)?, is_map, is_single))
 }
 
 /// The map that ends the program, and each value that it reads from further within.
@@ -70,6 +79,13 @@ fn described(py: Python<'_>, whole: &Program, split: Steps) -> PyResult<Describe
             StepKind::Differences(options) => ("differences", parts(&options.map(Some))?.into_py_any(py)?),
             StepKind::Size(axes) => ("size", axes.into_py_any(py)?),
             StepKind::Positions => ("positions", py.None()),
+            StepKind::AlongAnAxis => ("along an axis", py.None()),
+            StepKind::Scan { axis, shape, fields, counts, resumed } => {
+                ("scan", (axis, shape, fields, counts, part(&resumed)?).into_py_any(py)?)
+            }
+            StepKind::Window { axis, shape, length } => ("window", (axis, shape, length).into_py_any(py)?),
+            StepKind::Join { axis, shape, stretches } => ("join", (axis, shape, stretches).into_py_any(py)?),
+            StepKind::Reshape(shapes) => ("reshape", shapes.into_py_any(py)?),
             StepKind::Fold { axes, keepdims } => ("fold", (axes, keepdims).into_py_any(py)?),
         };
         let operands = operands.into_iter().map(|(name, map)| Ok((name, part(&map)?))).collect::<PyResult<_>>()?;

@@ -30,7 +30,16 @@ impl Orders {
         }
         for shape in graph.shapes.all.values() {
             let order = match shape.rule {
-                ShapeRule::Scalar | ShapeRule::List(_) => None,
+                ShapeRule::Scalar | ShapeRule::List(_) | ShapeRule::Flat(_) => None,
+                ShapeRule::InCOrder(_) => Some(c_order(shape.varying)),
+                ShapeRule::Join(id) => {
+                    let of = orders[graph.shapes.joins[id].0.arrays[0]].as_ref();
+                    of.filter(|of| !of.iter().rev().is_sorted()).map(|of| {
+                        let mut order = c_order(shape.varying);
+                        order.sort_by_key(|back| of.iter().position(|axis| axis == back));
+                        order
+                    })
+                }
                 ShapeRule::Subscript(id) => {
                     let (subscript, of, _) = &graph.shapes.subscripts[id];
                     orders[*of].as_ref().map(|of| {

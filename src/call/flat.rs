@@ -94,7 +94,7 @@ pub(super) unsafe fn run_flat(
     control: &Control<'_>,
 ) -> Result<()> {
     control.knobs.note(Event::Flat);
-    let places = Places { graph: &compiled.plan.graph, arguments, weak, own: None };
+    let places = Places { plan: &compiled.plan, arguments, weak, own: None };
     let mut operands = PerSlot::new();
     for operand @ FlatOperand { place, size, varies } in &compiled.flat_operands {
         let (access, step_stride) = if *varies { (Access::Dense, isize::from(*size)) } else { (Access::Uniform, 0) };

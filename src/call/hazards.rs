@@ -66,7 +66,7 @@ impl Hazards {
                 return Ok(());
             }
             let reads_before_it_writes = match compiled.plan.split.stages[writer].kind {
-                StageKind::Map => true,
+                StageKind::Map | StageKind::Series(_) => true,
                 StageKind::Fold(_) => false,
             };
             let is_in_place = is_exact && compiled.last_readers[input] == Some(writer) && reads_before_it_writes;

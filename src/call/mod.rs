@@ -7,6 +7,7 @@
 mod arguments;
 mod axis_order;
 mod bound;
+mod cells;
 mod compiled;
 mod fingerprint;
 mod flat;

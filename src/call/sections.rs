@@ -1,4 +1,5 @@
-//! A call's stages as sections that run one after another: a stage on its own, or several block by block.
+//! A call's stages as sections that run one after another: a stage on its own, one of its cells, or several
+//! stages block by block.
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
@@ -9,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use super::hazards::Hazards;
 use crate::error::Result;
 use crate::fusion::{Place, Stage, TableId, TemporaryId};
-use crate::runtime::{Bases, Blocks, Control, Knobs, Meter, Placement, PreparedStage, StageNest, Storage, find_groups};
+use crate::runtime::{Bases, Blocks, Control, Event, Knobs, Meter, Placement, PreparedStage, StageNest, Storage, find_groups};
 
 pub(super) struct Section {
     pub stages: Range<usize>,
@@ -30,8 +31,8 @@ enum Work {
     Blocks(Blocks),
 }
 
-/// Cuts the stages into sections.
-pub(super) fn sections(stages: &[Stage], nests: &[StageNest], hazards: &Hazards, knobs: &Knobs) -> Vec<Section> {
+/// Cuts the stages into sections. A stage that has any `cells` gets a section for each, in place of its own nest.
+pub(super) fn sections(stages: &[Stage], nests: &[StageNest], mut cells: Vec<Vec<(StageNest, Vec<Place>)>>, hazards: &Hazards, knobs: &Knobs) -> Vec<Section> {
     let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
     for (position, stage) in stages.iter().enumerate() {
         let places = stage.operands().map(|(_, place)| place).chain(&stage.roots);
@@ -39,15 +40,28 @@ pub(super) fn sections(stages: &[Stage], nests: &[StageNest], hazards: &Hazards,
     }
     // A stage that gives no list runs on its own. A check is asked of its whole result, and a slice of a temporary
     // reaches into other blocks.
-    let arrays = |stage: &Stage| {
+    let arrays = |(stage, cells): (&Stage, &Vec<_>)| {
         let places = stage.operands().map(|&(_, place)| hazards.array_at(place));
-        let reads_across = stage.roots.iter().any(|root| root.temporary().is_some());
+        let reads_across = !cells.is_empty() || stage.roots.iter().any(|root| root.temporary().is_some());
         (stage.checks.is_empty() && !reads_across && !hazards.is_reused_with_offset).then(|| places.collect())
     };
-    let groups = find_groups(&stages.iter().map(arrays).collect::<Vec<_>>(), nests, knobs);
+    let groups = find_groups(&stages.iter().zip(&cells).map(arrays).collect::<Vec<_>>(), nests, knobs);
     let mut groups = groups.iter().peekable();
     let (mut sections, mut start, mut goes_backward) = (Vec::new(), 0, false);
     while start < stages.len() {
+        if !cells[start].is_empty() {
+            knobs.note(Event::Pieces);
+            sections.extend(std::mem::take(&mut cells[start]).into_iter().map(|(nest, places)| Section {
+                stages: start..start + 1,
+                places: places.into_iter().map(Some).collect(),
+                tables: stages[start].tables.clone(),
+                roots: stages[start].roots.clone(),
+                goes_backward,
+                work: Work::Stage(nest.prepare(knobs)),
+            }));
+            start += 1;
+            continue;
+        }
         let group = groups.next_if(|group| group.stages.start == start);
         let range = group.map_or(start..start + 1, |group| group.stages.clone());
         let mut places: Vec<_> =

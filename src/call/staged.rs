@@ -5,21 +5,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::cells::cells;
 use super::compiled::table_uses;
 use super::fingerprint::Fingerprint;
 use super::footprint::{OPERATIONS_IN_A_COPY, OPERATIONS_IN_A_TABLE, count};
 use super::hazards::{Deferred, Hazards};
-use super::memory::{LiveTables, OwnArrays, Places, TableLayouts};
+use super::memory::{LiveTables, OwnArrays, Piece, Places, TableLayouts};
 use super::outputs::checked_layouts;
 use super::sections::{Section, sections};
 use super::shapes::CallShapes;
 use super::{Arguments, CompiledPlan, Footprint};
 use crate::array::{Address, Layout, copy_array, too_large};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, ensure};
 use crate::eval::WeakValues;
 use crate::expr::Scalar;
-use crate::fusion::{Stage, StageKind, TableSource};
-use crate::graph::{Action, Assumptions, Extents, Output};
+use crate::fusion::{Place, Stage, StageKind, TableSource};
+use crate::graph::{Action, Assumptions, Extents, NodeId, Output};
 use crate::limits;
 use crate::plan::Plan;
 use crate::runtime::{Bases, Control, Event, Knobs, StageNest};
@@ -27,6 +28,9 @@ use crate::shape::Dims;
 
 /// No memory holds an array of so many elements. Below it, no offset in a nest overflows.
 const BEYOND_MEMORY: usize = 1 << 56;
+
+/// Beyond this many cells of a map, its joins are copied, one axis at a time.
+const MOST_CELLS: usize = 256;
 
 pub(crate) struct StagedCall {
     pub compiled: Arc<CompiledPlan>,
@@ -83,7 +87,11 @@ impl StagedCall {
         let fingerprint = Fingerprint::new(plan, arguments, inputs, outputs);
 
         // Lay out every operand, and cut the stages into sections.
-        let mut own = OwnArrays::new(plan, &shapes, &fingerprint, &hazards.deferred);
+        let too_many_pieces = Ok(Attempt::Broke(Assumptions { pieces_are_few: true, ..Assumptions::default() }));
+        let most_pieces = if compiled.specialisation.assumptions.pieces_are_few { MOST_CELLS } else { usize::MAX };
+        let Some(mut own) = OwnArrays::new(plan, &shapes, &fingerprint, &hazards.deferred, most_pieces) else {
+            return too_many_pieces;
+        };
         let layout = |operand| own.layout(graph, &shapes, &fingerprint, operand);
         let nest = |(stage, loops): (&Stage, _)| {
             let operands: Vec<_> = stage.operands().copied().map(layout).collect();
@@ -96,7 +104,20 @@ impl StagedCall {
         let too_large = plan.split.stages.iter().find_map(|stage| check_size(plan, &shapes, stage).err());
         let stages = if too_large.is_some() { &[] } else { &plan.split.stages[..] };
         let nests: Vec<_> = stages.iter().zip(&compiled.loops).map(nest).collect();
-        let sections = sections(stages, &nests, &hazards, knobs);
+        let mut cells_of_stages = Vec::new();
+        for (stage, loops) in stages.iter().zip(&compiled.loops) {
+            let mut own_cells = Vec::new();
+            if stage.arguments.iter().any(|&(_, place)| own.pieces(place).is_some()) {
+                ensure!(stage.kind == StageKind::Map, "only a map reads a join in pieces");
+                let whole = |operand: (NodeId, Place)| vec![Piece::whole(operand.1, layout(operand))];
+                let pieces = |&operand: &(NodeId, Place)| own.pieces(operand.1).cloned().unwrap_or_else(|| whole(operand));
+                let (domain, pieces) = (stage.domains[0], stage.operands().map(pieces).collect::<Vec<_>>());
+                let Some(cells) = cells(&shapes.extents[domain], &pieces, most_pieces) else { return too_many_pieces };
+                own_cells = cells.into_iter().map(|cell| cell.into_nest(loops, &shapes.orders.of(graph, domain))).collect();
+            }
+            cells_of_stages.push(own_cells);
+        }
+        let sections = sections(stages, &nests, cells_of_stages, &hazards, knobs);
 
         // Find room for the temporaries.
         own.find_room(&sections);
@@ -174,7 +195,7 @@ impl StagedCall {
         }
         let run = |arena| {
             control.start(self.elements);
-            let places = Places { graph: &plan.graph, arguments, weak, own: Some((&self.own, arena)) };
+            let places = Places { plan, arguments, weak, own: Some((&self.own, arena)) };
             let mut live = LiveTables::default();
             for (position, section) in self.sections.iter().enumerate() {
                 control.go_on()?;
@@ -253,8 +274,8 @@ fn check_size(plan: &Plan, shapes: &CallShapes, stage: &Stage) -> Result<()> {
     let (elements, (node, _)) = (shapes.count(stage.domains[0]), stage.results[0]);
     match stage.kind {
         StageKind::Fold(_) => limits::FOLDED.check(elements),
-        StageKind::Map if elements < BEYOND_MEMORY => Ok(()),
-        StageKind::Map => {
+        StageKind::Map | StageKind::Series(_) if elements < BEYOND_MEMORY => Ok(()),
+        StageKind::Map | StageKind::Series(_) => {
             let what = format!("the value of `{}`", plan.graph.quoted(node));
             Err(too_large(plan.graph[node].dtype(), &shapes.extents[stage.domains[0]], &what))
         }

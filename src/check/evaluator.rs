@@ -3,66 +3,21 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::lookups::look_up;
+use super::series::{scan, window};
+use super::steps::{Oracle, on_scalars, on_tensors};
+use super::tensor::{Tensor, source_index};
 use crate::error::{Result, ensure};
 use crate::eval::WeakValues;
 use crate::eval::{WeakProgram, evaluate};
 use crate::expr::{DType, Op, Scalar, Weak};
-use crate::graph::{Action, Body, Fold, Graph, Node, NodeId, Reduce, Window};
+use crate::graph::{Action, Body, Fold, Graph, NodeId, Reduce, Serial, Series};
 use crate::limits;
-use crate::shape::{Dims, element_count};
-
-/// An array in C order.
-#[derive(Clone, Debug)]
-pub(super) struct Tensor {
-    pub dtype: DType,
-    pub shape: Dims,
-    pub values: Vec<Scalar>,
-}
-
-impl Tensor {
-    pub fn scalar(value: Scalar) -> Self {
-        Self { dtype: value.dtype(), shape: Dims::new(), values: vec![value] }
-    }
-
-    pub fn broadcast(&self, shape: &[usize]) -> Self {
-        let values = (0..shape.iter().product()).map(|index| self.values[source_index(&self.shape, shape, index)]);
-        Self { dtype: self.dtype, shape: shape.into(), values: values.collect() }
-    }
-
-    /// The elements that a window shows, in this `shape`.
-    fn through(&self, window: &Window, shape: &[usize]) -> Vec<Scalar> {
-        let element = |mut index: usize| {
-            let mut places = vec![0; window.starts.len()];
-            window.starts.iter().for_each(|&(back, start)| places[back] = start as isize);
-            for (step, &length) in window.steps.iter().zip(shape).rev() {
-                step.inspect(|&(back, step)| places[back] += step * (index % length) as isize);
-                index /= length;
-            }
-            let along = self.shape.iter().zip(places[..self.shape.len()].iter().rev());
-            self.values[along.fold(0, |source, (&length, &place)| source * length + place as usize % length)]
-        };
-        (0..shape.iter().product()).map(element).collect()
-    }
-}
-
-/// Where element `index` of `shape` lies in an array of the shape `small`, which broadcasts to it.
-pub(super) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -> usize {
-    let (mut source, mut stride) = (0, 1);
-    for (&own, &length) in small.iter().rev().zip(shape.iter().rev()) {
-        source += index % length % own * stride;
-        (index, stride) = (index / length, stride * own);
-    }
-    source
-}
+use crate::shape::element_count;
 
 pub(super) enum Argument {
     Array(Tensor),
     Weak(Weak),
 }
-
-/// Gives the value of an inexact node from its operands, which have been broadcast to one shape.
-pub(super) type Oracle<'a> = &'a dyn Fn(NodeId, &[Tensor]) -> Result<Tensor>;
 
 /// Evaluates every output. Without an `oracle`, inexact ops and float sums are as precise as f64 makes them.
 pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
@@ -85,50 +40,37 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     for id in graph.live() {
         let node = &graph[id];
         let shape = &extents[graph.shape(id)];
-        if let (&Action::Lookup(lookup), &[table, value]) = (&node.action, &node.operands[..])
-            && let (Some(table), Some(value)) = (&values[table], &values[value])
-        {
-            let found = value.values.iter().map(|&value| look_up(lookup, &table.values, table.dtype, value)).collect();
-            values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: found });
-            continue;
-        }
-        if node.action.is_derived() {
-            let base = graph.base(id).and_then(|base| values[base].as_ref());
-            let elements = match (&node.action, base) {
-                (Action::List(bytes), _) => {
-                    bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect()
-                }
-                (Action::View(subscript), Some(base)) => base.through(&extents.windows[*subscript], shape),
-                (Action::Table { of, .. }, Some(base)) => base.broadcast(&extents[*of]).values,
-                (Action::Positions(_), _) => {
-                    (0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect()
-                }
-                (action, _) => unreachable!("{action:?} isn't derived"),
-            };
-            values[id] = Some(Tensor { dtype: node.dtype(), shape: shape.into(), values: elements });
-            continue;
-        }
-        let domain = if let Action::Reduce(reduce) = &node.action { &extents[reduce.domain] } else { shape };
-        let operands: Vec<_> = node.operands.iter().flat_map(|&id| &values[id]).map(|v| v.broadcast(domain)).collect();
-        values[id] = Some(match (&node.action, oracle) {
-            (Action::Const(value), _) => Tensor::scalar(*value),
-            (Action::Input(index), _) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
-            _ if graph.is_adopted(id) => {
-                Tensor::scalar(Scalar::from_word(node.dtype(), adopted[weak_program.step(id)]))
+        let operands: Vec<_> = graph.needs(id).iter().flat_map(|&operand| &values[operand]).collect();
+        let tensor = |values| Tensor { dtype: node.dtype(), shape: shape.into(), values };
+        let broadcast = |shape: &[usize]| operands.iter().map(|operand| operand.broadcast(shape)).collect::<Vec<_>>();
+        let value = match &node.action {
+            Action::Const(value) => Tensor::scalar(*value),
+            Action::Input(index) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
+            _ if graph.is_adopted(id) => Tensor::scalar(Scalar::from_word(node.dtype(), adopted[weak_program.step(id)])),
+            Action::List(bytes) => tensor(bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect()),
+            Action::View(subscript) => tensor(operands[0].through(&extents.windows[*subscript], shape)),
+            Action::Reshape(_) => tensor(operands[0].values.clone()),
+            Action::Join(join) => {
+                let back = graph.shapes.joins[*join].0.back;
+                let slices = extents.stretches[*join].iter().flat_map(|&own| operands[own.operand].stretch(back, own));
+                Tensor::of_slices(node.dtype(), shape, back, &slices.take_while(|_| !shape.contains(&0)).collect::<Vec<_>>())
             }
-            (Action::Reduce(reduce), _) => {
-                let values = fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?;
-                let own = Tensor { dtype: node.dtype(), shape: shape.into(), values };
-                oracle.filter(|_| is_inexact(node)).map_or(Ok(own), |oracle| oracle(id, &operands))?
+            Action::Table { of, .. } => tensor(operands[0].broadcast(&extents[*of]).values),
+            Action::Positions(_) => tensor((0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect()),
+            Action::Reduce(reduce) => {
+                let operands = broadcast(&extents[reduce.domain]);
+                let own = tensor(fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?);
+                let oracle = oracle.filter(|_| node.dtype().part().is_float());
+                oracle.map_or(Ok(own), |oracle| oracle(&node.action, node.dtype(), &operands))?
             }
-            (_, Some(oracle)) if is_inexact(node) => oracle(id, &operands)?,
-            _ => {
-                let at =
-                    |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();
-                let values = (0..shape.iter().product()).map(|index| step(node, &at(index))).collect();
-                Tensor { dtype: node.dtype(), shape: shape.into(), values }
-            }
-        });
+            Action::Series(Series { serial: Serial::Scan(own, field), back, .. }) => scan((own, *field), &operands, (shape, *back), oracle)?,
+            Action::Series(Series { serial: Serial::Window(statistic), back, .. }) => match oracle {
+                Some(oracle) => oracle(&node.action, node.dtype(), &broadcast(shape))?,
+                None => window(*statistic, &broadcast(shape), *back)?,
+            },
+            _ => on_tensors(node, &operands, shape, oracle)?,
+        };
+        values[id] = Some(value);
     }
     for check in &graph.checks {
         values[check.node].iter().try_for_each(|value| extents.judge(graph, check, value.values[0]))?;
@@ -137,31 +79,11 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     Ok(outputs.flat_map(|output| values[output.node].as_ref().map(|v| v.broadcast(&extents[output.shape]))).collect())
 }
 
-/// Whether the language leaves the last bits of the node's value to the implementation.
-fn is_inexact(node: &Node) -> bool {
-    node.dtype().part().is_float()
-        && match &node.action {
-            Action::Op(op) => op.ulps() > 0,
-            Action::Reduce(_) => true,
-            _ => false,
-        }
-}
-
-fn step<Id: std::fmt::Debug>(node: &Node<Id>, operands: &[Scalar]) -> Scalar {
-    match node.action {
-        Action::Const(value) => value,
-        Action::Op(op) => evaluate(op, operands),
-        Action::Watch(_) => operands[0],
-        Action::Cast => operands[0].cast(node.dtype()),
-        _ => unreachable!("{node:?} isn't computed element by element"),
-    }
-}
-
 fn combine(combiner: &Body, a: Scalar, b: Scalar) -> Scalar {
     let mut values = PrimaryMap::new();
     for node in combiner.nodes.values() {
         let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&id| values[id]).collect();
-        values.push(if let Action::Input(index) = node.action { [a, b][index] } else { step(node, &operands) });
+        values.push(if let Action::Input(index) = node.action { [a, b][index] } else { on_scalars(node, &operands) });
     }
     values[combiner.outputs[0]]
 }

@@ -27,7 +27,7 @@ pub(super) fn run_library_kernel(
 
     let loops = LoopSet::shared(&Arc::new(body), &Target::host(None)?, || "reference".into());
     let shape = match kind {
-        StageKind::Map => domain.into(),
+        StageKind::Map | StageKind::Series(_) => domain.into(),
         StageKind::Fold(folding) => folding.axes.fold(domain, folding.keepdims),
     };
     // SAFETY: the stage writes every element, and if it fails the results are dropped.

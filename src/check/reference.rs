@@ -1,12 +1,14 @@
 //! The reference evaluator on a kernel's own inputs and outputs.
 
-use super::evaluator::{Argument, Tensor, evaluate_graph};
+use super::evaluator::{Argument, evaluate_graph};
 use super::library::run_library_kernel;
+use super::tensor::Tensor;
 use crate::array::{Array, View};
 use crate::call::{Input, InputValue, general_specialisation};
 use crate::error::Result;
+use crate::expr::DType;
 use crate::fusion::StageKind;
-use crate::graph::{Body, Graph, NodeId};
+use crate::graph::{Action, Body};
 use crate::kernel::Kernel;
 use crate::limits;
 use crate::process::DefaultFloatMode;
@@ -52,7 +54,7 @@ impl Kernel {
         let flags = inputs.iter().filter_map(|input| input.view()?.flags());
         let arguments: Vec<_> =
             inputs.iter().map(argument).chain(flags.map(|flags| Argument::Array(tensor(&flags)))).collect();
-        let oracle = |id: NodeId, operands: &[Tensor]| on_library_kernel(self, &graph, id, operands);
+        let oracle = |action: &Action, dtype, operands: &[Tensor]| on_library_kernel(self, action, dtype, operands);
         let results = evaluate_graph(&graph, &arguments, (inexact == Inexact::Library).then_some(&oracle))?;
         let mut arrays = results.iter().map(array).collect::<Result<Vec<_>>>()?;
         let flags = arrays.split_off(arrays.len() - graph.flagged.len());
@@ -77,11 +79,9 @@ fn array(tensor: &Tensor) -> Result<Array> {
     Array::from_scalars(tensor.dtype, &tensor.shape, &tensor.values)
 }
 
-fn on_library_kernel(kernel: &Kernel, graph: &Graph, id: NodeId, operands: &[Tensor]) -> Result<Tensor> {
-    let (body, sources) = Body::extract(graph, &[id], &[id], true);
-    let position = |source: &NodeId| graph[id].operands.iter().position(|operand| operand == source).unwrap_or(0);
-    let arguments = sources.arguments.iter().map(|source| array(&operands[position(source)]));
-    let arguments = arguments.collect::<Result<Vec<_>>>()?;
-    let result = run_library_kernel(body, StageKind::of(&graph[id].action), &arguments, kernel.selector.knobs)?;
+fn on_library_kernel(kernel: &Kernel, action: &Action, dtype: DType, operands: &[Tensor]) -> Result<Tensor> {
+    let body = Body::of_action(action, dtype, operands.iter().map(|operand| operand.dtype));
+    let arguments = operands.iter().map(array).collect::<Result<Vec<_>>>()?;
+    let result = run_library_kernel(body, StageKind::of(action), &arguments, kernel.selector.knobs)?;
     Ok(Tensor { dtype: result.dtype(), shape: result.shape().into(), values: result.scalars().collect() })
 }

@@ -1,6 +1,6 @@
 //! Runs a kernel beside the reference evaluator, on special and on random values.
 
-use super::evaluator::source_index;
+use super::tensor::source_index;
 use super::reference::Inexact;
 use super::rounds::{fill, rounds, tame_rounds};
 use super::values::Random;

@@ -8,6 +8,7 @@
 //! must be whole blocks. It returns [`ALL_DONE`], or `row * end + element` for the start of a block that holds a hard
 //! argument, of which it has stored nothing. A fold along rows stores nothing of that row, and reports its start.
 //! A fold across rows stores nothing of that block of columns, and reports it in the first row.
+//! A recurrence has rows of one element, and reads its state in the first row that it is given.
 //! It notes in the context which alarms it has raised.
 
 use std::ops::Range;

@@ -15,7 +15,7 @@ use super::x86::{self, Refusal, Substitute, Tagged};
 use super::{Target, Width, loops};
 use crate::error::{Result, error};
 use crate::graph::Body;
-use crate::lower::{BlockSize, Lanes, Prim, Variant, lower, verify_lanes};
+use crate::lower::{BlockSize, Lanes, Mode, Prim, Variant, lower, verify_lanes};
 use crate::process::{DefaultFloatMode, Once, hold_off_forks};
 
 /// The first loop that the widening pass refused in this process. A refusal costs only speed, so tests must look for it.
@@ -62,6 +62,7 @@ pub(crate) fn generate(
 ) -> Result<(MachineCode, Sources)> {
     let (_no_fork, _mode) = (hold_off_forks(), DefaultFloatMode::enter());
     let (widest, longest_block) = match beside {
+        _ if variant.mode == Mode::Recurrence => (Width::Bits128, 1),
         Some(first) => (first.width, first.abi.block),
         None if variant.block == BlockSize::Short => (target.widths.widest.min(Width::Bits256), LONGEST_BLOCK),
         None => (target.widths.widest, LONGEST_BLOCK),

@@ -66,6 +66,7 @@ pub(super) fn build(
         values,
         pointers: PrimaryMap::new(),
         position: 0,
+        state: Vec::new(),
         hard: None,
         alarms: Default::default(),
         context,
@@ -76,6 +77,7 @@ pub(super) fn build(
     let exits = match variant.mode {
         Mode::AcrossRows => emitter.columns(bounds, variant),
         Mode::Map | Mode::AlongRows => emitter.rows(bounds, variant),
+        Mode::Recurrence => emitter.recurrence(bounds),
     };
     emitter.returns(&exits, end);
     let substitutes = emitter.clif.substitutes;
@@ -143,16 +145,50 @@ impl Emitter<'_> {
         self.compute_block(&mut totals);
         let exit = self.test_masks(first_row, element);
         self.prefetch(&totals, variant);
-        for (&slot, pointer) in arguments.iter().zip(&mut position[1..]) {
-            let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
-            *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
-        }
+        self.next_row(slots, &arguments, &mut position[1..]);
         self.clif.repeat(row_head, with_totals(&position, &totals), 1, end_row);
 
         self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
         self.store(self.schedule.block);
         self.clif.repeat(block_head, variables, self.schedule.block, end);
         Vec::from_iter(exit)
+    }
+
+    /// Row by row, with one element in each, and with the state in registers.
+    fn recurrence(&mut self, Bounds { slots, first, first_row, end_row, .. }: Bounds) -> Vec<Exit> {
+        let lanes = self.lanes;
+        self.pointers = self.row_starts(slots, first_row);
+        // The state's own slots come first, and are read only here.
+        let start = |(slot, (_, lane))| {
+            let loaded = self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane);
+            self.clif.view(loaded, lane)
+        };
+        let mut state = [lanes.slots.keys().zip(lanes.stored()).map(start).collect::<Registers>()];
+        let moving: Vec<_> = lanes.slots.keys().skip(lanes.stores.len()).collect();
+        let position: Vec<_> = [first_row].into_iter().chain(moving.iter().map(|&slot| self.pointers[slot])).collect();
+
+        let (head, carried) = self.clif.enter(&with_totals(&position, &state));
+        let mut position = carried[..position.len()].to_vec();
+        moving.iter().zip(&position[1..]).for_each(|(&slot, &pointer)| self.pointers[slot] = pointer);
+        self.state = carried[position.len()..].into();
+        self.phase(|phase| phase == Phase::Row, &[]);
+        let exit = self.test_masks(position[0], first);
+        self.store(1);
+        for (field, &(_, value)) in state[0].iter_mut().zip(&lanes.stores) {
+            let next = self.all(value, 1)[0];
+            *field = self.clif.view(next, lanes.steps[value].lane);
+        }
+        self.next_row(slots, &moving, &mut position[1..]);
+        self.clif.repeat(head, with_totals(&position, &state), 1, end_row);
+        Vec::from_iter(exit)
+    }
+
+    /// Moves the pointers of some slots on by a row.
+    fn next_row(&mut self, slots: Value, moving: &[SlotId], pointers: &mut [Value]) {
+        for (&slot, pointer) in moving.iter().zip(pointers) {
+            let stride = self.field(slots, slot, offset_of!(Slot, row_stride));
+            *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
+        }
     }
 
     fn returns(&mut self, exits: &[Exit], end: Value) {

@@ -31,6 +31,8 @@ pub(super) struct Emitter<'a> {
     pub pointers: PrimaryMap<SlotId, Value>,
     /// The place of the current group in its block, in elements.
     pub position: usize,
+    /// In a recurrence, the registers that stand for what the first slots hold.
+    pub state: Vec<Value>,
     /// The union of the hard masks since they were last tested.
     pub hard: Option<Value>,
     /// The same for the masks of each alarm.
@@ -183,6 +185,7 @@ impl Emitter<'_> {
     fn step(&mut self, value: lower::Value, step: &Step, index: usize) -> Value {
         let (lane, width) = (step.lane, self.schedule.width.bytes());
         match step.prim {
+            Prim::Load(slot) if let Some(&field) = self.state.get(slot.as_u32() as usize) => field,
             Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
             Prim::Field(slot, offset) => {
                 self.forms.broadcast(&mut self.clif, (self.pointers[slot], offset.into()), lane)

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
 
 use super::mangle;
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
-    Argument, Builtin, Call, DType, Expr, Form, Op, Program, Reach, Reduction, TermId, Typing, Weak, placeholder_named,
+    Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Program, Reach, Reduction, Term, TermId, Typing, Weak, placeholder_named,
 };
-use crate::graph::{InputType, Lookup, Signature, Specialisation};
+use crate::graph::{InputType, Lookup, Signature, Specialisation, scan_call};
 use crate::limits;
 use crate::options::{Fusion, Options};
 use crate::plan::plan;
@@ -55,15 +56,23 @@ pub fn demangle(name: &str) -> Result<Demangled> {
         dtypes: Vec::new(),
         kept: Vec::new(),
         tables: Vec::new(),
-        in_combiner: false,
+        uniform: Vec::new(),
+        plain_integers: Vec::new(),
+        parameters: None,
     };
     let outputs = reader.outputs()?;
     let (in_place, single) = reader.flags()?;
     reader.program.outputs = outputs;
     let read = |single_rank: usize, is_spread: bool| {
         let input = |(index, &single): (usize, &bool)| {
+            if reader.plain_integers.contains(&index) {
+                return InputType::weak(DType::I64);
+            }
             let (length, rank) = if single { (1, single_rank) } else { (2, reader.rank) };
-            let shape = vec![length; if reader.tables.contains(&index) { 1 } else { rank }];
+            let mut shape = vec![length; if reader.tables.contains(&index) { 1 } else { rank }];
+            for &(_, back) in reader.uniform.iter().filter(|&&(own, _)| own == index) {
+                shape.iter_mut().nth_back(back).into_iter().for_each(|length| *length = 1);
+            }
             InputType::array(reader.dtypes.get(index).copied().flatten().unwrap_or(DType::F32), &shape)
         };
         let (inputs, mut program): (Vec<_>, _) =
@@ -112,7 +121,7 @@ fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
         let mut varies = term.operands.iter().any(|&id| is_array[id]);
         match term.form {
             Form::Placeholder(index) => varies = inputs.get(index).is_some_and(|input| input.rank > 0),
-            _ if term.form.reach() == Reach::Fold && !std::mem::replace(&mut varies, true) => {
+            _ if term.form.reach() != Reach::Element && term.form.reach() != Reach::Table && !std::mem::replace(&mut varies, true) => {
                 operands[0] = shaped(program, operands[0])
             }
             _ => {}
@@ -148,7 +157,12 @@ struct Reader<'a> {
     kept: Vec<Option<Read>>,
     /// The placeholders that are tables, which have one axis.
     tables: Vec<usize>,
-    in_combiner: bool,
+    /// Those that a scan starts from or captures, each with its axis, which they are uniform along.
+    uniform: Vec<(usize, usize)>,
+    /// Those that are the lengths of windows.
+    plain_integers: Vec<usize>,
+    /// Within a combiner or a step, how many parameters that has.
+    parameters: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -223,7 +237,7 @@ impl<'a> Reader<'a> {
         let value = if self.eat("Cast_") {
             let operand = self.value()?;
             self.cast(operand)
-        } else if !self.in_combiner && [KEEP, KEPT].iter().any(|word| self.rest().starts_with(word)) {
+        } else if self.parameters.is_none() && [KEEP, KEPT].iter().any(|word| self.rest().starts_with(word)) {
             self.shared()
         } else if self.rest().starts_with(|c: char| c.is_ascii_uppercase()) {
             self.call()
@@ -265,12 +279,12 @@ impl<'a> Reader<'a> {
         };
         self.expect("_")?;
         let index = match self.word() {
-            word if self.in_combiner => ["a", "b"].iter().position(|&parameter| parameter == word),
+            word if let Some(count) = self.parameters => (0..count).find(|&index| parameter(index) == word),
             word => placeholder_named(&format!("_{word}")).filter(|&index| index < limits::INPUTS.most),
         };
         let index = index.ok_or(wrong)?;
         self.expect("_")?;
-        if !self.in_combiner {
+        if self.parameters.is_none() {
             self.dtypes.resize(self.dtypes.len().max(index + 1), None);
             if self.dtypes[index].replace(dtype).is_some_and(|earlier| earlier != dtype) {
                 return Err(self.expected("one type for each placeholder"));
@@ -281,9 +295,12 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self) -> Result<Read> {
         let code = self.rest().split_once("u_").map_or("", |(code, _)| code);
+        if self.parameters.is_none() && (code == SCAN || WINDOWS.iter().any(|(word, _)| *word == code)) {
+            return self.series(code);
+        }
         let op = Op::ALL.iter().copied().find(|op| op.code() == code);
-        let fold = FOLDS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, fold)| fold);
-        let lookup = LOOKUPS.iter().find(|(word, _)| *word == code && !self.in_combiner).map(|&(_, lookup)| lookup);
+        let fold = FOLDS.iter().find(|(word, _)| *word == code && self.parameters.is_none()).map(|&(_, fold)| fold);
+        let lookup = LOOKUPS.iter().find(|(word, _)| *word == code).map(|&(_, lookup)| lookup);
         let arity = match (op, fold, lookup) {
             (Some(op), ..) => op.builtin().row().arity,
             (_, Some(fold), _) => 1 + usize::from(fold == Reduction::Custom),
@@ -291,11 +308,7 @@ impl<'a> Reader<'a> {
             _ => return Err(self.expected("the code of an op")),
         };
         self.at += code.len() + 1;
-        let mut operands = Vec::new();
-        for _ in 0..arity {
-            self.expect("_")?;
-            operands.push(self.value()?);
-        }
+        let operands = self.values(arity)?;
         let value = match (op, lookup) {
             (Some(op), _) => self.op(op, &operands),
             (_, Some(lookup)) => self.lookup(lookup, operands[0], operands[1]),
@@ -329,8 +342,8 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn lookup(&mut self, lookup: Lookup, table: Read, value: Read) -> Read {
-        if let Form::Placeholder(index) = self.program.terms[table.id].form {
-            self.tables.push(index);
+        if self.parameters.is_none() {
+            self.tables.extend(self.placeholder(table.id));
         }
         let dtype = match lookup {
             Lookup::Take => table.dtype,
@@ -341,18 +354,78 @@ impl<'a> Reader<'a> {
         Read { id: self.program.push(lookup.call().into(), &ids, None), dtype }
     }
 
+    fn placeholder(&self, id: TermId) -> Option<usize> {
+        if let Form::Placeholder(index) = self.program.terms[id].form { Some(index) } else { None }
+    }
+
+    /// Reads so many values, each after an underscore.
+    fn values(&mut self, count: usize) -> Result<Vec<Read>> {
+        let mut values = Vec::new();
+        for _ in 0..count {
+            self.expect("_")?;
+            values.push(self.value()?);
+        }
+        Ok(values)
+    }
+
+    /// Reads so many values over so many parameters, as a program of their own.
+    fn lambda(&mut self, parameters: usize, count: usize) -> Result<(Program, Vec<Read>)> {
+        let outer = std::mem::take(&mut self.program);
+        self.parameters = Some(parameters);
+        let values = self.values(count)?;
+        self.parameters = None;
+        self.program.outputs = values.iter().map(|value| value.id).collect();
+        Ok((std::mem::replace(&mut self.program, outer), values))
+    }
+
+    #[inline(never)]
+    fn series(&mut self, code: &str) -> Result<Read> {
+        self.at += code.len() + 1;
+        let (call, ids, dtype, uniform) = match WINDOWS.iter().find(|(word, _)| *word == code) {
+            Some((_, statistic)) => {
+                let mut ids: SmallVec<_> = self.values(4)?.iter().map(|value| value.id).collect();
+                self.plain_integers.extend(ids[1..].iter().filter_map(|&id| self.placeholder(id)).collect::<Vec<_>>());
+                (statistic.call(&mut ids), ids, Some(DType::F64), Vec::new())
+            }
+            None => {
+                self.expect("_")?;
+                let wrong = self.expected("the counts of a scan's operands");
+                let counts @ ScanCounts { starts, elements, captures, tables, field } = ScanCounts::parse(self.word()).ok_or(wrong)?;
+                let mut ids: SmallVec<_> = self.values(starts + elements + captures + tables)?.iter().map(|value| value.id).collect();
+                let (values, own_tables) = ids.split_at(ids.len() - tables);
+                self.tables.extend(own_tables.iter().filter_map(|&id| self.placeholder(id)).collect::<Vec<_>>());
+                let uniform = [&values[..starts], &values[starts + elements..]].concat();
+
+                let arity = counts.fields() + elements;
+                let (body, values) = self.lambda(arity + captures + tables, counts.fields())?;
+                limits::STEP.check(body.operation_count())?;
+                let step = Lambda { body, arity, reads_as_table: [vec![false; captures], vec![true; tables]].concat() };
+                (scan_call(step, elements, starts > 0, &mut ids).for_part(field), ids, values[field].dtype, uniform)
+            }
+        };
+        self.expect("_axesm")?;
+        let wrong = self.expected("an axis");
+        let axis = self.word().parse().ok().filter(|axis| (1..=limits::AXES.most).contains(axis)).ok_or(wrong)?;
+        self.rank = self.rank.max(axis);
+        for &id in &uniform {
+            let inputs = self.program.pruned(&[id]);
+            let input = |term: &Term| if let Form::Placeholder(index) = term.form { Some((index, axis - 1)) } else { None };
+            self.uniform.extend(inputs.terms.values().filter_map(input));
+        }
+        let id = self.program.push(call.along(vec![-(axis as i64)]).into(), &ids, None);
+        self.expect("_d").map(|()| Read { id, dtype })
+    }
+
     #[inline(never)]
     fn fold(&mut self, reduction: Reduction, operands: &[Read]) -> Result<Read> {
         let dtype = operands[0].dtype.filter(|_| matches!(reduction, Reduction::Sum | Reduction::Prod));
         let mut call = Call::of_reduction(reduction).with("dtype", dtype.map(Argument::DType));
         if reduction == Reduction::Custom {
-            self.expect("_")?;
-            let outer = std::mem::take(&mut self.program);
-            self.in_combiner = true;
-            self.program.outputs = vec![self.value()?.id];
-            self.in_combiner = false;
-            limits::COMBINER.check(self.program.operation_count())?;
-            let combiner = Arc::new(std::mem::replace(&mut self.program, outer));
+            let combiner = Arc::new(self.lambda(2, 1)?.0);
+            limits::COMBINER.check(combiner.operation_count())?;
+            if combiner.terms.values().any(|term| term.form.reach() != Reach::Element) {
+                return Err(self.expected("a combiner without a lookup"));
+            }
             call = call.with("combiner", Argument::Combiner(combiner)).with("where", Argument::Values(1));
         }
         self.expect("_")?;

@@ -2,16 +2,16 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, type_word, word};
+use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter, type_word, word};
 use crate::fusion::{Folding, Stage, StageKind};
-use crate::graph::{Action, Body, BodyId, Fold};
+use crate::graph::{Action, Body, BodyId, Fold, Serial};
 use crate::plan::Plan;
 use crate::shape::Axes;
 
 /// What is still to be written.
 enum Piece<'a> {
     Text(String),
-    /// A node, and whether its place shows a constant's type. The body is the stage's or a combiner's.
+    /// A node, and whether its place shows a constant's type. The body is the stage's, a combiner's or a step's.
     Node(&'a Body, BodyId, bool),
 }
 
@@ -19,7 +19,7 @@ struct Mangler<'a> {
     body: &'a Body,
     /// The placeholder number of each of the body's arguments and tables.
     numbers: SecondaryMap<BodyId, usize>,
-    /// The last operand of every reduction.
+    /// The last operand of every reduction or series.
     axes: String,
 }
 
@@ -51,6 +51,7 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let flags: String = flags.map(|flag| if flag { '1' } else { '0' }).collect();
     let axes = match stage.kind {
         StageKind::Map => String::new(),
+        StageKind::Series(back) => format!("axesm{}", back + 1),
         StageKind::Fold(folding) => axes_word(folding, graph.shapes[stage.domains[0]].rank),
     };
     let mangler = Mangler { body, numbers, axes };
@@ -127,7 +128,25 @@ impl<'a> Mangler<'a> {
             Action::Input(_) | Action::TableArgument(_) if std::ptr::eq(body, self.body) => {
                 vec![Piece::Text(format!("{dtype}_{}_", self.numbers[id]))]
             }
-            Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", ["a", "b"][*index]))],
+            Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", parameter(*index)))],
+            Action::TableArgument(table) => vec![Piece::Text(format!("{dtype}_{}_", parameter(body.arguments.len() + table)))],
+            Action::Serial(Serial::Window(statistic)) => {
+                operands.push(Piece::Text(self.axes.clone()));
+                call(word(&WINDOWS, statistic), operands)
+            }
+            Action::Serial(Serial::Scan(scan, field)) => {
+                let counts = ScanCounts {
+                    starts: if scan.starts_with_first { 0 } else { scan.fields() },
+                    elements: scan.elements,
+                    captures: scan.step.arguments.len() - scan.fields() - scan.elements,
+                    tables: scan.step.tables.len(),
+                    field: *field,
+                };
+                operands.insert(0, Piece::Text(counts.word()));
+                operands.extend(scan.step.outputs.iter().map(|&output| Piece::Node(&scan.step, output, false)));
+                operands.push(Piece::Text(self.axes.clone()));
+                call(SCAN, operands)
+            }
             Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
             Action::Const(_) => cast(body, id, id),
             Action::Op(op) => call(op.code(), operands),

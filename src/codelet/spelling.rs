@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::expr::{DType, Kind, Reduction, Scalar, Weak};
-use crate::graph::Lookup;
+use crate::graph::{Lookup, Statistic};
 
 /// The longest name, in bytes. A longer one is cut.
 pub(super) const LONGEST: usize = 4096;
@@ -83,6 +83,50 @@ pub(super) const LOOKUPS: [(&str, Lookup); 4] = [
     ("SEARCH_RIGHT", Lookup::Search { is_right: true }),
     ("HAS", Lookup::Member),
 ];
+
+pub(super) const WINDOWS: [(&str, Statistic); 5] = [
+    ("MOVING_SUM", Statistic::Sum),
+    ("MOVING_MEAN", Statistic::Mean),
+    ("MOVING_MIN", Statistic::Min),
+    ("MOVING_MAX", Statistic::Max),
+    ("MOVING_VARIANCE", Statistic::Variance),
+];
+
+/// The code of a scan. Its first operand is a word of [`ScanCounts`], and its last ones are its step's values and its axis.
+pub(super) const SCAN: &str = "SCAN";
+
+/// How many operands of each kind a scan has, and which field it gives: `s2e1c0t0f1`.
+#[derive(Clone, Copy)]
+pub(super) struct ScanCounts {
+    pub starts: usize,
+    pub elements: usize,
+    pub captures: usize,
+    pub tables: usize,
+    pub field: usize,
+}
+
+impl ScanCounts {
+    pub fn word(self) -> String {
+        format!("s{}e{}c{}t{}f{}", self.starts, self.elements, self.captures, self.tables, self.field)
+    }
+
+    pub fn parse(word: &str) -> Option<Self> {
+        let numbers = word.split(|c: char| c.is_ascii_lowercase()).skip(1).map(|number| number.parse::<u8>().ok());
+        let [starts, elements, captures, tables, field] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok().map(|all: [u8; 5]| all.map(usize::from))?;
+        Some(Self { starts, elements, captures, tables, field }).filter(|own| own.word() == word && own.elements > 0 && own.field < own.fields())
+    }
+
+    /// Without starts, the state is like the elements.
+    pub fn fields(self) -> usize {
+        if self.starts == 0 { self.elements } else { self.starts }
+    }
+}
+
+/// The word for a parameter of a combiner or of a step: `a`, `b`, … `z`, and then `a1`.
+pub(super) fn parameter(index: usize) -> String {
+    let letter = char::from(b'a' + (index % 26) as u8);
+    if index < 26 { letter.into() } else { format!("{letter}{}", index / 26) }
+}
 
 /// The first word that `table` has for `meaning`.
 pub(super) fn word<T: PartialEq + std::fmt::Debug>(table: &[(&'static str, T)], meaning: &T) -> &'static str {

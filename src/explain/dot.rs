@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use crate::graph::{Action, Lookup};
+use crate::graph::{Action, Lookup, Serial, Series};
 use crate::plan::Plan;
 
 /// Inputs are boxes, and what is hoisted out of the loop is grey.
@@ -18,6 +18,11 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Const(value) => (value.to_string(), "plaintext"),
             Action::Op(op) => (op.builtin().symbol().into(), "ellipse"),
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
+            Action::Series(Series { serial: Serial::Scan(..), .. }) => ("scan".into(), "cds"),
+            Action::Series(_) => ("moving window".into(), "cds"),
+            Action::Copy(_) => ("copy".into(), "ellipse"),
+            Action::Reshape(_) => ("reshape".into(), "parallelogram"),
+            Action::Join(_) => ("join".into(), "parallelogram"),
             Action::Table { .. } => ("table".into(), "parallelogram"),
             Action::Lookup(Lookup::Take) => ("take".into(), "ellipse"),
             Action::Lookup(Lookup::Search { .. }) => ("searchsorted".into(), "ellipse"),

@@ -16,12 +16,12 @@ pub use profile::StageProfile;
 pub use stages::StageReport;
 
 use crate::call::{Call, CompiledPlan, Input};
-use crate::codegen::{LoopFacts, MachineCode, Sources, Target, generate, listing};
+use crate::codegen::{LoopFacts, Target, generate, listing};
 use crate::codelet::mangle;
 use crate::error::{Result, error};
 use crate::expr::{DType, Expr, Weak};
 use crate::fusion::Stage;
-use crate::graph::{Extents, Signature};
+use crate::graph::{Body, Extents, Signature};
 use crate::kernel::{Kernel, Prepared, Selector};
 use crate::lower::Variant;
 use crate::options::Options;
@@ -201,7 +201,7 @@ impl Explanation {
     ///
     /// Fails if no code can be made for this CPU.
     pub fn vector_bits(&self) -> Result<u32> {
-        Ok(self.loops()?.iter().map(|facts| facts.width.bits()).min().unwrap_or(128))
+        Ok(self.loops()?.iter().flatten().map(|facts| facts.width.bits()).min().unwrap_or(128))
     }
 
     /// The program in one of its forms. Only `Graph` and `Simplified` are meant to be parsed; the rest may change.
@@ -216,33 +216,33 @@ impl Explanation {
             Emit::Simplified => Ok(format!("{}\n", self.simplified())),
             Emit::Dot => Ok(dot::dot(self.plan())),
             Emit::Lanes | Emit::Clif | Emit::Asm => {
-                (1..).zip(&self.plan().split.stages).try_fold(String::new(), |mut text, (number, stage)| {
-                    let (code, sources) = self.generate(stage)?;
-                    let listing = match form {
-                        Emit::Lanes => sources.lanes.to_string(),
-                        Emit::Clif => sources.clif.display().to_string(),
-                        _ => listing(&code, sources, &self.target)?,
-                    };
-                    _ = write!(text, "; stage {number}: {}\n{listing}", report::shape_of_loop(&code.facts));
-                    Ok(text)
-                })
+                let mut text = String::new();
+                for (number, stage) in (1..).zip(&self.plan().split.stages) {
+                    for (body, variant) in Variant::expected(self.plan(), stage) {
+                        let (code, sources) = generate(&body, variant, &self.target, None)?;
+                        let listing = match form {
+                            Emit::Lanes => sources.lanes.to_string(),
+                            Emit::Clif => sources.clif.display().to_string(),
+                            _ => listing(&code, sources, &self.target)?,
+                        };
+                        _ = write!(text, "; stage {number}: {}\n{listing}", report::shape_of_loop(&code.facts));
+                    }
+                }
+                Ok(text)
             }
         }
     }
 
-    fn generate(&self, stage: &Stage) -> Result<(MachineCode, Sources)> {
-        generate(&stage.body, Variant::expected(self.plan(), stage), &self.target, None)
-    }
-
-    fn loops(&self) -> Result<Vec<LoopFacts>> {
+    /// The generated loops of each stage.
+    fn loops(&self) -> Result<Vec<Vec<LoopFacts>>> {
         let mut known = FxHashMap::<_, LoopFacts>::default();
-        let facts = |stage: &Stage| {
-            let key = (stage.body.clone(), Variant::expected(self.plan(), stage));
-            let facts =
-                known.get(&key).cloned().map_or_else(|| self.generate(stage).map(|(code, _)| code.facts), Ok)?;
+        let mut facts = |key: (Arc<Body>, Variant)| {
+            let made = || generate(&key.0, key.1, &self.target, None).map(|(code, _)| code.facts);
+            let facts = known.get(&key).cloned().map_or_else(made, Ok)?;
             Ok(known.entry(key).or_insert(facts).clone())
         };
-        self.plan().split.stages.iter().map(facts).collect()
+        let of_stage = |stage: &Stage| Variant::expected(self.plan(), stage).into_iter().map(&mut facts).collect();
+        self.plan().split.stages.iter().map(of_stage).collect()
     }
 
     fn extents(&self) -> Result<Extents> {

@@ -6,7 +6,7 @@ use crate::call::Call;
 use crate::codegen::LoopFacts;
 use crate::error::Result;
 use crate::fusion::StageKind;
-use crate::graph::{Extents, Graph, NodeId, ShapeId};
+use crate::graph::{Action, Extents, Graph, NodeId, Serial, ShapeId};
 use crate::shape::{Tuple, element_count};
 
 /// How many lines one heading gets, and how many characters one line.
@@ -17,6 +17,9 @@ const MOST_CHARACTERS: usize = 400;
 pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
     let (vector_bits, unroll, block) = (facts.width.bits(), facts.unroll, facts.abi.block);
     let refusal = facts.refusal.as_ref().map_or_else(String::new, |reason| format!("; not widened, since {reason}"));
+    if block == 1 {
+        return "one element at a time, with its state in registers".into();
+    }
     format!("{vector_bits} bits, unrolled {unroll} times, {block} elements an iteration{refusal}")
 }
 
@@ -56,8 +59,12 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         let verb = match stage.kind {
             StageKind::Map => "maps",
             StageKind::Fold(_) => "reduces",
+            StageKind::Series(_) => "goes in order over",
         };
-        stages.push(format!("   {verb} {}: {}", shape(stage.domains[0]), shape_of_loop(&facts)));
+        let mut loops: Vec<_> = facts.iter().map(shape_of_loop).collect();
+        let has_window = stage.body.nodes.values().any(|node| matches!(node.action, Action::Serial(Serial::Window(_))));
+        loops.extend(has_window.then(|| "windows in the runtime's own loops".into()));
+        stages.push(format!("   {verb} {}: {}", shape(stage.domains[0]), loops.join("; ")));
         if !report.buffered.is_empty() {
             stages.push(format!("   through buffers: {}", report.buffered.join(", ")));
         }

@@ -29,7 +29,7 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, call: Option<&'a Call>) -> impl 
     let groups = call.map(Call::groups).unwrap_or_default();
     plan.split.stages.iter().enumerate().map(move |(position, stage)| {
         let stored = |id: NodeId| {
-            let sliced = plan.split.derived.values().filter_map(|derived| graph.base(derived.node).zip(derived.base));
+            let sliced = plan.split.derived.values().flat_map(|derived| graph.bases(derived.node).iter().copied().zip(derived.bases.iter().copied()));
             let bases = sliced.chain(stage.tables.iter().map(|&table| plan.split.tables[table].array));
             let is_read = |(_, place): &(NodeId, Place)| stage.roots.contains(place);
             let (_, place) =
@@ -51,7 +51,7 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, call: Option<&'a Call>) -> impl 
 /// A stage's results, less the second field of a fold that has two.
 fn values(stage: &Stage) -> impl Iterator<Item = &(NodeId, Place)> {
     let is_same_fold = |a: &(NodeId, Place), b: &(NodeId, Place)| match stage.kind {
-        StageKind::Map => false,
+        StageKind::Map | StageKind::Series(_) => false,
         StageKind::Fold(_) => a.0 == b.0,
     };
     stage.results.chunk_by(is_same_fold).map(|results| &results[0])

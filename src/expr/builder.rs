@@ -1,9 +1,11 @@
 //! Builds an [`Expr`] with Rust's operators and methods.
 
+use cranelift_entity::PrimaryMap;
+
 use super::functions::Binder;
 use super::{
     Argument, Builtin, Call, Callee, DType, Definitions, Dialect, Expr, Form, Program, Reduction, Role, Routine, Term,
-    Weak, placeholder_named,
+    TermId, Weak, placeholder_named,
 };
 use crate::error::{Result, error};
 
@@ -48,7 +50,8 @@ impl Expr {
     }
 
     /// Applies any function of the language but a reduction, by name. The operands are its first parameters. Those of
-    /// `select` are its conditions, its choices and its default.
+    /// `select` are its conditions, its choices and its default, and those of `concatenate` and `stack` their arrays.
+    /// [`of`](Self::of) makes any other call.
     ///
     /// # Errors
     ///
@@ -59,7 +62,7 @@ impl Expr {
             return Err(error!(Name, "`{function}` is a reduction").with_help("use `Expr::reduction`"));
         }
         let mut operands = operands.into_iter().collect::<Vec<_>>().into_iter();
-        let in_a_list = operands.len() / 2;
+        let in_a_list = operands.len() / if let Callee::Joining(_) = binder.callee() { 1 } else { 2 };
         if binder.callee() == Callee::Routine(Routine::Select) && operands.len().is_multiple_of(2) {
             return Err(error!(Syntax, "`{function}` can't take {} operands", operands.len()));
         }
@@ -67,18 +70,47 @@ impl Expr {
             let parameter = binder.start(None)?;
             let refusal = || error!(Syntax, "`{}` of `{function}` must be a literal", parameter.name);
             match parameter.role {
-                Role::Paired | Role::Rest | Role::Table | Role::Single => binder.give_value(operand),
+                Role::Paired | Role::Rest | Role::Table | Role::Single | Role::Tuple => binder.give_value(operand),
+                Role::Ends => [operand.clone(), operand].into_iter().for_each(|end| binder.give_value(end)),
+                Role::Axes => binder.give_literal(Argument::Axes(vec![operand.as_integer().ok_or_else(refusal)?])),
                 Role::List => {
                     binder.give_value(operand);
                     operands.by_ref().take(in_a_list.saturating_sub(1)).for_each(|item| binder.give_value(item));
                 }
                 Role::Integer => binder.give_literal(Argument::Integer(operand.as_integer().ok_or_else(refusal)?)),
-                Role::Axes | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => {
-                    return Err(refusal().with_help("write the call as text"));
+                Role::Flag | Role::DType | Role::Word(_) | Role::Combiner | Role::Step => {
+                    return Err(refusal().with_help("write the call as text, for `Expr::of`"));
                 }
             }
         }
         binder.finish().map(|(form, operands)| Self::apply(form, operands))
+    }
+
+    /// A text in which `_1`, `_2`, … stand for the operands. Names in it are inputs.
+    ///
+    /// ```
+    /// use mapfuse::{_1, Expr};
+    ///
+    /// let smoothed = Expr::of("scan(_1, lambda mean, v: (mean + v) / 2)", [_1.abs()])?;
+    /// assert_eq!(mapfuse::map(&smoothed, [&[-4.0, 2.0, 1.0]])?.as_slice::<f64>()?, [4.0, 3.0, 2.0]);
+    /// # Ok::<(), mapfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails if the text isn't a program, or has a placeholder for which there is no operand.
+    pub fn of(text: &str, operands: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let (program, operands) = (Program::parse(text)?, Vec::from_iter(operands));
+        let mut built = PrimaryMap::<TermId, Self>::new();
+        for term in program.terms.values() {
+            built.push(match term.form {
+                Form::Placeholder(index) => operands.get(index).cloned().ok_or_else(|| {
+                    error!(Name, "this placeholder has no operand: there are {}", operands.len()).at(term.span)
+                })?,
+                _ => Self::like(term, term.operands.iter().map(|&operand| built[operand].clone()).collect()),
+            });
+        }
+        Ok(Self::built(None, program.outputs.iter().map(|&output| built[output].clone()).collect()))
     }
 
     fn as_integer(&self) -> Option<i64> {

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use super::{Argument, Call, Callee, DType, Parameter, Program, Reduction, Role, Routine};
+use super::{Argument, Call, Callee, DType, Lambda, Parameter, Program, Reduction, Role, Routine, Series};
 
 impl Call {
     /// The call that has one value for each required parameter that takes values.
-    fn new(callee: Callee) -> Self {
+    pub fn new(callee: Callee) -> Self {
         let argument = |parameter: &Parameter| {
-            (parameter.is_required() && parameter.role != Role::Combiner).then_some(Argument::Values(1))
+            let takes_values = !matches!(parameter.role, Role::Combiner | Role::Step);
+            (parameter.is_required() && takes_values).then_some(Argument::Values(1))
         };
-        Self { callee, arguments: callee.row().parameters.iter().map(argument).collect() }
+        Self { callee, arguments: callee.row().parameters.iter().map(argument).collect(), part: 0 }
     }
 
     pub fn of_routine(routine: Routine) -> Self {
@@ -41,7 +42,11 @@ impl Call {
         let mut end = 0;
         self.callee.row().parameters.iter().zip(&self.arguments).filter_map(move |(parameter, argument)| {
             let start = end;
-            end += if let Some(Argument::Values(count)) = argument { *count } else { 0 };
+            end += match argument {
+                Some(Argument::Values(count)) => *count,
+                Some(Argument::Step(step)) => step.reads_as_table.len(),
+                _ => 0,
+            };
             Some((parameter, argument.as_ref()?, start..end))
         })
     }
@@ -94,6 +99,29 @@ impl Call {
 
     pub fn dtype(&self) -> Option<DType> {
         if let Argument::DType(dtype) = self.argument("dtype")? { Some(*dtype) } else { None }
+    }
+
+    /// The `lambda` that is given for a parameter. Its [`values`](Self::values) are its captures.
+    pub fn step(&self, name: &str) -> Option<&Lambda> {
+        if let Argument::Step(step) = self.argument(name)? { Some(step) } else { None }
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Lambda> {
+        self.given().filter_map(|(parameter, ..)| self.step(parameter.name))
+    }
+
+    /// How many items the function gives. With more than one, it gives a tuple.
+    pub fn parts(&self) -> usize {
+        match self.callee {
+            Callee::Series(Series::Scan) => self.steps().map(|step| step.body.outputs.len()).sum(),
+            _ => 1,
+        }
+    }
+
+    /// The call that stands for another item of its tuple.
+    #[must_use]
+    pub fn for_part(self, part: usize) -> Self {
+        Self { part, ..self }
     }
 
     pub fn combiner(&self) -> Option<&Program> {

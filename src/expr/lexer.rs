@@ -22,7 +22,7 @@ pub(super) enum Token<'a> {
     End,
 }
 
-const PAIRS: [&str; 11] = ["**", "//", "<<", ">>", "<=", ">=", "==", "!=", "::", "&&", "||"];
+const PAIRS: [&str; 12] = [":=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "::", "&&", "||"];
 
 /// Splits `text` into tokens, the last of which is [`Token::End`].
 pub(super) fn tokenize(text: &str) -> Result<Vec<(Token<'_>, Span)>> {

@@ -4,6 +4,7 @@ mod bindings;
 mod builder;
 mod calendar;
 mod call;
+mod captures;
 mod definition;
 mod dtype;
 mod dtype_codes;
@@ -30,12 +31,12 @@ pub use dtype::DType;
 pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub use element::Element;
 pub(crate) use functions::{
-    Binder, Builtin, Callee, Garbage, Meaning, NullRule, Op, Parameter, Passing, Reach, Reduction, Role, Routine,
+    Binder, Builtin, Callee, Garbage, Joining, Meaning, NullRule, Op, Pairwise, Parameter, Passing, Reach, Reduction, Role, Routine, Series,
     Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
 };
 pub(crate) use names::{looks_like_placeholder, normal_name, placeholder_named};
 pub(crate) use pick::Pick;
-pub(crate) use program::{Argument, Call, Dialect, Form, Program, Term, TermId, TimeLiteral};
+pub(crate) use program::{Argument, Call, Dialect, Form, Lambda, Program, Term, TermId, TimeLiteral};
 pub use scalar::Scalar;
 pub(crate) use suggestions::did_you_mean;
 pub use time_unit::TimeUnit;

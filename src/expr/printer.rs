@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::functions::Precedence;
 use super::names::spelled_name;
@@ -29,13 +29,14 @@ struct Printer<'a> {
     /// The name of each term that has a statement.
     labels: SecondaryMap<TermId, Option<String>>,
     names: FxHashSet<&'a str>,
-    in_lambda: bool,
+    /// In a `lambda`, the text of each placeholder.
+    placeholders: Option<Vec<String>>,
 }
 
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let program = self.pruned(&self.outputs);
-        let mut printer = Printer::new(&program, false);
+        let mut printer = Printer::new(&program);
         for (id, label) in printer.statements() {
             write!(f, "{label} = {}; ", printer.expression(id))?;
             printer.labels[id] = Some(label);
@@ -46,9 +47,25 @@ impl fmt::Display for Program {
 }
 
 impl<'a> Printer<'a> {
-    fn new(program: &'a Program, in_lambda: bool) -> Self {
+    fn new(program: &'a Program) -> Self {
         let names = program.names().into_iter().map(|(name, _)| name).collect();
-        Self { program, labels: SecondaryMap::new(), names, in_lambda }
+        Self { program, labels: SecondaryMap::new(), names, placeholders: None }
+    }
+
+    /// A `lambda` in this program, which reads these `captures` of it.
+    fn lambda(&self, body: &Program, arity: usize, captures: &[TermId]) -> String {
+        let captures: Vec<_> = captures.iter().map(|&capture| self.expression(capture)).collect();
+        let candidates = (0..).flat_map(|primes| ('a'..='s').map(move |letter| format!("{letter}{}", "_".repeat(primes))));
+        let parameters: Vec<_> = candidates.filter(|name| !captures.contains(name)).take(arity).collect();
+        let placeholders = [&parameters[..], &captures].concat();
+        let names = placeholders.iter().map(String::as_str).chain(self.names.iter().copied()).collect();
+        let inner = Printer { program: body, labels: SecondaryMap::new(), names, placeholders: Some(placeholders.clone()) };
+        // It has no statements, so a value that is used again is named where it is first written.
+        let mut unnamed: FxHashMap<_, _> = inner.statements().into_iter().collect();
+        let mut named = FxHashMap::default();
+        let values: Vec<_> = body.outputs.iter().map(|&id| inner.expression_naming(id, &mut unnamed, &mut named)).collect();
+        let value = if let [value] = &values[..] { value.clone() } else { format!("({})", values.join(", ")) };
+        format!("lambda {}: {value}", parameters.join(", "))
     }
 
     /// The terms that are shared or deep, each with a name that no input has.
@@ -57,6 +74,12 @@ impl<'a> Printer<'a> {
         let mut uses = SecondaryMap::<_, usize>::new();
         for &id in terms.values().flat_map(|term| &term.operands).chain(&self.program.outputs) {
             uses[id] += 1;
+        }
+        // A step may mention a capture many times.
+        for term in terms.values() {
+            let Form::Call(call) = &term.form else { continue };
+            let steps = call.given().filter(|(parameter, ..)| parameter.role == Role::Step);
+            steps.flat_map(|(.., own)| own).for_each(|position| uses[term.operands[position]] += 1);
         }
         let mut labels = (1..).map(|number| format!("t{number}")).filter(|label| !self.names.contains(label.as_str()));
         let mut depths = SecondaryMap::<_, usize>::new();
@@ -73,11 +96,28 @@ impl<'a> Printer<'a> {
     }
 
     fn expression(&self, root: TermId) -> String {
+        self.expression_naming(root, &mut FxHashMap::default(), &mut FxHashMap::default())
+    }
+
+    /// Each term that is `unnamed` gets its name with `:=`, and is then among those `named`.
+    fn expression_naming(
+        &self,
+        root: TermId,
+        unnamed: &mut FxHashMap<TermId, String>,
+        named: &mut FxHashMap<TermId, String>,
+    ) -> String {
         let mut out = String::new();
         let mut stack = vec![Piece::Term(root, Precedence::Or)];
         while let Some(piece) = stack.pop() {
             match piece {
                 Piece::Text(text) => out.push_str(&text),
+                Piece::Term(id, _) if let Some(name) = named.get(&id) => out.push_str(name),
+                Piece::Term(id, _) if let Some(name) = unnamed.remove(&id) => {
+                    out.push_str(&format!("({name} := "));
+                    stack.push(text(")"));
+                    stack.extend(self.pieces(id).0.into_iter().rev());
+                    named.insert(id, name);
+                }
                 Piece::Term(id, least) => {
                     let (pieces, precedence) = self.pieces(id);
                     if precedence < least {
@@ -100,7 +140,7 @@ impl<'a> Printer<'a> {
             return atom(text(label));
         }
         let (name, arguments) = match &term.form {
-            Form::Placeholder(index) if self.in_lambda => return atom(text(["a", "b"][*index])),
+            Form::Placeholder(index) if let Some(texts) = &self.placeholders => return atom(text(&texts[*index])),
             Form::Placeholder(index) => return atom(text(format!("_{}", index + 1))),
             Form::Name(name) => return atom(text(spelled_name(name))),
             Form::Literal(value) => return self.literal(*value),
@@ -113,7 +153,7 @@ impl<'a> Printer<'a> {
             Form::Time(literal) => time_call(literal.value.dtype(), text(format!("'{}'", literal.text))),
             Form::Cast(dtype) if dtype.is_time() => time_call(*dtype, whole(0)),
             Form::Cast(dtype) => (dtype.name(), vec![vec![whole(0)]]),
-            Form::Call(call) => (call.name(), arguments(call, operands)),
+            Form::Call(call) => return (self.call(call, operands, term.is_numpys), Precedence::Atom),
             Form::Subscript(picks) => {
                 return (self.suffixed(operands[0], subscript(picks, operands)), Precedence::Atom);
             }
@@ -130,6 +170,17 @@ impl<'a> Printer<'a> {
                 .collect(),
             Precedence::Atom,
         )
+    }
+
+    fn call(&self, call: &Call, operands: &[TermId], is_numpys: bool) -> Vec<Piece<'_>> {
+        let mut pieces = vec![text(if is_numpys { "np." } else { "" })];
+        if let Callee::Accumulate(pairwise) = call.callee {
+            pieces.push(text(format!("{}.", pairwise.name())));
+        }
+        pieces.push(text(call.name()));
+        pieces.extend(listed(["(", ")"], arguments(self, call, operands)));
+        pieces.extend((call.parts() > 1).then(|| text(format!("[{}]", call.part))));
+        pieces
     }
 
     fn suffixed<'p>(&self, array: TermId, suffix: Vec<Piece<'p>>) -> Vec<Piece<'p>> {
@@ -181,13 +232,18 @@ fn operator(op: Builtin, symbol: &'static str, precedence: Precedence, operands:
 }
 
 /// Required arguments are written by position, and all others with their keywords.
-fn arguments<'a>(call: &Call, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
+fn arguments<'a>(printer: &Printer<'_>, call: &Call, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
     let whole = |&id: &TermId| vec![Piece::Term(id, Precedence::Or)];
     let mut written = Vec::new();
     for (parameter, argument, own) in call.given() {
-        let values = operands[own].iter().map(whole);
+        let own = &operands[own];
+        let values = own.iter().map(whole);
         let pieces = match argument {
             Argument::Values(_) if parameter.role == Role::List => listed(["[", "]"], values),
+            Argument::Values(2..) if parameter.role == Role::Tuple => listed(["(", ")"], values),
+            Argument::Values(_) if parameter.role == Role::Ends => {
+                listed(["[", "]"], own.chunks(2).map(|pair| listed(["(", ")"], pair.iter().map(whole))))
+            }
             Argument::Values(_) => listed(["", ""], values),
             Argument::Axes(axes) => {
                 let brackets = if axes.len() == 1 { ["", ""] } else { ["(", ")"] };
@@ -205,9 +261,8 @@ fn arguments<'a>(call: &Call, operands: &[TermId]) -> Vec<Vec<Piece<'a>>> {
             Argument::DType(dtype) if dtype.is_time() => vec![text(format!("'{dtype}'"))],
             Argument::DType(dtype) => vec![text(dtype.name())],
             Argument::Word(word) => vec![text(format!("'{word}'"))],
-            Argument::Combiner(combiner) => {
-                vec![text(format!("lambda a, b: {}", Printer::new(combiner, true).expression(combiner.outputs[0])))]
-            }
+            Argument::Combiner(combiner) => vec![text(printer.lambda(combiner, 2, &[]))],
+            Argument::Step(step) => vec![text(printer.lambda(&step.body, step.arity, own))],
         };
         let keyword = (!parameter.is_required()).then(|| text(format!("{}=", parameter.name)));
         written.push(keyword.into_iter().chain(pieces).collect());

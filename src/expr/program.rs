@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Builtin, Callee, DType, NullRule, Parameter, Pick, Reach, Role, Routine, Scalar, Weak};
+use super::{Builtin, Callee, DType, NullRule, Pick, Reach, Role, Routine, Scalar, Weak};
 use crate::error::Span;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub(crate) enum Form {
     Builtin(Builtin),
     /// A `&` or `|` that is an operand of a comparison without brackets, which is a slip for some types.
     BareBitwise(Builtin),
-    /// A routine or a reduction.
+    /// A function that isn't a builtin or a cast.
     Call(Box<Call>),
     /// The operands are the array, and then the picks' bounds.
     Subscript(Box<[Pick]>),
@@ -73,18 +73,34 @@ impl Form {
         }
     }
 
-    /// The parameter of each operand that is a table, with the operand's position.
-    pub fn tables(&self) -> impl Iterator<Item = (usize, &'static Parameter)> {
+    /// The position of each operand that is a table.
+    pub fn tables(&self) -> impl Iterator<Item = usize> {
         let call = if let Self::Call(call) = self { Some(call) } else { None };
-        let parameters = call.into_iter().flat_map(|call| call.given());
-        parameters
-            .filter(|(parameter, ..)| parameter.role == Role::Table)
-            .map(|(parameter, _, operands)| (operands.start, parameter))
+        call.into_iter().flat_map(|call| call.given()).flat_map(|(parameter, argument, operands)| {
+            let first = operands.start;
+            operands.filter(move |position| match argument {
+                Argument::Step(step) => step.reads_as_table[position - first],
+                _ => parameter.role == Role::Table,
+            })
+        })
     }
 
     /// Whether the operand at this position is a table.
     pub fn is_table(&self, position: usize) -> bool {
-        self.tables().any(|(table, _)| table == position)
+        self.tables().any(|table| table == position)
+    }
+
+    /// The form for another program. Unless that `is_in_same_text`, the spans within its steps go.
+    #[must_use]
+    pub(super) fn with_spans(mut self, is_in_same_text: bool) -> Self {
+        if let (Self::Call(call), false) = (&mut self, is_in_same_text) {
+            for argument in call.arguments.iter_mut().flatten() {
+                if let Argument::Step(step) = argument {
+                    Arc::make_mut(step).body.terms.values_mut().for_each(|term| term.span = None);
+                }
+            }
+        }
+        self
     }
 
     /// The name of the input that it stands for.
@@ -114,6 +130,19 @@ pub(crate) struct Call {
     pub callee: Callee,
     /// One for each parameter, if it was given.
     pub(super) arguments: Vec<Option<Argument>>,
+    /// Which item it stands for, if the function gives a tuple. Each item is a term of its own.
+    pub part: usize,
+}
+
+/// A function that a call applies again and again. All that doesn't depend on its parameters is computed outside it, and
+/// *captured*: those values are operands of the call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Lambda {
+    /// Its placeholders are the parameters, and then the captures. It is element-wise, but for lookups in captures.
+    pub body: Program,
+    pub arity: usize,
+    /// For each capture, whether it is a table.
+    pub reads_as_table: Vec<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -129,6 +158,8 @@ pub(crate) enum Argument {
     Word(&'static str),
     /// A program over `_1` and `_2`.
     Combiner(Arc<Program>),
+    /// Its captures are so many of the term's operands.
+    Step(Arc<Lambda>),
 }
 
 impl From<Call> for Form {
@@ -155,6 +186,13 @@ pub(crate) struct Term {
     pub is_numpys: bool,
 }
 
+impl Term {
+    /// Whether any element of the operand at this position may be read, for each of its own.
+    pub fn reads_as_table(&self, position: usize) -> bool {
+        self.form.is_table(position) || position == 0 && matches!(self.form, Form::Subscript(_))
+    }
+}
+
 /// Terms in the order of the text, with operands before their users.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
@@ -172,7 +210,8 @@ impl Program {
 
     /// Adds a term of another program, on operands of this one.
     pub fn push_copy(&mut self, term: &Term, operands: &[TermId], span: Option<Span>) -> TermId {
-        self.terms.push(Term { form: term.form.clone(), operands: operands.into(), span, is_numpys: term.is_numpys })
+        let form = term.form.clone().with_spans(span.is_some());
+        self.terms.push(Term { form, operands: operands.into(), span, is_numpys: term.is_numpys })
     }
 
     pub fn operation_count(&self) -> usize {

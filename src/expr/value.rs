@@ -9,7 +9,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Form, Program, TermId};
+use super::{Form, Program, Term, TermId};
 use crate::error::{Error, Result};
 use crate::process::Once;
 
@@ -40,6 +40,7 @@ enum Repr {
 /// A step of the builder. Without a form, it lists outputs.
 struct Built {
     form: Option<Form>,
+    is_numpys: bool,
     operands: Vec<Expr>,
     hashed: Once<Hashed>,
 }
@@ -95,7 +96,13 @@ impl Expr {
     }
 
     pub(super) fn built(form: Option<Form>, operands: Vec<Self>) -> Self {
-        Self(Repr::Built(Arc::new(Built { form, operands, hashed: Once::new() })))
+        Self(Repr::Built(Arc::new(Built { form, is_numpys: false, operands, hashed: Once::new() })))
+    }
+
+    /// A parsed term on other operands.
+    pub(super) fn like(term: &Term, operands: Vec<Self>) -> Self {
+        let form = Some(term.form.clone().with_spans(false));
+        Self(Repr::Built(Arc::new(Built { form, is_numpys: term.is_numpys, operands, hashed: Once::new() })))
     }
 
     pub(crate) fn from_program(program: Program) -> Self {
@@ -164,8 +171,8 @@ impl Flattener {
                 Repr::Built(built) => {
                     let first = values.len() - built.operands.len();
                     let ids: Vec<_> = values.drain(first..).map(|outputs| outputs[outputs.len() - 1]).collect();
-                    [built.form.clone().map_or_else(|| ids[ids.len() - 1], |form| self.program.push(form, &ids, None))]
-                        .into()
+                    let term = |form| Term { form, operands: ids[..].into(), span: None, is_numpys: built.is_numpys };
+                    [built.form.clone().map_or_else(|| ids[ids.len() - 1], |form| self.program.terms.push(term(form)))].into()
                 }
             };
             self.done.extend(expr.address().map(|address| (address, SmallVec::clone(&outputs))));

@@ -52,6 +52,7 @@ fn automatic(graph: &Graph) -> (bool, &'static str) {
         (Action::Op(op), _) if !all_single && constant_helps(graph, *op, operands) => {
             (true, "one op whose constant buys a cheaper loop")
         }
+        (Action::Series(_), _) => (true, "a series has loops of its own"),
         _ => (false, "a single op runs as fast on a library kernel"),
     }
 }

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::bounds::{MOST_ARGUMENTS, MOST_COST, MOST_OPERANDS, MOST_VARYING_ARGUMENTS};
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Action, Graph, NodeId};
 use crate::shape::Axes;
 
-/// The most operands of a node.
+/// The most operands of an op.
 const ARITY: usize = 3;
 
 #[derive(Default)]
@@ -22,9 +22,10 @@ pub(super) struct Load {
 
 impl Load {
     pub fn has_room(&self, graph: &Graph, id: NodeId) -> bool {
-        let reserved = ARITY + graph.outputs.len().min(MOST_OPERANDS);
+        let arity = ARITY.max(graph[id].operands.len());
+        let reserved = arity + graph.outputs.len().min(MOST_OPERANDS);
         self.cost + graph[id].cost() <= MOST_COST
-            && self.arrays.len() + ARITY <= MOST_OPERANDS
+            && self.arrays.len() + arity <= MOST_OPERANDS
             && self.varying_arguments + reserved <= MOST_VARYING_ARGUMENTS
             && self.arguments + reserved <= MOST_ARGUMENTS
     }
@@ -37,8 +38,12 @@ impl Load {
             self.arguments += 1;
             if graph.varies(operand) != Axes::NONE {
                 self.varying_arguments += 1;
-                self.arrays.insert(graph.base(operand).unwrap_or(operand));
+                self.arrays.insert(graph.bases(operand).first().copied().unwrap_or(operand));
             }
+        }
+        // The maps around a series read its operands and its result from buffers.
+        if let Action::Series(_) = graph[id].action {
+            self.arguments += graph[id].operands.len() + 1;
         }
         self.cost += graph[id].cost();
         self.known.insert(id);

@@ -3,8 +3,10 @@
 mod batches;
 mod bounds;
 mod decision;
+mod joins;
 mod keeping;
 mod load;
+mod series;
 mod split;
 mod stage;
 mod uniformity;
@@ -12,6 +14,7 @@ mod verify;
 
 pub(crate) use bounds::{MOST_ARGUMENTS, MOST_OPERANDS};
 pub(crate) use decision::Decision;
+pub(crate) use joins::copy_joins;
 pub(crate) use split::split;
 pub(crate) use stage::{
     DerivedId, Folding, Place, Split, Stage, StageKind, TableId, TableSource, Temporary, TemporaryId,

@@ -2,9 +2,9 @@
 //!
 //! Some values are *stored*: reductions, uniform work worth computing once, and in an unfused plan every op. Stored
 //! values and outputs are the roots. Roots that loop over the same axes and don't wait for each other form a group,
-//! which computes everything between them and the stored values below. A group too big for one loop is cut up.
+//! which computes everything between them and the stored values below, series included. A group too big for one loop is cut up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -15,6 +15,7 @@ use super::batches::{batches, store_expensive_shared_work};
 use super::bounds::{MOST_FOLDS, MOST_OPERANDS, MOST_RECOMPUTATIONS};
 use super::keeping::worth_keeping;
 use super::load::Load;
+use super::series::axes_of_series;
 use super::stage::{Derived, Place, Split, Stage, StageKind, TableId, TableSource, Temporary};
 use crate::eval::WeakProgram;
 use crate::expr::DType;
@@ -97,8 +98,16 @@ impl<'a> Splitter<'a> {
             stored[id] = graph.is_computed(id);
         }
         hoisted.iter().for_each(|&(id, staged)| stored[id] = staged);
+        for &id in live {
+            // A series that shares its stage goes over the stage's lengths.
+            stored[id] |= match graph[id].action {
+                Action::Series(_) => !fused || !domains_agree,
+                Action::Copy(_) => true,
+                _ => false,
+            };
+        }
         let mut is_base = SecondaryMap::new();
-        for base in live.iter().filter_map(|&id| graph.base(id)).filter(|&base| graph.is_computed(base)) {
+        for &base in live.iter().flat_map(|&id| graph.bases(id)).filter(|&&base| graph.is_computed(base)) {
             stored[base] = true;
             is_base[base] = true;
         }
@@ -136,13 +145,14 @@ impl<'a> Splitter<'a> {
     fn batches<'r>(&self, kind: StageKind, roots: &'r [Root]) -> Vec<&'r [Root]> {
         let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && self.pieces(&self.members(batch)).len() == 1;
         match kind {
-            StageKind::Map => vec![roots],
+            StageKind::Map | StageKind::Series(_) => vec![roots],
             StageKind::Fold(_) => batches(roots, fits),
         }
     }
 
     fn groups(&mut self, live: &[NodeId]) -> BTreeMap<GroupKey, Vec<Root>> {
         let graph = self.graph;
+        let axes = axes_of_series(graph, live, &mut self.stored);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let mut add = |root: Root, level, kind, apart| {
             let apart = if self.fused && !self.domains_agree { root.domain.index() } else { apart };
@@ -155,7 +165,7 @@ impl<'a> Splitter<'a> {
             let level = graph.needs(id).iter().map(|&operand| waits[operand]).max().unwrap_or(0);
             waits[id] = level + usize::from(self.stored[id]);
             let domain = if let Action::Reduce(reduce) = &graph[id].action { reduce.domain } else { graph.shape(id) };
-            let kind = StageKind::of(&graph[id].action);
+            let kind = axes[id].map_or(StageKind::of(&graph[id].action), StageKind::Series);
             if self.stored[id] {
                 // Unfused ops run in the order of the text, which frees temporaries soonest.
                 add(Root { node: id, domain, output: None }, if self.fused { level } else { id.index() }, kind, 0);
@@ -170,7 +180,8 @@ impl<'a> Splitter<'a> {
                 self.places.insert(output.node, Place::Output(index));
             } else {
                 let root = Root { node: output.node, domain: output.shape, output: Some(index) };
-                add(root, usize::MAX, StageKind::Map, if self.fused { 0 } else { index });
+                let kind = axes[output.node].filter(|_| !self.stored[output.node]).map_or(StageKind::Map, StageKind::Series);
+                add(root, usize::MAX, kind, if self.fused { 0 } else { index });
             }
         }
         groups
@@ -253,7 +264,7 @@ impl<'a> Splitter<'a> {
             }
             // A map may have a reduction among its results too, which it only copies.
             let is_folded_here = |&(id, ..): &(NodeId, _, _)| match kind {
-                StageKind::Map => false,
+                StageKind::Map | StageKind::Series(_) => false,
                 StageKind::Fold(_) => StageKind::of(&graph[id].action) == kind,
             };
             let (folds, maps): (Vec<_>, Vec<_>) = results.into_iter().partition(is_folded_here);
@@ -303,20 +314,26 @@ impl<'a> Splitter<'a> {
             }
         }
         let members: Vec<_> = piece.iter().copied().filter(|id| needed.contains(id)).collect();
+        let series = members.iter().filter_map(|&id| match &self.graph[id].action {
+            Action::Series(series) => Some((series.back, series.domain)),
+            _ => None,
+        });
+        let (axes, series_domains): (Vec<_>, Vec<_>) = series.unzip();
+        let kind = axes.first().map_or(kind, |&axis| StageKind::Series(axis));
         let (body, sources) = Body::extract(self.graph, &members, &outputs, !self.fused);
         let argument = |id: NodeId| (id, carried.get(&id).copied().unwrap_or_else(|| self.place(id)));
         let arguments: Vec<_> = sources.arguments.into_iter().map(argument).collect();
         let tables: Vec<_> = sources.tables.into_iter().map(|id| self.table(id)).collect();
         let sliced = arguments.iter().map(|&(_, place)| place).filter(|place| place.derived().is_some());
         let looked_up = tables.iter().map(|&table| self.split.tables[table].array.1);
-        let roots = sliced.chain(looked_up).filter_map(|place| self.root(place)).collect();
-        let domains = results.iter().map(|&(.., domain)| domain).collect();
+        let roots = self.roots(sliced.chain(looked_up));
+        let domains = results.iter().map(|&(.., domain)| domain).chain(series_domains).collect();
         let mut written = Vec::new();
         let mut checks = Vec::new();
         for &(id, place, _) in results {
             written.push((id, place));
             match kind {
-                StageKind::Map => {}
+                StageKind::Map | StageKind::Series(_) => {}
                 StageKind::Fold(_) => {
                     let graph = self.graph;
                     for &field in &graph[id].operands[1..] {
@@ -345,14 +362,17 @@ impl<'a> Splitter<'a> {
     /// Where a value lies that this stage doesn't compute.
     fn place(&mut self, id: NodeId) -> Place {
         let graph = self.graph;
-        let is_new = |id: &NodeId| {
-            matches!(graph[*id].action, Action::View(_) | Action::List(_)) && !self.places.contains_key(id)
-        };
-        let chain: Vec<_> = std::iter::successors(Some(id), |&id| graph.base(id)).take_while(is_new).collect();
-        for &node in chain.iter().rev() {
-            let base = graph.base(node).map(|base| self.known_place(base));
-            let root = base.and_then(|base| self.root(base));
-            self.places.insert(node, Place::Derived(self.split.derived.push(Derived { node, base, root })));
+        let (mut new, mut stack) = (BTreeSet::new(), vec![id]);
+        while let Some(node) = stack.pop() {
+            let has_layout = graph[node].action.is_derived() && !matches!(graph[node].action, Action::Positions(_));
+            if has_layout && !self.places.contains_key(&node) && new.insert(node) {
+                stack.extend(graph.bases(node));
+            }
+        }
+        for node in new {
+            let bases: Vec<_> = graph.bases(node).iter().map(|&base| self.known_place(base)).collect();
+            let roots = self.roots(bases.iter().copied());
+            self.places.insert(node, Place::Derived(self.split.derived.push(Derived { node, bases, roots })));
         }
         self.known_place(id)
     }
@@ -367,9 +387,11 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// The array that the elements of a place lie in. A list lies in none.
-    fn root(&self, place: Place) -> Option<Place> {
-        place.derived().map_or(Some(place), |id| self.split.derived[id].root)
+    /// The arrays that the elements of some places lie in, each once. A list lies in none.
+    fn roots(&self, places: impl Iterator<Item = Place>) -> Vec<Place> {
+        let of_place = |place: Place| place.derived().map_or(vec![place], |id| self.split.derived[id].roots.clone());
+        let mut seen = FxHashSet::default();
+        places.flat_map(of_place).filter(|&root| seen.insert(root)).collect()
     }
 
     /// The output that a stored value fills, or else a temporary of its own.

@@ -28,14 +28,14 @@ pub(crate) type Temporaries = PrimaryMap<TemporaryId, Temporary>;
 pub(crate) struct DerivedId(u32);
 entity_impl!(DerivedId);
 
-/// An array that a call makes without a loop: a slice, or a list of constants.
-#[derive(Clone, Copy, Debug)]
+/// An array that a call makes without a loop: a slice, a join, or a list of constants.
+#[derive(Clone, Debug)]
 pub(crate) struct Derived {
     pub node: NodeId,
-    /// The array that it is made from. If that is derived too, it comes earlier.
-    pub base: Option<Place>,
-    /// The array that its elements lie in, which isn't derived.
-    pub root: Option<Place>,
+    /// The arrays that it is made from. One that is derived too comes earlier.
+    pub bases: Vec<Place>,
+    /// The arrays that its elements lie in, which aren't derived.
+    pub roots: Vec<Place>,
 }
 
 pub(crate) type DerivedArrays = PrimaryMap<DerivedId, Derived>;
@@ -94,6 +94,8 @@ pub(crate) enum StageKind {
     /// It stores each one.
     Map,
     Fold(Folding),
+    /// It stores each one, and goes in order along this axis, which is counted back from the last.
+    Series(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,6 +109,7 @@ impl StageKind {
     pub fn of(action: &Action) -> Self {
         match action {
             Action::Reduce(reduce) => Self::Fold(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
+            Action::Series(series) => Self::Series(series.back),
             _ => Self::Map,
         }
     }
@@ -114,8 +117,9 @@ impl StageKind {
     /// Whether a stage of this kind can have this body.
     pub fn suits(self, body: &Body) -> bool {
         match self {
-            Self::Map => body.folds().next().is_none(),
-            Self::Fold(_) => body.folds().count() == body.outputs.len(),
+            Self::Map => body.folds().next().is_none() && !body.has_series(),
+            Self::Fold(_) => body.folds().count() == body.outputs.len() && !body.has_series(),
+            Self::Series(_) => body.folds().next().is_none() && body.has_series(),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! two parts, and a user's combiner has a value and whether there is one yet. An element has the same fields, so a
 //! partial result can be folded further like any element.
 
-use super::{Action, ArgReduction, Body, BodyId, Fold, Node, Type};
+use super::{Action, ArgReduction, Body, BodyId, Fold, Node, Scan, Type};
 use crate::expr::{DType, Op, Scalar};
 
 pub(crate) struct Accumulator {
@@ -38,6 +38,13 @@ impl Fold {
             Self::Custom(combiner) => of_combiner(combiner, dtype),
             Self::Position(search) => of_search(*search, dtype),
         }
+    }
+}
+
+impl Scan {
+    /// Whether any bool so far is true.
+    pub fn of_any() -> Self {
+        Self { step: of_op(Op::Or, false.into()).rules.step, elements: 1, starts_with_first: true }
     }
 }
 

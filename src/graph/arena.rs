@@ -41,7 +41,7 @@ pub(crate) struct Graph {
     pub descriptions: Vec<Description>,
     pub preconditions: Vec<(Precondition, Option<Span>)>,
     pub checks: Vec<Check>,
-    /// The weak integers that subscripts read.
+    /// The weak integers that shapes and preconditions depend on.
     pub bounds: Vec<NodeId>,
     pub reliance: Reliance,
     /// How often a node has been asked for, whether it was new or not. Typing takes time in proportion.
@@ -110,7 +110,9 @@ impl Graph {
             Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
             Action::Size(..) | Action::Table { .. } => ShapeId::SCALAR,
             Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
-            Action::Positions(shape) => *shape,
+            Action::Positions(shape) | Action::Copy(shape) | Action::Reshape(shape) => *shape,
+            Action::Series(series) => series.domain,
+            Action::Join(join) => self.shapes.joined(*join),
             Action::List(bytes) => self.shapes.list(bytes.len() / ty.dtype().size()),
             Action::View(subscript) => self.shapes.view(*subscript, self.facts[operands[0]].0),
             _ => self.broadcast(operands),
@@ -173,15 +175,22 @@ impl Graph {
         !node.operands.is_empty() && !node.ty.is_weak() && !node.action.is_derived() && !self.is_adopted(id)
     }
 
-    /// The array that a derived one is made from.
-    pub fn base(&self, id: NodeId) -> Option<NodeId> {
-        self[id].operands.first().copied().filter(|_| self[id].action.is_derived())
+    /// The arrays that a derived one is made from.
+    pub fn bases(&self, id: NodeId) -> &[NodeId] {
+        let operands = if self[id].action.is_derived() { &self[id].operands[..] } else { &[] };
+        &operands[..operands.partition_point(|&operand| !self[operand].ty.is_weak())]
     }
 
     /// The values that must be there before this one is computed or derived.
     pub fn needs(&self, id: NodeId) -> &[NodeId] {
-        let count = if self.is_computed(id) { self[id].operands.len() } else { usize::from(self.base(id).is_some()) };
-        &self[id].operands[..count]
+        if self.is_computed(id) { &self[id].operands } else { self.bases(id) }
+    }
+
+    /// The operand in memory of its own, in C order and seen in another shape. `own` is the shape that it stands for.
+    pub fn reshape(&mut self, id: NodeId, own: ShapeId, to: ShapeId) -> NodeId {
+        let in_c_order = self.shapes.in_c_order(own);
+        let copy = self.add(Action::Copy(in_c_order), &[id], self[id].ty);
+        self.add(Action::Reshape(to), &[copy], self[id].ty)
     }
 
     /// What makes values of a shape vary along an axis, for a message.

@@ -1,6 +1,6 @@
 //! What must hold in a call, beyond that shapes broadcast. Nothing is written unless it all does.
 
-use super::{Fault, NodeId, ShapeId};
+use super::{Bound, Fault, NodeId, ShapeId};
 use crate::error::{Error, Span, error};
 use crate::limits::Limit;
 
@@ -17,6 +17,12 @@ pub(crate) enum Precondition {
     SameLength(ShapeId, ShapeId),
     /// This axis of a shape, counted back from the last, meets a labelled axis of one element, which isn't broadcast.
     MeetsOneLabel(ShapeId, usize),
+    /// The least value of a plain integer, which is the argument of this `name`.
+    AtLeast {
+        bound: Bound,
+        least: i128,
+        name: &'static str,
+    },
 }
 
 /// A condition on values, which a reduction of everything sums up.

@@ -38,6 +38,8 @@ pub struct Conventions {
     pub(crate) nan_as_integer: Outcome,
     /// Whether a reduction of nothing gives its identity if it has one, where it would be missing.
     pub(crate) nothing_sums_to_zero: bool,
+    /// Whether `cumsum` and `cumprod` give the total so far at a missing element.
+    pub(crate) running_totals_fill_gaps: bool,
     /// The coarsest unit that it holds, and the one that it takes for a coarser. `None` if it has all of NumPy's.
     pub(crate) units: Option<[TimeUnit; 2]>,
     pub(crate) storage: Storage,
@@ -52,6 +54,7 @@ impl Conventions {
         integer_over_zero: Outcome::Zero,
         nan_as_integer: Outcome::Zero,
         nothing_sums_to_zero: false,
+        running_totals_fill_gaps: false,
         units: None,
         storage: Storage::Flagged,
     };
@@ -74,7 +77,7 @@ impl Conventions {
     pub const PANDAS_ON_ARROW: Self = Self { nat_is_null: true, storage: Storage::Arrow, ..Self::PANDAS };
 
     /// xarray.
-    pub const XARRAY: Self = Self { nan_as_integer: Outcome::Zero, storage: Storage::Bare, ..Self::PANDAS };
+    pub const XARRAY: Self = Self { nan_as_integer: Outcome::Zero, running_totals_fill_gaps: true, storage: Storage::Bare, ..Self::PANDAS };
 
     /// pyarrow, Rust's Arrow, and any other library that has only Arrow's interface.
     pub const ARROW: Self = Self {

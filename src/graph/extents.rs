@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Bound, Check, Fault, Graph, NodeId, Precondition, Requirement, ShapeId, ShapeRule, SubscriptId, Window};
+use super::{Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch, SubscriptId, Window};
 use crate::error::{Error, Result, error};
 use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
@@ -13,6 +13,7 @@ use crate::shape::{Axes, Dims, Tuple, element_count};
 pub(crate) struct Extents {
     lengths: SmallVec<[Dims; 8]>,
     pub windows: PrimaryMap<SubscriptId, Window>,
+    pub stretches: PrimaryMap<JoinId, Vec<Stretch>>,
 }
 
 /// Gives the value of a weak integer. That may depend on the sizes of the shapes before it, which are known by then.
@@ -42,7 +43,7 @@ fn too_large(graph: &Graph, shape: ShapeId, dims: &[usize]) -> Error {
 impl Extents {
     /// Works out all shapes from the inputs', which must have the signature's ranks and axes of length 1.
     pub fn new<'a>(graph: &Graph, input: impl Fn(usize) -> &'a [usize], bounds: Bounds<'_>) -> Result<Self> {
-        let mut extents = Self { lengths: SmallVec::with_capacity(graph.shapes.all.len()), windows: PrimaryMap::new() };
+        let mut extents = Self { lengths: SmallVec::with_capacity(graph.shapes.all.len()), windows: PrimaryMap::new(), stretches: PrimaryMap::new() };
         for (id, shape) in &graph.shapes.all {
             let dims = match shape.rule {
                 ShapeRule::Scalar => Dims::new(),
@@ -54,6 +55,16 @@ impl Extents {
                     extents.find_windows(graph, id.index() + 1, bounds)?;
                     extents.windows[id].lengths.clone()
                 }
+                ShapeRule::Join(id) => {
+                    extents.find_stretches(graph, id.index() + 1, bounds)?;
+                    let (JoinOf { arrays, back, .. }, _) = &graph.shapes.joins[id];
+                    let mut dims = Dims::from_slice(&extents[arrays[0]]);
+                    let lengths = extents.stretches[id].iter().map(|stretch| stretch.length);
+                    dims[shape.rank - 1 - back] = lengths.fold(0, usize::saturating_add);
+                    dims
+                }
+                ShapeRule::Flat(of) => Dims::from_elem(element_count(&extents[of]).unwrap_or(usize::MAX), 1),
+                ShapeRule::InCOrder(of) => Dims::from_slice(&extents[of]),
             };
             if element_count(&dims).is_none() {
                 return Err(too_large(graph, id, &dims));
@@ -62,13 +73,14 @@ impl Extents {
         }
         // A subscript that leaves no axis has no shape of its own.
         extents.find_windows(graph, graph.shapes.subscripts.len(), bounds)?;
+        extents.find_stretches(graph, graph.shapes.joins.len(), bounds)?;
         for &(precondition, span) in &graph.preconditions {
-            extents.meet(precondition).map_err(|error| error.at(span))?;
+            extents.meet(graph, precondition, bounds).map_err(|error| error.at(span))?;
         }
         Ok(extents)
     }
 
-    fn meet(&self, precondition: Precondition) -> Result<()> {
+    fn meet(&self, graph: &Graph, precondition: Precondition, bounds: Bounds<'_>) -> Result<()> {
         let count = |shape: ShapeId| element_count(&self[shape]).unwrap_or(usize::MAX);
         match precondition {
             Precondition::AtMost(shape, limit) => limit.check(count(shape)),
@@ -82,6 +94,10 @@ impl Extents {
                 1 => Ok(()),
                 length => Err(error!(Shape, "a labelled axis of length 1 meets one of length {length}")
                     .with_help("labels aren't broadcast; select the one element, or pass a plain array")),
+            },
+            Precondition::AtLeast { bound, least, name } => match self.value(graph, bound, bounds)? {
+                value if value < least => Err(error!(Value, "`{name}` must be at least {least}, not {value}")),
+                _ => Ok(()),
             },
             Precondition::Filled { .. } | Precondition::SameLength(..) => Ok(()),
         }
@@ -118,14 +134,34 @@ impl Extents {
     fn find_windows(&mut self, graph: &Graph, count: usize, bounds: Bounds<'_>) -> Result<()> {
         while self.windows.len() < count {
             let (subscript, of, span) = &graph.shapes.subscripts[self.windows.next_key()];
-            let value = |bound| match bound {
-                Bound::Literal(value) => Ok(value),
-                Bound::Weak(place) => bounds(graph.bounds[place], self),
-            };
+            let value = |bound| self.value(graph, bound, bounds);
             let window = subscript.window(&self[*of], value).map_err(|error| error.at(*span))?;
             self.windows.push(window);
         }
         Ok(())
+    }
+
+    /// Works out the stretches of those of the first `count` joins that aren't known yet.
+    fn find_stretches(&mut self, graph: &Graph, count: usize, bounds: Bounds<'_>) -> Result<()> {
+        while self.stretches.len() < count {
+            let (JoinOf { join, arrays, back }, span) = &graph.shapes.joins[self.stretches.next_key()];
+            let others = |array: ShapeId| Axes(1 << back).fold(&self[array], true);
+            if let Some(&misfit) = arrays.iter().find(|&&array| others(array) != others(arrays[0])) {
+                let (first, misfit) = (Tuple(&self[arrays[0]]), Tuple(&self[misfit]));
+                return Err(error!(Shape, "shapes {first} and {misfit} can't be joined along axis -{}", back + 1).at(*span));
+            }
+            let lengths: Vec<_> = arrays.iter().map(|&array| self.count(array, Axes(1 << back))).collect();
+            let values = join.bounds().iter().map(|&bound| self.value(graph, bound, bounds)).collect::<Result<Vec<_>>>()?;
+            self.stretches.push(join.stretches(&lengths, &values).map_err(|error| error.at(*span))?);
+        }
+        Ok(())
+    }
+
+    fn value(&self, graph: &Graph, bound: Bound, bounds: Bounds<'_>) -> Result<i128> {
+        match bound {
+            Bound::Literal(value) => Ok(value),
+            Bound::Weak(place) => bounds(graph.bounds[place], self),
+        }
     }
 
     fn broadcast(&self, graph: &Graph, a: ShapeId, b: ShapeId) -> Result<Dims> {

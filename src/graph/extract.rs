@@ -1,16 +1,48 @@
 //! Cuts a body out of a graph, and puts one back in.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Action, Body, BodyId, Graph, Node, NodeId};
+use super::{Action, Body, BodyId, Graph, Node, NodeId, Type};
+use crate::expr::DType;
 
 /// The values of a graph that a body reads.
 #[derive(Default)]
 pub(crate) struct Sources {
     pub arguments: Vec<NodeId>,
     pub tables: Vec<NodeId>,
+}
+
+impl Action {
+    /// The action without what belongs to its graph or its stage.
+    fn in_a_body(&self) -> Self {
+        match self {
+            Self::Reduce(reduce) => Self::Fold(reduce.fold.clone()),
+            Self::Series(series) => Self::Serial(series.serial.clone()),
+            Self::Watch(fault) => Self::Alarm(fault.alarm()),
+            action => action.clone(),
+        }
+    }
+}
+
+impl Graph {
+    /// The nodes that the outputs need and that depend on a parameter, operands first.
+    pub fn between(&self, parameters: &[NodeId], outputs: &[NodeId]) -> Vec<NodeId> {
+        // Operands come before their users, so nothing before the first parameter depends on one.
+        let first = parameters.iter().copied().min().unwrap_or_default();
+        let (mut needed, mut stack) = (BTreeSet::new(), outputs.to_vec());
+        while let Some(id) = stack.pop() {
+            if id > first && needed.insert(id) {
+                stack.extend(self.needs(id));
+            }
+        }
+        let mut dependent: FxHashSet<_> = parameters.iter().copied().collect();
+        let depends = |&id: &NodeId| self.needs(id).iter().any(|operand| dependent.contains(operand)) && dependent.insert(id);
+        needed.into_iter().filter(depends).collect()
+    }
 }
 
 impl Body {
@@ -39,15 +71,39 @@ impl Body {
         };
         for &id in members {
             let node = &graph[id];
-            let operands = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
-            let action = match &node.action {
-                Action::Reduce(reduce) => Action::Fold(reduce.fold.clone()),
-                Action::Watch(fault) => Action::Alarm(fault.alarm()),
-                action => action.clone(),
+            let operands: SmallVec<_> = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
+            let copy = match node.action {
+                Action::Copy(_) => operands[0],
+                _ => body.nodes.push(Node { action: node.action.in_a_body(), operands, ty: node.ty }),
             };
-            copies.insert(id, body.nodes.push(Node { action, operands, ty: node.ty }));
+            copies.insert(id, copy);
         }
         body.outputs = outputs.iter().map(|&id| find(&mut body, &mut copies, id)).collect();
+        (body, sources)
+    }
+
+    /// One action of a graph, which gives this `dtype`, with an argument for each operand.
+    pub fn of_action(action: &Action, dtype: DType, operands: impl Iterator<Item = DType>) -> Self {
+        let mut body = Self::default();
+        let operands = operands.map(|dtype| body.argument(dtype)).collect();
+        body.outputs = vec![body.nodes.push(Node { action: action.in_a_body(), operands, ty: Type::Strong(dtype) })];
+        body
+    }
+
+    /// The nodes between some `parameters` and the `outputs`. The parameters are its first arguments, whether they are used
+    /// or not. All else that it reads is listed beside it.
+    pub fn of_step(graph: &Graph, parameters: &[NodeId], outputs: &[NodeId]) -> (Self, Sources) {
+        let members = graph.between(parameters, outputs);
+        let (mut body, mut sources) = Self::extract(graph, &members, outputs, false);
+        let captures = sources.arguments.iter().copied().filter(|source| !parameters.contains(source));
+        let arguments: Vec<_> = parameters.iter().copied().chain(captures).collect();
+        for node in body.nodes.values_mut() {
+            if let Action::Input(index) = &mut node.action {
+                *index = arguments.iter().position(|&argument| argument == sources.arguments[*index]).unwrap_or(0);
+            }
+        }
+        body.arguments = arguments.iter().map(|&argument| graph[argument].dtype()).collect();
+        sources.arguments = arguments[parameters.len()..].into();
         (body, sources)
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::{ShapeId, SubscriptId, Type};
+use super::{JoinId, ShapeId, SubscriptId, Type};
 use crate::expr::{DType, Op, Scalar, Weak};
 use crate::shape::Axes;
 use crate::warning::{Alarm, Warning};
@@ -32,6 +32,15 @@ pub(crate) enum Action {
     Cast,
     Op(Op),
     Reduce(Reduce),
+    Series(Series),
+    /// A value that a step is given, while that step is typed. No output ever needs it.
+    Parameter(usize),
+    /// The operand, in memory of its own that has this shape.
+    Copy(ShapeId),
+    /// The operand, which is a copy in C order, seen in this shape.
+    Reshape(ShapeId),
+    /// Pieces of the strong operands, which lie in memory. Any others are the weak bounds, there only to be printed.
+    Join(JoinId),
     /// A 1-d array of constants, as its bytes.
     List(Arc<[u8]>),
     /// Part of the first operand, which lies in memory. The others are the weak bounds, there only to be printed.
@@ -51,6 +60,8 @@ pub(crate) enum Action {
     Alarm(Alarm),
     /// A reduction as a body holds it. Its axes belong to the stage.
     Fold(Fold),
+    /// A series as a body holds it. Its axis belongs to the stage.
+    Serial(Serial),
     /// One of a body's tables, by its number.
     TableArgument(usize),
 }
@@ -88,9 +99,74 @@ pub(crate) enum Lookup {
 }
 
 impl Action {
-    /// Whether a call makes the value without a loop, perhaps from its first operand.
+    /// Whether a call makes the value without a loop, perhaps from its strong operands.
     pub fn is_derived(&self) -> bool {
-        matches!(self, Self::List(_) | Self::View(_) | Self::Table { .. } | Self::Positions(_))
+        use Action::*;
+        matches!(self, List(_) | View(_) | Reshape(_) | Join(_) | Table { .. } | Positions(_))
+    }
+}
+
+/// A value whose elements each come from those up to its own along one axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Series {
+    pub serial: Serial,
+    /// Its shape. It is fixed before any rewrite drops an input from the operands.
+    pub domain: ShapeId,
+    /// The axis, counted back from the last.
+    pub back: usize,
+}
+
+/// What a series computes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Serial {
+    /// One field of a scan's state, after each element.
+    Scan(Arc<Scan>, usize),
+    /// A statistic of each window. The operands are the `f64`s, and then three plain integers: the window's length, the
+    /// least count of values that aren't NaN, and the degrees of freedom that a variance loses.
+    Window(Statistic),
+}
+
+/// A recurrence. Its node's operands are a start for each field of the state, then the elements, then the values that the
+/// step captures, and then its tables.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Scan {
+    /// From the state, the elements and the captured values to the next state. It raises no alarm.
+    pub step: Body,
+    pub elements: usize,
+    /// Whether the first elements are the first state. There are then no starts among the operands.
+    pub starts_with_first: bool,
+}
+
+impl Scan {
+    pub fn fields(&self) -> usize {
+        self.step.outputs.len()
+    }
+
+    /// Splits something of each operand into the starts, the step's arguments beside the state, and its tables.
+    pub fn split<'a, T>(&self, operands: &'a [T]) -> [&'a [T]; 3] {
+        let (values, tables) = operands.split_at(operands.len() - self.step.tables.len());
+        let first_element = if self.starts_with_first { 0 } else { self.fields() };
+        [&values[..self.fields()], &values[first_element..], tables]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Statistic {
+    Sum,
+    Mean,
+    Min,
+    Max,
+    Variance,
+}
+
+impl Serial {
+    /// Roughly how many vector instructions take as long as one element's turn, with the trip through its buffers.
+    fn cost(&self) -> usize {
+        match self {
+            Self::Scan(scan, _) => 24 + 2 * scan.step.cost() / scan.fields(),
+            Self::Window(Statistic::Variance) => 60,
+            Self::Window(_) => 30,
+        }
     }
 }
 
@@ -174,7 +250,9 @@ impl<Id> Node<Id> {
             Action::Watch(_) | Action::Alarm(_) => 1,
             Action::Op(op) => op.cost(),
             Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => fold.cost(),
+            Action::Series(Series { serial, .. }) | Action::Serial(serial) => serial.cost(),
             Action::Cast => 2,
+            Action::Parameter(_) | Action::Copy(_) | Action::Reshape(_) | Action::Join(_) => 0,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
             Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => 0,
             Action::TableArgument(_) => 0,
@@ -236,6 +314,10 @@ impl Body {
             (&Action::Lookup(lookup), &Action::TableArgument(table)) => Some((lookup, table)),
             _ => None,
         })
+    }
+
+    pub fn has_series(&self) -> bool {
+        self.nodes.values().any(|node| matches!(node.action, Action::Serial(_)))
     }
 
     pub fn has_alarms(&self) -> bool {

@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use super::{InputType, Subscript, SubscriptId};
+use super::{InputType, Join, JoinId, Subscript, SubscriptId};
 use crate::error::Span;
 use crate::expr::Pick;
 use crate::shape::{Axes, Dims};
@@ -30,13 +30,26 @@ pub(crate) enum ShapeRule {
     Subscript(SubscriptId),
     /// One axis of this length.
     List(usize),
+    Join(JoinId),
+    /// One axis with all elements of a shape.
+    Flat(ShapeId),
+    /// The same lengths, laid out in C order whatever the inputs' order is.
+    InCOrder(ShapeId),
+}
+
+/// A join, with the shapes of its arrays and its axis, which is counted back from the last.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct JoinOf {
+    pub join: Join,
+    pub arrays: Vec<ShapeId>,
+    pub back: usize,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Shape {
     pub rule: ShapeRule,
     pub rank: usize,
-    /// The axes whose length may not be 1. Only one that comes from a slice can turn out to be 1 all the same.
+    /// The axes whose length may not be 1. Only one that comes from a slice or a join can turn out to be 1 all the same.
     pub varying: Axes,
     pub span: Option<Span>,
 }
@@ -48,13 +61,16 @@ pub(crate) struct Shapes {
     /// Each subscript, with the shape that it takes and the text that it first came from.
     pub subscripts: PrimaryMap<SubscriptId, (Subscript, ShapeId, Option<Span>)>,
     subscript_index: FxHashMap<(Subscript, ShapeId), SubscriptId>,
+    /// Each join, with the text that it first came from.
+    pub joins: PrimaryMap<JoinId, (JoinOf, Option<Span>)>,
+    join_index: FxHashMap<JoinOf, JoinId>,
 }
 
 impl Default for Shapes {
     fn default() -> Self {
         let scalar = Shape { rule: ShapeRule::Scalar, rank: 0, varying: Axes::NONE, span: None };
-        let (index, subscripts, subscript_index) = Default::default();
-        Self { all: [scalar].into_iter().collect(), index, subscripts, subscript_index }
+        let (index, subscripts, subscript_index, joins, join_index) = Default::default();
+        Self { all: [scalar].into_iter().collect(), index, subscripts, subscript_index, joins, join_index }
     }
 }
 
@@ -119,6 +135,34 @@ impl Shapes {
         *entry.or_insert_with(|| self.subscripts.push((subscript, of, span)))
     }
 
+    pub fn join(&mut self, join: JoinOf, span: Option<Span>) -> JoinId {
+        *self.join_index.entry(join.clone()).or_insert_with(|| self.joins.push((join, span)))
+    }
+
+    pub(super) fn joined(&mut self, id: JoinId) -> ShapeId {
+        let (JoinOf { join, arrays, back }, span) = &self.joins[id];
+        if let Join::Shift(..) = join {
+            return arrays[0];
+        }
+        let varying = Axes(arrays.iter().fold(1 << back, |axes, &array| axes | self[array].varying.0));
+        self.add(Shape { rule: ShapeRule::Join(id), rank: self[arrays[0]].rank, varying, span: *span })
+    }
+
+    pub fn flat(&mut self, of: ShapeId) -> ShapeId {
+        let varying = Axes((self[of].varying != Axes::NONE).into());
+        self.add(Shape { rule: ShapeRule::Flat(of), rank: 1, varying, span: None })
+    }
+
+    pub fn in_c_order(&mut self, of: ShapeId) -> ShapeId {
+        self.add(Shape { rule: ShapeRule::InCOrder(of), ..self[of].clone() })
+    }
+
+    /// Whether any length comes from more than the inputs' own, by broadcasting and folding.
+    pub fn are_rearranged(&self) -> bool {
+        let is_flat = |shape: &Shape| matches!(shape.rule, ShapeRule::Flat(_));
+        !self.subscripts.is_empty() || !self.joins.is_empty() || self.all.values().any(is_flat)
+    }
+
     /// What a subscript leaves of a value of the shape `own`, which broadcasts to the shape that the subscript takes.
     /// It stays uniform along the axes that it is broadcast along.
     pub(super) fn view(&mut self, id: SubscriptId, own: ShapeId) -> ShapeId {
@@ -143,6 +187,9 @@ impl Shapes {
                     back = (0..32).filter(|&axis| keepdims || !axes.has(axis)).nth(back).unwrap_or(0);
                     shape = of;
                 }
+                ShapeRule::Join(id) => shape = self.joins[id].0.arrays[0],
+                ShapeRule::InCOrder(of) => shape = of,
+                ShapeRule::Flat(of) => (shape, back) = (of, self[of].varying.0.checked_ilog2()? as usize),
                 ShapeRule::Subscript(id) => {
                     let (subscript, of, _) = &self.subscripts[id];
                     (shape, back) = (*of, subscript.sources().get(back)?.1?);

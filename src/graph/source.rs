@@ -7,10 +7,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, ShapeId};
+use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, Serial, ShapeId, Statistic};
 use crate::error::{Error, error};
 use crate::expr::{
-    Argument, Builtin, Call, DType, Form, Op, Pick, Program, Reduction, Routine, TermId, placeholder_named,
+    Argument, Builtin, Call, Callee, DType, Form, Lambda, Op, Pick, Program, Reduction, Routine, Series, TermId, placeholder_named,
 };
 use crate::shape::Axes;
 
@@ -75,7 +75,53 @@ impl Graph {
 impl Body {
     /// The body of a map as a program over `_1`, `_2`, ….
     pub fn source(&self) -> Program {
-        write(&self.nodes, &self.outputs, &|_| None, &|_| 0, &|_, id, _| unreachable!("{id} is derived, in a body"))
+        let table = |id| match self.nodes[id].action {
+            Action::TableArgument(table) => Some(Form::Placeholder(self.arguments.len() + table)),
+            _ => None,
+        };
+        write(&self.nodes, &self.outputs, &table, &|_| 0, &|_, id, _| unreachable!("{id} is derived, in a body"))
+    }
+}
+
+impl Serial {
+    /// The call that types to it along an axis, which is counted back from the last. It reorders the operands to match.
+    pub fn call<T>(&self, back: usize, operands: &mut SmallVec<[T; 3]>) -> Call {
+        let call = match self {
+            Self::Scan(scan, field) => {
+                let (fields, captures) = (scan.fields(), scan.step.arguments.len() - scan.fields() - scan.elements);
+                let reads_as_table = [vec![false; captures], vec![true; scan.step.tables.len()]].concat();
+                let step = Lambda { body: scan.step.source(), arity: fields + scan.elements, reads_as_table };
+                scan_call(step, scan.elements, !scan.starts_with_first, operands).for_part(*field)
+            }
+            Self::Window(statistic) => statistic.call(operands),
+        };
+        call.along(vec![-1 - back as i64])
+    }
+}
+
+/// The call of `scan` on operands that lie as a [`Scan`](super::Scan)'s do. It reorders them to match.
+pub(crate) fn scan_call<T>(step: Lambda, elements: usize, has_starts: bool, operands: &mut [T]) -> Call {
+    let starts = if has_starts { step.arity - elements } else { 0 };
+    operands.rotate_left(starts);
+    Call::new(Callee::Series(Series::Scan))
+        .with("x", Argument::Values(elements))
+        .with("step", Argument::Step(Arc::new(step)))
+        .with("initial", has_starts.then_some(Argument::Values(starts)))
+}
+
+impl Statistic {
+    /// Its call on the operands of a window. It drops one that the function doesn't take.
+    pub fn call<T>(self, operands: &mut SmallVec<[T; 3]>) -> Call {
+        let function = match self {
+            Self::Sum => Series::MoveSum,
+            Self::Mean => Series::MoveMean,
+            Self::Min => Series::MoveMin,
+            Self::Max => Series::MoveMax,
+            Self::Variance => Series::MoveVar,
+        };
+        let ddof = (self == Self::Variance).then_some(Argument::Values(1));
+        operands.truncate(3 + usize::from(ddof.is_some()));
+        Call::new(Callee::Series(function)).with("min_count", Argument::Values(1)).with("ddof", ddof)
     }
 }
 
@@ -181,16 +227,21 @@ fn write<Id: EntityRef + Hash>(
                 let refused = node.action == Action::Op(Op::Power) && node.dtype().is_signed();
                 // A cast of a bare `True` would be a constant, and no longer a cast.
                 let is_plain_bool = nodes[operand].dtype() == DType::Bool && node.action != Action::Cast;
+                let is_length = position > 0 && matches!(&node.action, Action::Series(own) if matches!(own.serial, Serial::Window(_)));
                 mention(
                     &mut program,
                     &terms,
                     operand,
-                    is_plain_bool || !refused && node.sibling_shows_type(position, nodes),
+                    is_length || is_plain_bool || !refused && node.sibling_shows_type(position, nodes),
                 )
             })
             .collect();
         let form = match &node.action {
-            Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => {
+            Action::Copy(_) => {
+                terms.insert(id, operands[0]);
+                continue;
+            }
+            Action::List(_) | Action::View(_) | Action::Reshape(_) | Action::Join(_) | Action::Table { .. } | Action::Positions(_) => {
                 terms.insert(id, derived(&mut program, id, &operands));
                 continue;
             }
@@ -204,6 +255,9 @@ fn write<Id: EntityRef + Hash>(
                 operands.reverse();
                 lookup.call().into()
             }
+            // It shows only in a message about a step.
+            Action::Parameter(_) => Form::Name("state".into()),
+            Action::Series(series) => series.serial.call(series.back, &mut operands).into(),
             Action::Size(shape, axes) => along(Reduction::Size, *axes, rank(*shape)).into(),
             Action::Reduce(reduce) => {
                 if let Fold::Position(_) = reduce.fold {
@@ -215,7 +269,7 @@ fn write<Id: EntityRef + Hash>(
             Action::Op(Op::Power) if node.may_truncate(nodes) => Form::Builtin(Builtin::Pow),
             Action::Op(op) | Action::Weak(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
             Action::Watch(_) | Action::Alarm(_) => unreachable!("a watch has no text"),
-            Action::Fold(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),
+            Action::Fold(_) | Action::Serial(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),
         };
         terms.insert(id, program.push(form, &operands, None));
     }

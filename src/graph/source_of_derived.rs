@@ -1,7 +1,7 @@
-//! Lists and views as the terms of a program.
+//! Lists, views and joins as the terms of a program.
 
-use super::{Action, Bound, Graph, NodeId};
-use crate::expr::{DType, Form, Pick, Program, Scalar, TermId, Weak};
+use super::{Action, Beyond, Bound, Graph, Join, JoinId, JoinOf, NodeId, ShapeRule};
+use crate::expr::{Argument, Call, Callee, DType, Form, Joining, Pick, Program, Scalar, Term, TermId, Weak};
 
 impl Graph {
     /// Adds the term for a derived array, whose `operands` are there already.
@@ -17,11 +17,57 @@ impl Graph {
                 if is_implied { list } else { program.push(Form::Cast(dtype), &[list], None) }
             }
             Action::View(_) => self.write_view(program, id, operands),
+            Action::Join(join) => self.write_join(program, *join, operands),
+            Action::Reshape(to) if let ShapeRule::Flat(_) = self.shapes[*to].rule => {
+                let flattening = Call::new(Callee::Joining(Joining::Concatenate)).along(Vec::new());
+                program.push(flattening.into(), operands, None)
+            }
+            // Only `roll` gives a flat array its shape back, and the text of its join says so.
+            Action::Reshape(_) => {
+                let Term { form, operands: rolled, .. } = program.terms[operands[0]].clone();
+                let (Form::Call(roll), [flat, places]) = (form, &rolled[..]) else { return operands[0] };
+                let whole = program.terms[*flat].operands.first().copied().unwrap_or(*flat);
+                program.push(roll.with("axis", None).into(), &[whole, *places], None)
+            }
             Action::Table { .. } => operands[0],
             // The text of the fold that takes them doesn't show them.
             Action::Positions(_) => program.push(Form::Literal(Weak::Int(0)), &[], None),
             action => unreachable!("{action:?} isn't derived"),
         }
+    }
+
+    fn write_join(&self, program: &mut Program, id: JoinId, operands: &[TermId]) -> TermId {
+        let (JoinOf { join, arrays, back }, _) = &self.shapes.joins[id];
+        let weak_bounds = join.bounds().iter().filter(|bound| matches!(bound, Bound::Weak(_))).count();
+        let (bases, weak) = operands.split_at(operands.len() - weak_bounds);
+        let mut weak = weak.iter().copied();
+        let mut bound = |bound| match bound {
+            Bound::Literal(value) => program.push(Form::Literal(Weak::Int(value)), &[], None),
+            Bound::Weak(_) => weak.next().unwrap_or_default(),
+        };
+        let call = |function| Call::new(Callee::Joining(function));
+        let axis = vec![-1 - *back as i64];
+        let (call, terms) = match *join {
+            Join::Concatenation => {
+                (call(Joining::Concatenate).with("arrays", Argument::Values(bases.len())).along(axis), bases.to_vec())
+            }
+            Join::Shift(Beyond::Constant, places) => {
+                let shift = call(Joining::Shift).with("n", Argument::Values(1)).with("fill", Argument::Values(1));
+                (shift.along(axis), vec![bases[0], bound(places), bases[1]])
+            }
+            Join::Shift(_, places) => (call(Joining::Roll).along(axis), vec![bases[0], bound(places)]),
+            Join::Padding(beyond, widths) => {
+                let of_axis = |own: usize| if own == *back { widths } else { [Bound::Literal(0); 2] };
+                let widths: Vec<_> = (0..self.shapes[arrays[0]].rank).rev().flat_map(of_axis).map(bound).collect();
+                let mode = Beyond::MODES.iter().find(|(_, own)| *own == beyond).map(|&(mode, _)| Argument::Word(mode));
+                let pad = call(Joining::Pad)
+                    .with("pad_width", Argument::Values(widths.len()))
+                    .with("mode", mode)
+                    .with("constant_values", (bases.len() > 1).then_some(Argument::Values(2)));
+                (pad, [&bases[..1], &widths, &bases[1..]].concat())
+            }
+        };
+        program.push(call.into(), &terms, None)
     }
 
     /// The subscript is one of the shape that the array is broadcast to, and is written for the array's own.

@@ -41,6 +41,8 @@ pub(crate) struct Assumptions {
     pub domains_agree: bool,
     /// An expensive value that several stages need stays in the cache, so storing it beats computing it again.
     pub shared_values_fit_cache: bool,
+    /// The joins that a map reads cut it into few enough pieces for each to be a loop.
+    pub pieces_are_few: bool,
     /// No one minds what the outputs hold after a failure, so the loop that writes them can also look for errors.
     pub outputs_are_new: bool,
 }
@@ -52,6 +54,7 @@ impl Assumptions {
         inputs_have_elements: true,
         domains_agree: true,
         shared_values_fit_cache: true,
+        pieces_are_few: true,
         outputs_are_new: true,
     };
 
@@ -64,6 +67,7 @@ impl Assumptions {
             inputs_have_elements: self.inputs_have_elements && !broken.inputs_have_elements,
             domains_agree: self.domains_agree && !broken.domains_agree,
             shared_values_fit_cache: self.shared_values_fit_cache && !broken.shared_values_fit_cache,
+            pieces_are_few: self.pieces_are_few && !broken.pieces_are_few,
             outputs_are_new: self.outputs_are_new && !broken.outputs_are_new,
         }
     }

@@ -8,6 +8,7 @@
 //! - No op but `Real` and `Imag` takes a complex number, no fold but a product does, and no constant is one.
 //! - A date or a duration is only cast to and from `i64`, which changes no bit.
 //! - A search or a set has keys of 32 or 64 bits.
+//! - A scan's step gives the dtypes of its state, and is a map without alarms.
 //! - Outputs are strong.
 //! - A body holds nothing weak, and its reductions are exactly its outputs, unless it has none.
 
@@ -15,7 +16,7 @@ use std::fmt::Debug;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use super::{Action, Body, Fold, Graph, Lookup, Node, Reduce, Type};
+use super::{Action, Body, Fold, Graph, Lookup, Node, Reduce, Serial, Series, Type};
 use crate::error::{Result, ensure};
 use crate::expr::{DType, Kind, Op, Typing};
 
@@ -24,7 +25,7 @@ pub(crate) fn verify_graph(graph: &Graph) -> Result<()> {
     verify_nodes(&graph.nodes, &inputs)?;
     for (id, node) in &graph.nodes {
         ensure!(
-            !matches!(node.action, Action::Fold(_) | Action::TableArgument(_) | Action::Alarm(_)),
+            !matches!(node.action, Action::Fold(_) | Action::Serial(_) | Action::TableArgument(_) | Action::Alarm(_)),
             "{id} belongs in a body"
         );
     }
@@ -42,7 +43,7 @@ pub(crate) fn verify_body(body: &Body) -> Result<()> {
     for (id, node) in &body.nodes {
         ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
         ensure!(
-            !node.action.is_derived() && !matches!(node.action, Action::Reduce(_) | Action::Watch(_)),
+            !node.action.is_derived() && !matches!(node.action, Action::Reduce(_) | Action::Series(_) | Action::Parameter(_) | Action::Copy(_) | Action::Watch(_)),
             "{id} belongs in a graph"
         );
         if let Action::TableArgument(table) = node.action {
@@ -63,6 +64,10 @@ fn verify_nodes<Id: EntityRef + Debug>(nodes: &PrimaryMap<Id, Node<Id>>, inputs:
         if let Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) = &node.action {
             verify_body(combiner)?;
         }
+        if let Action::Series(Series { serial: Serial::Scan(scan, 0), .. }) = &node.action {
+            verify_body(&scan.step)?;
+            ensure!(!scan.step.has_alarms() && !scan.step.has_series(), "the step of {id:?} is no plain map");
+        }
     }
     Ok(())
 }
@@ -73,7 +78,10 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
     let takes_any_kind = match &node.action {
         Action::Input(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => true,
         Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
-        Action::Lookup(Lookup::Take) => true,
+        Action::Lookup(Lookup::Take) | Action::Copy(_) | Action::Reshape(_) | Action::Join(_) => true,
+        // A step may capture a table of any kind.
+        Action::Series(_) | Action::Serial(_) => is_real(&node.ty),
+        Action::Parameter(_) => false,
         Action::Lookup(Lookup::Member) => false,
         Action::Lookup(Lookup::Search { .. }) => operands[0].dtype().is_time(),
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
@@ -95,7 +103,22 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Const(value) => operands.is_empty() && node.ty == Type::Strong(value.dtype()),
         Action::Literal(value) => operands.is_empty() && node.ty == Type::Weak(value.kind()),
         Action::Size(..) => operands.len() == 1 && node.ty.is_weak(),
-        Action::TableArgument(_) => operands.is_empty(),
+        Action::TableArgument(_) | Action::Parameter(_) => operands.is_empty() && !node.ty.is_weak(),
+        Action::Copy(_) | Action::Reshape(_) => operands == [node.ty] && !node.ty.is_weak(),
+        Action::Join(_) => !node.ty.is_weak() && operands.iter().all(|&ty| ty == node.ty || ty.is_weak()),
+        Action::Series(Series { serial, .. }) | Action::Serial(serial) => match serial {
+            Serial::Scan(scan, field) => {
+                let dtypes: Vec<_> = operands.iter().map(|ty| ty.dtype()).collect();
+                let [starts, arguments, tables] = scan.split(&dtypes);
+                scan.step.arguments == [starts, arguments].concat()
+                    && scan.step.tables == tables
+                    && scan.step.results() == starts
+                    && node.ty == Type::Strong(starts[*field])
+            }
+            Serial::Window(_) => {
+                operands == [DType::F64, DType::I64, DType::I64, DType::I64].map(Type::Strong) && node.ty == operands[0]
+            }
+        },
         Action::Weak(op) => {
             operands.len() == op.builtin().row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
         }

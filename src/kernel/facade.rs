@@ -49,7 +49,7 @@ impl Kernel {
         let kernel = Self::planned(expr, signature, options)?;
         let CompiledPlan { plan, loops, .. } = &**kernel.declared();
         for (stage, loops) in plan.split.stages.iter().zip(loops) {
-            loops.prepare(Variant::expected(plan, stage))?;
+            Variant::expected(plan, stage).iter().try_for_each(|(body, variant)| loops.prepare(body, *variant))?;
         }
         Ok(kernel)
     }

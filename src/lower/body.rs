@@ -13,12 +13,13 @@ pub(crate) fn lower(body: &Body, variant: Variant, features: Features) -> Lanes 
     let builder = Builder::new(variant, features);
     let dtypes = body.results();
     let is_along_rows = variant.mode == Mode::AlongRows;
+    let has_single_results = is_along_rows || variant.mode == Mode::Recurrence;
 
     let argument_slot = |(index, dtype): (usize, &DType)| {
         builder.slot(if variant.is_uniform(index) { Role::Uniform } else { Role::Argument }, dtype.size())
     };
     let result_slot =
-        |dtype: &DType| builder.slot(if is_along_rows { Role::Total } else { Role::Result }, dtype.size());
+        |dtype: &DType| builder.slot(if has_single_results { Role::Total } else { Role::Result }, dtype.size());
     let argument_slots: Vec<_> = body.arguments.iter().enumerate().map(argument_slot).collect();
     let result_slots: Vec<_> = dtypes.iter().map(result_slot).collect();
     let mask_slot = variant.masked.then(|| builder.slot(Role::LaneMask, 1));

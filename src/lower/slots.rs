@@ -18,7 +18,7 @@ pub(crate) enum Role {
     Uniform,
     /// It writes one element for each column. A fold across rows also reads them.
     Result,
-    /// It writes a single element, which is the row's fold.
+    /// It writes a single element: the row's fold, or a recurrence's state.
     Total,
     /// It reads a byte for each lane of a fold along rows, which is zero if the lane is to be left out.
     LaneMask,

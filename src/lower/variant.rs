@@ -1,8 +1,10 @@
 //! The loops that one body can become.
 
+use std::sync::Arc;
+
 use super::{FOLD_LANES, LONG_FOLD_LANES};
 use crate::fusion::{MOST_ARGUMENTS, Stage, StageKind};
-use crate::graph::Lookup;
+use crate::graph::{Body, Link, Lookup, NodeId, Task, TilePhase};
 use crate::plan::Plan;
 use crate::tables::TableSizes;
 
@@ -30,6 +32,9 @@ pub(crate) enum Mode {
     AcrossRows,
     /// Folds each row into one element.
     AlongRows,
+    /// Stores them, for rows of one element. Each result is one of the first arguments of the next row, and stays in a
+    /// register, so those arguments are read only in a call's first row.
+    Recurrence,
 }
 
 /// How many elements a loop takes at a time. It changes no bit.
@@ -102,18 +107,43 @@ impl Variant {
         }
     }
 
-    /// The loop that a stage most likely needs, which is the one for long axes in C order.
-    pub fn expected(plan: &Plan, stage: &Stage) -> Self {
+    /// The loops that a stage most likely needs, which are those for long axes in C order. A window needs none.
+    pub fn expected(plan: &Plan, stage: &Stage) -> Vec<(Arc<Body>, Self)> {
         let innermost = plan.graph.shapes[stage.domains[0]].varying.0.trailing_zeros() as usize;
+        let is_uniform = |&(id, _): &(NodeId, _)| !plan.graph.varies(id).has(innermost);
         let mode = match stage.kind {
             StageKind::Map => Mode::Map,
             StageKind::Fold(folding) if folding.axes.has(innermost) => Mode::AlongRows,
             StageKind::Fold(_) => Mode::AcrossRows,
+            StageKind::Series(back) => {
+                let is_uniform = |link: &Link| match *link {
+                    Link::Operand(index) => is_uniform(&stage.arguments[index]),
+                    Link::Constant(_) => true,
+                    Link::Buffer(_) => false,
+                };
+                let expected = |TilePhase { task, arguments, .. }: TilePhase<Body>| match task {
+                    Task::Map(body) => Some(Self::for_body(body.into(), Mode::Map, arguments.iter().map(is_uniform))),
+                    Task::Scan { step, .. } if back == innermost => {
+                        Some(Self::for_body(step.into(), Mode::Recurrence, arguments.iter().map(|_| true)))
+                    }
+                    Task::Scan { step, .. } => {
+                        let fields = step.outputs.len();
+                        let uniform = arguments.iter().enumerate().map(|(index, link)| index >= fields && is_uniform(link));
+                        Some(Self::for_body(step.into(), Mode::Map, uniform))
+                    }
+                    Task::Window(_) => None,
+                };
+                return stage.body.phases().phases.into_iter().filter_map(expected).collect();
+            }
         };
-        let is_searching = stage.body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
+        vec![Self::for_body(stage.body.clone(), mode, stage.arguments.iter().map(is_uniform))]
+    }
+
+    fn for_body(body: Arc<Body>, mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> (Arc<Body>, Self) {
+        let is_searching = body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
         let tables =
             TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, ..TableSizes::default() };
-        Self { tables, ..Self::new(mode, stage.arguments.iter().map(|&(id, _)| !plan.graph.varies(id).has(innermost))) }
+        (body, Self { tables, ..Self::new(mode, is_uniform) })
     }
 
     pub fn in_tier(self, tier: Tier) -> Self {
@@ -133,7 +163,7 @@ impl Variant {
 /// A few words, as they follow a codelet's name in a perf map.
 impl std::fmt::Display for Variant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mode = ["map", "fold_across", "fold_along"][self.mode as usize];
+        let mode = ["map", "fold_across", "fold_along", "recurrence"][self.mode as usize];
         let tier = ["", "_special", "_huge"][self.tier as usize];
         let masked = if self.masked { "_masked" } else { "" };
         let ahead = if self.reads_ahead.is_some() { "_ahead" } else { "" };

@@ -3,13 +3,16 @@
 //! Each function's reach says where a program may be cut.
 
 mod chunks;
-mod fold_steps;
+mod columns;
 mod names;
 mod outer_map;
 mod results;
+mod serial_steps;
+mod spelled_out;
 mod steps;
 
 pub use chunks::{ChunkedCall, Column, Operand};
+pub use columns::OnColumns;
 pub use outer_map::OuterMap;
 pub use results::{ArrowResult, Host, arrow_storage};
 pub use steps::{Step, StepKind, Steps};

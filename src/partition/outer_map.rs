@@ -49,7 +49,7 @@ impl OuterMap {
 pub(super) fn is_map_of_its_inputs(program: &Program) -> bool {
     let is_outer = outer_terms(program);
     program.terms.iter().filter(|&(id, _)| is_outer[id]).all(|(_, term)| {
-        let is_list = |(position, _): (usize, _)| program.terms[term.operands[position]].form == Form::List;
+        let is_list = |position: usize| program.terms[term.operands[position]].form == Form::List;
         stays_in_place(&term.form) && term.form.tables().all(is_list)
     })
 }
@@ -69,6 +69,6 @@ fn outer_terms(program: &Program) -> SecondaryMap<TermId, bool> {
 fn stays_in_place(form: &Form) -> bool {
     match form.reach() {
         Reach::Element | Reach::Table => true,
-        Reach::Neighbours | Reach::Picked | Reach::Fold => false,
+        Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Scan | Reach::Joined => false,
     }
 }

@@ -53,6 +53,42 @@ pub enum StepKind {
     Size(Option<Vec<i64>>),
     /// Where each element lies among those that it is folded with. It has no call of its own.
     Positions,
+    /// A series or a join, which [`Steps::of_call`] spells out.
+    AlongAnAxis,
+    /// A scan along an axis. The operands are the starts, if it has any, the elements, the captured values and the tables.
+    /// The call gives each field of the state after each element.
+    Scan {
+        /// It is counted from the end, as -1 is.
+        axis: i64,
+        /// The shape of each field.
+        shape: Vec<usize>,
+        /// What later maps call each field.
+        fields: Vec<String>,
+        /// How many of the operands are starts, elements and tables.
+        counts: [usize; 3],
+        /// The same call on a later block. It reads the last state by the fields' names, and no starts.
+        resumed: Expr,
+    },
+    /// A statistic of moving windows.
+    Window {
+        /// It is counted from the end.
+        axis: i64,
+        /// The shape of its operand.
+        shape: Vec<usize>,
+        /// The length of each window.
+        length: usize,
+    },
+    /// Stretches of the operands, laid end to end. It has no call of its own.
+    Join {
+        /// It is counted from the end.
+        axis: i64,
+        /// The shape of the result.
+        shape: Vec<usize>,
+        /// The operand, the first place, the step and the length of each.
+        stretches: Vec<(usize, usize, isize, usize)>,
+    },
+    /// The operand, broadcast to the first shape and seen in the second. It has no call of its own.
+    Reshape([Vec<usize>; 2]),
     /// A reduction over `axes`. The step's call keeps those, and the host drops them unless the program keeps them too.
     Fold {
         /// `None` is every axis.
@@ -114,6 +150,7 @@ impl Cutter {
                 });
                 Some(StepKind::Differences(options.map(|id| self.map(id))))
             }
+            (Reach::Neighbours | Reach::Scan | Reach::Joined, _) => Some(StepKind::AlongAnAxis),
             (Reach::Fold, Form::Call(call)) if call.callee == Callee::Reduction(Reduction::Size) => {
                 Some(StepKind::Size(call.axes().map(Into::into)))
             }
@@ -122,7 +159,7 @@ impl Cutter {
                 term.form = call.clone().with("keepdims", Argument::Flag(true)).into();
                 Some(kind)
             }
-            (Reach::Picked | Reach::Neighbours | Reach::Fold, form) => unreachable!("no step is known for {form:?}"),
+            (Reach::Picked | Reach::Fold, form) => unreachable!("no step is known for {form:?}"),
         };
         if let Some(kind) = kind {
             return self.step(kind, term);

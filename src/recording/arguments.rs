@@ -12,6 +12,8 @@ pub enum ArgumentKind {
     Values,
     /// As a literal if it is an integer or a flag, and else as a placeholder.
     Setting,
+    /// As a setting, or as tuples of them.
+    Settings,
     /// As the name of a dtype in quotes.
     DType,
     /// As any other literal.
@@ -36,7 +38,8 @@ pub fn argument_kinds(function: &str, keywords: &[Option<&str>]) -> Result<Vec<A
             Role::List => ArgumentKind::Values,
             Role::Single => ArgumentKind::Setting,
             Role::DType => ArgumentKind::DType,
-            Role::Axes | Role::Integer | Role::Flag | Role::Word(_) | Role::Combiner => ArgumentKind::Literal,
+            Role::Axes | Role::Integer | Role::Flag | Role::Word(_) | Role::Combiner | Role::Step => ArgumentKind::Literal,
+            Role::Tuple | Role::Ends => ArgumentKind::Settings,
         })
     };
     keywords.iter().map(kind).collect()

@@ -53,6 +53,11 @@ impl<'a> Control<'a> {
         Self { placement: Placement { is_counted: false, ..self.placement }, ..*self }
     }
 
+    /// The control for a loop over one tile, whose thread counts its elements and looks whether to go on.
+    pub(super) fn within_a_tile(&self) -> Self {
+        Self { host: Run::default().threads(1), placement: Placement::ALONE, ..*self }
+    }
+
     /// Says how many elements all stages will pass over.
     #[inline]
     pub fn start(&self, total: u64) {
@@ -77,6 +82,19 @@ impl<'a> Control<'a> {
     #[inline]
     pub(super) fn advance(&self, elements: usize) {
         self.host.progress.filter(|_| self.placement.is_counted).inspect(|progress| progress.advance(elements));
+    }
+
+    /// Reports some more elements, and now and then looks whether to go on. `unchecked` counts those since it last did.
+    #[inline]
+    pub(super) fn pass_over(&self, elements: usize, unchecked: &mut usize) -> Result<()> {
+        self.advance(elements);
+        // The host's question may cost as much as a small chunk.
+        *unchecked += elements;
+        if *unchecked < self.knobs.tuning.between_stops {
+            return Ok(());
+        }
+        *unchecked = 0;
+        self.go_on()
     }
 
     /// The count of the stage's elements that run on a slower tier, if they are counted.

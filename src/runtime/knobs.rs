@@ -78,11 +78,17 @@ pub enum Event {
     TwoPassSearch,
     /// A position was found among keys as they lie, without a loop.
     RowSearch,
+    /// A series took several lines side by side.
+    LinesAbreast,
+    /// A window cut one line into several.
+    LineCut,
+    /// A map read a join piece by piece.
+    Pieces,
 }
 
 impl Event {
     /// Every event, in order.
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 15] = {
         use Event::*;
         [
             Threaded,
@@ -97,6 +103,9 @@ impl Event {
             Set,
             TwoPassSearch,
             RowSearch,
+            LinesAbreast,
+            LineCut,
+            Pieces,
         ]
     };
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::codegen::{Executable, LoopFacts, Target, Widths, generate, writes_perf_map};
 use crate::error::Result;
 use crate::expr::{DType, Kind, Op};
-use crate::graph::{Body, Fold, Lookup};
+use crate::graph::{Body, Fold, Lookup, Phases};
 use crate::lower::{BlockSize, Variant, exponents};
 use crate::process::{Cache, Once, Weigh};
 
@@ -42,6 +42,8 @@ pub(crate) struct LoopSet {
     loops: Once<Box<Loop>>,
     /// The set that folds its partial results further. `None` if that is this set.
     merger: Once<Option<Arc<LoopSet>>>,
+    /// For a body that holds series, the sets that run in its place.
+    phases: Once<Phases<Arc<LoopSet>>>,
 }
 
 pub(crate) struct Loop {
@@ -109,6 +111,7 @@ impl LoopSet {
             name,
             loops: Once::new(),
             merger: Once::new(),
+            phases: Once::new(),
         }
     }
 
@@ -132,6 +135,10 @@ impl LoopSet {
         self.merger.get_or_init(other).as_ref().unwrap_or(self)
     }
 
+    pub(super) fn phases(&self) -> &Phases<Arc<Self>> {
+        self.phases.get_or_init(|| self.body.phases().with_loops(|body| self.helper(body)))
+    }
+
     /// The set for another body that serves this one's stage, and so goes by its name.
     pub(super) fn helper(&self, body: Body) -> Arc<Self> {
         Self::shared(&Arc::new(body), &self.target, || self.name.clone().unwrap_or_default())
@@ -143,10 +150,13 @@ impl LoopSet {
         self.find(variant).map_or_else(|| self.compile(variant, None), Ok)
     }
 
-    /// Compiles whichever loops a variant needs at any length, so that a run on contiguous arrays needn't.
-    pub fn prepare(&self, variant: Variant) -> Result<()> {
-        if self.get(variant)?.code.facts.is_wider_if_cached {
-            self.get(Variant { cached: true, ..variant })?;
+    /// Compiles whichever loops a variant of its body, or of one of its phases, needs at any length. A run on contiguous
+    /// arrays then needn't.
+    pub fn prepare(&self, body: &Body, variant: Variant) -> Result<()> {
+        let phases = self.body.has_series().then(|| &self.phases().phases).into_iter().flatten();
+        let own = phases.filter_map(|phase| phase.task.loops()).find(|own| *own.body == *body).map_or(self, |own| own);
+        if own.get(variant)?.code.facts.is_wider_if_cached {
+            own.get(Variant { cached: true, ..variant })?;
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ mod nest;
 mod progress;
 mod reduce;
 mod run;
+mod series;
 mod stage;
 mod threads;
 mod tiers;

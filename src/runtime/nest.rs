@@ -30,6 +30,7 @@ pub(crate) struct Bases<'a> {
     pub tables: &'a [TableHead],
 }
 
+#[derive(Clone)]
 pub(super) struct SharedBases<'a>(pub &'a Bases<'a>);
 
 // SAFETY: threads follow the pointers only to rows of their own, and to what no one writes.

@@ -1,4 +1,4 @@
-//! One stage, a map or a reduction, for arrays of given shapes and strides.
+//! One stage, a map, a reduction or a series, for arrays of given shapes and strides.
 //!
 //! It is prepared from those alone, and can then run on any arrays that have them.
 
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::nest::{Axis, Bases, Nest, Operand};
 use super::reduce::{Fold, Passes, Reduction};
+use super::series::Series;
 use super::tiles::{Sweep, Task};
 use super::tree::Tree;
 use super::{Control, Knobs, LoopSet};
@@ -30,6 +31,8 @@ enum NestKind {
     Map,
     /// With whether each axis is folded.
     Fold(Dims<bool>),
+    /// With its axis, unless that has length 1.
+    Series(Option<usize>),
 }
 
 pub(crate) struct PreparedStage(Work);
@@ -38,6 +41,7 @@ pub(crate) struct PreparedStage(Work);
 enum Work {
     Map(Option<Sweep>),
     Reduce(Reduction),
+    Series(Option<Series>),
 }
 
 impl StageNest {
@@ -52,7 +56,7 @@ impl StageNest {
                 true => 0,
                 false => layout.stride(back - axes.count_after(back)),
             },
-            StageKind::Map | StageKind::Fold(_) => layout.stride(back),
+            StageKind::Map | StageKind::Fold(_) | StageKind::Series(_) => layout.stride(back),
         };
         let axis = |&back: &usize| Axis {
             length: domain[domain.len() - 1 - back],
@@ -69,8 +73,16 @@ impl StageNest {
         let kind = match kind {
             StageKind::Map => NestKind::Map,
             StageKind::Fold(Folding { axes, .. }) => NestKind::Fold(order.iter().map(|&back| axes.has(back)).collect()),
+            StageKind::Series(own) => NestKind::Series(order.iter().position(|&back| back == own)),
         };
         Self { loops: loops.clone(), nest, kind }
+    }
+
+    /// The stage on operands that lie so far from their bases.
+    #[must_use]
+    pub fn moved(mut self, offsets: impl Iterator<Item = isize>) -> Self {
+        self.nest.operands.iter_mut().zip(offsets).for_each(|(operand, offset)| operand.offset = offset);
+        self
     }
 
     /// Whether each step along an axis of the nest can run without the others.
@@ -78,6 +90,7 @@ impl StageNest {
         match &self.kind {
             NestKind::Map => true,
             NestKind::Fold(folded) => !folded[axis],
+            NestKind::Series(own) => *own != Some(axis),
         }
     }
 
@@ -85,7 +98,7 @@ impl StageNest {
     pub(super) fn needs_whole_rows(&self) -> bool {
         match self.kind {
             NestKind::Map => false,
-            NestKind::Fold(_) => true,
+            NestKind::Fold(_) | NestKind::Series(_) => true,
         }
     }
 
@@ -118,6 +131,8 @@ impl StageNest {
         let sweep = match kind {
             _ if self.elements() == 0 => None,
             NestKind::Map => Sweep::new(&loops, nest, Task::Map),
+            // Where a series copies its operands depends on its windows.
+            NestKind::Series(_) => None,
             NestKind::Fold(folded) => {
                 let (fold, unhalved) =
                     (Fold { loops, nest, folded, is_merging: false }, Tree { most_partials: usize::MAX, ..knobs.tree });
@@ -132,6 +147,7 @@ impl StageNest {
         let bases = nest.operands.len();
         PreparedStage(match kind {
             NestKind::Map => Work::Map(Sweep::new(&loops, nest, Task::Map)),
+            NestKind::Series(axis) => Work::Series(Series::new(loops, nest, axis)),
             NestKind::Fold(folded) => {
                 Work::Reduce(Reduction::new(Fold { loops, nest, folded, is_merging: false }, bases, &knobs.tree))
             }
@@ -143,14 +159,16 @@ impl PreparedStage {
     /// # Safety
     ///
     /// There must be a base for each operand, and no other: the start of a valid array, with the shape and strides that
-    /// the stage was made for. A result must lie apart from all other operands, or in a map exactly on an argument.
+    /// the stage was made for. A result must lie apart from all other operands, or unless it is a fold's, exactly on an argument.
     /// There must be a head for each of the body's tables, of a table that lives and has its dtype.
     #[inline]
     pub unsafe fn run(&self, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<()> {
         match &self.0 {
-            Work::Map(None) => Ok(()),
+            Work::Map(None) | Work::Series(None) => Ok(()),
             // SAFETY: the nest reaches each element of the domain once, and in each operand the one that belongs to it.
             Work::Map(Some(sweep)) => unsafe { sweep.run(bases, None, control).map(drop) },
+            // SAFETY: as above.
+            Work::Series(Some(series)) => unsafe { series.run(bases, control) },
             // SAFETY: as above, and along the folded axes it stays on one result.
             Work::Reduce(reduction) => unsafe { reduction.run(bases, control).map(drop) },
         }

@@ -34,6 +34,12 @@ pub(super) struct Tuning {
     pub largest_block_of_rows: usize,
     /// The elements that the second tier takes at first.
     pub special_stretch: usize,
+    /// The elements in a tile of a series.
+    pub series_tile: usize,
+    /// The most lines that a series takes side by side.
+    pub most_lines: usize,
+    /// The longest window for which one line is cut into several. That takes room for tens of windows.
+    pub longest_cut_window: usize,
 }
 
 impl Tuning {
@@ -52,6 +58,9 @@ impl Tuning {
         block_of_rows: 288 << 10,
         largest_block_of_rows: 2 << 20,
         special_stretch: 512,
+        series_tile: 2048,
+        most_lines: 1024,
+        longest_cut_window: 8192,
     };
 
     /// For tests: an array of a few hundred elements meets all that a huge one does.
@@ -70,5 +79,8 @@ impl Tuning {
         block_of_rows: 96,
         largest_block_of_rows: 1024,
         special_stretch: 64,
+        series_tile: 24,
+        most_lines: 64,
+        longest_cut_window: 6,
     };
 }

@@ -10,10 +10,11 @@
 //! | `complex/`, `time/` | Complex numbers; dates and durations |
 //! | `values.rs` | Any of those, in a cast, a builtin or a fold |
 //! | `functions/` | Any of those, in every other function |
+//! | `watches.rs` | The steps with no answer, once they are typed |
+//! | `steps/`, `series/` | A `lambda` over a state; scans and windows |
 //! | `missing/` | Values that may be missing |
 //! | `containers/` | Values from another library's containers, with its conventions, their zones and their labels |
 //! | `dialects/` | Another system's rules for types |
-//! | `watches.rs` | The steps with no answer, once all is typed |
 //! | `terms.rs` | A whole program |
 
 mod binding;
@@ -24,6 +25,8 @@ mod dialects;
 mod functions;
 mod missing;
 mod reals;
+mod series;
+mod steps;
 mod terms;
 mod time;
 mod values;

@@ -12,11 +12,12 @@ use super::dialects::{Numexpr, with_numpys_type};
 use super::functions::plain_step;
 use super::missing::{Maybe, flags, maybe_input, values_of, with_missing};
 use super::reals::Typer;
+use super::series::series;
 use super::time::check_quoted_dates;
 use super::values::cast;
 use super::watches::place_watches;
 use crate::error::{Result, error};
-use crate::expr::{DType, Dialect, Form, Kind, NullRule, Program, Term, TermId};
+use crate::expr::{Callee, DType, Dialect, Form, Kind, NullRule, Program, Term, TermId};
 use crate::graph::{Body, Description, Graph, NodeId, Output, Specialisation};
 use crate::limits;
 
@@ -178,7 +179,12 @@ fn step(typer: &mut Typer, form: &Form, operands: &[Maybe]) -> Result<Maybe> {
         _ => None,
     };
     if form.null_rule() != NullRule::Sentinel && operands.iter().all(|operand| operand.present.is_none()) {
-        return plain_step(typer, form, &values_of(operands), combiner).map(Maybe::from);
+        return match form {
+            Form::Call(call) if matches!(call.callee, Callee::Series(_) | Callee::Accumulate(_)) => {
+                series(typer, call, &values_of(operands), None).map(|(value, ..)| value.into())
+            }
+            _ => plain_step(typer, form, &values_of(operands), combiner).map(Maybe::from),
+        };
     }
     with_missing(typer, form, operands, combiner)
 }

@@ -12,20 +12,23 @@
 //! A loop raises an alarm at a watch, as it writes. Where the outputs must stay untouched, an error's watch becomes a
 //! *check* instead, which is a pass of its own.
 
+use std::sync::Arc;
+
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::reals::Typer;
 use crate::error::{Result, Span};
 use crate::expr::{DType, Op};
-use crate::graph::{Action, Check, Fault, Fold, Graph, Lookup, NodeId, Reduce, Requirement, ShapeId, Type};
+use crate::graph::{Action, Check, Fault, Fold, Graph, Join, Lookup, Node, NodeId, Reduce, Requirement, Scan, Serial, Series, ShapeId, Statistic, Type};
 use crate::limits;
 use crate::warning::Alarm;
 
 /// A fault that no watch has yet.
 #[derive(Clone, Copy)]
-struct Pending {
+pub(super) struct Pending {
     fault: Fault,
-    is_bad: NodeId,
+    pub is_bad: NodeId,
     span: Option<Span>,
 }
 
@@ -56,12 +59,7 @@ pub(super) fn place_watches(typer: &mut Typer) -> Result<()> {
         if counts[id] {
             return Ok(watched(graph, copy, &own));
         }
-        let mut value = copy;
-        if let Action::Watch(fault) = graph[copy].action {
-            let fault = if let Fault::Index(array) = fault { Fault::EarlierIndex(array) } else { fault };
-            add(graph, &mut own, Pending { fault, is_bad: graph[copy].operands[1], span: graph.span(id) });
-            value = graph[copy].operands[0];
-        }
+        let value = unwatched(graph, id, copy, &mut own);
         pending[id] = own;
         Ok(value)
     })?;
@@ -73,6 +71,37 @@ pub(super) fn place_watches(typer: &mut Typer) -> Result<()> {
         graph.outputs[index].node = watched(graph, graph.outputs[index].node, &own);
     }
     Ok(())
+}
+
+/// Takes the watches off the nodes between a step's parameters and its outputs, and returns the faults that reach those.
+pub(super) fn take_watches(graph: &mut Graph, parameters: &[NodeId], outputs: &mut [NodeId]) -> Vec<Pending> {
+    let (members, mut faults) = (graph.between(parameters, outputs), Vec::new());
+    if !members.iter().any(|&id| graph[id].is_watch()) {
+        return faults;
+    }
+    let mut pending = SecondaryMap::<NodeId, Vec<Pending>>::new();
+    let mut moved = FxHashMap::default();
+    for id in members {
+        let Node { action, operands, ty } = graph[id].clone();
+        let operands: Vec<_> = operands.iter().map(|operand| *moved.get(operand).unwrap_or(operand)).collect();
+        let copy = graph.add(action, &operands, ty);
+        let mut own = inherited(graph, id, copy, &pending);
+        moved.insert(id, unwatched(graph, id, copy, &mut own));
+        pending[id] = own;
+    }
+    for output in outputs {
+        pending[*output].iter().for_each(|&fault| add(graph, &mut faults, fault));
+        *output = *moved.get(output).unwrap_or(output);
+    }
+    faults
+}
+
+/// The value of a node's `copy`. If that is a watch, its fault is added to the node's `own`.
+fn unwatched(graph: &mut Graph, id: NodeId, copy: NodeId, own: &mut Vec<Pending>) -> NodeId {
+    let Action::Watch(fault) = graph[copy].action else { return copy };
+    let fault = if let Fault::Index(array) = fault { Fault::EarlierIndex(array) } else { fault };
+    add(graph, own, Pending { fault, is_bad: graph[copy].operands[1], span: graph.span(id) });
+    graph[copy].operands[0]
 }
 
 /// Whether every element of each value reaches a result.
@@ -94,6 +123,7 @@ fn passage(graph: &Graph, id: NodeId, position: usize) -> Passage {
     let (guard, truth) = match (&node.action, position) {
         (Action::Watch(_), 1) => return Passage::Never,
         (Action::View(_) | Action::Lookup(Lookup::Take), 0) => return Passage::Picked,
+        (Action::Join(join), _) if graph.shapes.joins[*join].0.join != Join::Concatenation => return Passage::Picked,
         (Action::Op(Op::Select), 0 | 1) => (2, position == 0),
         (Action::Reduce(Reduce { fold: Fold::Custom(_), .. }), 0) => (1, true),
         (Action::Op(Op::And | Op::BitwiseAnd), _) if node.dtype() == DType::Bool => (1 - position, true),
@@ -147,14 +177,32 @@ fn moved_as_operand(graph: &mut Graph, id: NodeId, position: usize, bools: NodeI
             let any = Reduce { fold: Fold::Op(Op::Or, false.into()), needs_elements: false, ..reduce };
             return graph.add(Action::Reduce(any), &[bools], BOOL);
         }
+        Action::Series(series) => return along_series(graph, series, bools, &node.operands[1..]),
+        Action::Join(_) => {
+            let (bases, never) = (graph.bases(id).len(), graph.constant(false.into()));
+            operands[..bases].fill(never);
+            operands[position] = bools;
+        }
         _ if position > 0 || graph.shape(bools) == ShapeId::SCALAR => return bools,
-        Action::View(_) => operands[0] = bools,
+        Action::View(_) | Action::Copy(_) | Action::Reshape(_) => operands[0] = bools,
         Action::Lookup(Lookup::Take) => operands[0] = graph.add(graph[operands[0]].action.clone(), &[bools], BOOL),
         // A search may read any element.
         Action::Lookup(Lookup::Search { .. } | Lookup::Member) => return graph.fold_everything(Op::Or, bools),
         _ => return bools,
     }
     graph.add(node.action, &operands, BOOL)
+}
+
+/// Whether any of the bools holds among those that each element of a series comes from. `lengths` are a window's.
+fn along_series(graph: &mut Graph, series: Series, bools: NodeId, lengths: &[NodeId]) -> NodeId {
+    if let Serial::Scan(..) = series.serial {
+        let any = Series { serial: Serial::Scan(Arc::new(Scan::of_any()), 0), ..series };
+        return graph.add(Action::Series(any), &[bools], Type::Strong(DType::Bool));
+    }
+    let (ones, none) = (graph.cast(bools, DType::F64), graph.constant(0_i64.into()));
+    let count = Series { serial: Serial::Window(Statistic::Sum), ..series };
+    let count = graph.add(Action::Series(count), &[ones, lengths[0], none, none], Type::Strong(DType::F64));
+    graph.cast(count, DType::Bool)
 }
 
 fn add(graph: &mut Graph, list: &mut Vec<Pending>, new: Pending) {
@@ -169,11 +217,14 @@ fn add(graph: &mut Graph, list: &mut Vec<Pending>, new: Pending) {
     }
 }
 
-fn watched(graph: &mut Graph, value: NodeId, faults: &[Pending]) -> NodeId {
-    faults.iter().fold(value, |value, &Pending { fault, is_bad, span }| {
+pub(super) fn watched(graph: &mut Graph, value: NodeId, faults: &[Pending]) -> NodeId {
+    let cursor = graph.cursor;
+    let watched = faults.iter().fold(value, |value, &Pending { fault, is_bad, span }| {
         graph.cursor = span;
         graph.watch(fault, value, is_bad)
-    })
+    });
+    graph.cursor = cursor;
+    watched
 }
 
 /// Turns the watch of each error into a check, which a call makes before it writes anything.

@@ -43,13 +43,8 @@ def size(array: Any, axes: list[int] | None) -> Any:
 
 def across_blocks(call: Program, library: str, operands: dict[str, Any], axes: list[int]) -> Column:
     """The result of a reduction over these axes, which it keeps."""
-    fields, rest, errors = _core.fold_steps(call, stand_ins(operands), library)
-    arrays, values, ma = arrays_among(operands), dict(operands), dask_array().ma
-    for name, array in arrays.items():
-        values[name] = Column(array)
-        if is_masked(array) or is_lazy_masked(array):
-            lazy = dask_array().asanyarray(array)
-            values[name], values[f"{name}.flags"] = Column(ma.getdata(lazy)), Column(ma.getmaskarray(lazy))
+    fields, rest, errors = _core.spelled_out(call, stand_ins(operands), library)
+    arrays, values = arrays_among(operands), without_masks(operands)
     domain = _domain({name: values[name].values for name in arrays})
     for step in map(Step._make, fields):
         own = [each_block(program, PLAIN, values)[0].values for _, program in step.operands]
@@ -58,10 +53,27 @@ def across_blocks(call: Program, library: str, operands: dict[str, Any], axes: l
         elif step.kind == "positions":
             values[step.name] = Column(_positions(domain, axes))
         else:
-            values[step.name] = Column(_through_the_tree(step, [_spread(array, domain) for array in own]))
+            values[step.name] = Column(through_the_tree(step, [_spread(array, domain) for array in own]))
 
-    outputs = [dask_array().asarray(each_block(output, PLAIN, values)[0].values) for output in _core.each_output(rest)]
-    result, *validity = outputs
+    outputs = [each_block(output, PLAIN, values)[0].values for output in _core.each_output(rest)]
+    return as_result(call, library, operands, outputs, errors)
+
+
+def without_masks(operands: dict[str, Any]) -> dict[str, Any]:
+    """The operands as a call that is spelled out reads them: a masked array is its values, and its flags."""
+    values, ma = dict(operands), dask_array().ma
+    for name, array in arrays_among(operands).items():
+        values[name] = Column(array)
+        if is_masked(array) or is_lazy_masked(array):
+            lazy = dask_array().asanyarray(array)
+            values[name], values[f"{name}.flags"] = Column(ma.getdata(lazy)), Column(ma.getmaskarray(lazy))
+    return values
+
+
+def as_result(call: Program, library: str, operands: dict[str, Any], outputs: list[Any], errors: list[str]) -> Column:
+    """The value of a call that was spelled out, from its values, any validity, and a bool for each of its errors."""
+    arrays, ma = arrays_among(operands), dask_array().ma
+    result, *validity = map(dask_array().asarray, outputs)
     for message in reversed(errors):
         result = dask_array().map_blocks(_unless_failed, result, validity.pop(), message, meta=result._meta)
     [(_, may_be_missing, _, _, zone, sources, *_)] = _core.describe(call, stand_ins(operands), library)
@@ -104,7 +116,7 @@ def _positions(domain: Any, axes: list[int]) -> Any:
     return positions
 
 
-def _through_the_tree(step: Step, operands: list[Any]) -> Any:
+def through_the_tree(step: Step, operands: list[Any]) -> Any:
     # A second operand says which elements count. A mask says the same of partial results too.
     array = operands[0] if len(operands) == 1 else dask_array().ma.masked_array(operands[0], ~operands[1])
     axes = tuple(axis % array.ndim for axis in counted_back(step.details[0], array.ndim))

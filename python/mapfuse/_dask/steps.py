@@ -8,8 +8,9 @@ from .._columns import Column, Result
 from .._core import Program
 from .._errors import Error
 from .._loaded import is_lazy
-from .folds import Step, across_blocks, counted_back, size
+from .folds import PLAIN, Step, across_blocks, counted_back, size
 from .maps import arrays_among, as_column, dask_array, each_block, shape_of, stand_ins
+from .series import along_an_axis
 from .subscripts import subscript, without_axes
 
 # A block's results are NumPy's arrays.
@@ -92,6 +93,8 @@ class _Scope:
             self.tables.add(step.name)
         elif first is None or not is_deferred:
             self.values[step.name] = each_block(step.call, self.library, arguments)[0]
+        elif step.kind == "along an axis":
+            self.values[step.name] = along_an_axis(step.call, self.library, arguments, _on_plain_values)
         else:
             self.values[step.name] = self.moved(step, first)
         return False
@@ -123,6 +126,10 @@ class _Scope:
             case [_, _]:
                 return Ellipsis
         return slice(*numbers)
+
+
+def _on_plain_values(program: Program, values: dict[str, Any]) -> Any:
+    return _Scope(program._look_up(values, None), PLAIN).outputs(program)[0].values
 
 
 def _is_cut(arrays: dict[str, Any], axes: list[int]) -> bool:

@@ -39,7 +39,9 @@ def _spelled(kind: str, argument: Any, operands: list[Any]) -> str:
     """The text of an argument. Its values are added to the operands."""
     if argument is None:
         return "None"
-    if kind == "value" or (kind == "setting" and not isinstance(argument, int)):
+    if kind == "settings" and type(argument) in (list, tuple):
+        return "(" + "".join([_spelled(kind, item, operands) + "," for item in argument]) + ")"
+    if kind == "value" or (kind in ("setting", "settings") and not isinstance(argument, int)):
         is_table = type(argument) in (list, tuple) and NUMBERS.issuperset(map(type, argument))
         operands.append(np.asarray(argument) if is_table else argument)
         return f"_{len(operands)}"
@@ -61,8 +63,8 @@ def _formula(
 ) -> Formula:
     def call_real(*operands: Any) -> Any:
         def read(node: ast.expr) -> Any:
-            if isinstance(node, ast.List):
-                return [read(item) for item in node.elts]
+            if isinstance(node, ast.List | ast.Tuple):
+                return (list if isinstance(node, ast.List) else tuple)(map(read, node.elts))
             return operands[int(node.id[1:]) - 1] if isinstance(node, ast.Name) else ast.literal_eval(node)
 
         arguments = [read(ast.parse(text, mode="eval").body) for text in texts]

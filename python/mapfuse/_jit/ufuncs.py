@@ -36,6 +36,9 @@ def _fused(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[s
     if method == "reduce" and ufunc in REDUCTIONS:
         return call_in_table(ufunc.reduce, REDUCTIONS[ufunc], inputs, {"axis": 0} | kwargs)
     formula = UFUNCS[ufunc]
+    if formula is not None and method == "accumulate":
+        options = {name: value for name, value in kwargs.items() if value is not None}
+        return call_in_table(ufunc.accumulate, f"{ufunc.__name__}.accumulate", inputs, options)
     if formula is None or method != "__call__":
         raise Unfused(NO_SUCH_FUNCTION)
     if "out" not in kwargs or not {"out", "where"}.issuperset(kwargs):

@@ -127,6 +127,7 @@ pub fn argument_kinds(function: &str, keywords: Vec<Option<String>>) -> PyResult
         ArgumentKind::Value => "value",
         ArgumentKind::Values => "values",
         ArgumentKind::Setting => "setting",
+        ArgumentKind::Settings => "settings",
         ArgumentKind::DType => "dtype",
         ArgumentKind::Literal => "literal",
     };

@@ -6,6 +6,7 @@ mod places;
 mod tables;
 mod temporaries;
 
+pub(super) use derived::Piece;
 pub(super) use places::Places;
 pub(super) use tables::{LiveTables, TableLayouts};
 pub(super) use temporaries::OwnArrays;

@@ -2,16 +2,16 @@
 
 use std::ptr::from_ref;
 
-use super::derived::Origin;
 use super::temporaries::OwnArrays;
 use crate::array::Address;
 use crate::call::Arguments;
 use crate::eval::WeakValues;
 use crate::fusion::{DerivedId, Place};
-use crate::graph::Graph;
+use crate::graph::Action;
+use crate::plan::Plan;
 
 pub(in crate::call) struct Places<'a> {
-    pub graph: &'a Graph,
+    pub plan: &'a Plan,
     pub arguments: Arguments<'a>,
     pub weak: &'a WeakValues,
     /// The call's own arrays, and where their arena starts. A flat call has none.
@@ -28,11 +28,11 @@ impl<'a> Places<'a> {
             return arena.wrapping_add(array.offset).into();
         }
         match place {
-            Place::Input(index) => match self.arguments.input(self.graph, *index) {
+            Place::Input(index) => match self.arguments.input(&self.plan.graph, *index) {
                 Some(array) => array.address,
                 None => self.arguments.inputs[*index].address(),
             },
-            Place::Output(index) if let Some(array) = self.arguments.output(self.graph, *index) => array.address,
+            Place::Output(index) if let Some(array) = self.arguments.output(&self.plan.graph, *index) => array.address,
             Place::Weak(step) => from_ref(&self.weak[*step]).cast_mut().cast::<u8>().into(),
             Place::Constant(bits) => from_ref(bits).cast_mut().cast::<u8>().into(),
             Place::Derived(id) => self.derived_address(*id),
@@ -41,14 +41,14 @@ impl<'a> Places<'a> {
         }
     }
 
+    /// Where its first piece starts. Any loop but a map's cells reads arrays that have only one.
     #[inline(never)]
     fn derived_address(&self, id: DerivedId) -> Address {
         let Some((own, _)) = self.own else { unreachable!("a flat call has no {id:?}") };
-        let derived = &own.derived[id];
-        let origin = match &derived.origin {
-            Origin::Place(place) => self.address(place),
-            Origin::List(bytes) => bytes.as_ptr().cast_mut().into(),
-        };
-        origin.offset(derived.offset)
+        let (piece, derived) = (&own.derived[id][0], &self.plan.split.derived[id]);
+        match &self.plan.graph[derived.node].action {
+            Action::List(bytes) => bytes.as_ptr().cast_mut().into(),
+            _ => self.address(&piece.origin).offset(piece.offset),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use cranelift_entity::SecondaryMap;
 
-use super::derived::{DerivedLayouts, lay_out};
+use super::derived::{DerivedLayouts, Piece, lay_out};
 use super::packing::Packing;
 use crate::array::{Arena, Layout, Raw, too_large};
 use crate::call::fingerprint::Fingerprint;
@@ -48,7 +48,9 @@ pub(in crate::call) struct OwnArrays {
 
 impl OwnArrays {
     /// Gives each array its strides, but no room yet. An output gets a stand-in if it is `deferred`.
-    pub fn new(plan: &Plan, shapes: &CallShapes, callers: &Fingerprint, deferred: &[bool]) -> Self {
+    ///
+    /// `None` if a join would have over `most_pieces`.
+    pub fn new(plan: &Plan, shapes: &CallShapes, callers: &Fingerprint, deferred: &[bool], most_pieces: usize) -> Option<Self> {
         let graph = &plan.graph;
         let array = |node, dtype, shape| OwnArray { node, layout: shapes.new_array(graph, dtype, shape), offset: 0 };
         let mut own = Self::default();
@@ -60,8 +62,13 @@ impl OwnArrays {
             let Temporary { dtype, shape, .. } = plan.split.temporaries[id];
             own.temporaries[id] = Some(array(node, dtype, shape));
         }
-        own.derived = lay_out(plan, &shapes.extents, |id, place| own.layout(graph, shapes, callers, (id, place)));
-        own
+        own.derived = lay_out(plan, &shapes.extents, most_pieces, |id, place| own.layout(graph, shapes, callers, (id, place)))?;
+        Some(own)
+    }
+
+    /// The pieces of what lies in a place, if it has several.
+    pub fn pieces(&self, place: Place) -> Option<&Vec<Piece>> {
+        place.derived().map(|id| &self.derived[id]).filter(|pieces| pieces.len() > 1)
     }
 
     /// The array that a stage writes or reads in a place, if that is one of these.
@@ -86,7 +93,7 @@ impl OwnArrays {
             _ if let Some(array) = self.at(place) => array.layout.clone(),
             Place::Input(index) => callers.inputs[index].clone(),
             Place::Output(index) => callers.outputs[index].clone(),
-            Place::Derived(derived) => self.derived[derived].layout.clone(),
+            Place::Derived(derived) => self.derived[derived][0].layout.clone(),
             Place::Positions(shape) => Layout::counting(graph[id].dtype(), &shapes.extents[shape]),
             Place::Weak(_) | Place::Constant(_) => Layout::dense(graph[id].dtype(), &[]),
             Place::Temporary(id) => unreachable!("{id:?} has no layout"),

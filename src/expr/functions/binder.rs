@@ -1,9 +1,11 @@
 //! Matches a call's arguments to its function's parameters, by Python's rules.
 
+use std::sync::Arc;
+
 use super::table::EXTREME_BY_POSITION;
 use super::{Callee, Parameter, Passing, Reduction, Role, Routine};
 use crate::error::{Error, Result, error};
-use crate::expr::{Argument, Call, Dialect, Form};
+use crate::expr::{Argument, Call, Dialect, Form, Lambda};
 
 /// A call whose arguments are being given, one after another. `T` is however the caller holds a value.
 pub(crate) struct Binder<'a, T> {
@@ -22,6 +24,8 @@ enum Slot<T> {
     /// An argument that is `None` has no values.
     Values(Vec<T>),
     Literal(Argument),
+    /// With the values that it reads from around it.
+    Step(Arc<Lambda>, Vec<T>),
 }
 
 impl<'a, T> Binder<'a, T> {
@@ -71,25 +75,38 @@ impl<'a, T> Binder<'a, T> {
         self.slots[self.current] = Slot::Literal(literal);
     }
 
+    pub fn give_step(&mut self, step: Lambda, captures: Vec<T>) {
+        self.slots[self.current] = Slot::Step(Arc::new(step), captures);
+    }
+
     /// The term's form and its operands, which are in the order of the parameters.
     pub fn finish(self) -> Result<(Form, Vec<T>)> {
         self.check()?;
         let mut operands = Vec::new();
-        let argument = |slot| match slot {
+        let argument = |(slot, parameter): (_, &Parameter)| match slot {
             Slot::Values(values) if !values.is_empty() => {
                 let count = values.len();
                 operands.extend(values);
                 Some(Argument::Values(count))
             }
+            // Where `None` isn't the default, it has to show.
+            Slot::Values(_) if parameter.role == Role::Axes && self.callee.default_axis().is_some() => {
+                Some(Argument::Axes(Vec::new()))
+            }
             Slot::Empty | Slot::Values(_) => None,
+            Slot::Step(step, captures) => {
+                operands.extend(captures);
+                Some(Argument::Step(step))
+            }
             Slot::Literal(literal) => Some(literal),
         };
-        let call = Call { callee: self.callee, arguments: self.slots.into_iter().map(argument).collect() };
+        let arguments = self.slots.into_iter().zip(self.parameters).map(argument).collect();
+        let call = Call { callee: self.callee, arguments, part: 0 };
         let form = match self.callee {
             Callee::Builtin(builtin) => Form::Builtin(builtin),
             Callee::Convert(dtype) => Form::Cast(dtype),
             Callee::Astype => Form::Cast(call.dtype().unwrap_or_else(|| unreachable!("a dtype is required"))),
-            Callee::Routine(_) | Callee::Reduction(_) => call.into(),
+            Callee::Routine(_) | Callee::Reduction(_) | Callee::Series(_) | Callee::Joining(_) | Callee::Accumulate(_) => call.into(),
         };
         Ok((form, operands))
     }
@@ -134,7 +151,7 @@ impl<'a, T> Binder<'a, T> {
         let count = |slot: &Slot<T>| match slot {
             Slot::Empty => 0,
             Slot::Values(values) => values.len(),
-            Slot::Literal(_) => 1,
+            Slot::Literal(_) | Slot::Step(..) => 1,
         };
         let is_lacking =
             |&position: &usize| self.parameters[position].is_required() && count(&self.slots[position]) == 0;
@@ -163,6 +180,8 @@ impl<'a, T> Binder<'a, T> {
             error!(Syntax, "`{name}` needs a dtype")
         } else if parameter.role == Role::Combiner {
             error!(Syntax, "`{name}` needs a combiner, such as `lambda a, b: a + b`")
+        } else if parameter.role == Role::Step {
+            error!(Syntax, "`{name}` needs a step, which is a `lambda`")
         } else {
             error!(Syntax, "`{name}` needs a value for `{}`", parameter.name)
         }

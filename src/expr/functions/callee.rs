@@ -1,8 +1,8 @@
 //! Finds a function's row by its name.
 
 use super::row::Row;
-use super::table::{X, operand, required};
-use super::{Builtin, NullRule, Parameter, Reach, Reduction, Role, Routine};
+use super::table::{RUNNING, X, operand, required};
+use super::{Builtin, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, LOOSE_TYPE_NAMES, did_you_mean};
 
@@ -12,38 +12,78 @@ pub(crate) enum Callee {
     Builtin(Builtin),
     Routine(Routine),
     Reduction(Reduction),
+    Series(Series),
+    Joining(Joining),
+    /// `maximum.accumulate(x)`.
+    Accumulate(Pairwise),
     /// `astype(x, float32)`, or PopLibs' `Cast(x, FLOAT)`.
     Astype,
     /// `float32(x)`.
     Convert(DType),
 }
 
-const SCANS_AND_SORTS: [&str; 12] = [
-    "cumsum",
-    "cumprod",
-    "nancumsum",
-    "nancumprod",
-    "sort",
-    "argsort",
-    "partition",
-    "median",
-    "percentile",
-    "quantile",
-    "unique",
-    "nonzero",
-];
+/// An element-wise function of exactly two operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Pairwise {
+    Builtin(Builtin),
+    Routine(Routine),
+}
+
+const SORTS: [&str; 8] = ["sort", "argsort", "partition", "median", "percentile", "quantile", "unique", "nonzero"];
+
+impl Pairwise {
+    fn named(name: &str) -> Result<Self> {
+        let callee = Callee::named(name)?;
+        let Row { parameters, reach, nulls, .. } = callee.row();
+        let is_operand = |parameter: &Parameter| parameter.role == Role::Paired && parameter.is_required();
+        let takes_pairs = reach == Reach::Element
+            && nulls != NullRule::Sentinel
+            && parameters.len() == 2
+            && parameters.iter().all(is_operand);
+        match callee {
+            Callee::Builtin(builtin) if takes_pairs => Ok(Self::Builtin(builtin)),
+            Callee::Routine(routine) if takes_pairs => Ok(Self::Routine(routine)),
+            _ => Err(error!(Name, "only a function of two values has `accumulate`, and `{name}` is none")
+                .with_help("`scan(x, lambda state, v: …)` takes any step")),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Builtin(builtin) => builtin.name(),
+            Self::Routine(routine) => routine.name(),
+        }
+    }
+}
 
 impl Callee {
-    /// Every function but the casts.
+    /// Every function but the casts and the forms of `accumulate`.
     pub fn all() -> impl Iterator<Item = Self> {
         let builtins = Builtin::ALL.iter().filter(|builtin| !builtin.row().names.is_empty());
         let routines = Routine::ALL.iter().copied().map(Self::Routine);
-        builtins.copied().map(Self::Builtin).chain(routines).chain(Reduction::ALL.iter().copied().map(Self::Reduction))
+        let reductions = Reduction::ALL.iter().copied().map(Self::Reduction);
+        let series = Series::ALL.iter().copied().map(Self::Series);
+        let joinings = Joining::ALL.iter().copied().map(Self::Joining);
+        builtins.copied().map(Self::Builtin).chain(routines).chain(reductions).chain(series).chain(joinings)
     }
 
     pub fn named(name: &str) -> Result<Self> {
+        if let Some(pairwise) = name.strip_suffix(".accumulate") {
+            return Pairwise::named(pairwise).map(Self::Accumulate);
+        }
         let in_table = Self::all().chain([Self::Astype]).find(|callee| callee.row().names.contains(&name));
         in_table.or_else(|| DType::from_name(name).map(Self::Convert)).ok_or_else(|| unknown(name))
+    }
+
+    /// The axis that it takes unless it is given one. Most functions then take every axis.
+    pub fn default_axis(self) -> Option<i64> {
+        use Series::*;
+        match self {
+            Self::Series(CumSum | CumProd | NanCumSum | NanCumProd) | Self::Joining(Joining::Roll | Joining::Pad) => None,
+            Self::Series(_) | Self::Joining(Joining::Shift) => Some(-1),
+            Self::Accumulate(_) | Self::Joining(Joining::Concatenate | Joining::Stack) => Some(0),
+            Self::Builtin(_) | Self::Routine(_) | Self::Reduction(_) | Self::Astype | Self::Convert(_) => None,
+        }
     }
 
     pub fn row(self) -> Row {
@@ -58,6 +98,11 @@ impl Callee {
             }
             Self::Routine(routine) => routine.row(),
             Self::Reduction(reduction) => reduction.row(),
+            Self::Series(series) => series.row(),
+            Self::Joining(joining) => joining.row(),
+            Self::Accumulate(_) => {
+                Row { names: &["accumulate"], parameters: RUNNING, reach: Reach::Scan, nulls: NullRule::StepsOver, doc: "" }
+            }
             Self::Astype => element_wise(&["astype", "Cast"], ASTYPE, NullRule::Strict, ""),
             Self::Convert(_) => element_wise(&[], OPERANDS[0], NullRule::Strict, ""),
         }
@@ -65,9 +110,9 @@ impl Callee {
 }
 
 fn unknown(name: &str) -> Error {
-    if SCANS_AND_SORTS.contains(&name) {
+    if SORTS.contains(&name) {
         return error!(Name, "`{name}` isn't supported")
-            .with_help("a scan or a sort is neither a map nor a fold; do it first, and pass its result as an input");
+            .with_help("a sort fuses with nothing; do it first, and pass its result as an input");
     }
     if let Err(ambiguous) = name.parse::<DType>()
         && LOOSE_TYPE_NAMES.iter().any(|(loose, _)| *loose == name)

@@ -28,6 +28,10 @@ pub(crate) enum Role {
     List,
     /// One or more paired values, which are all the arguments that are left.
     Rest,
+    /// A paired value, or a tuple of them.
+    Tuple,
+    /// Values without axes, for the two ends of each axis: one for all, one pair for all, or a pair for each.
+    Ends,
     /// A value of which any element may be read for each result.
     Table,
     /// A value without axes.
@@ -41,6 +45,8 @@ pub(crate) enum Role {
     Word(&'static [&'static str]),
     /// A `lambda` of two parameters.
     Combiner,
+    /// A `lambda` over a state, which may also read values from around it. Those are paired, or else tables.
+    Step,
 }
 
 /// How an argument is given, as in Python.
@@ -67,6 +73,10 @@ pub(crate) enum Reach {
     Picked,
     /// All along some axes.
     Fold,
+    /// Its own and all before it, along one axis.
+    Scan,
+    /// Any one of several arrays, which are laid end to end.
+    Joined,
 }
 
 /// Where a result is missing, if its operands may be.
@@ -98,6 +108,12 @@ pub(crate) enum NullRule {
     Skips,
     /// It skips what is missing, and always has a value.
     Counts,
+    /// Its state steps over what is missing, and that element's result stays missing.
+    StepsOver,
+    /// It takes what is missing for NaN, and is missing where too little is left for an answer.
+    Fills,
+    /// Where the element is that it comes from. What it shifts in is missing, unless it is given a value for that.
+    Joined,
     /// It looks at no element.
     Ignores,
 }

@@ -1,8 +1,8 @@
-//! The rows of the table for the functions that the typer spells out: NumPy's routines, and the reductions.
+//! The rows of the table for the functions that the typer spells out: routines, reductions, series and joins.
 
 use super::row::Row;
 use super::{Garbage, NullRule, Parameter, Passing, Reach, Role};
-use Role::{Combiner, Integer, List, Paired, Rest, Single, Table, Word};
+use Role::{Combiner, Ends, Integer, List, Paired, Rest, Single, Table, Tuple, Word};
 
 macro_rules! rows {
     (
@@ -29,12 +29,20 @@ macro_rules! rows {
                 }),*];
                 ROWS[self as usize]
             }
-
-            pub fn name(self) -> &'static str {
-                self.row().names[0]
-            }
         }
     };
+}
+
+impl Routine {
+    pub fn name(self) -> &'static str {
+        self.row().names[0]
+    }
+}
+
+impl Reduction {
+    pub fn name(self) -> &'static str {
+        self.row().names[0]
+    }
 }
 
 pub(super) const fn operand(name: &'static str) -> Parameter {
@@ -116,6 +124,22 @@ rows! {
     Coalesce ["coalesce"] &[paired("a"), required("b", Rest)], Element, FirstPresent;
     /// `a`, but missing where it equals `b`. Here NaN equals NaN.
     NullIf ["nullif"] &[paired("a"), paired("b")], Element, Sentinel;
+    /// The year of a date, in its own time zone.
+    Year ["year"] &[X], Element, Strict;
+    /// The month of a date, from 1 to 12.
+    Month ["month"] &[X], Element, Strict;
+    /// The day of the month, from 1.
+    Day ["day"] &[X], Element, Strict;
+    /// The hour of the day, from 0 to 23.
+    Hour ["hour"] &[X], Element, Strict;
+    /// The minute of the hour.
+    Minute ["minute"] &[X], Element, Strict;
+    /// The second of the minute.
+    Second ["second"] &[X], Element, Strict;
+    /// The day of the year, from 1.
+    DayOfYear ["dayofyear"] &[X], Element, Strict;
+    /// The day of the week, from 0 for Monday to 6.
+    DayOfWeek ["dayofweek"] &[X], Element, Strict;
 }
 
 const AXIS: Parameter = Parameter { alias: Some("dim"), ..optional("axis", Role::Axes) };
@@ -190,4 +214,61 @@ rows! {
     Custom ["reduce"] &[X, required("combiner", Combiner), AXIS, KEEPDIMS, INITIAL, WHERE], Fold, Skips;
     /// How many elements there are, as a weak integer.
     Size ["size"] &[X, AXIS], Fold, Ignores;
+}
+
+pub(super) const RUNNING: &[Parameter] = &[X, AXIS, DTYPE];
+const WINDOW: Parameter = required("window", Single);
+const MIN_COUNT: Parameter = optional("min_count", Single);
+const MOVING: &[Parameter] = &[X, WINDOW, MIN_COUNT, AXIS];
+const MOVING_SPREAD: &[Parameter] = &[X, WINDOW, MIN_COUNT, AXIS, optional("ddof", Single)];
+
+rows! {
+    /// A function that goes along one axis in order, and gives a result for each element.
+    Series:
+    /// The running sum. Without an `axis` it flattens the array first.
+    CumSum ["cumsum"] RUNNING, Scan, StepsOver;
+    /// The running product. Without an `axis` it flattens the array first.
+    CumProd ["cumprod"] RUNNING, Scan, StepsOver;
+    /// The running sum, with 0 for NaN.
+    NanCumSum ["nancumsum"] RUNNING, Scan, StepsOver;
+    /// The running product, with 1 for NaN.
+    NanCumProd ["nancumprod"] RUNNING, Scan, StepsOver;
+    /// The state after each element, where `step` is a `lambda` from the state and an element to the next state.
+    Scan ["scan"]
+        &[Parameter::new("x", Tuple, Passing::Operand), required("step", Role::Step), optional("initial", Tuple), AXIS],
+        Scan, StepsOver;
+    /// The latest value that isn't NaN, NaT or missing.
+    Ffill ["ffill"] &[X, AXIS], Scan, Fills;
+    /// The mean of the values so far, whose weights shrink by `1 - alpha` at each step. It skips NaN.
+    EwmMean ["ewm_mean"] &[X, required("alpha", Single), AXIS], Scan, Fills;
+    /// The sum of each element and the `window - 1` before it. It skips NaN, and is NaN with under `min_count` values.
+    MoveSum ["move_sum"] MOVING, Neighbours, Fills;
+    /// The mean of each window.
+    MoveMean ["move_mean"] MOVING, Neighbours, Fills;
+    /// The least value of each window.
+    MoveMin ["move_min"] MOVING, Neighbours, Fills;
+    /// The greatest value of each window.
+    MoveMax ["move_max"] MOVING, Neighbours, Fills;
+    /// The variance of each window.
+    MoveVar ["move_var"] MOVING_SPREAD, Neighbours, Fills;
+    /// The standard deviation of each window.
+    MoveStd ["move_std"] MOVING_SPREAD, Neighbours, Fills;
+}
+
+const ARRAYS: Parameter = required("arrays", List);
+const PAD_MODE: Parameter = optional("mode", Word(&["constant", "edge", "wrap", "reflect", "symmetric"]));
+
+rows! {
+    /// A function whose result is pieces of arrays, laid end to end.
+    Joining:
+    /// Element `i` is `x[i - n]`, or `fill` where there is none. The defaults are 1, and NaN or a missing value.
+    Shift ["shift"] &[X, optional("n", Single), AXIS, optional("fill", Single)], Neighbours, Joined;
+    /// Element `i` is `x[i - shift]`, counted round the ends. Without an `axis` it rolls the flattened array.
+    Roll ["roll"] &[X, required("shift", Tuple), AXIS], Joined, Joined;
+    /// The array with `pad_width` more elements before and after each axis.
+    Pad ["pad"] &[X, required("pad_width", Ends), PAD_MODE, keyword("constant_values", Ends)], Joined, Joined;
+    /// The arrays one after another along an axis, which is the first unless it is given.
+    Concatenate ["concatenate", "concat"] &[ARRAYS, AXIS], Joined, Joined;
+    /// The arrays side by side along a new axis, which is the first unless it is given.
+    Stack ["stack"] &[ARRAYS, AXIS], Joined, Joined;
 }

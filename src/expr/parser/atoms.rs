@@ -18,17 +18,27 @@ impl Parser<'_> {
             _ => self.number(),
         }?;
         let whole = self.attributes(atom)?;
-        Ok(Operand::new(whole.id, start.to(self.taken())))
+        Ok(Operand { span: start.to(self.taken()), bare_bitwise: false, ..whole })
     }
 
     fn group(&mut self) -> Result<Operand> {
         let open = self.span();
         let mut inner = None;
-        self.bracketed(&mut |parser| match inner.replace(parser.expression()?) {
+        self.bracketed(&mut |parser| match inner.replace(parser.named_expression()?) {
             None => Ok(()),
             Some(_) => Err(error!(Syntax, "a tuple isn't a value").at(open.to(parser.taken()))),
         })?;
         inner.ok_or_else(|| error!(Syntax, "these brackets are empty").at(open.to(self.taken())))
+    }
+
+    /// An expression, which `name :=` before it binds for the rest of its `lambda` or its text.
+    fn named_expression(&mut self) -> Result<Operand> {
+        let (Token::Name(name), Token::Symbol(":=")) = (self.peek(0), self.peek(1)) else { return self.expression() };
+        self.check_target(name)?;
+        self.advance(2);
+        let value = self.expression()?;
+        self.locals.last_mut().unwrap_or(&mut self.bound).insert(name, value.id);
+        Ok(value)
     }
 
     #[inline(never)]
@@ -60,7 +70,8 @@ impl Parser<'_> {
         self.advance(1);
         // In backticks, `True` and `None` are names like any other.
         let spelled = span.of(self.text);
-        if let Some(&id) = self.bound.get(name).filter(|_| !VALUE_WORDS.contains(&spelled)) {
+        let known = self.locals.iter().rev().chain([&self.bound]).find_map(|scope| scope.get(name));
+        if let Some(&id) = known.filter(|_| !VALUE_WORDS.contains(&spelled)) {
             return Ok(Operand::new(id, span));
         }
         match spelled {

@@ -6,7 +6,7 @@ use super::state::{Operand, Parser};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::functions::Binder;
 use crate::expr::lexer::Token;
-use crate::expr::{Argument, Builtin, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak};
+use crate::expr::{Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak};
 
 impl<'a> Parser<'a> {
     pub(super) fn name_or_call(&mut self) -> Result<Operand> {
@@ -20,10 +20,22 @@ impl<'a> Parser<'a> {
                 let term = &mut self.program.terms[call.id];
                 term.is_numpys = from_numpy && !matches!(term.form, Form::Cast(_));
             }),
+            (Token::Name(name), Token::Symbol(".")) if self.peek(2) == Token::Name("accumulate") => self.accumulate(name),
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),
         }
+    }
+
+    /// Reads a call such as `maximum.accumulate(x)`.
+    #[inline(never)]
+    fn accumulate(&mut self, pairwise: &str) -> Result<Operand> {
+        let (start, name) = (self.span(), format!("{pairwise}.accumulate"));
+        let mut binder = Box::new(Binder::new(&name, self.dialect).map_err(|error| error.at(start))?);
+        self.check_reach(binder.callee().row().reach, start)?;
+        self.advance(3);
+        self.bracketed(&mut |parser| parser.argument(&mut binder))?;
+        self.finish_call(binder, start.to(self.taken()))
     }
 
     /// Skips `np.`, `numpy.` and C++ namespaces. Returns whether it was NumPy's.
@@ -70,6 +82,7 @@ impl<'a> Parser<'a> {
     pub(super) fn attributes(&mut self, mut operand: Operand) -> Result<Operand> {
         loop {
             operand = match self.peek(0) {
+                Token::Symbol("[") if operand.tuple.is_some() => self.item(operand),
                 Token::Symbol("[") => self.subscript(operand),
                 _ if !self.eat(".") => return Ok(operand),
                 _ if self.peek(0) == Token::Name("astype") => self.call("astype", Some(operand)),
@@ -122,12 +135,19 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     #[expect(clippy::boxed_local, reason = "it keeps the binder out of the frame that recurses")]
-    fn finish_call(&mut self, binder: Box<Binder<'a, Operand>>, span: Span) -> Result<Operand> {
+    fn finish_call(&mut self, binder: Box<Binder<'_, Operand>>, span: Span) -> Result<Operand> {
         let (form, operands) = binder.finish().map_err(|error| error.at(span))?;
-        self.push(form, &operands, span)
+        match form {
+            Form::Call(call) if call.parts() > 1 => {
+                let part = |part| Ok(self.push(Call::clone(&call).for_part(part).into(), &operands, span)?.id);
+                let items = (0..call.parts()).map(part).collect::<Result<_>>()?;
+                Ok(self.tuple_of(items, span))
+            }
+            _ => self.push(form, &operands, span),
+        }
     }
 
-    fn argument(&mut self, binder: &mut Binder<'a, Operand>) -> Result<()> {
+    fn argument(&mut self, binder: &mut Binder<'_, Operand>) -> Result<()> {
         let Some(parameter) = self.parameter(binder)? else { return Ok(()) };
         match parameter.role {
             Role::Table if self.peek(0) == Token::Symbol("(") && self.at_tuple(&[",", ")"]) => {
@@ -137,16 +157,27 @@ impl<'a> Parser<'a> {
                 self.expression().map(|value| binder.give_value(value))
             }
             Role::List => self.bracketed(&mut |parser| parser.expression().map(|item| binder.give_value(item))),
+            Role::Tuple | Role::Ends | Role::Step => self.compound_argument(parameter.role, binder),
             Role::Axes | Role::Integer | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => {
                 self.literal_argument(parameter.role, binder)
             }
         }
     }
 
+    #[inline(never)]
+    fn compound_argument(&mut self, role: Role, binder: &mut Binder<'_, Operand>) -> Result<()> {
+        if role == Role::Step {
+            return self.step().map(|(step, captures)| binder.give_step(step, captures));
+        }
+        let values = if role == Role::Ends { self.ends() } else { self.value_or_tuple() }?;
+        values.into_iter().for_each(|value| binder.give_value(value));
+        Ok(())
+    }
+
     /// Reads any keyword, and finds the parameter that the next argument is for. It takes an argument that is `None`, and
     /// then gives no parameter.
     #[inline(never)]
-    fn parameter(&mut self, binder: &mut Binder<'a, Operand>) -> Result<Option<&'static Parameter>> {
+    fn parameter(&mut self, binder: &mut Binder<'_, Operand>) -> Result<Option<&'static Parameter>> {
         let keyword =
             if let (Token::Name(name), Token::Symbol("=")) = (self.peek(0), self.peek(1)) { Some(name) } else { None };
         let parameter = binder.start(keyword).map_err(|error| error.at(self.span()))?;
@@ -157,7 +188,7 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(never)]
-    fn literal_argument(&mut self, role: Role, binder: &mut Binder<'a, Operand>) -> Result<()> {
+    fn literal_argument(&mut self, role: Role, binder: &mut Binder<'_, Operand>) -> Result<()> {
         let literal = match role {
             Role::Axes if self.at_names() => Argument::Dimensions(self.one_or_several(Self::dimension)?),
             Role::Axes => Argument::Axes(self.one_or_several(Self::integer)?),
@@ -166,7 +197,7 @@ impl<'a> Parser<'a> {
             Role::DType => Argument::DType(self.dtype(binder.name() == "Cast")?),
             Role::Word(words) => Argument::Word(self.word(words)?),
             Role::Combiner => Argument::Combiner(Arc::new(self.combiner()?)),
-            Role::Paired | Role::List | Role::Rest | Role::Table | Role::Single => {
+            Role::Paired | Role::List | Role::Rest | Role::Table | Role::Single | Role::Tuple | Role::Ends | Role::Step => {
                 unreachable!("{role:?} is no literal")
             }
         };

@@ -19,6 +19,12 @@ struct Pending {
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Result<Operand> {
+        self.expression_or_tuple()?.single()
+    }
+
+    /// As [`expression`](Self::expression), but it may be a call that gives a tuple.
+    #[inline(always)]
+    pub fn expression_or_tuple(&mut self) -> Result<Operand> {
         let mut stack = Vec::new();
         loop {
             self.prefixes(&mut stack)?;

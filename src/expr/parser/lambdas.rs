@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::state::{Operand, Parser, Scope};
@@ -44,7 +45,7 @@ impl<'a> Parser<'a> {
         else {
             return Ok(false);
         };
-        self.assignment_target()?;
+        self.check_target(name)?;
         self.advance(2);
         self.defining = Some(name);
         let function = self.lambda(Scope::Definition)?;
@@ -65,6 +66,9 @@ impl<'a> Parser<'a> {
         if function.arity != 2 {
             return Err(error!(Syntax, "a combiner takes two parameters, not {}", function.arity).at(start));
         }
+        if function.body.outputs.len() > 1 {
+            return Err(error!(Syntax, "a combiner gives one value, not a tuple").at(start));
+        }
         limits::COMBINER.check(function.body.operation_count()).map_err(|error| error.at(start))?;
         Ok(function.body)
     }
@@ -74,32 +78,39 @@ impl<'a> Parser<'a> {
         self.advance(1);
         self.in_scope(Scope::Combiner, |parser| {
             let parameters = [0, 1].map(|index| Operand::new(parser.parameter_term(index), span));
-            Ok((2, parser.inline(name, &parameters, span)?))
+            Ok((2, parser.inline(name, &parameters, span).map(|value| parser.items(value))?))
         })
     }
 
     fn lambda(&mut self, scope: Scope) -> Result<Definition> {
         self.advance(1);
         self.in_scope(scope, |parser| {
-            while !parser.eat(":") {
-                let name = match parser.peek(0) {
-                    Token::Name(name) if !VALUE_WORDS.contains(&name) => name,
-                    _ => return Err(parser.unexpected("a parameter's name")),
-                };
-                let id = parser.parameter_term(parser.bound.len());
-                if parser.bound.insert(name, id).is_some() {
-                    return Err(error!(Syntax, "two parameters are called `{name}`").at(parser.span()));
-                }
-                parser.advance(1);
-                if parser.peek(0) == Token::Symbol("=") {
-                    return Err(error!(Syntax, "a parameter can't have a default").at(parser.span()));
-                }
-                if !parser.eat(",") && parser.peek(0) != Token::Symbol(":") {
-                    return Err(parser.unexpected("`,` or `:`"));
-                }
-            }
-            Ok((parser.bound.len(), parser.expression()?))
+            parser.bound = parser.parameters()?;
+            Ok((parser.bound.len(), parser.value_or_tuple()?))
         })
+    }
+
+    /// Reads a `lambda`'s parameters and its colon, and adds a term for each.
+    pub(super) fn parameters(&mut self) -> Result<FxHashMap<&'a str, TermId>> {
+        let mut parameters = FxHashMap::default();
+        while !self.eat(":") {
+            let name = match self.peek(0) {
+                Token::Name(name) if !VALUE_WORDS.contains(&name) => name,
+                _ => return Err(self.unexpected("a parameter's name")),
+            };
+            let id = self.parameter_term(parameters.len());
+            if parameters.insert(name, id).is_some() {
+                return Err(error!(Syntax, "two parameters are called `{name}`").at(self.span()));
+            }
+            self.advance(1);
+            if self.peek(0) == Token::Symbol("=") {
+                return Err(error!(Syntax, "a parameter can't have a default").at(self.span()));
+            }
+            if !self.eat(",") && self.peek(0) != Token::Symbol(":") {
+                return Err(self.unexpected("`,` or `:`"));
+            }
+        }
+        Ok(parameters)
     }
 
     fn parameter_term(&mut self, index: usize) -> TermId {
@@ -110,24 +121,31 @@ impl<'a> Parser<'a> {
     fn in_scope(
         &mut self,
         scope: Scope,
-        read: impl FnOnce(&mut Self) -> Result<(usize, Operand)>,
+        read: impl FnOnce(&mut Self) -> Result<(usize, Vec<Operand>)>,
     ) -> Result<Definition> {
         let (program, bound) = (std::mem::take(&mut self.program), std::mem::take(&mut self.bound));
+        let locals = std::mem::take(&mut self.locals);
         let (outer_scope, operations) = (std::mem::replace(&mut self.scope, scope), self.operations);
         if scope == Scope::Definition {
             self.operations = 0;
         }
-        let (arity, value) = read(self)?;
+        let (arity, values) = read(self)?;
         if scope == Scope::Definition {
             self.operations = operations;
         }
-        (self.scope, self.bound) = (outer_scope, bound);
-        let body = Program { outputs: vec![value.id], ..std::mem::replace(&mut self.program, program) };
+        (self.scope, self.bound, self.locals) = (outer_scope, bound, locals);
+        let outputs = values.iter().map(|value| value.id).collect();
+        let body = Program { outputs, ..std::mem::replace(&mut self.program, program) };
         Ok(Definition { body, arity })
     }
 
     pub(super) fn is_defined(&self, name: &str) -> bool {
-        self.functions.contains_key(name) || self.library.0.contains_key(name)
+        self.arity_of(name).is_some()
+    }
+
+    /// How many parameters the defined function of this name has.
+    pub(super) fn arity_of(&self, name: &str) -> Option<usize> {
+        self.functions.get(name).or(self.library.0.get(name)).map(|function| function.arity)
     }
 
     /// Reads a call of a defined function.
@@ -145,7 +163,7 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(never)]
-    fn inline(&mut self, name: &str, arguments: &[Operand], call: Span) -> Result<Operand> {
+    pub(super) fn inline(&mut self, name: &str, arguments: &[Operand], call: Span) -> Result<Operand> {
         let own = self.functions.get(name).cloned();
         let is_own = own.is_some();
         let function = own.unwrap_or_else(|| self.library.0[name].clone());
@@ -170,12 +188,12 @@ impl<'a> Parser<'a> {
                 (Form::Name(_), Scope::Definition, None) => self.program.push(term.form.clone(), &[], None),
                 (Form::Name(free), ..) => self.free_variable(free, span)?.id,
                 (Form::Placeholder(index), ..) => self.free_variable(&format!("_{}", *index as u128 + 1), span)?.id,
-                (form, ..) => self.push(form.clone(), &operands, span).map_err(|error| error.moved_to(call))?.id,
+                (form, ..) => self.push(form.clone().with_spans(is_own), &operands, span).map_err(|error| error.moved_to(call))?.id,
             };
             self.program.terms[copy].is_numpys |= term.is_numpys;
             copies.push(copy);
         }
-        Ok(Operand::new(copies[function.body.outputs[0]], call))
+        Ok(self.tuple_of(function.body.outputs.iter().map(|&output| copies[output]).collect(), call))
     }
 
     /// A name that no statement or parameter binds.

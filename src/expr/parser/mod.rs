@@ -6,5 +6,7 @@ mod expressions;
 mod lambdas;
 mod state;
 mod statements;
+mod steps;
 mod subscripts;
 mod time_literals;
+mod tuples;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::error::{Error, Result, Span, error};
 use crate::expr::definition::{Definition, Definitions};
@@ -17,11 +18,23 @@ pub(super) struct Operand {
     pub span: Span,
     /// Whether it is an `&` or `|` that has no brackets of its own.
     pub bare_bitwise: bool,
+    /// If it is a call that gives a tuple, its place among the parser's `tuples`.
+    pub tuple: Option<u32>,
 }
 
 impl Operand {
     pub fn new(id: TermId, span: Span) -> Self {
-        Self { id, span, bare_bitwise: false }
+        Self { id, span, bare_bitwise: false, tuple: None }
+    }
+
+    /// Fails if it is a tuple.
+    pub fn single(self) -> Result<Self> {
+        match self.tuple {
+            None => Ok(self),
+            Some(_) => Err(error!(Syntax, "this gives a tuple, which isn't a value")
+                .at(self.span)
+                .with_help("unpack it, as in `a, b = …`, or pick an item, as in `…[0]`")),
+        }
     }
 }
 
@@ -44,6 +57,10 @@ pub(super) struct Parser<'a> {
     pub inlined: usize,
     pub program: Program,
     pub bound: FxHashMap<&'a str, TermId>,
+    /// The parameters of the steps that are being read, and what those have named with `:=`. The innermost is last.
+    pub locals: Vec<FxHashMap<&'a str, TermId>>,
+    /// The items of each tuple that a call has given.
+    pub tuples: Vec<Vec<TermId>>,
     pub scope: Scope,
     /// The text's own functions, which come before the library's.
     pub functions: FxHashMap<&'a str, Arc<Definition>>,
@@ -67,6 +84,8 @@ impl<'a> Parser<'a> {
             inlined: 0,
             program: Program::default(),
             bound: FxHashMap::default(),
+            locals: Vec::new(),
+            tuples: Vec::new(),
             scope: Scope::Text,
             functions: FxHashMap::default(),
             library,
@@ -129,10 +148,10 @@ impl<'a> Parser<'a> {
         self.check_reach(form.reach(), span)?;
         self.operations += usize::from(!operands.is_empty());
         limits::OPERATIONS.check(self.operations).map_err(|error| error.at(span))?;
-        let ids: smallvec::SmallVec<[_; 3]> = operands.iter().map(|operand| operand.id).collect();
+        let ids: SmallVec<[_; 3]> = operands.iter().map(|operand| Ok(operand.single()?.id)).collect::<Result<_>>()?;
         let span = operands.iter().fold(span, |span, operand| span.to(operand.span));
         let bare_bitwise = matches!(form, Form::Builtin(Builtin::BitwiseAnd | Builtin::BitwiseOr));
-        Ok(Operand { id: self.program.push(form, &ids, Some(span)), span, bare_bitwise })
+        Ok(Operand { id: self.program.push(form, &ids, Some(span)), span, bare_bitwise, tuple: None })
     }
 
     /// Refuses anything in a combiner that reads more than its two parameters.
@@ -142,6 +161,7 @@ impl<'a> Parser<'a> {
             Reach::Element => return Ok(()),
             Reach::Table | Reach::Neighbours | Reach::Picked => "a subscript or a table",
             Reach::Fold => "a reduction",
+            Reach::Scan | Reach::Joined => "a function that works along an axis",
         };
         let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";
         Err(error!(Syntax, "a combiner can't hold {what}").at(span).with_help(help))

@@ -1,11 +1,14 @@
 //! Reads a whole text: its statements, and then its outputs.
 
-use super::state::Parser;
+use super::state::{Operand, Parser};
 use crate::error::{Result, error};
 use crate::expr::lexer::Token;
 use crate::expr::names::{VALUE_WORDS, placeholder_named};
 use crate::expr::{Definitions, Dialect, Program, TermId};
 use crate::process::DefaultFloatMode;
+
+/// A value, with its name if it is one that a statement has assigned to.
+type Output = (TermId, Option<Box<str>>);
 
 impl Program {
     pub fn parse(text: &str) -> Result<Self> {
@@ -36,19 +39,12 @@ impl<'a> Parser<'a> {
                 }
                 continue;
             }
-            let target = self.assignment_target()?;
-            if let Some(name) = target {
-                self.advance(2);
-                let value = self.expression()?.id;
-                self.bound.insert(name, value);
-                self.program.outputs = vec![value];
-                self.program.output_names = vec![Some(name.replace("``", "`").into())];
-            } else {
-                (self.program.outputs, self.program.output_names) = self.outputs()?.into_iter().unzip();
-            }
+            let targets = self.assignment_targets()?;
+            let outputs = if targets.is_empty() { self.outputs()? } else { self.assign(&targets)? };
+            (self.program.outputs, self.program.output_names) = outputs.into_iter().unzip();
             let statement = start.to(self.taken());
             self.end_statement()?;
-            if target.is_none() && self.peek(0) != Token::End {
+            if targets.is_empty() && self.peek(0) != Token::End {
                 return Err(error!(Syntax, "this value is never used, since more statements follow")
                     .at(statement)
                     .with_help("give it a name, or list all outputs on the last line, split by commas"));
@@ -65,41 +61,87 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// The name that the next statement assigns to, if it is an assignment.
-    pub fn assignment_target(&self) -> Result<Option<&'a str>> {
-        let (Token::Name(name) | Token::Backticked(name), Token::Symbol("=")) = (self.peek(0), self.peek(1)) else {
-            return Ok(None);
-        };
+    /// Takes the names that the next statement assigns to, and its `=`. There are none unless it is an assignment.
+    fn assignment_targets(&mut self) -> Result<Vec<&'a str>> {
+        let is_bracketed = self.peek(0) == Token::Symbol("(");
+        let is_target = |token| matches!(token, Token::Name(_) | Token::Backticked(_) | Token::Symbol(","));
+        let end = (usize::from(is_bracketed)..).find(|&ahead| !is_target(self.peek(ahead))).unwrap_or(0);
+        let is_closed = !is_bracketed || self.peek(end) == Token::Symbol(")");
+        if end == 0 || !is_closed || self.peek(end + usize::from(is_bracketed)) != Token::Symbol("=") {
+            return Ok(Vec::new());
+        }
+        self.advance(is_bracketed.into());
+        let mut targets = Vec::new();
+        while let Token::Name(name) | Token::Backticked(name) = self.peek(0) {
+            self.check_target(name)?;
+            targets.push(name);
+            self.advance(1);
+            if !self.eat(",") {
+                break;
+            }
+        }
+        if targets.is_empty() {
+            return Err(self.unexpected("a name"));
+        }
+        if is_bracketed {
+            self.expect(")")?;
+        }
+        self.expect("=").map(|()| targets)
+    }
+
+    /// Fails unless the next token, which is `name`, may be assigned to.
+    pub fn check_target(&self, name: &str) -> Result<()> {
         if VALUE_WORDS.contains(&self.span().of(self.text)) || placeholder_named(name).is_some() {
             return Err(error!(Syntax, "`{name}` can't be assigned to").at(self.span()));
         }
-        Ok(Some(name))
+        Ok(())
     }
 
-    fn outputs(&mut self) -> Result<Vec<(TermId, Option<Box<str>>)>> {
+    /// Reads what is assigned to the targets, and binds them.
+    fn assign(&mut self, targets: &[&'a str]) -> Result<Vec<Output>> {
+        let start = self.span();
+        let values = match targets {
+            [_] => vec![self.expression()?.id],
+            _ => self.outputs()?.into_iter().map(|(value, _)| value).collect(),
+        };
+        if values.len() != targets.len() {
+            let (names, values) = (targets.len(), values.len());
+            return Err(error!(Syntax, "{names} names can't unpack {values}").at(start.to(self.taken())));
+        }
+        self.bound.extend(targets.iter().copied().zip(values.iter().copied()));
+        Ok(values.into_iter().zip(targets).map(|(value, name)| (value, Some(name.replace("``", "`").into()))).collect())
+    }
+
+    fn outputs(&mut self) -> Result<Vec<Output>> {
         let mut outputs = Vec::new();
         if self.at_tuple(&[";"]) {
-            self.bracketed(&mut |parser| parser.output().map(|output| outputs.push(output)))?;
+            self.bracketed(&mut |parser| parser.output(&mut outputs).and_then(Operand::single).map(drop))?;
             return Ok(outputs);
         }
         loop {
-            outputs.push(self.output()?);
-            if !self.eat(",") || matches!(self.peek(0), Token::End | Token::Symbol(";")) {
+            let value = self.output(&mut outputs)?;
+            let has_more = self.eat(",") && !matches!(self.peek(0), Token::End | Token::Symbol(";"));
+            if value.tuple.is_some() && outputs.len() == 1 && !has_more {
+                return Ok(self.items(value).into_iter().map(|item| (item.id, None)).collect());
+            }
+            value.single()?;
+            if !has_more {
                 return Ok(outputs);
             }
         }
     }
 
-    /// An output, with its name if it is one that a statement has assigned to.
-    fn output(&mut self) -> Result<(TermId, Option<Box<str>>)> {
+    /// Reads a value, and adds it to the outputs.
+    fn output(&mut self, outputs: &mut Vec<Output>) -> Result<Operand> {
         let (first, start) = (self.peek(0), self.span());
-        let value = self.expression()?.id;
+        let value = self.expression_or_tuple()?;
         let name = match first {
             Token::Name(name) | Token::Backticked(name) if self.taken() == start && self.bound.contains_key(name) => {
-                name
+                Some(name.replace("``", "`").into())
             }
-            _ => return Ok((value, None)),
+            _ => None,
         };
-        Ok((value, Some(name.replace("``", "`").into())))
+        outputs.push((value.id, name));
+        Ok(value)
     }
 }

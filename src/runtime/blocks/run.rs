@@ -117,7 +117,7 @@ impl Blocks {
         let most_within = if shares_blocks { Some(1) } else { control.host.threads };
         let shared = SharedBases(bases);
         let Control { host: Run { lender, .. }, knobs, meters, alarms, .. } = *control;
-        let run_block = |room: &mut Option<Buffer>, number: usize| {
+        let run_block = |room: &mut Option<Buffer>, number: usize, _: &Control<'_>| {
             let room = match room {
                 Some(room) => room,
                 None => room.insert(

@@ -71,7 +71,7 @@ impl RowSearch {
         let per_chunk = (control.knobs.tuning.direct_tile / self.length).max(1);
         let bytes = count.saturating_mul(self.row_bytes());
         let (threads, bases) = (threads_for(bytes.saturating_mul(PICOSECONDS_PER_BYTE), control), &SharedBases(bases));
-        let run_chunk = |(): &mut (), chunk: usize| {
+        let run_chunk = |(): &mut (), chunk: usize, _: &Control<'_>| {
             let rows = chunk * per_chunk..count.min((chunk + 1) * per_chunk);
             // SAFETY: each chunk is handed out once, so its rows are no other thread's.
             unsafe { self.run_rows(bases, rows.clone()) };

@@ -24,7 +24,7 @@ impl Share {
     }
 }
 
-/// Runs `work` on each of `count` chunks, which touch so many `bytes` in all, with state of its own in each thread.
+/// Runs `work` on each of `count` chunks, which touch so many `bytes` in all, with each thread's own state and control.
 /// It returns how many elements the chunk had, or breaks if no other chunk is needed.
 ///
 /// Each thread starts on its own share, which is likely still in its cache, and then helps with the others'.
@@ -33,19 +33,12 @@ pub(crate) fn for_each_chunk<S: Default>(
     bytes: usize,
     threads: usize,
     control: &Control<'_>,
-    work: impl Fn(&mut S, usize) -> Result<ControlFlow<(), usize>> + Sync,
+    work: impl Fn(&mut S, usize, &Control<'_>) -> Result<ControlFlow<(), usize>> + Sync,
 ) -> Result<ControlFlow<()>> {
     let backward = control.placement.goes_backward && control.knobs.tuning.worth_turning.contains(&bytes);
     let run_chunk = |(state, unchecked): &mut (S, usize), chunk: usize, control: &Control<'_>| {
-        let Continue(elements) = work(state, chunk)? else { return Ok(Break(())) };
-        control.advance(elements);
-        // The host's question may cost as much as a small chunk.
-        *unchecked += elements;
-        if *unchecked >= control.knobs.tuning.between_stops {
-            *unchecked = 0;
-            control.go_on()?;
-        }
-        Ok(Continue(()))
+        let Continue(elements) = work(state, chunk, control)? else { return Ok(Break(())) };
+        control.pass_over(elements, unchecked).map(Continue)
     };
     let threads = threads.min(count);
     if threads <= 1 {
@@ -117,7 +110,7 @@ mod tests {
         // The second round needs the pool's thread to have survived the first.
         for _ in 0..2 {
             let both_have_a_chunk = Barrier::new(2);
-            let work = |(): &mut (), _| {
+            let work = |(): &mut (), _, _: &Control<'_>| {
                 both_have_a_chunk.wait();
                 assert!(std::thread::current().id() == caller, "forced");
                 Ok(Continue(1))

@@ -57,7 +57,7 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
         Mode::Map => Some(tiling.operands.len() - 1),
         Mode::AcrossRows => tiling.operands.iter().position(|operand| operand.access == Access::Dense),
         // Which lane an element goes to is part of the tree.
-        Mode::AlongRows => None,
+        Mode::AlongRows | Mode::Recurrence => None,
     };
     let rows_agree =
         |&index: &usize| tiling.strides_between_rows(index).all(|stride| stride % CACHE_LINE as isize == 0);
@@ -72,7 +72,7 @@ impl Cuts {
     pub fn new(tiling: &Tiling<'_>, block: usize, head: usize, threads: usize, tuning: &Tuning) -> Self {
         let (elements, least_rows) = tile_size(tiling, threads, tuning);
         let tile_steps = match tiling.variant.mode {
-            Mode::AlongRows => tiling.steps,
+            Mode::AlongRows | Mode::Recurrence => tiling.steps,
             Mode::Map | Mode::AcrossRows => {
                 let steps = (elements / (least_rows * tiling.period)).max(1);
                 steps.next_multiple_of(steps_per_block(tiling, block))

@@ -21,6 +21,7 @@ mod pieces;
 mod sweep;
 mod tiling;
 
+pub(super) use pieces::run_in_order;
 pub(crate) use pieces::run_tiles;
 pub(super) use sweep::{Sweep, Task};
 pub(crate) use tiling::{Access, TileOperand, Tiling};

@@ -13,7 +13,7 @@ use super::tiling::{Access, Tiling};
 use crate::array::Address;
 use crate::codegen::{Slot, Slots};
 use crate::error::Result;
-use crate::lower::{FOLD_LANES, Mode, SlotType, Stores};
+use crate::lower::{BlockSize, FOLD_LANES, Mode, SlotType, Stores, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
@@ -62,17 +62,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor {
-        loops,
-        tiling,
-        tuning,
-        slow: control.slow(),
-        alarms: control.alarms,
-        plain,
-        middle: plain,
-        head,
-        is_direct,
-    };
+    let mut executor = Executor::new(loops, tiling, plain, head, control);
     let copying = if is_direct { 1 } else { 2 };
     let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
 
@@ -92,7 +82,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     }
     let executor = &executor;
     let bytes = elements.saturating_mul(loops.bytes_per_element);
-    for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number| {
+    for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number, _| {
         let mut outer = Dims::new();
         let tile = cuts.tile(executor.tiling, number, &mut outer);
         // SAFETY: the tiles partition the tiling, and each number is handed out once.
@@ -102,7 +92,36 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     })
 }
 
-impl Executor<'_> {
+/// Runs a tiling's rows one after another, each once, so that a row may read what the one before it wrote.
+///
+/// # Safety
+///
+/// As for [`run_tiles`], but a result may lie on a later row of an argument. The tiling must be a rectangle that isn't
+/// empty, and that needs no buffers.
+///
+/// # Panics
+///
+/// Panics unless a row is whole short blocks.
+pub(in crate::runtime) unsafe fn run_in_order(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<()> {
+    // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
+    let mut plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
+    if !tiling.steps.is_multiple_of(plain.block()) {
+        plain = loops.get(Variant { block: BlockSize::Short, cached: false, ..plain.variant })?;
+    }
+    let executor = Executor::new(loops, tiling, plain, 0, control);
+    let (whole, mut slots) = (Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps }, Slots::new());
+    executor.push_slots(&mut slots, |index| executor.in_situ(index, &whole), 0);
+    // SAFETY: every operand is uniform or dense, and the rectangle is the caller's.
+    unsafe { executor.call(plain, &slots, 0..tiling.steps, tiling.rows) }
+}
+
+impl<'a> Executor<'a> {
+    #[inline]
+    fn new(loops: &'a LoopSet, tiling: &'a Tiling<'a>, plain: &'a Loop, head: usize, control: &Control<'a>) -> Self {
+        let (tuning, slow, alarms) = (&control.knobs.tuning, control.slow(), control.alarms);
+        Self { loops, tiling, tuning, slow, alarms, plain, middle: plain, head, is_direct: tiling.is_direct }
+    }
+
     /// Runs a tile's head, tail and middle. Returns how many elements it has.
     ///
     /// # Safety

@@ -77,19 +77,30 @@ impl<'a> Tiling<'a> {
     /// A map over a single row of `columns` elements, in which no operand is scattered.
     #[inline]
     pub fn one_row(operands: &'a [TileOperand], arguments: usize, columns: usize) -> Self {
-        let variant =
-            Variant::new(Mode::Map, operands[..arguments].iter().map(|operand| operand.access == Access::Uniform));
+        Self::rectangle(Mode::Map, operands, arguments, &[], [1, columns])
+    }
+
+    /// Some rows and columns, in which no operand is scattered.
+    #[inline]
+    pub(in crate::runtime) fn rectangle(
+        mode: Mode,
+        operands: &'a [TileOperand],
+        arguments: usize,
+        tables: &'a [TableHead],
+        [rows, columns]: [usize; 2],
+    ) -> Self {
+        let variant = Variant::new(mode, operands[..arguments].iter().map(|operand| operand.access == Access::Uniform));
         Self {
             variant,
             operands,
             arguments,
-            tables: &[],
+            tables,
             outer: &[],
-            rows: 1,
+            rows,
             steps: columns,
             short: &[],
             period: 1,
-            elements: columns,
+            elements: rows * columns,
             is_direct: operands.iter().all(|operand| operand.encoding == Encoding::Plain),
             decisive: None,
         }

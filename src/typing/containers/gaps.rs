@@ -2,7 +2,7 @@
 
 use super::held::{Held, Origin};
 use crate::error::Result;
-use crate::expr::{Builtin, DType, Form, Kind, NAT, NullRule, Reach, Scalar, Weak};
+use crate::expr::{Builtin, Call, Callee, DType, Form, Kind, NAT, NullRule, Reach, Scalar, Series, Weak};
 use crate::graph::{Fault, NodeId, Storage};
 use crate::typing::missing::{Maybe, always, flags};
 use crate::typing::reals::Typer;
@@ -38,6 +38,8 @@ pub(super) fn as_read(typer: &mut Typer, form: &Form, position: usize, operand: 
     let asks_what_is_missing = match form.null_rule() {
         NullRule::Test | NullRule::FirstPresent => true,
         NullRule::Skips | NullRule::Counts => position == 0,
+        NullRule::StepsOver => matches!(form, Form::Call(call) if steps_over_nan(call, position)),
+        NullRule::Fills | NullRule::Joined => false,
         NullRule::Strict | NullRule::Masked(..) | NullRule::And | NullRule::Or | NullRule::Sentinel => false,
         NullRule::Choice { .. } | NullRule::FirstChoice | NullRule::Neighbours | NullRule::Moved => false,
         NullRule::Ignores => return Ok(operand.maybe),
@@ -51,6 +53,12 @@ pub(super) fn as_read(typer: &mut Typer, form: &Form, position: usize, operand: 
     } else {
         Ok(operand.maybe)
     }
+}
+
+/// Whether the operand at this position is an array of a scan that doesn't have a rule of its own for NaN.
+fn steps_over_nan(call: &Call, position: usize) -> bool {
+    let is_array = call.given().any(|(parameter, _, own)| parameter.name == "x" && own.contains(&position));
+    is_array && !matches!(call.callee, Callee::Series(Series::NanCumSum | Series::NanCumProd))
 }
 
 fn passes_nan_on(form: &Form) -> bool {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::error::{Error, Result, error};
-use crate::expr::{Builtin, Call, Callee, Form, Pick, Reach, Reduction, Role, Routine, did_you_mean};
+use crate::expr::{Builtin, Call, Callee, Form, Joining, Pick, Reach, Reduction, Role, Routine, Weak, did_you_mean};
 use crate::graph::{NodeId, Precondition, ResultAxis};
 use crate::typing::functions::{differences, resolve_axes, transposed_order};
 use crate::typing::reals::Typer;
@@ -74,9 +74,13 @@ pub(in crate::typing) fn meet_labels(
         (Form::Subscript(_), _) => vec![0],
         (_, None) => (0..operands.len()).collect(),
         (_, Some(call)) => {
-            call.given().filter(|(parameter, ..)| is_paired(parameter.role)).flat_map(|(.., own)| own).collect()
+            let paired = call.given().filter(|(parameter, ..)| is_paired(parameter.role)).flat_map(|(.., own)| own);
+            paired.filter(|&position| !form.is_table(position)).collect()
         }
     };
+    if let Some(call) = call.filter(|call| changes_lengths(call, operands, typer)) {
+        return unlabelled_join(typer, call, operands, labels).map(Some);
+    }
     let mut meeting = Meeting { form: form.clone(), alignments: Vec::new(), labels: Labels::default() };
     meeting.pair(typer, &paired, operands, labels)?;
     let is_operator =
@@ -90,7 +94,14 @@ pub(in crate::typing) fn meet_labels(
     match (form.reach(), &call) {
         (Reach::Element | Reach::Table, _) => {}
         (Reach::Fold, Some(call)) => meeting.fold(typer, call, operands[0])?,
-        (Reach::Neighbours, Some(call)) => meeting.skip_first(typer, call, operands)?,
+        (Reach::Neighbours, Some(call)) if call.callee == Callee::Routine(Routine::Diff) => {
+            meeting.skip_first(typer, call, operands)?;
+        }
+        (Reach::Scan, Some(call)) if call.axes().is_none() && call.callee.default_axis().is_none() && meeting.labels.axes.len() > 1 => {
+            return Err(error!(Shape, "without an axis, `{}` would flatten labelled axes", call.name())
+                .with_help("give it `axis=` or `dim=`"));
+        }
+        (Reach::Neighbours | Reach::Scan | Reach::Joined, Some(_)) => {}
         (Reach::Picked, Some(call)) if call.callee == Callee::Routine(Routine::Transpose) => {
             meeting.transpose(&transposed_order(typer, operands[0], call.axes())?);
         }
@@ -104,7 +115,7 @@ pub(in crate::typing) fn meet_labels(
             meeting.labels.axes.clone_from(&index.axes);
         }
         (Reach::Picked, _) => {}
-        (Reach::Fold | Reach::Neighbours, None) => unreachable!("{form:?} is no call"),
+        (Reach::Fold | Reach::Neighbours | Reach::Scan | Reach::Joined, None) => unreachable!("{form:?} is no call"),
     }
     meeting.form = call.map_or(meeting.form, Form::from);
     if meeting.labels.axes.iter().all(Option::is_none) {
@@ -115,10 +126,33 @@ pub(in crate::typing) fn meet_labels(
 
 fn is_paired(role: Role) -> bool {
     match role {
-        Role::Paired | Role::List | Role::Rest => true,
-        Role::Table | Role::Single => false,
+        Role::Paired | Role::List | Role::Rest | Role::Tuple | Role::Step => true,
+        Role::Table | Role::Single | Role::Ends => false,
         Role::Axes | Role::Integer | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => false,
     }
+}
+
+/// Whether the call is a join whose result is longer than an array that it takes, or has another axis.
+fn changes_lengths(call: &Call, operands: &[NodeId], typer: &Typer) -> bool {
+    match call.callee {
+        Callee::Joining(Joining::Concatenate | Joining::Stack) => true,
+        _ => call.values("pad_width", operands).iter().any(|&width| typer.as_literal(width) != Some(Weak::Int(0))),
+    }
+}
+
+/// Such a join, which has no labels for what it adds.
+fn unlabelled_join(typer: &Typer, call: &Call, operands: &[NodeId], labels: &[&Labels]) -> Result<Meeting> {
+    let mut joined = Labels::default();
+    for (&operand, own) in operands.iter().zip(labels) {
+        if !own.axes.is_empty() {
+            return Err(error!(Type, "`{}` has labels, and `{}` would change them", typer.graph.quoted(operand), call.name())
+                .with_help("use the library's own function, or pass `.to_numpy()`"));
+        }
+        add_new(&mut joined.sources, &own.sources);
+    }
+    joined.attributed = joined.sources.first().copied().into_iter().collect();
+    let call = with_numbered_axes(typer, call, operands[0], &joined, &joined)?;
+    Ok(Meeting { form: call.into(), alignments: Vec::new(), labels: joined })
 }
 
 impl Meeting {
@@ -157,7 +191,9 @@ impl Meeting {
                 }
                 label.map(|label| join(typer, &mut self.labels.axes[place], label)).transpose()?;
             }
-            self.alignments.extend(alignment(&places, rank).into_iter().map(|form| (position, form)));
+            // A scan would take an operand with fewer axes to lack its own.
+            let needs_all_axes = self.form.reach() == Reach::Scan && !own.axes.is_empty();
+            self.alignments.extend(alignment(&places, rank, needs_all_axes).into_iter().map(|form| (position, form)));
         }
         let stretching = long_axes.into_iter().filter(|&(place, _)| has_one_label[place]);
         let span = typer.graph.cursor;
@@ -219,15 +255,16 @@ fn join(typer: &Typer, known: &mut Option<ResultAxis>, next: &ResultAxis) -> Res
     Ok(())
 }
 
-/// The steps that move the axes of a value to these places among so many.
-fn alignment(places: &[usize], rank: usize) -> Vec<Form> {
+/// The steps that move the axes of a value to these places among so many. Unless it `needs_all_axes`, it gets no new
+/// ones before its first.
+fn alignment(places: &[usize], rank: usize, needs_all_axes: bool) -> Vec<Form> {
     let mut steps = Vec::new();
     if !places.is_sorted() {
         let mut order: Vec<_> = (0..places.len()).collect();
         order.sort_by_key(|&axis| places[axis]);
         steps.push(Form::transposing(&order));
     }
-    let first = places.iter().copied().min().unwrap_or(rank);
+    let first = if needs_all_axes { 0 } else { places.iter().copied().min().unwrap_or(rank) };
     if rank - first > places.len() {
         let pick = |place| if places.contains(&place) { Pick::WHOLE } else { Pick::NewAxis };
         steps.push(Form::Subscript((first..rank).map(pick).collect()));

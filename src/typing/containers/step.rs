@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::gaps::{adopt_gaps, as_held, as_read, where_answered};
 use super::held::{Held, Origin, Zone};
-use super::zones::{local_floor, meet_zones};
+use super::zones::{local_floor, local_time, meet_zones};
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Callee, DType, Form, Kind, NullRule, Reach, Reduction, Routine, Term, TermId, TimeUnit};
+use crate::expr::{Builtin, Call, Callee, DType, Form, Kind, Lambda, NAT, NullRule, Reach, Reduction, Routine, Term, TermId, TimeUnit};
 use crate::graph::{Conventions, NodeId};
 use crate::typing::missing::{Maybe, flags};
 use crate::typing::reals::Typer;
@@ -28,12 +28,20 @@ pub(in crate::typing) fn held_step(
 
     let had_flags = operands.iter().any(|operand| flags(typer, operand.maybe).is_some());
     let read = operands.iter().enumerate().map(|(position, &operand)| as_read(typer, form, position, operand, origin));
-    let read: SmallVec<[_; 4]> = read.collect::<Result<_>>()?;
+    let mut read: SmallVec<[_; 4]> = read.collect::<Result<_>>()?;
     let result = match (form, zone) {
         (&Form::Cast(DType::Date(unit)), Zone::Instant(input)) if is_of_clock(unit) => {
             let value;
             (value, zone) = local_floor(typer, library, read[0].value, input, unit)?;
             Maybe::new(value, read[0].present)
+        }
+        (Form::Call(call), Zone::Instant(input)) if is_field(call) => {
+            read[0] = Maybe::new(local_time(typer, read[0].value, input)?, read[0].present);
+            type_as(typer, read)?
+        }
+        (Form::Call(call), Zone::Instant(_)) if call.steps().any(reads_the_clock) => {
+            return Err(error!(Type, "a step doesn't know the time zone of its dates")
+                .with_help("take the field or the cast first, and pass that beside the dates"));
         }
         _ => type_as(typer, read)?,
     };
@@ -57,6 +65,21 @@ pub(in crate::typing) fn held_step(
 /// Whether a tick of the unit may start at another instant in a zone than in UTC. Offsets are whole seconds.
 fn is_of_clock(unit: TimeUnit) -> bool {
     (TimeUnit::Years..TimeUnit::Seconds).contains(&unit)
+}
+
+fn is_field(call: &Call) -> bool {
+    use Routine::*;
+    matches!(call.callee, Callee::Routine(Year | Month | Day | Hour | Minute | Second | DayOfYear | DayOfWeek))
+}
+
+/// Whether a step's values would depend on a time zone.
+fn reads_the_clock(step: &Lambda) -> bool {
+    step.body.terms.values().any(|term| match &term.form {
+        Form::Cast(DType::Date(unit)) => is_of_clock(*unit),
+        Form::Call(call) => is_field(call),
+        Form::Time(literal) => !literal.has_offset && literal.value.to_int() != NAT.into(),
+        _ => false,
+    })
 }
 
 fn underlay(form: &Form, operands: &[Held]) -> Option<NodeId> {

@@ -78,6 +78,13 @@ pub(super) fn local_floor(
     Ok((moved(typer, floor, Builtin::Sub, shift)?, Zone::Instant(input)))
 }
 
+/// What the clock shows at each instant, to the second, in the zone of an input.
+pub(super) fn local_time(typer: &mut Typer, instant: NodeId, input: usize) -> Result<NodeId> {
+    let instant = convert(typer, instant, SECONDS)?;
+    let offset = LocalTime::of(typer, input)?.offset_at(typer, instant)?;
+    moved(typer, instant, Builtin::Add, offset)
+}
+
 /// A date in seconds, with so many added or subtracted.
 fn moved(typer: &mut Typer, date: NodeId, step: Builtin, seconds: NodeId) -> Result<NodeId> {
     debug_assert_eq!(typer.kind(date), Kind::Date);

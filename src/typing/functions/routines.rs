@@ -1,5 +1,6 @@
 //! The element-wise routines, each in NumPy's steps.
 
+use super::calendar::field;
 use super::composed::{clip, in_one_dtype, require, round};
 use super::subscripts::{diff, transpose};
 use super::tables::{digitize, interp, is_in, search_sorted, take};
@@ -58,6 +59,8 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
         }
         Routine::Transpose => transpose(typer, x, call.axes()),
         Routine::NullIf => unreachable!("only the layer for missing values takes `nullif`"),
+        Routine::Year | Routine::Month | Routine::Day | Routine::DayOfYear | Routine::DayOfWeek => field(typer, routine, x),
+        Routine::Hour | Routine::Minute | Routine::Second => field(typer, routine, x),
         Routine::Take => take(typer, x, operands[1], call.word("mode")),
         Routine::IsIn => is_in(typer, x, operands[1], option("invert")),
         Routine::SearchSorted => search_sorted(typer, x, operands[1], call.word("side") == Some("right")),

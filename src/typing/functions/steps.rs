@@ -1,5 +1,6 @@
 //! One term on plain values, whatever its form.
 
+use super::joins::joining;
 use super::lists::list;
 use super::reductions::{reduction, selection};
 use super::routines::routine;
@@ -44,6 +45,8 @@ pub(in crate::typing) fn plain_step(
                 let over = selection(typer, call, operands)?;
                 reduction(typer, call, operands, over, combiner)
             }
+            Callee::Joining(function) => joining(typer, function, call, operands, None),
+            Callee::Series(_) | Callee::Accumulate(_) => unreachable!("a later layer takes {call:?}"),
             Callee::Builtin(_) | Callee::Astype | Callee::Convert(_) => unreachable!("{call:?} has a form of its own"),
         },
         Form::Subscript(picks) => {

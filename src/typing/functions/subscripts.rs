@@ -18,7 +18,7 @@ const MOST_STEPS: usize = 64;
 const MOST_SLICES: usize = 4;
 
 /// The `picks` hold the values of their bounds.
-pub(super) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pick<NodeId>]) -> Result<NodeId> {
+pub(in crate::typing) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pick<NodeId>]) -> Result<NodeId> {
     let array = strong(typer, array)?;
     let rank = typer.rank(array);
     let taken = picks.iter().filter(|pick| pick.takes_axis()).count();
@@ -112,6 +112,16 @@ pub(super) fn as_plain_integer(typer: &mut Typer, id: NodeId) -> NodeId {
         Action::Cast if typer.ty(node.operands[0]) == Type::Weak(Kind::Int) => node.operands[0],
         _ => id,
     }
+}
+
+/// The argument of this `name`, which lengths depend on, as a weak integer and as a bound.
+pub(in crate::typing) fn plain_integer(typer: &mut Typer, id: NodeId, name: &str) -> Result<(NodeId, Bound)> {
+    let id = as_plain_integer(typer, id);
+    if typer.ty(id) != Type::Weak(Kind::Int) {
+        return Err(error!(Type, "`{name}` must be a plain integer, and `{}` isn't", typer.graph.quoted(id))
+            .with_help("in Python, pass `int(n)`"));
+    }
+    Ok((id, bound(typer, id)?))
 }
 
 fn bound(typer: &mut Typer, id: NodeId) -> Result<Bound> {

@@ -60,7 +60,7 @@ fn has_answer(typer: &mut Typer, call: &Call, operands: &[NodeId], over: Selecti
 fn may_meet_nothing(typer: &mut Typer) -> bool {
     let has_full_column = typer.graph.inputs.iter().any(|input| input.nulls == Nulls::Absent);
     let is_known_full =
-        has_full_column && typer.assumptions.inputs_have_elements && typer.graph.shapes.subscripts.is_empty();
+        has_full_column && typer.assumptions.inputs_have_elements && !typer.graph.shapes.are_rearranged();
     typer.graph.reliance.inputs_have_elements |= is_known_full;
     !is_known_full
 }

@@ -6,6 +6,7 @@
 mod folds;
 mod masking;
 mod presence;
+mod series;
 mod steps;
 
 pub(super) use presence::{Maybe, always, flags, maybe_input, values_of};

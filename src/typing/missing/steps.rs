@@ -6,6 +6,7 @@ use super::presence::{
     Conjunction, KnownTruth, Maybe, affirmed, all_present, always, both, chosen_present, denied, flags, joined,
     values_of, whole_flags,
 };
+use super::series::{joined_with_gaps, over_gaps};
 use crate::error::Result;
 use crate::expr::{Builtin, Call, DType, Form, Kind, NullRule, Op, Pick, Weak};
 use crate::graph::{Body, Fault, NodeId, Requirement};
@@ -64,6 +65,8 @@ pub(in crate::typing) fn with_missing(
         NullRule::Moved => strict(typer, form, &values, operands),
         NullRule::Skips => skipping_missing(typer, call(), operands, combiner),
         NullRule::Counts => Ok(skipping_missing(typer, call(), operands, combiner)?.value.into()),
+        NullRule::StepsOver | NullRule::Fills => over_gaps(typer, call(), operands),
+        NullRule::Joined => joined_with_gaps(typer, call(), operands),
         NullRule::Ignores => plain(typer).map(Maybe::from),
     }
 }
@@ -72,7 +75,7 @@ pub(in crate::typing) fn with_missing(
 fn strict(typer: &mut Typer, form: &Form, values: &[NodeId], operands: &[Maybe]) -> Result<Maybe> {
     let value = plain_step(typer, form, values, None)?;
     let mut operands = operands.to_vec();
-    for (position, _) in form.tables() {
+    for position in form.tables() {
         let Some(flags) = flags(typer, operands[position]) else { continue };
         let is_missing = typer.graph.op(Op::Not, &[flags]);
         typer.check(Op::Or, is_missing, Requirement::Never(GAP_IN_TABLE));

@@ -25,6 +25,8 @@ pub(in crate::typing) struct Typer {
     pub conventions: Conventions,
     /// The bools that say where that term has no answer, and so is missing by those conventions.
     pub unanswered: Vec<NodeId>,
+    /// Whether the term belongs to the step of a recurrence, where nothing can be missing.
+    pub is_in_step: bool,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -50,6 +52,7 @@ impl Typer {
             minds: |_| true,
             conventions: Conventions::PLAIN,
             unanswered: Vec::new(),
+            is_in_step: false,
         }
     }
 

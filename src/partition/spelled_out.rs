@@ -1,11 +1,13 @@
-//! A reduction whose axes are cut into blocks, as plain folds that can each merge their own results.
+//! A call whose axes are cut into blocks, as plain steps that a host can take across them: folds that can each merge their
+//! own results, scans that hand their state on, windows and joins.
 //!
-//! The typer spells the reduction out, and its folds are written back as text. So `var` is defined in one place.
+//! The typer spells the call out, and its nodes are written back as text. So `var` is defined in one place.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::names::Names;
+use super::serial_steps::serial_step;
 use super::steps::{Step, StepKind, Steps};
 use crate::call::{Input, general_specialisation};
 use crate::error::Result;
@@ -19,9 +21,9 @@ use crate::typing::{check_before_writing, type_program};
 const OPERAND: &str = "x";
 
 impl Steps {
-    /// Spells the call of a [`StepKind::Fold`] out for inputs of these types.
+    /// Spells the call of a [`StepKind::Fold`] or of a [`StepKind::AlongAnAxis`] out for these inputs, which aren't read.
     ///
-    /// The steps are sizes, positions and plain folds. Such a fold runs on each block of its first operand, broadcast
+    /// A plain fold runs on each block of its first operand, broadcast
     /// with the inputs, and then again on the results. A second operand says which elements count. No value is missing:
     /// an input `x` that has flags is read as its values and as `x.flags`, and if the result may be missing, the second
     /// output says where it is there.
@@ -29,7 +31,7 @@ impl Steps {
     /// # Errors
     ///
     /// Fails if the call doesn't take these inputs.
-    pub fn of_fold(call: &Expr, inputs: &[Input<'_>], conventions: Conventions) -> Result<Self> {
+    pub fn of_call(call: &Expr, inputs: &[Input<'_>], conventions: Conventions) -> Result<Self> {
         let specialisation = Specialisation { conventions, ..general_specialisation(inputs) };
         let mut graph = type_program(&call.hashed().program, &specialisation)?;
         check_before_writing(&mut graph)?;
@@ -41,7 +43,7 @@ impl Steps {
             errors.push(match check.requirement {
                 Requirement::Never(fault) => fault.error(),
                 Requirement::HasElements(fold) => graph.nothing_to_fold(fold),
-                Requirement::Within { .. } => unreachable!("a reduction has no index"),
+                Requirement::Within { .. } => unreachable!("such a call has no index of its own"),
             });
             outputs.push(check.node);
         }
@@ -51,6 +53,12 @@ impl Steps {
         let mut named = FxHashMap::<NodeId, String>::default();
         let mut steps = Vec::new();
         for id in graph.ids().filter(|&id| is_needed[id]) {
+            if matches!(graph[id].action, Action::Series(_) | Action::Join(_) | Action::Reshape(_)) {
+                if !named.contains_key(&id) {
+                    steps.push(serial_step(&graph, inputs, id, &mut names, &mut named)?);
+                }
+                continue;
+            }
             let Some((kind, call)) = step_of(&graph, id) else { continue };
             let is_read =
                 |&&operand: &&NodeId| operand == graph[id].operands[0] || graph.as_constant(operand).is_none();

@@ -1,0 +1,62 @@
+//! One op on whole arrays, and a body of them, for the reference evaluator.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use super::lookups::look_up;
+use super::tensor::Tensor;
+use crate::error::Result;
+use crate::eval::evaluate;
+use crate::expr::{DType, Scalar};
+use crate::graph::{Action, Body, BodyId, Node};
+
+/// Gives the value of an inexact action, which has this dtype. Its operands have been broadcast to one shape.
+pub(super) type Oracle<'a> = &'a dyn Fn(&Action, DType, &[Tensor]) -> Result<Tensor>;
+
+/// An element-wise node on single values.
+pub(super) fn on_scalars<Id: std::fmt::Debug>(node: &Node<Id>, operands: &[Scalar]) -> Scalar {
+    match node.action {
+        Action::Const(value) => value,
+        Action::Op(op) => evaluate(op, operands),
+        Action::Watch(_) | Action::Copy(_) => operands[0],
+        Action::Cast => operands[0].cast(node.dtype()),
+        _ => unreachable!("{node:?} isn't computed element by element"),
+    }
+}
+
+/// An element-wise node or a lookup, in this `shape`.
+pub(super) fn on_tensors<Id: std::fmt::Debug>(
+    node: &Node<Id>,
+    operands: &[&Tensor],
+    shape: &[usize],
+    oracle: Option<Oracle<'_>>,
+) -> Result<Tensor> {
+    let tensor = |values| Ok(Tensor { dtype: node.dtype(), shape: shape.into(), values });
+    if let (&Action::Lookup(lookup), [table, values]) = (&node.action, operands) {
+        let found = |&value: &Scalar| look_up(lookup, &table.values, table.dtype, value);
+        return tensor(values.broadcast(shape).values.iter().map(found).collect());
+    }
+    let operands: Vec<_> = operands.iter().map(|operand| operand.broadcast(shape)).collect();
+    if let (Action::Op(op), Some(oracle)) = (&node.action, oracle)
+        && op.ulps() > 0
+        && node.dtype().is_float()
+    {
+        return oracle(&node.action, node.dtype(), &operands);
+    }
+    let at = |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();
+    tensor((0..shape.iter().product()).map(|index| on_scalars(node, &at(index))).collect())
+}
+
+/// The outputs of a map's body, in this `shape`. Its tables come after its arguments.
+pub(super) fn run_body(body: &Body, arguments: &[&Tensor], shape: &[usize], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
+    let mut values = PrimaryMap::<BodyId, Tensor>::new();
+    for node in body.nodes.values() {
+        let value = match node.action {
+            Action::Input(index) => arguments[index].broadcast(shape),
+            Action::TableArgument(table) => arguments[body.arguments.len() + table].clone(),
+            _ => on_tensors(node, &node.operands.iter().map(|&id| &values[id]).collect::<Vec<_>>(), shape, oracle)?,
+        };
+        values.push(value);
+    }
+    Ok(body.outputs.iter().map(|&output| values[output].clone()).collect())
+}

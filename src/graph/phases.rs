@@ -1,0 +1,195 @@
+//! A body that holds series, as the maps and the serial steps that take turns on each tile.
+//!
+//! Only a recurrence itself must go from one element to the next. All before it and after it stays in vector loops:
+//!
+//! ```text
+//! 100*exp(cumsum(mu + sigma*z))     is     map: mu + sigma*z     scan: a + b     map: 100*exp(…)
+//! ```
+
+use std::sync::Arc;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{Action, Body, BodyId, Node, Scan, Serial, Statistic};
+use crate::expr::{DType, Scalar};
+
+/// Where a phase reads or writes a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Link {
+    /// One of the whole body's arguments, or after those one of its results.
+    Operand(usize),
+    Constant(usize),
+    /// Room for one tile.
+    Buffer(usize),
+}
+
+/// `Loop` is a body, or the loops for one.
+pub(crate) enum Task<Loop> {
+    Map(Loop),
+    /// Its first links are the starts of the state. If it `starts_with_first`, those are the first results too.
+    Scan { step: Loop, starts_with_first: bool },
+    Window(Statistic),
+}
+
+impl<Loop> Task<Loop> {
+    pub fn loops(&self) -> Option<&Loop> {
+        match self {
+            Self::Map(own) | Self::Scan { step: own, .. } => Some(own),
+            Self::Window(_) => None,
+        }
+    }
+}
+
+pub(crate) struct TilePhase<Loop> {
+    pub task: Task<Loop>,
+    pub arguments: Vec<Link>,
+    /// Which of the whole body's tables each of its own is.
+    pub tables: Vec<usize>,
+    pub results: Vec<Link>,
+}
+
+/// Only the last phase writes the body's results, so those may lie on its arguments.
+pub(crate) struct Phases<Loop = Body> {
+    pub phases: Vec<TilePhase<Loop>>,
+    pub constants: Vec<Scalar>,
+    pub buffers: Vec<DType>,
+}
+
+impl Phases {
+    pub fn with_loops<Loop>(self, mut loops: impl FnMut(Body) -> Loop) -> Phases<Loop> {
+        let phase = |TilePhase { task, arguments, tables, results }| {
+            let task = match task {
+                Task::Map(body) => Task::Map(loops(body)),
+                Task::Scan { step, starts_with_first } => Task::Scan { step: loops(step), starts_with_first },
+                Task::Window(statistic) => Task::Window(statistic),
+            };
+            TilePhase { task, arguments, tables, results }
+        };
+        Phases { phases: self.phases.into_iter().map(phase).collect(), constants: self.constants, buffers: self.buffers }
+    }
+}
+
+impl Body {
+    pub fn phases(&self) -> Phases {
+        let phases = Phases { phases: Vec::new(), constants: Vec::new(), buffers: Vec::new() };
+        let mut cutter = Cutter { body: self, phases, links: SecondaryMap::new(), scans: FxHashMap::default() };
+        for (id, node) in &self.nodes {
+            if let Action::Serial(serial) = &node.action {
+                cutter.add_serial(id, serial);
+            }
+        }
+        cutter.add_outputs();
+        cutter.phases
+    }
+}
+
+struct Cutter<'a> {
+    body: &'a Body,
+    phases: Phases,
+    /// Where each value lies that a phase has written.
+    links: SecondaryMap<BodyId, Option<Link>>,
+    /// The fields of each scan so far. Each is a node of its own.
+    scans: FxHashMap<(&'a Arc<Scan>, &'a [BodyId]), Vec<Link>>,
+}
+
+impl<'a> Cutter<'a> {
+    fn add_serial(&mut self, id: BodyId, serial: &'a Serial) {
+        let operands = &self.body.nodes[id].operands[..];
+        self.links[id] = Some(match serial {
+            Serial::Scan(scan, field) if let Some(fields) = self.scans.get(&(scan, operands)) => fields[*field],
+            Serial::Scan(scan, field) => {
+                let [starts, arguments, tables] = scan.split(operands);
+                let arguments = self.in_memory(&[starts, arguments].concat());
+                let results: Vec<_> = scan.step.results().into_iter().map(|dtype| self.buffer(dtype)).collect();
+                let task = Task::Scan { step: scan.step.clone(), starts_with_first: scan.starts_with_first };
+                let tables = tables.iter().filter_map(|&table| self.table(table)).collect();
+                self.phases.phases.push(TilePhase { task, arguments, tables, results: results.clone() });
+                self.scans.entry((scan, operands)).or_insert(results)[*field]
+            }
+            Serial::Window(statistic) => {
+                let (arguments, result) = (self.in_memory(operands), self.buffer(DType::F64));
+                let task = Task::Window(*statistic);
+                self.phases.phases.push(TilePhase { task, arguments, tables: Vec::new(), results: vec![result] });
+                result
+            }
+        });
+    }
+
+    /// Has the last phase write the outputs if they are its own results, and else adds a map that does.
+    fn add_outputs(&mut self) {
+        let (outputs, first_result) = (&self.body.outputs, self.body.arguments.len());
+        let results: Vec<_> = (first_result..first_result + outputs.len()).map(Link::Operand).collect();
+        let mut renamed = self.phases.phases.last().map_or(Vec::new(), |last| last.results.clone());
+        let rename = |(&output, &result): (&BodyId, &Link)| {
+            renamed.iter_mut().find(|own| Some(**own) == self.links[output]).map(|own| *own = result).is_some()
+        };
+        match (outputs.iter().zip(&results).all(rename), self.phases.phases.last_mut()) {
+            (true, Some(last)) => last.results = renamed,
+            _ => self.add_map(outputs, results),
+        }
+    }
+
+    /// Where some values lie, after a map for those that no phase has written yet.
+    fn in_memory(&mut self, values: &[BodyId]) -> Vec<Link> {
+        let mut lacking: Vec<_> = values.iter().copied().filter(|&id| self.link(id).is_none()).collect();
+        lacking.sort_unstable();
+        lacking.dedup();
+        if !lacking.is_empty() {
+            let buffers: Vec<_> = lacking.iter().map(|&id| self.buffer(self.body.nodes[id].dtype())).collect();
+            self.add_map(&lacking, buffers.clone());
+            lacking.into_iter().zip(buffers).for_each(|(id, buffer)| self.links[id] = Some(buffer));
+        }
+        values.iter().filter_map(|&id| self.link(id)).collect()
+    }
+
+    fn link(&mut self, id: BodyId) -> Option<Link> {
+        match self.body.nodes[id].action {
+            Action::Input(index) => Some(Link::Operand(index)),
+            Action::Const(value) if self.links[id].is_none() => {
+                self.phases.constants.push(value);
+                Some(*self.links[id].insert(Link::Constant(self.phases.constants.len() - 1)))
+            }
+            _ => self.links[id],
+        }
+    }
+
+    fn table(&self, id: BodyId) -> Option<usize> {
+        if let Action::TableArgument(table) = self.body.nodes[id].action { Some(table) } else { None }
+    }
+
+    fn buffer(&mut self, dtype: DType) -> Link {
+        self.phases.buffers.push(dtype);
+        Link::Buffer(self.phases.buffers.len() - 1)
+    }
+
+    /// Adds the map that computes the `outputs` from what lies in memory.
+    fn add_map(&mut self, outputs: &[BodyId], results: Vec<Link>) {
+        let nodes = &self.body.nodes;
+        let mut is_needed = SecondaryMap::<BodyId, bool>::new();
+        outputs.iter().for_each(|&output| is_needed[output] = true);
+        for (id, node) in nodes.iter().rev() {
+            if is_needed[id] && self.links[id].is_none() {
+                node.operands.iter().for_each(|&operand| is_needed[operand] = true);
+            }
+        }
+        let (mut map, mut arguments, mut tables) = (Body::default(), Vec::new(), Vec::new());
+        let mut copies = FxHashMap::default();
+        for (id, node) in nodes.iter().filter(|&(id, _)| is_needed[id]) {
+            let copy = if let Some(table) = self.table(id) {
+                tables.push(table);
+                map.table(node.dtype())
+            } else if !matches!(node.action, Action::Const(_))
+                && let Some(link) = self.link(id)
+            {
+                arguments.push(link);
+                map.argument(node.dtype())
+            } else {
+                map.nodes.push(Node { operands: node.operands.iter().map(|id| copies[id]).collect(), ..node.clone() })
+            };
+            copies.insert(id, copy);
+        }
+        map.outputs = outputs.iter().map(|output| copies[output]).collect();
+        self.phases.phases.push(TilePhase { task: Task::Map(map), arguments, tables, results });
+    }
+}

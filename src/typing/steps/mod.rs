@@ -1,0 +1,7 @@
+//! The `lambda`s that a call applies again and again, and the states that they carry.
+
+mod lambdas;
+mod state;
+
+pub(super) use lambdas::{Step, settled_state};
+pub(super) use state::{Parameters, fields_of, whole};
