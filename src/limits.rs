@@ -28,7 +28,8 @@ pub(crate) const STEP: Limit = Limit { most: 500, what: "operations in a step" }
 pub(crate) const STEP_VALUES: Limit = Limit { most: 16, what: "parameters of a step, or parts of its state" };
 pub(crate) const STEP_OPERANDS: Limit = Limit { most: 32, what: "real numbers that a step reads" };
 /// Each piece of a join is a loop of its own.
-pub(crate) const PIECES: Limit = Limit { most: 1 << 14, what: "arrays, or repeats of one, that are joined along an axis" };
+pub(crate) const PIECES: Limit =
+    Limit { most: 1 << 14, what: "arrays, or repeats of one, that are joined along an axis" };
 
 /// Loops count a table's elements in 31 bits.
 pub(crate) const TABLE: Limit = Limit { most: i32::MAX as usize, what: "elements in a table" };

@@ -141,6 +141,23 @@ fn a_reduction_of_any_shape_needs_little_memory() {
     }
 }
 
+#[test]
+fn a_series_of_any_shape_needs_little_memory() {
+    let _turn = TURN.lock();
+    let mut out = vec![0.0_f32; 100_000_000];
+    let texts = ["f32(cumsum(f64(x) * 3, axis=-1) / 3)", "move_sum(x, 5000, 1) + move_std(x, 60, 1)"];
+    for (text, shape) in texts.iter().flat_map(|text| [[1, 100_000_000], [10_000; 2]].map(|shape| (text, shape))) {
+        let x = View::from(&[1.0_f32; 10_000]).strided(0, &shape, &[1, 0]).unwrap();
+        let target = ViewMut::from(&mut out).reshape(&shape).unwrap();
+        let extra = extra_bytes(|| mapfuse::map_into(&text.parse().unwrap(), [x], target).unwrap());
+        let most = if text.contains("cumsum") { usize::MAX } else { 5000 };
+        let is_right = |row: &[f32]| row.iter().zip(1..).all(|(&sum, count)| sum == most.min(count) as f32);
+        assert!(out.chunks(shape[1]).all(is_right), "{text} on {shape:?}");
+        println!("{} KiB", extra >> 10);
+        assert!(extra < 10 << 20, "{extra} bytes for {text} on {shape:?}");
+    }
+}
+
 /// Live bytes and memory mappings after each quarter of `programs` distinct programs, from eight threads.
 #[cfg(target_os = "linux")]
 fn churn(programs: i64) {

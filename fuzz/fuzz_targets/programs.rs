@@ -14,12 +14,12 @@ use std::sync::LazyLock;
 
 use programs::Programs;
 
-static PROGRAMS: LazyLock<[Programs; 4]> = LazyLock::new(|| {
-    [0, 1, 2, 3].map(|kinds| Programs { with_indexing: kinds >= 2, ..Programs::new(4, kinds % 2 == 1) })
+static PROGRAMS: LazyLock<[Programs; 8]> = LazyLock::new(|| {
+    [0, 1, 2, 3, 4, 5, 6, 7].map(|kinds| Programs { with_indexing: kinds & 2 > 0, with_series: kinds >= 4, ..Programs::new(4, kinds % 2 == 1) })
 });
 
 libfuzzer_sys::fuzz_target!(|choices: &[u8]| {
     let random = &mut random::Random::guided(choices);
     let shape: Vec<_> = (0..1 + random.below(2)).map(|_| random.below(40)).collect();
-    agreement::a_random_program_agrees(&PROGRAMS[random.below(4)], &shape, random);
+    agreement::a_random_program_agrees(&PROGRAMS[random.below(8)], &shape, random);
 });

@@ -81,7 +81,7 @@ def lambda_of(text):
 SPECIAL_CALLS = {
     "where": "x > y, x, y", "clip": "x, 0.2, y", "select": "[x > y], [x]", "ldexp": "x, 3", "take": "x, np.argsort(y)",
     "isin": "x, y[:9]", "searchsorted": "np.sort(y), x", "digitize": "x, [0.2, 0.5]", "interp": "x, [0, 1], [3, 5]",
-    "isclose": "x, y",
+    "isclose": "x, y", "concat": "[x, y]", "concatenate": "[x, y]", "stack": "[x, y]", "pad": "x, 2", "roll": "x, 3",
 }  # fmt: skip
 WITHOUT_STEP = {"isnat", "size", "real", "imag", "transpose", "permute_dims"}
 

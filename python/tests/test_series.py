@@ -5,17 +5,16 @@ from fractions import Fraction
 from itertools import product
 
 import dask.array as da
+import mapfuse
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 import xarray as xr
+from mapfuse import apply, evaluate
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
-
-import mapfuse
-from mapfuse import apply, evaluate
 
 SHAPES = [(0,), (1,), (7,), (5000,), (3, 700), (700, 3), (40, 70), (5, 33, 4), (2, 0, 3), (1, 9), (66, 1)]
 STATISTICS = ["sum", "mean", "min", "max", "var", "std"]
@@ -158,7 +157,7 @@ def test_refusals(text, words):
 
 
 def test_a_fault_in_a_step_counts_only_where_it_reaches_a_result():
-    n = np.array([2, 2, -1, 2])
+    n = np.array([2, 2, -1, 2])  # noqa: F841 (the texts name it)
     same(evaluate("scan(n, lambda s, v: where(v < 0, s, s**v))"), np.array([2, 4, 4, 16]))
     same(evaluate("scan(n, lambda s, v: s**v)[:2]"), np.array([2, 4]))
     same(evaluate("shift(2**n, 2, fill=0)"), np.array([0, 0, 4, 4]))
@@ -336,10 +335,10 @@ def test_xarray_goes_by_dimensions():
         "move_mean(x, 2, dim='b')": x.rolling(b=2).mean(),
         "scan(x, lambda s, v: s*0 + v*k, initial=0, dim='time')": x * k,
     }.items():
-        xr.testing.assert_allclose(apply(text, x=x, k=k), want.assign_coords(time=x.time))
+        xr.testing.assert_allclose(evaluate(text, {"x": x, "k": k}), want.assign_coords(time=x.time))
     for text in "pad(x, 1)", "stack([x, x])", "cumsum(x)", "scan(x, lambda s, v: s + v*k, dim='b')":
-        with pytest.raises(mapfuse.Error, match="label|varies"):
-            apply(text, x=x, k=k)
+        with pytest.raises(mapfuse.Error, match=r"label|varies"):
+            evaluate(text, {"x": x, "k": k})
 
 
 @pytest.mark.parametrize(
@@ -362,7 +361,9 @@ def test_dask_gives_the_same_bits(text):
 
 
 def test_polars_expressions():
-    table = pl.LazyFrame({"name": list("abab"), "^p$": [4.0, 1.0, None, 3.0], "n": pl.Series([1, 2, 3, 4], dtype=pl.Int8)})
+    table = pl.LazyFrame(
+        {"name": list("abab"), "^p$": [4.0, 1.0, None, 3.0], "n": pl.Series([1, 2, 3, 4], dtype=pl.Int8)}
+    )
 
     def values_of(expression):
         return table.select(expression).collect().to_series().to_list()

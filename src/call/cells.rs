@@ -27,7 +27,10 @@ impl Cell {
     /// The map over it, and the place of each of its bases. `order` is that of the domain's axes.
     pub fn into_nest(self, loops: &Arc<LoopSet>, order: &[usize]) -> (StageNest, Vec<Place>) {
         let nest = StageNest::new(loops, StageKind::Map, &self.layouts, &self.shape, order);
-        (nest.moved(self.origins.iter().map(|&(_, offset)| offset)), self.origins.iter().map(|&(place, _)| place).collect())
+        (
+            nest.moved(self.origins.iter().map(|&(_, offset)| offset)),
+            self.origins.iter().map(|&(place, _)| place).collect(),
+        )
     }
 }
 
@@ -63,6 +66,7 @@ fn in_cell(pieces: &[Piece], corner: &[usize]) -> ((Place, isize), Layout) {
     let place = |piece: &Piece, back: usize| if piece.layout.length(back) == 1 { 0 } else { corner[back] };
     let holds = |piece: &&Piece| (0..corner.len()).all(|back| piece.along(back).contains(&place(piece, back)));
     let piece = pieces.iter().find(holds).unwrap_or_else(|| unreachable!("no piece has the element at {corner:?}"));
-    let distances = (0..corner.len()).map(|back| (place(piece, back) - piece.along(back).start) as isize * piece.layout.stride(back));
+    let distances = (0..corner.len())
+        .map(|back| (place(piece, back) - piece.along(back).start) as isize * piece.layout.stride(back));
     ((piece.origin, distances.fold(piece.offset, isize::wrapping_add)), piece.layout.clone())
 }

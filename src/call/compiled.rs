@@ -13,7 +13,9 @@ use crate::codelet::mangle;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::fusion::{Place, Stage, StageKind, TableId, TableSource};
-use crate::graph::{Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Serial, Series, Shape, ShapeRule, Specialisation};
+use crate::graph::{
+    Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Serial, Series, Shape, ShapeRule, Specialisation,
+};
 use crate::options::Options;
 use crate::plan::{Plan, plan};
 use crate::runtime::LoopSet;

@@ -10,7 +10,9 @@ use cranelift_entity::SecondaryMap;
 use super::hazards::Hazards;
 use crate::error::Result;
 use crate::fusion::{Place, Stage, TableId, TemporaryId};
-use crate::runtime::{Bases, Blocks, Control, Event, Knobs, Meter, Placement, PreparedStage, StageNest, Storage, find_groups};
+use crate::runtime::{
+    Bases, Blocks, Control, Event, Knobs, Meter, Placement, PreparedStage, StageNest, Storage, find_groups,
+};
 
 pub(super) struct Section {
     pub stages: Range<usize>,
@@ -32,7 +34,13 @@ enum Work {
 }
 
 /// Cuts the stages into sections. A stage that has any `cells` gets a section for each, in place of its own nest.
-pub(super) fn sections(stages: &[Stage], nests: &[StageNest], mut cells: Vec<Vec<(StageNest, Vec<Place>)>>, hazards: &Hazards, knobs: &Knobs) -> Vec<Section> {
+pub(super) fn sections(
+    stages: &[Stage],
+    nests: &[StageNest],
+    mut cells: Vec<Vec<(StageNest, Vec<Place>)>>,
+    hazards: &Hazards,
+    knobs: &Knobs,
+) -> Vec<Section> {
     let mut last_users = SecondaryMap::<TemporaryId, usize>::new();
     for (position, stage) in stages.iter().enumerate() {
         let places = stage.operands().map(|(_, place)| place).chain(&stage.roots);

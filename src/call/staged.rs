@@ -110,10 +110,12 @@ impl StagedCall {
             if stage.arguments.iter().any(|&(_, place)| own.pieces(place).is_some()) {
                 ensure!(stage.kind == StageKind::Map, "only a map reads a join in pieces");
                 let whole = |operand: (NodeId, Place)| vec![Piece::whole(operand.1, layout(operand))];
-                let pieces = |&operand: &(NodeId, Place)| own.pieces(operand.1).cloned().unwrap_or_else(|| whole(operand));
+                let pieces =
+                    |&operand: &(NodeId, Place)| own.pieces(operand.1).cloned().unwrap_or_else(|| whole(operand));
                 let (domain, pieces) = (stage.domains[0], stage.operands().map(pieces).collect::<Vec<_>>());
                 let Some(cells) = cells(&shapes.extents[domain], &pieces, most_pieces) else { return too_many_pieces };
-                own_cells = cells.into_iter().map(|cell| cell.into_nest(loops, &shapes.orders.of(graph, domain))).collect();
+                own_cells =
+                    cells.into_iter().map(|cell| cell.into_nest(loops, &shapes.orders.of(graph, domain))).collect();
             }
             cells_of_stages.push(own_cells);
         }

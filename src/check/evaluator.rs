@@ -46,24 +46,37 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
         let value = match &node.action {
             Action::Const(value) => Tensor::scalar(*value),
             Action::Input(index) if let Argument::Array(tensor) = &arguments[*index] => tensor.clone(),
-            _ if graph.is_adopted(id) => Tensor::scalar(Scalar::from_word(node.dtype(), adopted[weak_program.step(id)])),
-            Action::List(bytes) => tensor(bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect()),
+            _ if graph.is_adopted(id) => {
+                Tensor::scalar(Scalar::from_word(node.dtype(), adopted[weak_program.step(id)]))
+            }
+            Action::List(bytes) => {
+                tensor(bytes.chunks(node.dtype().size()).map(|item| Scalar::from_bytes(node.dtype(), item)).collect())
+            }
             Action::View(subscript) => tensor(operands[0].through(&extents.windows[*subscript], shape)),
             Action::Reshape(_) => tensor(operands[0].values.clone()),
             Action::Join(join) => {
                 let back = graph.shapes.joins[*join].0.back;
                 let slices = extents.stretches[*join].iter().flat_map(|&own| operands[own.operand].stretch(back, own));
-                Tensor::of_slices(node.dtype(), shape, back, &slices.take_while(|_| !shape.contains(&0)).collect::<Vec<_>>())
+                Tensor::of_slices(
+                    node.dtype(),
+                    shape,
+                    back,
+                    &slices.take_while(|_| !shape.contains(&0)).collect::<Vec<_>>(),
+                )
             }
             Action::Table { of, .. } => tensor(operands[0].broadcast(&extents[*of]).values),
-            Action::Positions(_) => tensor((0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect()),
+            Action::Positions(_) => tensor(
+                (0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect(),
+            ),
             Action::Reduce(reduce) => {
                 let operands = broadcast(&extents[reduce.domain]);
                 let own = tensor(fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?);
                 let oracle = oracle.filter(|_| node.dtype().part().is_float());
                 oracle.map_or(Ok(own), |oracle| oracle(&node.action, node.dtype(), &operands))?
             }
-            Action::Series(Series { serial: Serial::Scan(own, field), back, .. }) => scan((own, *field), &operands, (shape, *back), oracle)?,
+            Action::Series(Series { serial: Serial::Scan(own, field), back, .. }) => {
+                scan((own, *field), &operands, (shape, *back), oracle)?
+            }
             Action::Series(Series { serial: Serial::Window(statistic), back, .. }) => match oracle {
                 Some(oracle) => oracle(&node.action, node.dtype(), &broadcast(shape))?,
                 None => window(*statistic, &broadcast(shape), *back)?,

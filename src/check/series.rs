@@ -37,7 +37,8 @@ pub(super) fn window(statistic: Statistic, operands: &[Tensor], back: usize) -> 
     let Tensor { shape, values, .. } = &operands[0];
     let length = shape[shape.len() - 1 - back];
     let inner: usize = shape[shape.len() - back..].iter().product();
-    let [window, min_count, ddof] = [1, 2, 3].map(|own| operands[own].values.first().map_or(1, |value| value.to_int() as usize));
+    let [window, min_count, ddof] =
+        [1, 2, 3].map(|own| operands[own].values.first().map_or(1, |value| value.to_int() as usize));
     limits::REFERENCE.check(values.len().saturating_mul(window.min(length)) / 8)?;
     let result = |index: usize| {
         let earlier = (0..window.min(index / inner % length + 1)).map(|steps| values[index - steps * inner].to_f64());

@@ -48,7 +48,12 @@ pub(super) fn on_tensors<Id: std::fmt::Debug>(
 }
 
 /// The outputs of a map's body, in this `shape`. Its tables come after its arguments.
-pub(super) fn run_body(body: &Body, arguments: &[&Tensor], shape: &[usize], oracle: Option<Oracle<'_>>) -> Result<Vec<Tensor>> {
+pub(super) fn run_body(
+    body: &Body,
+    arguments: &[&Tensor],
+    shape: &[usize],
+    oracle: Option<Oracle<'_>>,
+) -> Result<Vec<Tensor>> {
     let mut values = PrimaryMap::<BodyId, Tensor>::new();
     for node in body.nodes.values() {
         let value = match node.action {

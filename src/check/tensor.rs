@@ -39,12 +39,18 @@ impl Tensor {
 
     /// The elements at one place along an axis, which is counted back from the last, and stays with length 1.
     pub fn at(&self, back: usize, place: usize) -> Self {
-        let Some(axis) = self.shape.len().checked_sub(back + 1).filter(|&axis| self.shape[axis] != 1) else { return self.clone() };
+        let Some(axis) = self.shape.len().checked_sub(back + 1).filter(|&axis| self.shape[axis] != 1) else {
+            return self.clone();
+        };
         let inner: usize = self.shape[axis + 1..].iter().product();
         let planes = self.values.chunks((self.shape[axis] * inner).max(1));
         let mut shape = self.shape.clone();
         shape[axis] = 1;
-        Self { dtype: self.dtype, shape, values: planes.flat_map(|plane| &plane[place * inner..][..inner]).copied().collect() }
+        Self {
+            dtype: self.dtype,
+            shape,
+            values: planes.flat_map(|plane| &plane[place * inner..][..inner]).copied().collect(),
+        }
     }
 
     /// The array of this `shape` that has these slices along an axis, which is counted back from the last.
@@ -60,7 +66,8 @@ impl Tensor {
 
     /// The slices that a stretch takes along an axis, which is counted back from the last.
     pub fn stretch(&self, back: usize, stretch: Stretch) -> impl Iterator<Item = Self> {
-        (0..stretch.length as isize).map(move |step| self.at(back, stretch.first.wrapping_add_signed(step * stretch.step)))
+        (0..stretch.length as isize)
+            .map(move |step| self.at(back, stretch.first.wrapping_add_signed(step * stretch.step)))
     }
 }
 
@@ -73,4 +80,3 @@ pub(super) fn source_index(small: &[usize], shape: &[usize], mut index: usize) -
     }
     source
 }
-

@@ -1,8 +1,8 @@
 //! Runs a kernel beside the reference evaluator, on special and on random values.
 
-use super::tensor::source_index;
 use super::reference::Inexact;
 use super::rounds::{fill, rounds, tame_rounds};
+use super::tensor::source_index;
 use super::values::Random;
 use crate::array::Array;
 use crate::call::{Input, InputValue};

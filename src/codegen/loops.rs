@@ -166,6 +166,8 @@ impl Emitter<'_> {
         let mut state = [lanes.slots.keys().zip(lanes.stored()).map(start).collect::<Registers>()];
         let moving: Vec<_> = lanes.slots.keys().skip(lanes.stores.len()).collect();
         let position: Vec<_> = [first_row].into_iter().chain(moving.iter().map(|&slot| self.pointers[slot])).collect();
+        let strides: Vec<_> =
+            moving.iter().map(|&slot| self.field(slots, slot, offset_of!(Slot, row_stride))).collect();
 
         let (head, carried) = self.clif.enter(&with_totals(&position, &state));
         let mut position = carried[..position.len()].to_vec();
@@ -178,7 +180,9 @@ impl Emitter<'_> {
             let next = self.all(value, 1)[0];
             *field = self.clif.view(next, lanes.steps[value].lane);
         }
-        self.next_row(slots, &moving, &mut position[1..]);
+        for (pointer, stride) in position[1..].iter_mut().zip(strides) {
+            *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
+        }
         self.clif.repeat(head, with_totals(&position, &state), 1, end_row);
         Vec::from_iter(exit)
     }

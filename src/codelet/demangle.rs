@@ -9,7 +9,8 @@ use super::mangle;
 use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
-    Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Program, Reach, Reduction, Term, TermId, Typing, Weak, placeholder_named,
+    Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Program, Reach, Reduction, Term, TermId, Typing, Weak,
+    placeholder_named,
 };
 use crate::graph::{InputType, Lookup, Signature, Specialisation, scan_call};
 use crate::limits;
@@ -121,7 +122,10 @@ fn spread(program: &mut Program, inputs: &[InputType], array: usize) {
         let mut varies = term.operands.iter().any(|&id| is_array[id]);
         match term.form {
             Form::Placeholder(index) => varies = inputs.get(index).is_some_and(|input| input.rank > 0),
-            _ if term.form.reach() != Reach::Element && term.form.reach() != Reach::Table && !std::mem::replace(&mut varies, true) => {
+            _ if term.form.reach() != Reach::Element
+                && term.form.reach() != Reach::Table
+                && !std::mem::replace(&mut varies, true) =>
+            {
                 operands[0] = shaped(program, operands[0])
             }
             _ => {}
@@ -390,8 +394,10 @@ impl<'a> Reader<'a> {
             None => {
                 self.expect("_")?;
                 let wrong = self.expected("the counts of a scan's operands");
-                let counts @ ScanCounts { starts, elements, captures, tables, field } = ScanCounts::parse(self.word()).ok_or(wrong)?;
-                let mut ids: SmallVec<_> = self.values(starts + elements + captures + tables)?.iter().map(|value| value.id).collect();
+                let counts @ ScanCounts { starts, elements, captures, tables, field } =
+                    ScanCounts::parse(self.word()).ok_or(wrong)?;
+                let mut ids: SmallVec<_> =
+                    self.values(starts + elements + captures + tables)?.iter().map(|value| value.id).collect();
                 let (values, own_tables) = ids.split_at(ids.len() - tables);
                 self.tables.extend(own_tables.iter().filter_map(|&id| self.placeholder(id)).collect::<Vec<_>>());
                 let uniform = [&values[..starts], &values[starts + elements..]].concat();
@@ -409,7 +415,8 @@ impl<'a> Reader<'a> {
         self.rank = self.rank.max(axis);
         for &id in &uniform {
             let inputs = self.program.pruned(&[id]);
-            let input = |term: &Term| if let Form::Placeholder(index) = term.form { Some((index, axis - 1)) } else { None };
+            let input =
+                |term: &Term| if let Form::Placeholder(index) = term.form { Some((index, axis - 1)) } else { None };
             self.uniform.extend(inputs.terms.values().filter_map(input));
         }
         let id = self.program.push(call.along(vec![-(axis as i64)]).into(), &ids, None);

@@ -2,7 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter, type_word, word};
+use super::spelling::{
+    self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter, type_word, word,
+};
 use crate::fusion::{Folding, Stage, StageKind};
 use crate::graph::{Action, Body, BodyId, Fold, Serial};
 use crate::plan::Plan;
@@ -129,7 +131,9 @@ impl<'a> Mangler<'a> {
                 vec![Piece::Text(format!("{dtype}_{}_", self.numbers[id]))]
             }
             Action::Input(index) => vec![Piece::Text(format!("{dtype}_{}_", parameter(*index)))],
-            Action::TableArgument(table) => vec![Piece::Text(format!("{dtype}_{}_", parameter(body.arguments.len() + table)))],
+            Action::TableArgument(table) => {
+                vec![Piece::Text(format!("{dtype}_{}_", parameter(body.arguments.len() + table)))]
+            }
             Action::Serial(Serial::Window(statistic)) => {
                 operands.push(Piece::Text(self.axes.clone()));
                 call(word(&WINDOWS, statistic), operands)

@@ -112,8 +112,10 @@ impl ScanCounts {
 
     pub fn parse(word: &str) -> Option<Self> {
         let numbers = word.split(|c: char| c.is_ascii_lowercase()).skip(1).map(|number| number.parse::<u8>().ok());
-        let [starts, elements, captures, tables, field] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok().map(|all: [u8; 5]| all.map(usize::from))?;
-        Some(Self { starts, elements, captures, tables, field }).filter(|own| own.word() == word && own.elements > 0 && own.field < own.fields())
+        let [starts, elements, captures, tables, field] =
+            numbers.collect::<Option<Vec<_>>>()?.try_into().ok().map(|all: [u8; 5]| all.map(usize::from))?;
+        Some(Self { starts, elements, captures, tables, field })
+            .filter(|own| own.word() == word && own.elements > 0 && own.field < own.fields())
     }
 
     /// Without starts, the state is like the elements.

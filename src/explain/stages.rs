@@ -29,7 +29,11 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, call: Option<&'a Call>) -> impl 
     let groups = call.map(Call::groups).unwrap_or_default();
     plan.split.stages.iter().enumerate().map(move |(position, stage)| {
         let stored = |id: NodeId| {
-            let sliced = plan.split.derived.values().flat_map(|derived| graph.bases(derived.node).iter().copied().zip(derived.bases.iter().copied()));
+            let sliced = plan
+                .split
+                .derived
+                .values()
+                .flat_map(|derived| graph.bases(derived.node).iter().copied().zip(derived.bases.iter().copied()));
             let bases = sliced.chain(stage.tables.iter().map(|&table| plan.split.tables[table].array));
             let is_read = |(_, place): &(NodeId, Place)| stage.roots.contains(place);
             let (_, place) =

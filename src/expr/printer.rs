@@ -55,15 +55,18 @@ impl<'a> Printer<'a> {
     /// A `lambda` in this program, which reads these `captures` of it.
     fn lambda(&self, body: &Program, arity: usize, captures: &[TermId]) -> String {
         let captures: Vec<_> = captures.iter().map(|&capture| self.expression(capture)).collect();
-        let candidates = (0..).flat_map(|primes| ('a'..='s').map(move |letter| format!("{letter}{}", "_".repeat(primes))));
+        let candidates =
+            (0..).flat_map(|primes| ('a'..='s').map(move |letter| format!("{letter}{}", "_".repeat(primes))));
         let parameters: Vec<_> = candidates.filter(|name| !captures.contains(name)).take(arity).collect();
         let placeholders = [&parameters[..], &captures].concat();
         let names = placeholders.iter().map(String::as_str).chain(self.names.iter().copied()).collect();
-        let inner = Printer { program: body, labels: SecondaryMap::new(), names, placeholders: Some(placeholders.clone()) };
+        let inner =
+            Printer { program: body, labels: SecondaryMap::new(), names, placeholders: Some(placeholders.clone()) };
         // It has no statements, so a value that is used again is named where it is first written.
         let mut unnamed: FxHashMap<_, _> = inner.statements().into_iter().collect();
         let mut named = FxHashMap::default();
-        let values: Vec<_> = body.outputs.iter().map(|&id| inner.expression_naming(id, &mut unnamed, &mut named)).collect();
+        let values: Vec<_> =
+            body.outputs.iter().map(|&id| inner.expression_naming(id, &mut unnamed, &mut named)).collect();
         let value = if let [value] = &values[..] { value.clone() } else { format!("({})", values.join(", ")) };
         format!("lambda {}: {value}", parameters.join(", "))
     }

@@ -172,7 +172,8 @@ impl Flattener {
                     let first = values.len() - built.operands.len();
                     let ids: Vec<_> = values.drain(first..).map(|outputs| outputs[outputs.len() - 1]).collect();
                     let term = |form| Term { form, operands: ids[..].into(), span: None, is_numpys: built.is_numpys };
-                    [built.form.clone().map_or_else(|| ids[ids.len() - 1], |form| self.program.terms.push(term(form)))].into()
+                    [built.form.clone().map_or_else(|| ids[ids.len() - 1], |form| self.program.terms.push(term(form)))]
+                        .into()
                 }
             };
             self.done.extend(expr.address().map(|address| (address, SmallVec::clone(&outputs))));

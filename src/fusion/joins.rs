@@ -29,7 +29,8 @@ pub(crate) fn copy_joins(graph: &mut Graph, assumptions: Assumptions) -> Result<
         graph.needs(id).iter().for_each(|&operand| must_be_whole[operand] |= passes_on);
     }
     graph.rewrite(|graph, id, own| {
-        let is_copied = matches!(graph[id].action, Action::Join(_)) && (must_be_whole[id] || !assumptions.pieces_are_few);
+        let is_copied =
+            matches!(graph[id].action, Action::Join(_)) && (must_be_whole[id] || !assumptions.pieces_are_few);
         Ok(if is_copied { graph.add(Action::Copy(graph.shape(own)), &[own], graph[own].ty) } else { own })
     })
 }

@@ -180,7 +180,8 @@ impl<'a> Splitter<'a> {
                 self.places.insert(output.node, Place::Output(index));
             } else {
                 let root = Root { node: output.node, domain: output.shape, output: Some(index) };
-                let kind = axes[output.node].filter(|_| !self.stored[output.node]).map_or(StageKind::Map, StageKind::Series);
+                let kind =
+                    axes[output.node].filter(|_| !self.stored[output.node]).map_or(StageKind::Map, StageKind::Series);
                 add(root, usize::MAX, kind, if self.fused { 0 } else { index });
             }
         }

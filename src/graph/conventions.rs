@@ -77,7 +77,8 @@ impl Conventions {
     pub const PANDAS_ON_ARROW: Self = Self { nat_is_null: true, storage: Storage::Arrow, ..Self::PANDAS };
 
     /// xarray.
-    pub const XARRAY: Self = Self { nan_as_integer: Outcome::Zero, running_totals_fill_gaps: true, storage: Storage::Bare, ..Self::PANDAS };
+    pub const XARRAY: Self =
+        Self { nan_as_integer: Outcome::Zero, running_totals_fill_gaps: true, storage: Storage::Bare, ..Self::PANDAS };
 
     /// pyarrow, Rust's Arrow, and any other library that has only Arrow's interface.
     pub const ARROW: Self = Self {

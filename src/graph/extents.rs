@@ -3,7 +3,10 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
-use super::{Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch, SubscriptId, Window};
+use super::{
+    Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch,
+    SubscriptId, Window,
+};
 use crate::error::{Error, Result, error};
 use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
@@ -43,7 +46,11 @@ fn too_large(graph: &Graph, shape: ShapeId, dims: &[usize]) -> Error {
 impl Extents {
     /// Works out all shapes from the inputs', which must have the signature's ranks and axes of length 1.
     pub fn new<'a>(graph: &Graph, input: impl Fn(usize) -> &'a [usize], bounds: Bounds<'_>) -> Result<Self> {
-        let mut extents = Self { lengths: SmallVec::with_capacity(graph.shapes.all.len()), windows: PrimaryMap::new(), stretches: PrimaryMap::new() };
+        let mut extents = Self {
+            lengths: SmallVec::with_capacity(graph.shapes.all.len()),
+            windows: PrimaryMap::new(),
+            stretches: PrimaryMap::new(),
+        };
         for (id, shape) in &graph.shapes.all {
             let dims = match shape.rule {
                 ShapeRule::Scalar => Dims::new(),
@@ -148,10 +155,13 @@ impl Extents {
             let others = |array: ShapeId| Axes(1 << back).fold(&self[array], true);
             if let Some(&misfit) = arrays.iter().find(|&&array| others(array) != others(arrays[0])) {
                 let (first, misfit) = (Tuple(&self[arrays[0]]), Tuple(&self[misfit]));
-                return Err(error!(Shape, "shapes {first} and {misfit} can't be joined along axis -{}", back + 1).at(*span));
+                return Err(
+                    error!(Shape, "shapes {first} and {misfit} can't be joined along axis -{}", back + 1).at(*span)
+                );
             }
             let lengths: Vec<_> = arrays.iter().map(|&array| self.count(array, Axes(1 << back))).collect();
-            let values = join.bounds().iter().map(|&bound| self.value(graph, bound, bounds)).collect::<Result<Vec<_>>>()?;
+            let values =
+                join.bounds().iter().map(|&bound| self.value(graph, bound, bounds)).collect::<Result<Vec<_>>>()?;
             self.stretches.push(join.stretches(&lengths, &values).map_err(|error| error.at(*span))?);
         }
         Ok(())

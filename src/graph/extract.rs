@@ -40,7 +40,8 @@ impl Graph {
             }
         }
         let mut dependent: FxHashSet<_> = parameters.iter().copied().collect();
-        let depends = |&id: &NodeId| self.needs(id).iter().any(|operand| dependent.contains(operand)) && dependent.insert(id);
+        let depends =
+            |&id: &NodeId| self.needs(id).iter().any(|operand| dependent.contains(operand)) && dependent.insert(id);
         needed.into_iter().filter(depends).collect()
     }
 }
@@ -71,7 +72,8 @@ impl Body {
         };
         for &id in members {
             let node = &graph[id];
-            let operands: SmallVec<_> = node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
+            let operands: SmallVec<_> =
+                node.operands.iter().map(|&operand| find(&mut body, &mut copies, operand)).collect();
             let copy = match node.action {
                 Action::Copy(_) => operands[0],
                 _ => body.nodes.push(Node { action: node.action.in_a_body(), operands, ty: node.ty }),

@@ -31,7 +31,9 @@ pub(crate) use conventions::{Outcome, Storage};
 pub(crate) use extents::Extents;
 pub(crate) use join::{Beyond, Join, JoinId, Stretch};
 pub(crate) use key_fold::KeyFold;
-pub(crate) use node::{Action, ArgReduction, Body, BodyId, Fault, Fold, Lookup, Node, NodeId, Reduce, Scan, Serial, Series, Statistic};
+pub(crate) use node::{
+    Action, ArgReduction, Body, BodyId, Fault, Fold, Lookup, Node, NodeId, Reduce, Scan, Serial, Series, Statistic,
+};
 pub(crate) use phases::{Link, Phases, Task, TilePhase};
 pub(crate) use shapes::{JoinOf, Shape, ShapeId, ShapeRule, Shapes};
 pub use signature::{InputType, Signature};

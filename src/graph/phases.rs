@@ -28,7 +28,10 @@ pub(crate) enum Link {
 pub(crate) enum Task<Loop> {
     Map(Loop),
     /// Its first links are the starts of the state. If it `starts_with_first`, those are the first results too.
-    Scan { step: Loop, starts_with_first: bool },
+    Scan {
+        step: Loop,
+        starts_with_first: bool,
+    },
     Window(Statistic),
 }
 
@@ -56,6 +59,13 @@ pub(crate) struct Phases<Loop = Body> {
     pub buffers: Vec<DType>,
 }
 
+impl<Loop> Phases<Loop> {
+    pub fn are_one_scan_without_buffers(&self) -> bool {
+        let is_buffer = |link: &Link| matches!(link, Link::Buffer(_));
+        matches!(&self.phases[..], [TilePhase { task: Task::Scan { .. }, results, .. }] if !results.iter().any(is_buffer))
+    }
+}
+
 impl Phases {
     pub fn with_loops<Loop>(self, mut loops: impl FnMut(Body) -> Loop) -> Phases<Loop> {
         let phase = |TilePhase { task, arguments, tables, results }| {
@@ -66,7 +76,11 @@ impl Phases {
             };
             TilePhase { task, arguments, tables, results }
         };
-        Phases { phases: self.phases.into_iter().map(phase).collect(), constants: self.constants, buffers: self.buffers }
+        Phases {
+            phases: self.phases.into_iter().map(phase).collect(),
+            constants: self.constants,
+            buffers: self.buffers,
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, Serial, ShapeId, Statistic};
 use crate::error::{Error, error};
 use crate::expr::{
-    Argument, Builtin, Call, Callee, DType, Form, Lambda, Op, Pick, Program, Reduction, Routine, Series, TermId, placeholder_named,
+    Argument, Builtin, Call, Callee, DType, Form, Lambda, Op, Pick, Program, Reduction, Routine, Series, TermId,
+    placeholder_named,
 };
 use crate::shape::Axes;
 
@@ -227,7 +228,8 @@ fn write<Id: EntityRef + Hash>(
                 let refused = node.action == Action::Op(Op::Power) && node.dtype().is_signed();
                 // A cast of a bare `True` would be a constant, and no longer a cast.
                 let is_plain_bool = nodes[operand].dtype() == DType::Bool && node.action != Action::Cast;
-                let is_length = position > 0 && matches!(&node.action, Action::Series(own) if matches!(own.serial, Serial::Window(_)));
+                let is_length = position > 0
+                    && matches!(&node.action, Action::Series(own) if matches!(own.serial, Serial::Window(_)));
                 mention(
                     &mut program,
                     &terms,
@@ -241,7 +243,12 @@ fn write<Id: EntityRef + Hash>(
                 terms.insert(id, operands[0]);
                 continue;
             }
-            Action::List(_) | Action::View(_) | Action::Reshape(_) | Action::Join(_) | Action::Table { .. } | Action::Positions(_) => {
+            Action::List(_)
+            | Action::View(_)
+            | Action::Reshape(_)
+            | Action::Join(_)
+            | Action::Table { .. }
+            | Action::Positions(_) => {
                 terms.insert(id, derived(&mut program, id, &operands));
                 continue;
             }
@@ -269,7 +276,9 @@ fn write<Id: EntityRef + Hash>(
             Action::Op(Op::Power) if node.may_truncate(nodes) => Form::Builtin(Builtin::Pow),
             Action::Op(op) | Action::Weak(op) => Form::Builtin(spelled(op.builtin(), node.dtype(), &mut operands)),
             Action::Watch(_) | Action::Alarm(_) => unreachable!("a watch has no text"),
-            Action::Fold(_) | Action::Serial(_) | Action::TableArgument(_) => unreachable!("only a map's body is written as text"),
+            Action::Fold(_) | Action::Serial(_) | Action::TableArgument(_) => {
+                unreachable!("only a map's body is written as text")
+            }
         };
         terms.insert(id, program.push(form, &operands, None));
     }

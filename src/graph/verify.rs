@@ -43,7 +43,11 @@ pub(crate) fn verify_body(body: &Body) -> Result<()> {
     for (id, node) in &body.nodes {
         ensure!(!node.ty.is_weak(), "{id} is weak, in a body");
         ensure!(
-            !node.action.is_derived() && !matches!(node.action, Action::Reduce(_) | Action::Series(_) | Action::Parameter(_) | Action::Copy(_) | Action::Watch(_)),
+            !node.action.is_derived()
+                && !matches!(
+                    node.action,
+                    Action::Reduce(_) | Action::Series(_) | Action::Parameter(_) | Action::Copy(_) | Action::Watch(_)
+                ),
             "{id} belongs in a graph"
         );
         if let Action::TableArgument(table) = node.action {

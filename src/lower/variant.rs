@@ -128,7 +128,8 @@ impl Variant {
                     }
                     Task::Scan { step, .. } => {
                         let fields = step.outputs.len();
-                        let uniform = arguments.iter().enumerate().map(|(index, link)| index >= fields && is_uniform(link));
+                        let uniform =
+                            arguments.iter().enumerate().map(|(index, link)| index >= fields && is_uniform(link));
                         Some(Self::for_body(step.into(), Mode::Map, uniform))
                     }
                     Task::Window(_) => None,

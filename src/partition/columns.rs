@@ -30,7 +30,9 @@ impl OnColumns {
             let paired = |&(position, _): &(usize, _)| !term.reads_as_table(position);
             let any_has_rows = term.operands.iter().enumerate().filter(paired).any(|(_, &operand)| has_rows[operand]);
             has_rows[id] = match (&term.form, term.form.reach()) {
-                (Form::Name(_) | Form::Placeholder(_), _) => term.form.variable().is_some_and(|name| columns.contains(&name)),
+                (Form::Name(_) | Form::Placeholder(_), _) => {
+                    term.form.variable().is_some_and(|name| columns.contains(&name))
+                }
                 (Form::Subscript(picks), _) => any_has_rows || picks.iter().any(|&pick| pick != Pick::Index(())),
                 (Form::Call(call), Reach::Fold) => call.keepdims(),
                 (_, Reach::Element | Reach::Table) => any_has_rows,

@@ -36,7 +36,8 @@ pub(super) fn serial_step(
         Action::Series(Series { serial: Serial::Scan(scan, _), back, .. }) => {
             let fields: Vec<_> = (0..scan.fields()).map(|_| names.fresh()).collect();
             for other in graph.ids().filter(|&other| graph[other].operands == graph[id].operands) {
-                if let Action::Series(Series { serial: Serial::Scan(own, field), back: axis, .. }) = &graph[other].action
+                if let Action::Series(Series { serial: Serial::Scan(own, field), back: axis, .. }) =
+                    &graph[other].action
                     && (own, axis) == (scan, back)
                 {
                     named.insert(other, fields[*field].clone());
@@ -47,12 +48,16 @@ pub(super) fn serial_step(
             let resuming = Arc::new(Scan { starts_with_first: false, ..Scan::clone(scan) });
             let resumed = calls(every_field(&resuming), *back, last_state.chain(read().skip(starts)));
             let counts = [starts, scan.elements, scan.step.tables.len()];
-            (StepKind::Scan { axis: -1 - *back as i64, shape, fields, counts, resumed }, calls(every_field(scan), *back, read()))
+            (
+                StepKind::Scan { axis: -1 - *back as i64, shape, fields, counts, resumed },
+                calls(every_field(scan), *back, read()),
+            )
         }
         Action::Series(Series { serial, back, .. }) => {
             let mut values = WeakValues::default();
             weak.run(|index| inputs[index].weak(), |shape, axes| extents.count(shape, axes), &mut values)?;
-            let value = |&own: &NodeId| graph.as_constant(own).map_or_else(|| values[weak.step(own)], |known| known.word());
+            let value =
+                |&own: &NodeId| graph.as_constant(own).map_or_else(|| values[weak.step(own)], |known| known.word());
             let literals = lengths.iter().map(|own| Form::Literal(Weak::Int(value(own).into())));
             let kind = StepKind::Window { axis: -1 - *back as i64, shape, length: value(&lengths[0]) as usize };
             (kind, calls([serial.clone()], *back, read().chain(literals)))

@@ -38,7 +38,9 @@ pub fn argument_kinds(function: &str, keywords: &[Option<&str>]) -> Result<Vec<A
             Role::List => ArgumentKind::Values,
             Role::Single => ArgumentKind::Setting,
             Role::DType => ArgumentKind::DType,
-            Role::Axes | Role::Integer | Role::Flag | Role::Word(_) | Role::Combiner | Role::Step => ArgumentKind::Literal,
+            Role::Axes | Role::Integer | Role::Flag | Role::Word(_) | Role::Combiner | Role::Step => {
+                ArgumentKind::Literal
+            }
             Role::Tuple | Role::Ends => ArgumentKind::Settings,
         })
     };

@@ -37,7 +37,6 @@ enum NestKind {
 
 pub(crate) struct PreparedStage(Work);
 
-#[expect(clippy::large_enum_variant, reason = "a map is the common case")]
 enum Work {
     Map(Option<Sweep>),
     Reduce(Reduction),

@@ -20,7 +20,10 @@ use rustc_hash::FxHashMap;
 use super::reals::Typer;
 use crate::error::{Result, Span};
 use crate::expr::{DType, Op};
-use crate::graph::{Action, Check, Fault, Fold, Graph, Join, Lookup, Node, NodeId, Reduce, Requirement, Scan, Serial, Series, ShapeId, Statistic, Type};
+use crate::graph::{
+    Action, Check, Fault, Fold, Graph, Join, Lookup, Node, NodeId, Reduce, Requirement, Scan, Serial, Series, ShapeId,
+    Statistic, Type,
+};
 use crate::limits;
 use crate::warning::Alarm;
 

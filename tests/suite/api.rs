@@ -193,6 +193,18 @@ fn the_calling_thread_can_stop_its_own_run() {
 }
 
 #[test]
+fn a_series_can_be_stopped_within_one_line() {
+    let (x, mut out) = (vec![0.5_f32; 1 << 24], vec![0.0_f32; 1 << 24]);
+    for text in ["cumsum(x)", "scan(x, lambda s, v: s*v + 1)", "move_max(x, 50)"] {
+        let (inputs, asked) = ([Input::from(&x)], Cell::new(0));
+        let kernel = compile(&text.parse().unwrap(), &inputs, &Options::default()).unwrap();
+        let error = kernel.run_until(&inputs, &mut [(&mut out).into()], &|| asked.replace(asked.get() + 1) == 3);
+        assert_eq!(error.unwrap_err().kind(), ErrorKind::Cancelled);
+        assert!(out[100] > 0.0 && out[1 << 22] == 0.0, "{text}");
+    }
+}
+
+#[test]
 fn an_output_may_have_as_many_axes_as_in_numpy() {
     let fill = |rank: usize| {
         let mut out = [0; 2];

@@ -52,7 +52,8 @@ pub fn conforms(text: &str, types: &[InputType]) -> bool {
 fn every_op_on_every_dtype() {
     calls().par_iter().for_each(|(text, arity)| {
         let taken = REALS.iter().filter(|&&dtype| conforms(text, &vec![InputType::slice(dtype); *arity])).count();
-        assert!(taken >= 8 || text == "isnat(_1)", "{text} takes only {taken} dtypes");
+        let is_for_dates = || conforms(text, &vec![InputType::slice("datetime64[ms]".parse().unwrap()); *arity]);
+        assert!(taken >= 8 || taken == 0 && is_for_dates(), "{text} takes only {taken} dtypes");
     });
 }
 

@@ -60,6 +60,9 @@ fn no_operand_is_touched_outside_its_elements() {
             "log(f32(a) - f32(b))",
             "max(a + b, axis=-1, initial=0)",
             "sum(a + b, axis=0)",
+            "maximum.accumulate(a, axis=0) + cumsum(a + b, axis=-1)",
+            "move_max(a, 3) + move_mean(a + b, 2, axis=0)",
+            "roll(a, 1, axis=-1) + shift(a + b, -2, axis=0)",
         ] {
             let expr = text.parse().unwrap();
             for ([left, right], options, at_end) in layouts.iter().flat_map(|pair| {

@@ -37,7 +37,13 @@ fn a_footprint_counts_what_broadcasting_makes() {
 fn a_host_may_lend_any_number_of_threads() {
     let x: Vec<f32> = (0..1 << 20).map(|k| (k % 1000) as f32 / 100.0).collect();
     let inputs = [View::from(&x).reshape(&[2048, 512]).unwrap().into()];
-    for text in ["sin(x)", "exp(x) / sum(exp(x), axis=1, keepdims=True)", "x - mean(x)"] {
+    for text in [
+        "sin(x)",
+        "exp(x) / sum(exp(x), axis=1, keepdims=True)",
+        "x - mean(x)",
+        "cumsum(x, axis=1)",
+        "move_std(x, 9, axis=0)",
+    ] {
         let kernel = Kernel::cached(&text.parse().unwrap(), &inputs, &Options::default().threads(3)).unwrap();
         let expected = kernel.map(&inputs).unwrap();
         for lent in [0, 2, 7] {

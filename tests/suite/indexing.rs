@@ -67,7 +67,7 @@ fn what_is_not_supported_is_refused_with_its_place() {
         ("x[]", "an index or a slice"),
         ("x[1:2:3:4]", "expected an operator"),
         ("[x, 1] * 2", "only constants"),
-        ("cumsum(x)", "isn't supported"),
+        ("sort(x)", "isn't supported"),
         ("take(x, x, mode='nearest')", "'raise', 'wrap', 'clip'"),
         ("digitize(1, x)", "rise or fall"),
         ("interp(1, x, x)", "must not fall"),

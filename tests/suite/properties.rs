@@ -40,9 +40,24 @@ fn programs_with_subscripts_and_lookups() {
 }
 
 #[test]
+fn programs_with_scans_windows_and_joins() {
+    let agrees = |random: &mut Random| {
+        let (with_reductions, with_indexing) = (random.below(3) == 2, random.below(4) == 3);
+        let programs = Programs { with_series: true, with_indexing, ..Programs::new(4, with_reductions) };
+        let shapes: [&[_]; 10] =
+            [&[5], &[1], &[0], &[300], &[3, 70], &[70, 3], &[9, 37], &[41, 9], &[2, 0], &[3, 2, 17]];
+        a_random_program_agrees(&programs, random.pick(&shapes), random)
+    };
+    assert!(count_that_run(3000, agrees) > 400);
+    for event in [Event::LinesAbreast, Event::LineCut, Event::Pieces] {
+        assert!(TALLY.of(event) > 100, "{event:?} happened {} times", TALLY.of(event));
+    }
+}
+
+#[test]
 fn printed_programs_parse_back_and_mean_the_same() {
-    let programs = Programs::new(2, true);
-    let ran = count_that_run(1500, |random| {
+    let ran = count_that_run(2000, |random| {
+        let programs = Programs { with_series: random.below(3) == 2, ..Programs::new(2, true) };
         let Some(expr) = unless_refused(programs.text(random).parse::<Expr>()) else { return false };
         let printed = expr.to_string();
         assert_eq!(printed.parse::<Expr>().unwrap().to_string(), printed);

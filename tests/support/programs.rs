@@ -28,6 +28,8 @@ pub struct Programs {
     pub with_reductions: bool,
     /// Whether there are subscripts and lookups, which often don't broadcast or are out of range.
     pub with_indexing: bool,
+    /// Whether there are scans, windows and joins.
+    pub with_series: bool,
 }
 
 impl Programs {
@@ -39,6 +41,7 @@ impl Programs {
             inputs,
             with_reductions,
             with_indexing: false,
+            with_series: false,
         }
     }
 
@@ -77,6 +80,10 @@ impl Programs {
             _ if self.with_indexing && random.below(3) == 2 => {
                 let [a, b, c] = [0, 1, 2].map(|position| operand(random, position));
                 indexing(random, &a, &b, &c)
+            }
+            _ if self.with_series && random.below(3) == 2 => {
+                let [a, b] = [0, 1].map(|position| operand(random, position));
+                series(random, &a, &b)
             }
             1..=3 => {
                 let (left, right) = (operand(random, 0), operand(random, 1));
@@ -143,6 +150,47 @@ fn indexing(random: &mut Random, a: &str, b: &str, c: &str) -> String {
             format!("{}({a}, [-1, 0.5, 2]{})", random.pick(&["digitize", "interp"]), random.pick(&["", ", [3, 1, 4]"]))
         }
         _ => format!("select([{b} > 0, {c} < 1], [{a}, {b}], {c})"),
+    }
+}
+
+/// A scan, a window or a join on one or two values.
+fn series(random: &mut Random, a: &str, b: &str) -> String {
+    const STEPS: [&str; 7] = [
+        "lambda s, v: s + v",
+        "lambda s, v: where(v > s, v, s - 1), initial=0",
+        "lambda s, v: s*0.5 + v*_4, initial=1",
+        "lambda s, v: log(abs(s) + v), initial=1.0",
+        "lambda s, v: s // v + [3, 1, 4][i8(v > 0)]",
+        "lambda s, v: i8(s + (v > 0))",
+        "lambda s, v: v",
+    ];
+    let axis = random.pick(&["-1", "0"]);
+    let length = random.pick(&["2", "1", "3", "5", "7", "40", "_4"]);
+    match random.below(14) {
+        0 => {
+            let name = random.pick(&["cumsum", "cumprod", "nancumsum", "nancumprod"]);
+            format!("{name}({a}, axis={})", random.pick(&[axis, axis, "None"]))
+        }
+        1 => format!("{}.accumulate({a}, axis={axis})", random.pick(&["maximum", "subtract", "hypot", "logical_xor"])),
+        2 | 3 => format!("scan({a}, {}, axis={axis})", random.pick(&STEPS)),
+        4 => {
+            let step = "lambda n, s, u, v: (n + (u > 0), where(n % 2 == 0, s + v, u))";
+            format!("scan(({a}, {b}), {step}, initial=(0, 0), axis={axis})[{}]", random.below(2))
+        }
+        5 => format!("{}, axis={axis})", random.pick(&[format!("ffill({a}"), format!("ewm_mean({a}, 0.25")])),
+        6..=8 => {
+            let name = random.pick(&["sum", "mean", "min", "max", "var", "std"]);
+            format!("move_{name}({a}, {length}, {}axis={axis})", random.pick(&["", "min_count=1, "]))
+        }
+        9 => format!("shift({a}, {}{length}, axis={axis})", random.pick(&["", "-"])),
+        10 => format!("roll({a}, {}{length}, axis={})", random.pick(&["", "-"]), random.pick(&[axis, axis, "None"])),
+        11 => {
+            let mode = random.pick(&["constant", "edge", "wrap", "reflect", "symmetric"]);
+            let width = random.pick(&["2", "0", "7", "_4 % 5"]);
+            format!("pad({a}, ({width}, 1), mode='{mode}'){}", random.pick(&["", "[..., 2:-1]"]))
+        }
+        12 => format!("concatenate([{a}, {b}], axis={axis}){}", random.pick(&["", "[..., ::2]"])),
+        _ => format!("stack([{a}, {b}], axis={axis})"),
     }
 }
 

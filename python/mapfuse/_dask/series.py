@@ -12,7 +12,7 @@ from .. import _core
 from .._columns import Column
 from .._core import Program
 from .._errors import Error
-from .folds import PLAIN, Step, as_result, through_the_tree, without_masks
+from .folds import PLAIN, Step, as_result, size, through_the_tree, without_masks
 from .maps import arrays_among, dask_array, each_block, stand_ins
 
 # Gives the output of a program on some values.
@@ -28,6 +28,8 @@ def along_an_axis(call: Program, library: str, operands: dict[str, Any], evaluat
         arrays = {name: dask_array().asarray(evaluate(program, values)) for name, program in step.operands}
         if step.kind == "scan":
             values.update(_scan(step, arrays))
+        elif step.kind == "size":
+            values[step.name] = size(arrays["x"], step.details)
         else:
             values[step.name] = Column(STEPS[step.kind](step, list(arrays.values())))
     outputs = [evaluate(output, values) for output in _core.each_output(rest)]
@@ -58,7 +60,9 @@ def _scan(step: Step, arrays: dict[str, Any]) -> dict[str, Column]:
     for start, end in _blocks(max(whole.values(), key=lambda array: array.numblocks[axis]), axis):
         own = {name: Column(_part(array, axis, slice(start, end)).rechunk({axis: -1})) for name, array in whole.items()}
         states = [state.values for state in each_block(program, PLAIN, others | own, names[len(names) - tables :])]
-        others |= {name: Column(_part(state, axis, slice(-1, None))) for name, state in zip(fields, states, strict=True)}
+        others |= {
+            name: Column(_part(state, axis, slice(-1, None))) for name, state in zip(fields, states, strict=True)
+        }
         blocks.append(states)
         program = resumed
     return {name: Column(dask_array().concatenate(own, axis)) for name, *own in zip(fields, *blocks, strict=True)}

@@ -44,7 +44,8 @@ impl Piece {
         let (mut strides, mut places) = (Dims::from_elem(0, shape.len()), Dims::from_elem(WHOLE, shape.len()));
         for &(back, start) in &window.starts {
             let axis = window.steps.iter().position(|step| step.is_some_and(|(own, _)| own == back));
-            let (step, length) = axis.and_then(|axis| Some((window.steps[axis]?.1, window.lengths[axis]))).unwrap_or((1, 1));
+            let (step, length) =
+                axis.and_then(|axis| Some((window.steps[axis]?.1, window.lengths[axis]))).unwrap_or((1, 1));
             let (met, distance) = self.meet(back, Stretch { operand: 0, first: start, step, length })?;
             offset = offset.wrapping_add(distance);
             if let Some(axis) = axis {
@@ -83,7 +84,12 @@ impl Piece {
     }
 
     fn moved(&self, offset: isize, shape: &[usize], strides: Dims<isize>, places: Dims<Range<usize>>) -> Self {
-        Self { origin: self.origin, offset, layout: Layout::of(Raw { shape: shape.into(), strides, ..*self.layout }), places }
+        Self {
+            origin: self.origin,
+            offset,
+            layout: Layout::of(Raw { shape: shape.into(), strides, ..*self.layout }),
+            places,
+        }
     }
 }
 
@@ -106,11 +112,15 @@ pub(super) fn lay_out(
         let mut pieces = match &node.action {
             Action::List(_) => dense(Place::Derived(id)),
             Action::Reshape(_) => dense(derived.bases[0]),
-            Action::View(subscript) => base(0).iter().filter_map(|piece| piece.through(&extents.windows[*subscript], shape)).collect(),
+            Action::View(subscript) => {
+                base(0).iter().filter_map(|piece| piece.through(&extents.windows[*subscript], shape)).collect()
+            }
             Action::Join(join) => {
                 let (back, mut start, mut pieces) = (plan.graph.shapes.joins[*join].0.back, 0, Vec::new());
                 for &stretch in &extents.stretches[*join] {
-                    pieces.extend(base(stretch.operand).iter().filter_map(|piece| piece.joined(stretch, start, back, shape)));
+                    pieces.extend(
+                        base(stretch.operand).iter().filter_map(|piece| piece.joined(stretch, start, back, shape)),
+                    );
                     start += stretch.length;
                     if pieces.len() > most {
                         return None;

@@ -50,7 +50,13 @@ impl OwnArrays {
     /// Gives each array its strides, but no room yet. An output gets a stand-in if it is `deferred`.
     ///
     /// `None` if a join would have over `most_pieces`.
-    pub fn new(plan: &Plan, shapes: &CallShapes, callers: &Fingerprint, deferred: &[bool], most_pieces: usize) -> Option<Self> {
+    pub fn new(
+        plan: &Plan,
+        shapes: &CallShapes,
+        callers: &Fingerprint,
+        deferred: &[bool],
+        most_pieces: usize,
+    ) -> Option<Self> {
         let graph = &plan.graph;
         let array = |node, dtype, shape| OwnArray { node, layout: shapes.new_array(graph, dtype, shape), offset: 0 };
         let mut own = Self::default();
@@ -62,7 +68,8 @@ impl OwnArrays {
             let Temporary { dtype, shape, .. } = plan.split.temporaries[id];
             own.temporaries[id] = Some(array(node, dtype, shape));
         }
-        own.derived = lay_out(plan, &shapes.extents, most_pieces, |id, place| own.layout(graph, shapes, callers, (id, place)))?;
+        own.derived =
+            lay_out(plan, &shapes.extents, most_pieces, |id, place| own.layout(graph, shapes, callers, (id, place)))?;
         Some(own)
     }
 

@@ -106,7 +106,11 @@ impl<'a, T> Binder<'a, T> {
             Callee::Builtin(builtin) => Form::Builtin(builtin),
             Callee::Convert(dtype) => Form::Cast(dtype),
             Callee::Astype => Form::Cast(call.dtype().unwrap_or_else(|| unreachable!("a dtype is required"))),
-            Callee::Routine(_) | Callee::Reduction(_) | Callee::Series(_) | Callee::Joining(_) | Callee::Accumulate(_) => call.into(),
+            Callee::Routine(_)
+            | Callee::Reduction(_)
+            | Callee::Series(_)
+            | Callee::Joining(_)
+            | Callee::Accumulate(_) => call.into(),
         };
         Ok((form, operands))
     }

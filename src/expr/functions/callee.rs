@@ -79,7 +79,9 @@ impl Callee {
     pub fn default_axis(self) -> Option<i64> {
         use Series::*;
         match self {
-            Self::Series(CumSum | CumProd | NanCumSum | NanCumProd) | Self::Joining(Joining::Roll | Joining::Pad) => None,
+            Self::Series(CumSum | CumProd | NanCumSum | NanCumProd) | Self::Joining(Joining::Roll | Joining::Pad) => {
+                None
+            }
             Self::Series(_) | Self::Joining(Joining::Shift) => Some(-1),
             Self::Accumulate(_) | Self::Joining(Joining::Concatenate | Joining::Stack) => Some(0),
             Self::Builtin(_) | Self::Routine(_) | Self::Reduction(_) | Self::Astype | Self::Convert(_) => None,
@@ -100,9 +102,13 @@ impl Callee {
             Self::Reduction(reduction) => reduction.row(),
             Self::Series(series) => series.row(),
             Self::Joining(joining) => joining.row(),
-            Self::Accumulate(_) => {
-                Row { names: &["accumulate"], parameters: RUNNING, reach: Reach::Scan, nulls: NullRule::StepsOver, doc: "" }
-            }
+            Self::Accumulate(_) => Row {
+                names: &["accumulate"],
+                parameters: RUNNING,
+                reach: Reach::Scan,
+                nulls: NullRule::StepsOver,
+                doc: "",
+            },
             Self::Astype => element_wise(&["astype", "Cast"], ASTYPE, NullRule::Strict, ""),
             Self::Convert(_) => element_wise(&[], OPERANDS[0], NullRule::Strict, ""),
         }

@@ -6,7 +6,9 @@ use super::state::{Operand, Parser};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::functions::Binder;
 use crate::expr::lexer::Token;
-use crate::expr::{Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak};
+use crate::expr::{
+    Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak,
+};
 
 impl<'a> Parser<'a> {
     pub(super) fn name_or_call(&mut self) -> Result<Operand> {
@@ -20,7 +22,9 @@ impl<'a> Parser<'a> {
                 let term = &mut self.program.terms[call.id];
                 term.is_numpys = from_numpy && !matches!(term.form, Form::Cast(_));
             }),
-            (Token::Name(name), Token::Symbol(".")) if self.peek(2) == Token::Name("accumulate") => self.accumulate(name),
+            (Token::Name(name), Token::Symbol(".")) if self.peek(2) == Token::Name("accumulate") => {
+                self.accumulate(name)
+            }
             (Token::Name(name), _) if from_numpy => self.numpy_constant(name),
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),
@@ -197,7 +201,14 @@ impl<'a> Parser<'a> {
             Role::DType => Argument::DType(self.dtype(binder.name() == "Cast")?),
             Role::Word(words) => Argument::Word(self.word(words)?),
             Role::Combiner => Argument::Combiner(Arc::new(self.combiner()?)),
-            Role::Paired | Role::List | Role::Rest | Role::Table | Role::Single | Role::Tuple | Role::Ends | Role::Step => {
+            Role::Paired
+            | Role::List
+            | Role::Rest
+            | Role::Table
+            | Role::Single
+            | Role::Tuple
+            | Role::Ends
+            | Role::Step => {
                 unreachable!("{role:?} is no literal")
             }
         };

@@ -188,7 +188,11 @@ impl<'a> Parser<'a> {
                 (Form::Name(_), Scope::Definition, None) => self.program.push(term.form.clone(), &[], None),
                 (Form::Name(free), ..) => self.free_variable(free, span)?.id,
                 (Form::Placeholder(index), ..) => self.free_variable(&format!("_{}", *index as u128 + 1), span)?.id,
-                (form, ..) => self.push(form.clone().with_spans(is_own), &operands, span).map_err(|error| error.moved_to(call))?.id,
+                (form, ..) => {
+                    self.push(form.clone().with_spans(is_own), &operands, span)
+                        .map_err(|error| error.moved_to(call))?
+                        .id
+                }
             };
             self.program.terms[copy].is_numpys |= term.is_numpys;
             copies.push(copy);

@@ -40,7 +40,9 @@ impl Parser<'_> {
         let items = self.items(tuple);
         self.advance(1);
         let is_from_end = self.eat("-");
-        let Token::Number(Weak::Int(index), "") = self.peek(0) else { return Err(self.unexpected("a literal integer")) };
+        let Token::Number(Weak::Int(index), "") = self.peek(0) else {
+            return Err(self.unexpected("a literal integer"));
+        };
         let position = if is_from_end && index > 0 { items.len() as i128 - index } else { index };
         let Some(&item) = usize::try_from(position).ok().and_then(|position| items.get(position)) else {
             return Err(error!(Index, "this tuple has only {} items", items.len()).at(self.span()));

@@ -7,20 +7,24 @@ use std::ptr::from_ref;
 use std::sync::Arc;
 
 use super::plane::Plane;
-use super::tile::{TileShape, WHOLE_LINES, Workspace};
+use super::tile::{TileShape, Workspace};
 use super::van_herk::{LANES, WindowLengths};
 use super::window::cut_tile;
 use crate::array::{Encoding, copy};
 use crate::error::Result;
-use crate::graph::{Link, Task};
+use crate::graph::{Link, Task, TilePhase};
 use crate::runtime::nest::{Axis, Bases, Nest, Operand, PerOperand, SharedBases};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::{Control, Event, LoopSet};
 
+/// Fewer lines go one by one, and twice as many are worth turning their tiles for.
+const FEW_LINES: usize = LANES / 2;
 /// From this many steps on, a line's own fixed cost is slight.
 const LONG_LINE: usize = 64;
-/// A step that costs less than this for each of its fields takes no longer in one lane than turning a tile does.
-const CHEAP_STEP: usize = 3;
+/// The lines of a tile that is turned, unless they are short. So many hide a step's latency.
+const TURNED_LINES: usize = 16;
+/// The elements in the short block of a loop over bytes.
+const BYTES_ABREAST: usize = 32;
 /// The most bytes that the windows of lines abreast keep, unless the fewest lines need more.
 const WINDOWS_ABREAST: usize = 192 << 10;
 
@@ -43,7 +47,7 @@ impl Series {
             None => nest.single_axis(),
         };
         nest.simplify();
-        let many = nest.axes.iter().rposition(|axis| axis.length >= WHOLE_LINES / 2);
+        let many = nest.axes.iter().rposition(|axis| axis.length >= TURNED_LINES);
         let across = match many {
             Some(axis) => nest.axes.remove(axis),
             None => nest.pop(),
@@ -67,7 +71,7 @@ impl Series {
         }
 
         // The lines that don't make whole vectors are a group of their own, since they go through buffers.
-        let whole = if shape.width == 1 { lines } else { lines - lines % WHOLE_LINES };
+        let whole = lines - lines % shape.whole_lines;
         let groups = whole.div_ceil(shape.width) + usize::from(whole < lines);
         let shared = &SharedBases(bases);
         let run_group = |workspace: &mut Option<Workspace>, number: usize, control: &Control<'_>| {
@@ -96,7 +100,8 @@ impl Series {
                 left /= axis.length;
             }
             let (step_stride, line_stride) = (self.along.strides[index], self.across.strides[index]);
-            Plane { address, step_stride, line_stride, size: operand.size, encoding: operand.encoding }.after(0, first_line)
+            Plane { address, step_stride, line_stride, size: operand.size, encoding: operand.encoding }
+                .after(0, first_line)
         };
         self.nest.operands.iter().enumerate().map(plane).collect()
     }
@@ -109,17 +114,22 @@ impl Series {
     unsafe fn windows(&self, bases: &Bases<'_>) -> Vec<WindowLengths> {
         let phases = self.loops.phases();
         let integer = |link: Link| {
-            let (address, mut value) = (match link {
-                Link::Operand(index) => self.nest.operands[index].address(bases),
-                Link::Constant(index) => from_ref(phases.constants[index].stored()).cast_mut().cast::<u8>().into(),
-                Link::Buffer(_) => unreachable!("a window's lengths are plain integers"),
-            }, 0_i64);
+            let (address, mut value) = (
+                match link {
+                    Link::Operand(index) => self.nest.operands[index].address(bases),
+                    Link::Constant(index) => from_ref(phases.constants[index].stored()).cast_mut().cast::<u8>().into(),
+                    Link::Buffer(_) => unreachable!("a window's lengths are plain integers"),
+                },
+                0_i64,
+            );
             // SAFETY: a plain integer is an `i64` in this machine's order.
             unsafe { copy(address, (&raw mut value).cast::<u8>().into(), &mut [], size_of::<i64>(), Encoding::Plain) };
             value
         };
         let windows = phases.phases.iter().filter(|phase| matches!(phase.task, Task::Window(_)));
-        windows.map(|phase| WindowLengths::new([1, 2, 3].map(|index| integer(phase.arguments[index])), self.along.length)).collect()
+        windows
+            .map(|phase| WindowLengths::new([1, 2, 3].map(|index| integer(phase.arguments[index])), self.along.length))
+            .collect()
     }
 
     /// The lines are to make at least so many `groups`, if they are enough.
@@ -128,19 +138,19 @@ impl Series {
         let longest_window = windows.iter().map(|window| window.length).max().unwrap_or(0);
         let distance = |axis: &Axis| axis.strides.iter().map(|stride| stride.unsigned_abs()).sum::<usize>();
         let lie_abreast = distance(&self.across) < distance(&self.along);
-        let is_cheap = |loops: &LoopSet| loops.body.cost() < CHEAP_STEP * loops.results.len();
-        let steps_are_cheap = self.loops.phases().phases.iter().all(|phase| match &phase.task {
-            Task::Scan { step, .. } => is_cheap(step),
-            Task::Map(_) | Task::Window(_) => true,
-        });
-        let is_long = length >= LONG_LINE.max(4 * LANES * longest_window);
-        let fewest_lines = if length < LONG_LINE { LANES / 2 } else { WHOLE_LINES / 2 };
-        if lines < fewest_lines || !lie_abreast && is_long && steps_are_cheap || !lie_abreast && longest_window > tuning.longest_cut_window {
-            return TileShape { width: 1, steps: cut_tile(longest_window, tuning).min(length) };
+        let fewest_lines = if lie_abreast || length < LONG_LINE { FEW_LINES } else { 2 * FEW_LINES };
+        if lines < fewest_lines || !lie_abreast && longest_window > tuning.longest_cut_window {
+            return TileShape { width: 1, steps: cut_tile(longest_window, tuning).min(length), whole_lines: 1 };
         }
-        let mut width = if lie_abreast { tuning.most_lines } else { tuning.series_tile / length };
+        let has_narrow_state = |phase: &TilePhase<Arc<LoopSet>>| match &phase.task {
+            Task::Scan { step, .. } => step.results.iter().all(|dtype| dtype.size() < size_of::<f32>()),
+            Task::Map(_) | Task::Window(_) => false,
+        };
+        let whole_lines = if self.loops.phases().phases.iter().any(has_narrow_state) { BYTES_ABREAST } else { LANES };
+        let wanted = if lie_abreast { tuning.most_lines } else { TURNED_LINES.max(tuning.series_tile / length) };
         let kept: usize = windows.iter().map(|window| window.length * 4 * size_of::<f64>()).sum();
-        width = width.min(WINDOWS_ABREAST / kept.max(1)).min(lines.div_ceil(groups)).max(1).next_multiple_of(WHOLE_LINES);
-        TileShape { width, steps: (tuning.series_tile / width).max(LANES).min(length) }
+        let width = wanted.min(WINDOWS_ABREAST / kept.max(1)).min(lines.div_ceil(groups));
+        let width = width.max(1).next_multiple_of(whole_lines);
+        TileShape { width, steps: (tuning.series_tile / width).max(LANES).min(length), whole_lines }
     }
 }

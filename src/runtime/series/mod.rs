@@ -12,6 +12,7 @@
 //! Lines abreast are a vector's lanes, and a scan's step is then a map over one row after another. Alone, a scan has one
 //! lane, and keeps its state in registers. Both take the same steps in the same order, and so give the same bits.
 
+mod aligned;
 mod groups;
 mod plane;
 mod statistics;

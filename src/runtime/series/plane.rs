@@ -54,7 +54,8 @@ impl Plane {
         let along = CopyAxis { length: steps, from: self.step_stride, to: other.step_stride };
         let across = CopyAxis { length: lines, from: self.line_stride, to: other.line_stride };
         // A copy takes the axis first along which its target is contiguous.
-        let mut axes = if lines == 1 || steps > 1 && along.to == self.size.into() { [along, across] } else { [across, along] };
+        let mut axes =
+            if lines == 1 || steps > 1 && along.to == self.size.into() { [along, across] } else { [across, along] };
         let count = if axes[1].length == 1 { 1 } else { 2 };
         let encoding = if self.encoding == Encoding::Plain { other.encoding } else { self.encoding };
         // SAFETY: the axes reach the caller's elements.

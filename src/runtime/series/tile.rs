@@ -11,7 +11,6 @@ use super::plane::Plane;
 use super::van_herk::WindowLengths;
 use super::window::Window;
 use crate::array::{Arena, Buffer, Encoding};
-use crate::codegen::PerSlot;
 use crate::error::{Result, error};
 use crate::expr::DType;
 use crate::graph::{Link, Task, TilePhase};
@@ -21,14 +20,16 @@ use crate::runtime::tiles::{Access, TileOperand, Tiling, run_in_order, run_tiles
 use crate::runtime::{Control, LoopSet};
 use crate::tables::TableHead;
 
-/// Lines abreast are a multiple of this many, which is whole short blocks of any loop.
-pub(super) const WHOLE_LINES: usize = 32;
+/// A scan whose tiles pass through no buffer takes this many at once.
+const DIRECT_TILES: usize = 32;
 
-/// The most lines and steps that a tile has. A `width` above 1 is a multiple of [`WHOLE_LINES`].
+/// The most lines and steps that a tile has.
 #[derive(Clone, Copy)]
 pub(super) struct TileShape {
     pub width: usize,
     pub steps: usize,
+    /// The lines of each tile are a multiple of this, which makes whole strips and whole short blocks.
+    pub whole_lines: usize,
 }
 
 /// All that one thread needs beside the operands. Each offset is into its memory.
@@ -60,7 +61,8 @@ impl Workspace {
     pub fn new(loops: &LoopSet, shape: TileShape, lengths: &[WindowLengths], control: &Control<'_>) -> Result<Self> {
         let (phases, mut arena) = (loops.phases(), Arena::default());
         let mut rows = |dtype: &DType, count: usize| arena.reserve(count * shape.width * dtype.size());
-        let stand_ins = loops.body.arguments.iter().chain(&loops.results).map(|dtype| rows(dtype, shape.steps)).collect();
+        let stand_ins =
+            loops.body.arguments.iter().chain(&loops.results).map(|dtype| rows(dtype, shape.steps)).collect();
         let buffers = phases.buffers.iter().map(|dtype| rows(dtype, shape.steps)).collect();
         let (mut states, mut windows) = (PerOperand::new(), Vec::new());
         for phase in &phases.phases {
@@ -90,7 +92,7 @@ impl Workspace {
         [length, lines]: [usize; 2],
         control: &Control<'_>,
     ) -> Result<()> {
-        let width = if self.shape.width == 1 { 1 } else { lines.next_multiple_of(WHOLE_LINES) };
+        let width = lines.next_multiple_of(self.shape.whole_lines);
         let arguments = loops.body.arguments.len();
         let stand_in = |(index, (&operand, &offset)): (usize, (&Plane, &usize))| {
             let is_contiguous = match width {
@@ -104,18 +106,23 @@ impl Workspace {
         let stand_ins: PerOperand<_> = operands.iter().zip(&self.stand_ins).enumerate().map(stand_in).collect();
         let alone = control.within_a_tile();
         self.windows.iter_mut().for_each(Window::start);
+        let is_direct = stand_ins.iter().all(Option::is_none) && loops.phases().are_one_scan_without_buffers();
+        let most_steps = self.shape.steps * if is_direct { DIRECT_TILES } else { 1 };
 
-        for first_step in (0..length).step_by(self.shape.steps) {
-            let steps = self.shape.steps.min(length - first_step);
+        for first_step in (0..length).step_by(most_steps) {
+            let steps = most_steps.min(length - first_step);
             let own = operands.iter().map(|operand| operand.after(first_step, 0));
-            let planes: PerOperand<_> = own.clone().zip(&stand_ins).map(|(own, stand_in)| stand_in.unwrap_or(own)).collect();
-            let buffered = own.zip(&stand_ins).enumerate().filter_map(|(index, (own, stand_in))| Some((index, own, (*stand_in)?)));
+            let planes: PerOperand<_> =
+                own.clone().zip(&stand_ins).map(|(own, stand_in)| stand_in.unwrap_or(own)).collect();
+            let buffered =
+                own.zip(&stand_ins).enumerate().filter_map(|(index, (own, stand_in))| Some((index, own, (*stand_in)?)));
             for (_, own, stand_in) in buffered.clone().filter(|&(index, ..)| index < arguments) {
                 // SAFETY: the tile is within the operand, and a stand-in has room for the shape's steps of this width.
                 unsafe {
                     own.copy_to(stand_in, [steps, lines]);
                     if lines < width {
-                        Plane { line_stride: 0, ..stand_in.after(0, lines - 1) }.copy_to(stand_in.after(0, lines), [steps, width - lines]);
+                        Plane { line_stride: 0, ..stand_in.after(0, lines - 1) }
+                            .copy_to(stand_in.after(0, lines), [steps, width - lines]);
                     }
                 }
             }
@@ -148,9 +155,11 @@ impl Workspace {
                     let constant = &phases.constants[index];
                     Plane::single(from_ref(constant.stored()).cast_mut().cast(), constant.dtype().size())
                 }
-                Link::Buffer(index) => Plane::dense(self.at(self.buffers[index]), phases.buffers[index].size(), tile.width),
+                Link::Buffer(index) => {
+                    Plane::dense(self.at(self.buffers[index]), phases.buffers[index].size(), tile.width)
+                }
             };
-            let planes: PerSlot<_> = arguments.iter().chain(results).map(plane).collect();
+            let planes: PerOperand<_> = arguments.iter().chain(results).map(plane).collect();
             let tables: SmallVec<[_; 2]> = tables.iter().map(|&table| tile.tables[table]).collect();
             let tile = &Tile { tables: &tables, ..*tile };
             // SAFETY: each buffer has room for the tile, and an earlier phase has written those that this one reads. Only
@@ -159,13 +168,20 @@ impl Workspace {
                 match task {
                     Task::Map(map) => tile.map(map, &planes)?,
                     Task::Scan { step, starts_with_first } => {
-                        let row = |(&offset, dtype): (&usize, &DType)| Plane::dense(self.at(offset), dtype.size(), tile.width);
+                        let row = |(&offset, dtype): (&usize, &DType)| {
+                            Plane::dense(self.at(offset), dtype.size(), tile.width)
+                        };
                         let state: PerOperand<_> = self.states[fields..].iter().zip(&step.results).map(row).collect();
                         fields += state.len();
                         tile.scan(step, *starts_with_first, &state, &planes)?;
                     }
                     Task::Window(_) => {
-                        self.windows[windows].run(planes[0], planes[planes.len() - 1], tile.first_step, [tile.steps, tile.width]);
+                        self.windows[windows].run(
+                            planes[0],
+                            planes[planes.len() - 1],
+                            tile.first_step,
+                            [tile.steps, tile.width],
+                        );
                         windows += 1;
                     }
                 }
@@ -180,13 +196,14 @@ impl Tile<'_> {
     ///
     /// The planes must be the map's operands, and valid for the tile.
     unsafe fn map(&self, map: &LoopSet, planes: &[Plane]) -> Result<()> {
-        let is_one_row = |plane: &Plane| plane.is_single() || plane.step_stride == self.width as isize * isize::from(plane.size);
+        let is_one_row =
+            |plane: &Plane| plane.is_single() || plane.step_stride == self.width as isize * isize::from(plane.size);
         let is_flat = planes.iter().all(is_one_row);
         let operand = |plane: &Plane| match plane.is_single() {
             false if is_flat => Plane { line_stride: plane.size.into(), step_stride: 0, ..*plane }.in_rows(),
             _ => plane.in_rows(),
         };
-        let operands: PerSlot<_> = planes.iter().map(operand).collect();
+        let operands: PerOperand<_> = planes.iter().map(operand).collect();
         let shape = if is_flat { [1, self.steps * self.width] } else { [self.steps, self.width] };
         let tiling = Tiling::rectangle(Mode::Map, &operands, map.body.arguments.len(), self.tables, shape);
         // SAFETY: the tiling reaches the elements of the tile, each once.
@@ -207,10 +224,12 @@ impl Tile<'_> {
         };
         let run = |before: &[Plane], rows: Range<usize>| {
             let later = planes.iter().map(|plane| plane.after(rows.start, 0));
-            let mut operands: PerSlot<TileOperand> = before.iter().copied().chain(later).map(Plane::in_rows).collect();
+            let mut operands: PerOperand<TileOperand> =
+                before.iter().copied().chain(later).map(Plane::in_rows).collect();
             let mode = if self.width == 1 { Mode::Recurrence } else { Mode::Map };
             operands.iter_mut().filter(|_| self.width == 1).for_each(|operand| operand.access = Access::Uniform);
-            let tiling = Tiling::rectangle(mode, &operands, step.body.arguments.len(), self.tables, [rows.len(), self.width]);
+            let tiling =
+                Tiling::rectangle(mode, &operands, step.body.arguments.len(), self.tables, [rows.len(), self.width]);
             // SAFETY: the rows are within the tile, and each reads the state from the row before it.
             if rows.is_empty() { Ok(()) } else { unsafe { run_in_order(step, &tiling, self.control) } }
         };

@@ -13,10 +13,12 @@
 use std::array::from_fn;
 use std::marker::PhantomData;
 
+use super::aligned::Floats;
 use super::plane::Plane;
 use super::statistics::{Extreme, Summary, Total, Variance};
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::graph::Statistic;
+use crate::process::with_wide_vectors;
 
 /// How many lines go through a window side by side.
 pub(super) const LANES: usize = 8;
@@ -40,13 +42,16 @@ pub(super) trait Strip {
     /// Goes back to the start of the lines.
     fn start(&mut self);
 
-    /// Takes in so many rows. Without a `target` it gives no results, and the rows must be a whole block.
+    /// Takes in so many rows, and gives their results.
     ///
     /// # Safety
     ///
-    /// Each row must have a contiguous `f64` for each of the strip's lines, in the source and in any target. The two must
+    /// Each row must have a contiguous `f64` for each of the strip's lines, in the source and in the target. The two must
     /// be apart or the same.
-    unsafe fn take(&mut self, source: Plane, target: Option<Plane>, rows: usize);
+    unsafe fn take(&mut self, source: Plane, target: Plane, rows: usize);
+
+    /// Replaces each of some whole blocks with the results of the next. That is quicker, as no value is kept aside.
+    fn take_blocks(&mut self, blocks: &mut [f64]);
 }
 
 /// A strip of `L` lines.
@@ -60,26 +65,18 @@ pub(super) fn strip<const L: usize>(statistic: Statistic, lengths: WindowLengths
     }
 }
 
-/// So many copies of a value, or an error if memory runs out.
-pub(super) fn filled<T: Clone>(value: T, count: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(count).map_err(|_| error!(Memory, "there is no memory for so long a window"))?;
-    values.resize(count, value);
-    Ok(values)
-}
-
 /// Each field of a summary, in each lane.
 type Summaries<const N: usize, const L: usize> = [[f64; L]; N];
 
 struct Blocks<S, const N: usize, const L: usize> {
     lengths: WindowLengths,
     /// The values of the current block so far, and their summary.
-    values: Vec<[f64; L]>,
+    values: Floats,
     count: usize,
     start: Summaries<N, L>,
-    /// For each place in the last block, the summary of all after it. While there is no such block, they are stale.
-    ends: Vec<Summaries<N, L>>,
-    has_ends: bool,
+    /// For each place in the last block, the summary of all after it.
+    ends: Floats,
+    is_first_block: bool,
     summary: PhantomData<S>,
 }
 
@@ -94,8 +91,9 @@ impl<S: Summary<N> + 'static, const N: usize, const L: usize> Blocks<S, N, L> {
     };
 
     fn boxed(lengths: WindowLengths) -> Result<Box<dyn Strip>> {
-        let (values, ends) = (filled([0.0; L], lengths.length)?, filled(Self::EMPTY, lengths.length)?);
-        Ok(Box::new(Self { lengths, values, count: 0, start: Self::EMPTY, ends, has_ends: false, summary: PhantomData }))
+        let (values, ends) = (Floats::zeros(L * lengths.length)?, Floats::zeros(N * L * lengths.length)?);
+        let start = Self::EMPTY;
+        Ok(Box::new(Self { lengths, values, count: 0, start, ends, is_first_block: true, summary: PhantomData }))
     }
 
     #[inline(always)]
@@ -113,70 +111,90 @@ impl<S: Summary<N> + 'static, const N: usize, const L: usize> Blocks<S, N, L> {
         let mut results = [0.0; L];
         for (lane, result) in results.iter_mut().enumerate() {
             let count = earlier[0][lane] + later[0][lane];
-            let own = S::of_both(from_fn(|field| earlier[field][lane]), from_fn(|field| later[field][lane]), count, lengths.ddof);
+            let own = S::of_both(
+                from_fn(|field| earlier[field][lane]),
+                from_fn(|field| later[field][lane]),
+                count,
+                lengths.ddof,
+            );
             *result = std::hint::select_unpredictable(count >= lengths.min_count, own, f64::NAN);
         }
         results
+    }
+
+    #[inline(always)]
+    fn summarise_ends(ends: &mut [Summaries<N, L>], block: &[[f64; L]]) {
+        let mut end = Self::EMPTY;
+        for (kept, &values) in ends.iter_mut().zip(block).rev() {
+            *kept = end;
+            end = Self::push(end, values);
+        }
     }
 
     /// # Safety
     ///
     /// As for [`Strip::take`].
     #[inline(always)]
-    unsafe fn take_rows(&mut self, source: Plane, target: Option<Plane>, mut rows: usize) {
-        let (lengths, mut from) = (self.lengths, source.address.pointer());
-        let mut to = target.map(|target| (target.address.pointer(), target.step_stride));
+    unsafe fn take_rows(&mut self, source: Plane, target: Plane, mut rows: usize) {
+        let (mut from, mut to) = (source.address.pointer(), target.address.pointer());
+        let (lengths, values, ends) = (self.lengths, self.values.rows::<L>(), self.ends.rows::<L>().as_chunks_mut().0);
+        if std::mem::take(&mut self.is_first_block) {
+            ends.fill(Self::EMPTY);
+        }
         while rows > 0 {
             if self.count == lengths.length {
-                let mut end = Self::EMPTY;
-                for (kept, &values) in self.ends.iter_mut().zip(&self.values).rev() {
-                    *kept = end;
-                    end = Self::push(end, values);
-                }
-                (self.count, self.start, self.has_ends) = (0, Self::EMPTY, true);
-            } else if self.count == 0 && target.is_some() && !self.has_ends {
-                self.ends.fill(Self::EMPTY);
+                Self::summarise_ends(ends, values);
+                (self.count, self.start) = (0, Self::EMPTY);
             }
             let places = self.count..lengths.length.min(self.count + rows);
             (self.count, rows) = (places.end, rows - places.len());
             let mut start = self.start;
-            for (kept, end) in self.values[places.clone()].iter_mut().zip(&self.ends[places]) {
+            for (kept, end) in values[places.clone()].iter_mut().zip(&ends[places]) {
                 // SAFETY: the caller vouches for the row.
-                *kept = unsafe { from.cast::<[f64; L]>().read_unaligned() };
-                from = from.wrapping_offset(source.step_stride);
-                let Some((row, stride)) = &mut to else { continue };
-                start = Self::push(start, *kept);
+                let row = from_fn(|lane| unsafe { from.cast::<f64>().add(lane).read_unaligned() });
+                (*kept, start) = (row, Self::push(start, row));
                 // SAFETY: as above.
-                unsafe { row.cast::<[f64; L]>().write_unaligned(Self::of_both(end, &start, lengths)) };
-                *row = row.wrapping_offset(*stride);
+                unsafe { to.cast::<[f64; L]>().write_unaligned(Self::of_both(end, &start, lengths)) };
+                (from, to) = (from.wrapping_offset(source.step_stride), to.wrapping_offset(target.step_stride));
             }
             self.start = start;
         }
     }
 
-    /// # Safety
-    ///
-    /// As for [`Strip::take`], and the CPU must have AVX2.
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    unsafe fn take_rows_with_avx2(&mut self, source: Plane, target: Option<Plane>, rows: usize) {
-        // SAFETY: the rows are the caller's.
-        unsafe { self.take_rows(source, target, rows) }
+    #[inline(always)]
+    fn replace_blocks(&mut self, mut rows: &mut [[f64; L]]) {
+        let (lengths, ends) = (self.lengths, self.ends.rows::<L>().as_chunks_mut().0);
+        while let Some((block, later)) = rows.split_at_mut_checked(lengths.length)
+            && !later.is_empty()
+        {
+            Self::summarise_ends(ends, block);
+            let mut start = Self::EMPTY;
+            for ((results, end), &row) in block.iter_mut().zip(&*ends).zip(&*later) {
+                start = Self::push(start, row);
+                *results = Self::of_both(end, &start, lengths);
+            }
+            rows = later;
+        }
     }
 }
 
 impl<S: Summary<N> + 'static, const N: usize, const L: usize> Strip for Blocks<S, N, L> {
     fn start(&mut self) {
-        (self.count, self.start, self.has_ends) = (0, Self::EMPTY, false);
+        (self.count, self.start, self.is_first_block) = (0, Self::EMPTY, true);
     }
 
-    unsafe fn take(&mut self, source: Plane, target: Option<Plane>, rows: usize) {
-        #[cfg(target_arch = "x86_64")]
-        if std::arch::is_x86_feature_detected!("avx2") {
-            // SAFETY: the CPU has it, and the rows are the caller's.
-            return unsafe { self.take_rows_with_avx2(source, target, rows) };
-        }
-        // SAFETY: the rows are the caller's.
-        unsafe { self.take_rows(source, target, rows) }
+    unsafe fn take(&mut self, source: Plane, target: Plane, rows: usize) {
+        with_wide_vectors(
+            #[inline(always)]
+            // SAFETY: the rows are the caller's.
+            || unsafe { self.take_rows(source, target, rows) },
+        );
+    }
+
+    fn take_blocks(&mut self, blocks: &mut [f64]) {
+        with_wide_vectors(
+            #[inline(always)]
+            || self.replace_blocks(blocks.as_chunks_mut().0),
+        );
     }
 }

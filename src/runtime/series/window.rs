@@ -2,8 +2,9 @@
 
 #![expect(unsafe_code, reason = "copies through raw pointers")]
 
+use super::aligned::Floats;
 use super::plane::Plane;
-use super::van_herk::{LANES, Strip, WindowLengths, filled, strip};
+use super::van_herk::{LANES, Strip, WindowLengths, strip};
 use crate::error::Result;
 use crate::graph::Statistic;
 use crate::runtime::tuning::Tuning;
@@ -22,11 +23,11 @@ pub(super) enum Window {
 pub(super) struct CutLine {
     strip: Box<dyn Strip>,
     block: usize,
-    /// The block before the one that the tile starts in, and all values from there on.
-    line: Vec<f64>,
+    /// The block before the one that the tile starts in, and room for all values from there on.
+    line: Floats,
     /// The stretches side by side.
-    rows: Vec<[f64; LANES]>,
-    results: Vec<f64>,
+    rows: Floats,
+    results: Floats,
 }
 
 /// The steps in a tile of one line, whose longest window has this length.
@@ -40,10 +41,18 @@ pub(super) fn cut_tile(window: usize, tuning: &Tuning) -> usize {
 
 impl Window {
     /// For tiles of at most so many steps and lines.
-    pub fn new(statistic: Statistic, lengths: WindowLengths, [steps, width]: [usize; 2], control: &Control<'_>) -> Result<Self> {
+    pub fn new(
+        statistic: Statistic,
+        lengths: WindowLengths,
+        [steps, width]: [usize; 2],
+        control: &Control<'_>,
+    ) -> Result<Self> {
         let block = lengths.length;
         if width > 1 {
-            return (0..width / LANES).map(|_| strip::<LANES>(statistic, lengths)).collect::<Result<_>>().map(Self::Strips);
+            return (0..width / LANES)
+                .map(|_| strip::<LANES>(statistic, lengths))
+                .collect::<Result<_>>()
+                .map(Self::Strips);
         }
         if steps < LANES / 2 * block {
             return Ok(Self::Strips(vec![strip::<1>(statistic, lengths)?]));
@@ -53,9 +62,9 @@ impl Window {
         Ok(Self::Cut(CutLine {
             strip: strip::<LANES>(statistic, lengths)?,
             block,
-            line: filled(0.0, block + LANES * stretch)?,
-            rows: filled([0.0; LANES], block + stretch)?,
-            results: filled(0.0, LANES * stretch)?,
+            line: Floats::zeros(block + LANES * stretch)?,
+            rows: Floats::zeros(LANES * (block + stretch))?,
+            results: Floats::zeros(LANES * stretch)?,
         }))
     }
 
@@ -83,7 +92,7 @@ impl Window {
             match self {
                 Self::Strips(strips) => {
                     for (strip, line) in strips.iter_mut().zip((0..width).step_by(LANES)) {
-                        strip.take(source.after(0, line), Some(target.after(0, line)), steps);
+                        strip.take(source.after(0, line), target.after(0, line), steps);
                     }
                 }
                 Self::Cut(cut) => cut.run(source, target, first_step, steps),
@@ -99,27 +108,39 @@ impl CutLine {
     unsafe fn run(&mut self, source: Plane, target: Plane, first_step: usize, steps: usize) {
         let (block, skipped) = (self.block, first_step % self.block);
         let stretch = (skipped + steps).div_ceil(block).div_ceil(LANES) * block;
-        let (line, results) = (&mut self.line[..block + LANES * stretch], &mut self.results[..LANES * stretch]);
-        let rows = Plane::dense(self.rows[..block + stretch].as_mut_ptr().cast(), SIZE, LANES);
         let in_line = |values: &mut [f64]| Plane::dense(values.as_mut_ptr().cast(), SIZE, 1);
+        let in_rows = |rows: &mut [[f64; LANES]]| Plane::dense(rows.as_mut_ptr().cast(), SIZE, LANES);
         let in_stretches = |line: Plane| Plane { line_stride: (stretch * SIZE) as isize, ..line };
+        // A tile that isn't whole stretches goes by way of `line`, in and out.
+        let is_whole = steps == LANES * stretch;
+        let (rows, line) = (&mut self.rows.rows()[..block + stretch], &mut self.line[..block + LANES * stretch]);
         // SAFETY: the slices above have room for the stretches, and the tile is the caller's. Values past its end are
         // stale, and reach only results that are dropped.
         unsafe {
-            source.copy_to(in_line(&mut line[block + skipped..]), [steps, 1]);
-            in_stretches(in_line(line)).copy_to(rows, [block + stretch, LANES]);
-            let later_rows = rows.after(block, 0);
-            self.strip.start();
-            self.strip.take(rows, None, block);
-            self.strip.take(later_rows, Some(later_rows), stretch);
-            if steps == LANES * stretch {
-                later_rows.copy_to(in_stretches(target), [stretch, LANES]);
-            } else {
-                later_rows.copy_to(in_stretches(in_line(results)), [stretch, LANES]);
-                in_line(&mut results[skipped..]).copy_to(target, [steps, 1]);
+            if !is_whole {
+                source.copy_to(in_line(&mut line[block + skipped..]), [steps, 1]);
+            }
+            let values = if is_whole { source } else { in_line(&mut line[block..]) };
+            in_stretches(values).copy_to(in_rows(&mut rows[block..]), [stretch, LANES]);
+        }
+        // Each stretch starts with the last block of the one before it.
+        rows.as_flattened_mut().copy_within(stretch * LANES..(block + stretch) * LANES - 1, 1);
+        (0..block).for_each(|place| rows[place][0] = line[place]);
+        if is_whole {
+            (0..block).for_each(|place| line[place] = rows[stretch + place][LANES - 1]);
+        } else {
+            let end = block + skipped + steps;
+            line.copy_within(end - end % block - block..end, 0);
+        }
+
+        self.strip.take_blocks(rows.as_flattened_mut());
+        let results = if is_whole { target } else { in_line(&mut self.results[..LANES * stretch]) };
+        // SAFETY: as above.
+        unsafe {
+            in_rows(rows).copy_to(in_stretches(results), [stretch, LANES]);
+            if !is_whole {
+                results.after(skipped, 0).copy_to(target, [steps, 1]);
             }
         }
-        let end = block + skipped + steps;
-        line.copy_within(end - end % block - block..end, 0);
     }
 }

@@ -102,7 +102,11 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
 /// # Panics
 ///
 /// Panics unless a row is whole short blocks.
-pub(in crate::runtime) unsafe fn run_in_order(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<()> {
+pub(in crate::runtime) unsafe fn run_in_order(
+    loops: &LoopSet,
+    tiling: &Tiling<'_>,
+    control: &Control<'_>,
+) -> Result<()> {
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let mut plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     if !tiling.steps.is_multiple_of(plain.block()) {

@@ -97,7 +97,9 @@ pub(in crate::typing) fn meet_labels(
         (Reach::Neighbours, Some(call)) if call.callee == Callee::Routine(Routine::Diff) => {
             meeting.skip_first(typer, call, operands)?;
         }
-        (Reach::Scan, Some(call)) if call.axes().is_none() && call.callee.default_axis().is_none() && meeting.labels.axes.len() > 1 => {
+        (Reach::Scan, Some(call))
+            if call.axes().is_none() && call.callee.default_axis().is_none() && meeting.labels.axes.len() > 1 =>
+        {
             return Err(error!(Shape, "without an axis, `{}` would flatten labelled axes", call.name())
                 .with_help("give it `axis=` or `dim=`"));
         }
@@ -145,8 +147,13 @@ fn unlabelled_join(typer: &Typer, call: &Call, operands: &[NodeId], labels: &[&L
     let mut joined = Labels::default();
     for (&operand, own) in operands.iter().zip(labels) {
         if !own.axes.is_empty() {
-            return Err(error!(Type, "`{}` has labels, and `{}` would change them", typer.graph.quoted(operand), call.name())
-                .with_help("use the library's own function, or pass `.to_numpy()`"));
+            return Err(error!(
+                Type,
+                "`{}` has labels, and `{}` would change them",
+                typer.graph.quoted(operand),
+                call.name()
+            )
+            .with_help("use the library's own function, or pass `.to_numpy()`"));
         }
         add_new(&mut joined.sources, &own.sources);
     }

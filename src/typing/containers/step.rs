@@ -6,7 +6,9 @@ use super::gaps::{adopt_gaps, as_held, as_read, where_answered};
 use super::held::{Held, Origin, Zone};
 use super::zones::{local_floor, local_time, meet_zones};
 use crate::error::{Result, error};
-use crate::expr::{Builtin, Call, Callee, DType, Form, Kind, Lambda, NAT, NullRule, Reach, Reduction, Routine, Term, TermId, TimeUnit};
+use crate::expr::{
+    Builtin, Call, Callee, DType, Form, Kind, Lambda, NAT, NullRule, Reach, Reduction, Routine, Term, TermId, TimeUnit,
+};
 use crate::graph::{Conventions, NodeId};
 use crate::typing::missing::{Maybe, flags};
 use crate::typing::reals::Typer;

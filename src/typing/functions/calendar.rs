@@ -31,6 +31,8 @@ pub(super) fn field(typer: &mut Typer, routine: Routine, date: NodeId) -> Result
     let (formula, arguments): (_, &[&[TimeUnit]]) = match routine {
         Routine::Year => (&YEAR, &[&[Years]]),
         Routine::Month => (&MONTH, &[&[Months]]),
+        Routine::Day if unit <= Months => (&DAY_SINCE, &[&[], &[]]),
+        Routine::DayOfYear if unit == Years => (&DAY_SINCE, &[&[], &[]]),
         Routine::Day => (&DAY_SINCE, &[&[Days], &[Months, Days]]),
         Routine::DayOfYear => (&DAY_SINCE, &[&[Days], &[Years, Days]]),
         Routine::DayOfWeek => (&DAY_OF_WEEK, &[&[Days]]),

@@ -44,7 +44,8 @@ pub(in crate::typing) fn joining(
                 return Ok(join(typer, Join::Concatenation, &arrays, 0));
             }
             if let Some(&other) = arrays.iter().find(|&&other| typer.rank(other) != typer.rank(array)) {
-                let [first, other] = [array, other].map(|own| format!("`{}` is {}-d", typer.graph.quoted(own), typer.rank(own)));
+                let [first, other] =
+                    [array, other].map(|own| format!("`{}` is {}-d", typer.graph.quoted(own), typer.rank(own)));
                 return Err(error!(Shape, "`{}` takes arrays of one rank, but {first} and {other}", call.name()));
             }
             let back = one_axis(typer, call, array, usize::from(function == Joining::Stack))?;

@@ -59,7 +59,9 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
         }
         Routine::Transpose => transpose(typer, x, call.axes()),
         Routine::NullIf => unreachable!("only the layer for missing values takes `nullif`"),
-        Routine::Year | Routine::Month | Routine::Day | Routine::DayOfYear | Routine::DayOfWeek => field(typer, routine, x),
+        Routine::Year | Routine::Month | Routine::Day | Routine::DayOfYear | Routine::DayOfWeek => {
+            field(typer, routine, x)
+        }
         Routine::Hour | Routine::Minute | Routine::Second => field(typer, routine, x),
         Routine::Take => take(typer, x, operands[1], call.word("mode")),
         Routine::IsIn => is_in(typer, x, operands[1], option("invert")),

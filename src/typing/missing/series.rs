@@ -39,7 +39,8 @@ pub(super) fn joined_with_gaps(typer: &mut Typer, call: &Call, operands: &[Maybe
     let mut values = values_of(operands);
     let shifts_in_gaps = function == Joining::Shift && call.value("fill", operands).is_none();
     // Any value may lie under a gap, and this one changes no dtype.
-    let garbage = shifts_in_gaps.then(|| typer.graph.constant(Scalar::from_word(typer.ty(values[0]).dtype().part(), 0)));
+    let garbage =
+        shifts_in_gaps.then(|| typer.graph.constant(Scalar::from_word(typer.ty(values[0]).dtype().part(), 0)));
     let value = joining(typer, function, call, &values, garbage)?;
     if !shifts_in_gaps && operands.iter().all(|&operand| flags(typer, operand).is_none()) {
         return Ok(Maybe::new(value, Some(always(typer))));

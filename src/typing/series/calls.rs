@@ -40,7 +40,8 @@ fn of_line(typer: &mut Typer, function: Series, mut line: Line, call: &Call, ope
     use Series::*;
     let statistic = match function {
         CumSum | CumProd | NanCumSum | NanCumProd => {
-            let (builtin, identity) = if matches!(function, CumSum | NanCumSum) { (Builtin::Add, 0) } else { (Builtin::Mul, 1) };
+            let (builtin, identity) =
+                if matches!(function, CumSum | NanCumSum) { (Builtin::Add, 0) } else { (Builtin::Mul, 1) };
             if matches!(function, NanCumSum | NanCumProd) && typer.kind(line.values) >= Kind::Float {
                 let is_number = apply(typer, Builtin::Equal, &[line.values; 2])?;
                 let identity = typer.literal(Weak::Int(identity));

@@ -55,8 +55,10 @@ impl Recurrence<'_> {
         let count = state.len();
         let mut fields = Fields { parameters, state, starts, next, faults };
 
-        let starts_with_first =
-            self.starts.is_none() && self.present.is_none() && fields.faults.is_empty() && element_dtypes == self.dtypes;
+        let starts_with_first = self.starts.is_none()
+            && self.present.is_none()
+            && fields.faults.is_empty()
+            && element_dtypes == self.dtypes;
         if self.starts.is_none() && !starts_with_first {
             let first = fields_of(typer, &arguments[self.dtypes.len()..], self.dtypes)?;
             fields.start_with(typer, &first);

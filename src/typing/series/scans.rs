@@ -29,7 +29,11 @@ pub(super) struct Line {
 
 impl Line {
     /// The scan that starts with the first element, and whose state keeps the elements' dtype.
-    fn accumulated(self, typer: &mut Typer, step: impl FnOnce(&mut Typer, &[NodeId]) -> Result<NodeId>) -> Result<NodeId> {
+    fn accumulated(
+        self,
+        typer: &mut Typer,
+        step: impl FnOnce(&mut Typer, &[NodeId]) -> Result<NodeId>,
+    ) -> Result<NodeId> {
         let recurrence = Recurrence {
             domain: typer.graph.shape(self.values),
             back: self.back,
@@ -81,13 +85,19 @@ pub(super) fn accumulate(typer: &mut Typer, function: Pairwise, line: Line, dtyp
     if let (Pairwise::Builtin(builtin @ (Builtin::Add | Builtin::Mul)), Some(present), true) =
         (function, line.present, carried.is_real())
     {
-        let identity = typer.graph.constant(Scalar::from_f64(carried, if builtin == Builtin::Add { -0.0 } else { 1.0 }));
+        let identity =
+            typer.graph.constant(Scalar::from_f64(carried, if builtin == Builtin::Add { -0.0 } else { 1.0 }));
         line = Line { values: apply(typer, Builtin::Where, &[present, line.values, identity])?, present: None, ..line };
     }
     line.accumulated(typer, |typer, pair| match plain_step(typer, &form, pair, None)? {
         next if typer.ty(next).dtype() == carried => Ok(next),
-        next => Err(error!(Type, "`{}` can't accumulate {carried}, since it gives {}", function.name(), typer.ty(next).dtype())
-            .with_help("cast the array first")),
+        next => Err(error!(
+            Type,
+            "`{}` can't accumulate {carried}, since it gives {}",
+            function.name(),
+            typer.ty(next).dtype()
+        )
+        .with_help("cast the array first")),
     })
 }
 
@@ -126,7 +136,8 @@ pub(super) fn exponential_mean(typer: &mut Typer, line: Line, alpha: NodeId) -> 
         elements: &[convert(typer, floats, dtype)?],
         present: None,
     };
-    let states = recurrence.states(typer, |typer, own| typer.inline::<3>(&FADING, &[own, &[decay]].concat()).map(Vec::from))?;
+    let states =
+        recurrence.states(typer, |typer, own| typer.inline::<3>(&FADING, &[own, &[decay]].concat()).map(Vec::from))?;
     let mean = typer.watch(Fault::Other("`alpha` must be above 0, and at most 1"), states[2], is_outside);
     convert(typer, mean, own)
 }
@@ -165,7 +176,14 @@ pub(super) fn users_scan(
     let step = Step { lambda, captures: &captures };
     let [dtypes, given] = settled_state(typer, step, starts, &elements)?;
     let starts = (!initial.is_empty()).then_some(&initial[..]);
-    let recurrence = Recurrence { domain: typer.graph.broadcast(&paired), back, dtypes: &dtypes, starts, elements: &elements, present };
+    let recurrence = Recurrence {
+        domain: typer.graph.broadcast(&paired),
+        back,
+        dtypes: &dtypes,
+        starts,
+        elements: &elements,
+        present,
+    };
     let state = recurrence.states(typer, |typer, parameters| step.apply(typer, parameters))?[call.part];
     // `initial` isn't among the results, so they needn't hold its dtype.
     convert(typer, state, if starts.is_some() { given[call.part] } else { dtypes[call.part] })

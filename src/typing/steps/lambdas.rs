@@ -78,7 +78,10 @@ pub(in crate::typing) fn settled_state(
         outer.check_expansion()?;
 
         if next == state && !state.iter().any(|ty| ty.is_weak()) {
-            let given = values.iter().zip(&state).map(|(&value, own)| Some(trial.ty(value)).filter(|ty| !ty.is_weak()).unwrap_or(*own).dtype());
+            let given = values
+                .iter()
+                .zip(&state)
+                .map(|(&value, own)| Some(trial.ty(value)).filter(|ty| !ty.is_weak()).unwrap_or(*own).dtype());
             return Ok([state.iter().map(|ty| ty.dtype()).collect(), given.collect()]);
         }
         if next == state {
