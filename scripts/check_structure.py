@@ -14,7 +14,7 @@ SOURCE = Path(__file__).parent.parent / "src"
 ROOMS = """error warning limits options shape process expr graph eval typing simplify fusion plan codelet array tables
     lower codegen runtime call kernel check explain partition recording arrow binding internal""".split()
 # The same holds for the layers within `typing`.
-LAYERS = """reals complex time values functions watches steps series missing containers dialects binding constants
+LAYERS = """reals complex time values functions watches steps series missing filters containers dialects binding constants
     terms""".split()
 # Any other lock could be copied by a `fork` while it is held.
 MAY_LOCK = ["process/once.rs", "runtime/threads/pool.rs", "codegen/memory.rs", "codegen/apple.rs"]

@@ -1,10 +1,12 @@
 //! What the Python package needs beyond the public API. It is built with this crate, so none of this is stable.
 
+use rustc_hash::FxHashSet;
+
 pub use crate::array::{Chunk, ChunkedArray};
 pub use crate::call::KeptArguments;
 use crate::call::{Input, general_specialisation};
 use crate::error::Result;
-use crate::expr::{Definitions, Dialect, Expr, NullRule, Program};
+use crate::expr::{Definitions, Dialect, Expr, Form, NullRule, Program, Term, TermId};
 use crate::graph::Specialisation;
 pub use crate::graph::{Annotation, AxisLabel, Clock, Conventions, Description, ResultAxis};
 pub use crate::kernel::Repeated;
@@ -41,4 +43,23 @@ pub fn each_output(expr: &Expr) -> Vec<Expr> {
 /// Whether a result may be missing even if no input is.
 pub fn makes_missing_values(expr: &Expr) -> bool {
     expr.hashed().program.terms.values().any(|term| term.form.null_rule() == NullRule::Sentinel)
+}
+
+/// The variables that are the keys of some reduction, and otherwise only indexes. Codes can stand for those.
+pub fn key_variables(expr: &Expr) -> Vec<String> {
+    let program = expr.hashed().program;
+    let (mut keys, mut others) = (Vec::new(), program.outputs.clone());
+    for Term { form, operands, .. } in program.terms.values() {
+        match form {
+            Form::Call(call) if let Some(key) = call.value("by", operands) => {
+                keys.push(key);
+                others.extend(call.given().filter(|(own, ..)| own.name != "by").flat_map(|(.., own)| &operands[own]));
+            }
+            Form::Subscript(_) => others.push(operands[0]),
+            _ => others.extend(operands),
+        }
+    }
+    let name = |&id: &TermId| program.terms[id].form.variable();
+    let others: FxHashSet<_> = others.iter().filter_map(name).collect();
+    keys.iter().filter_map(name).filter(|key| !others.contains(key)).collect()
 }

@@ -46,3 +46,8 @@ impl Limit {
         if count > self.most { Err(error!(Limit, "past the limit of {} {}", self.most, self.what)) } else { Ok(()) }
     }
 }
+
+/// A key takes 32 bits on its way to a table, and each group 8 bytes in it.
+pub(crate) const GROUPS: Limit = Limit { most: 1 << 28, what: "groups or bins" };
+/// Each takes a plan of its own.
+pub(crate) const MEASURES: Limit = Limit { most: 32, what: "lengths that come from the data" };

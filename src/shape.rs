@@ -66,3 +66,22 @@ impl fmt::Display for Tuple<'_> {
         write!(f, "({}{})", lengths.join(", "), if lengths.len() == 1 { "," } else { "" })
     }
 }
+
+impl Axes {
+    /// The last of them, counted back from the last of all. For none it is 0.
+    pub(crate) fn last(self) -> usize {
+        self.0.trailing_zeros() as usize % 32
+    }
+
+    /// The shape with one axis of this `length` in place of these, which must be neighbours.
+    pub(crate) fn replace(self, shape: &[usize], length: usize) -> Dims {
+        let mut replaced = self.fold(shape, false);
+        replaced.insert(replaced.len() - self.last(), length);
+        replaced
+    }
+
+    /// Where an axis of such a shape, other than the new one, was before.
+    pub(crate) fn before_replacing(self, back: usize) -> usize {
+        if back < self.last() { back } else { back + self.0.count_ones() as usize - 1 }
+    }
+}

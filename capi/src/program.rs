@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 
-use mapfuse::{Definitions, Dispatcher, Emit, Expr, Fusion, Input, Options, OutputLayout};
+use mapfuse::{Definitions, Dispatcher, Emit, Expr, Fusion, Input, Options, OutputLayout, Run};
 
 use crate::arrays::{MAPFUSE_MAX_RANK, MapfuseArray};
 use crate::dtypes::{MapfuseDType, code_of};
@@ -132,7 +132,8 @@ pub extern "C" fn mapfuse_variable(program: Option<&MapfuseProgram>, index: usiz
 }
 
 /// Stores how many results the program has in `count`, and describes the first `capacity` of them for these inputs.
-/// Only a weak or a packed input needs its `data`.
+/// Only a weak or a packed input needs its `data`, unless a length comes from the values, as that of `x[x > 0]` does. It
+/// then reads the inputs to measure that, within the limits of the options.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapfuse_describe(
     program: Option<&MapfuseProgram>,
@@ -143,13 +144,16 @@ pub unsafe extern "C" fn mapfuse_describe(
     count: *mut usize,
     error: *mut *mut MapfuseError,
 ) -> MapfuseStatus {
-    // SAFETY: each pointer is null, or what the header says. No element of an input is read.
+    // SAFETY: each pointer is null, or what the header says. Only inputs that are read as such have their elements read.
     unsafe {
         guarded(error, || {
-            let (program, inputs) =
+            let (program, unread) =
                 (program.ok_or_else(|| is_null("program"))?, read_inputs(inputs, input_count, false)?);
             let (places, size) = places(results, capacity, "results")?;
-            let prepared = program.dispatcher.prepare(&inputs, &[])?;
+            let mut prepared = program.dispatcher.prepare(&unread, &[])?;
+            if prepared.needs_measuring() {
+                prepared = program.measured(&read_inputs(inputs, input_count, true)?, &[], &Run::default())?;
+            }
             store(count, prepared.outputs().len(), "count")?;
             for (place, OutputLayout { dtype, shape: own, may_be_missing, .. }) in
                 places.into_iter().zip(prepared.outputs())

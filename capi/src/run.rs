@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use mapfuse::{Footprint, Progress, Run, Warning, Warnings};
+use mapfuse::{Footprint, Input, Prepared, Progress, Run, ViewMut, Warning, Warnings};
 
 use crate::arrays::MapfuseArray;
 use crate::errors::{MAPFUSE_ERROR_LIMIT, MapfuseError, MapfuseStatus, Outcome, guarded};
@@ -48,7 +48,7 @@ pub unsafe extern "C" fn mapfuse_run(
             let Some(bounds) = program.bounds else {
                 return Ok(program.dispatcher.run_with(&inputs, &mut outputs, &run)?);
             };
-            let prepared = program.dispatcher.prepare(&inputs, &outputs)?;
+            let prepared = program.measured(&inputs, &outputs, &run)?;
             check_bounds(prepared.footprint(), bounds)?;
             Ok(prepared.run_with(&inputs, &mut outputs, &run)?)
         })
@@ -66,6 +66,18 @@ pub unsafe extern "C" fn mapfuse_run(
 #[unsafe(no_mangle)]
 pub extern "C" fn mapfuse_warnings() -> u32 {
     LAST_WARNINGS.get()
+}
+
+impl MapfuseProgram {
+    /// The call with all its lengths. No run that measures one passes the bounds.
+    pub(crate) fn measured(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], run: &Run<'_>) -> Outcome<Prepared> {
+        let mut prepared = self.dispatcher.prepare(inputs, outputs)?;
+        while prepared.needs_measuring() {
+            self.bounds.map_or(Ok(()), |bounds| check_bounds(prepared.footprint(), bounds))?;
+            prepared = prepared.measure_next(inputs, outputs, run)?;
+        }
+        Ok(prepared)
+    }
 }
 
 fn check_bounds(footprint: Footprint, [operations, bytes]: [u64; 2]) -> Outcome {

@@ -22,6 +22,8 @@ class Column(NamedTuple):
     is_contained: bool = True
     # Whether Arrow's one row stands for a single value.
     is_scalar: bool = False
+    # If its values are the codes of categories, how many of those there are.
+    categories: int | None = None
 
 
 class Result(NamedTuple):
@@ -35,8 +37,9 @@ class Result(NamedTuple):
     # The contained variables that reach it, and those among them whose attributes it keeps.
     sources: list[str]
     attributed: list[str]
-    # Each axis's name, and the variables' axes that have met in it. It is empty if no axis has a label.
-    axes: list[tuple[str | None, list[tuple[str, int]]] | None]
+    # Each axis's name, the variables' axes that have met in it, and which labels it has. It is empty if no axis has a label.
+    # Which is None for all, a filter's mask, True for numbered groups, or the variable whose categories the groups are.
+    axes: list[tuple[str | None, list[tuple[str, int]], Any] | None]
 
 
 def exporter(value: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from . import _core, _dask, _frames
 from ._call import Call
+from ._categories import codes
 from ._columns import Column, is_masked
 from ._core import Program
 from ._errors import DTypeError, Error, NestedColumnError
@@ -35,7 +36,7 @@ def call(program: Program, given: dict[str, Any], out: Any, order: Order, castin
 
 def _call(program: Program, given: dict[str, Any], out: Any, order: Order, casting: Casting) -> Any:
     state = Call(given, takes_frames_apart=out is None)
-    lead, values = _unwrapped(state)
+    lead, values = _unwrapped(state, program._keys)
     if len(values) < len(given):
         wrapped = _frames.run(program, values, state)
         return wrapped[0] if len(wrapped) == 1 else tuple(wrapped)
@@ -55,7 +56,7 @@ def _call(program: Program, given: dict[str, Any], out: Any, order: Order, casti
 
 def explain(program: Program, given: dict[str, Any]) -> str:
     state = Call(given)
-    _, values = _unwrapped(state)
+    _, values = _unwrapped(state, program._keys)
     try:
         if state.is_lazy:
             values = _dask.stand_ins({name: in_arrays(value) for name, value in values.items()})
@@ -65,7 +66,7 @@ def explain(program: Program, given: dict[str, Any]) -> str:
     return explain(program, given | {name: arrow.as_matrix(name, given[name])})
 
 
-def _unwrapped(state: Call) -> tuple[Adapter, dict[str, Any]]:
+def _unwrapped(state: Call, keys: tuple[str, ...]) -> tuple[Adapter, dict[str, Any]]:
     """The adapter for the results, and each value as the compiler takes it, but for frames that are taken apart."""
     given, values, owners = state.given, {}, {}
     lead, is_mixture = PLAIN, False
@@ -78,7 +79,7 @@ def _unwrapped(state: Call) -> tuple[Adapter, dict[str, Any]]:
                 continue
             given[name], owner = value, masked
         if not (owner is pandas and state.takes_frames_apart and _frames.is_mixed(value)):
-            values[name] = owner.unwrap(name, value, state)
+            values[name] = (codes(value, state) if name in keys else None) or owner.unwrap(name, value, state)
             # A table is a plain array, and belongs to no library.
             if type(values[name]) is np.ndarray:
                 continue

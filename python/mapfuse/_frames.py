@@ -72,10 +72,8 @@ def _run_output(program: Program, name: str | None, others: dict[str, Any], call
 
 
 def _as_operand(result: Result, call: Call) -> Column:
-    def label(axis: Any) -> Any:
-        return (None, call.number(call.given[axis[1][0][0]].axes[axis[1][0][1]])) if axis and axis[1] else None
-
-    labels = tuple(map(label, result.axes))
+    indexes = [pandas.index_of(result, position, call) for position in range(len(result.axes))]
+    labels = tuple(None if index is None else (None, call.number(index)) for index in indexes)
     zone = result.zone[1] if result.zone else None
     return Column(
         result.values, result.mask, result.is_nullable, zone, labels if any(labels) else (), bool(result.sources)

@@ -100,7 +100,7 @@ pub fn run<'py>(
     results: &mut Results<'py>,
     rules: OutputRules<'_>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
-    let prepared = results.is_empty().then(|| dispatcher.prepare(inputs, &[])).transpose()?;
+    let prepared = results.is_empty().then(|| for_new_arrays(py, dispatcher, inputs)).transpose()?;
     for layout in prepared.iter().flat_map(Prepared::outputs) {
         results.push(rules.allocate(py, results.len() + 1, layout.dtype, layout)?);
     }
@@ -115,6 +115,12 @@ pub fn run<'py>(
         None => run_into(py, dispatcher, inputs, &mut views, rules.casting)?,
     }
     Ok(returned(py, results)?)
+}
+
+/// The call that knows the layout of each result.
+#[inline]
+pub fn for_new_arrays(py: Python<'_>, dispatcher: &Dispatcher, inputs: &[Input<'_>]) -> Result<Prepared, Failure> {
+    detached::measured(py, dispatcher.prepare(inputs, &[])?, inputs, &[])
 }
 
 /// The array, or a tuple of several.
@@ -140,6 +146,7 @@ pub fn run_into(
         let Some(prepared) = dispatcher.run_or_prepare(inputs, outputs, &run, detached::is_brief)? else {
             return Ok(());
         };
+        let prepared = detached::measured(py, prepared, inputs, outputs)?;
         for (result, output) in prepared.outputs().zip(outputs.iter()) {
             if result.dtype != output.dtype() {
                 check_cast(py, result.dtype, output.dtype(), casting)?;

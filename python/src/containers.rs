@@ -1,8 +1,8 @@
 //! Runs a program on containers, and tells their adapter what each result keeps of them.
 
 use mapfuse::binding::{ChunkedCall, Description, ResultAxis};
-use mapfuse::{DType, Dispatcher, Emit, Input, OutputLayout, ViewMut};
-use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
+use mapfuse::{DType, Dispatcher, Emit, Input, OutputLayout, Prepared, ViewMut};
+use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyString};
@@ -16,8 +16,8 @@ use crate::operands::{Argument, conventions, joined, operands, with_inputs};
 use crate::program::Program;
 
 type Name<'py> = Bound<'py, PyString>;
-/// An axis's name, and the variables' axes that have met in it.
-type Axis<'py> = Option<(Option<String>, Vec<(Name<'py>, usize)>)>;
+/// An axis's name, the variables' axes that have met in it, and which labels it has.
+type Axis<'py> = Option<(Option<String>, Vec<(Name<'py>, usize)>, Bound<'py, PyAny>)>;
 /// The fields of a `Result` in `mapfuse._columns`.
 type Fields<'py> = (
     Bound<'py, PyAny>,
@@ -49,7 +49,10 @@ pub fn run<'py>(
     let dispatcher = program.dispatcher.clone().following(conventions);
     let outcome = Argument::all(program, values).and_then(|arguments| {
         let mut operands = operands(&arguments)?;
-        let chunked = conventions.is_for_arrow().then(|| ChunkedCall::new(&dispatcher, &mut operands)).transpose()?;
+        let chunked = || {
+            with_warnings(py, |warnings| ChunkedCall::new(&dispatcher, &mut operands, &mut PythonHost { py, warnings }))
+        };
+        let chunked = conventions.is_for_arrow().then(chunked).transpose()?;
         let Some(call) = chunked.filter(|call| call.check_results().is_ok()) else {
             // NumPy has no bf16 of its own, and a tensor is made from its bits.
             return into_arrays(py, &dispatcher, &arguments, &joined(&mut operands)?, order, library == "torch");
@@ -60,7 +63,7 @@ pub fn run<'py>(
             let dtype = result.dtype;
             produced.push(Produced { values: ArrowColumn::new(result)?.into_bound_py_any(py)?, mask: None, dtype });
         }
-        Ok(described(py, produced, call.descriptions(), &arguments))
+        Ok(described(py, produced, call.first(), &arguments)?)
     });
     program.finish(py, outcome)
 }
@@ -80,7 +83,7 @@ pub fn run_into<'py>(
     with_inputs(program, values, |_, inputs| {
         let lacks_room =
             |(layout, (_, takes_mask)): (OutputLayout<'_>, &(_, bool))| layout.may_be_missing && !takes_mask;
-        if dispatcher.prepare(inputs, &[])?.outputs().zip(&targets).any(lacks_room) {
+        if call::for_new_arrays(py, &dispatcher, inputs)?.outputs().zip(&targets).any(lacks_room) {
             return Ok(None);
         }
         let tensor =
@@ -108,12 +111,13 @@ pub fn describe<'py>(program: &Program, values: &Bound<'py, PyDict>, library: &s
     let (py, dispatcher) = (values.py(), program.dispatcher.clone().following(conventions(library)?));
     with_inputs(program, values, |arguments, inputs| {
         let prepared = dispatcher.prepare(inputs, &[])?;
+        prepared.check_is_measured()?;
         let produced = |OutputLayout { dtype, shape, may_be_missing, .. }| {
             let mask = may_be_missing.then(|| true.into_bound_py_any(py)).transpose()?;
             Ok(Produced { values: shape.into_bound_py_any(py)?, mask, dtype })
         };
         let produced = prepared.outputs().map(produced).collect::<PyResult<_>>()?;
-        Ok(described(py, produced, prepared.descriptions(), arguments))
+        Ok(described(py, produced, &prepared, arguments)?)
     })
 }
 
@@ -132,7 +136,7 @@ fn into_arrays<'py>(
     order: &str,
     has_halves_as_bits: bool,
 ) -> Result<Vec<Fields<'py>>, Failure> {
-    let prepared = dispatcher.clone().into_new_outputs().prepare(inputs, &[])?;
+    let prepared = call::for_new_arrays(py, &dispatcher.clone().into_new_outputs(), inputs)?;
     let rules = OutputRules { order, ..OutputRules::USUAL };
     let is_in_bits = |dtype| has_halves_as_bits && dtype == DType::BF16;
     let (mut results, mut masks) = (Vec::new(), Vec::new());
@@ -159,7 +163,7 @@ fn into_arrays<'py>(
         mask: mask.map(Bound::into_any),
         dtype: layout.dtype,
     });
-    Ok(described(py, produced.collect(), prepared.descriptions(), arguments))
+    Ok(described(py, produced.collect(), &prepared, arguments)?)
 }
 
 fn with_flags<'a>(views: Vec<ViewMut<'a>>, flags: &'a [Option<Array<'_>>]) -> Result<Vec<ViewMut<'a>>, Failure> {
@@ -182,19 +186,25 @@ fn turn_into_mask(flags: &Array<'_>) -> PyResult<()> {
 fn described<'py>(
     py: Python<'py>,
     produced: Vec<Produced<'py>>,
-    descriptions: &[Description],
+    prepared: &Prepared,
     arguments: &[Argument<'_, 'py>],
-) -> Vec<Fields<'py>> {
+) -> PyResult<Vec<Fields<'py>>> {
     let name = |input: usize| arguments[input].variable.key.bind(py).clone();
-    let axis = |ResultAxis { label, members, .. }: &ResultAxis| {
-        (label.name.as_deref().map(String::from), members.iter().map(|&(input, axis)| (name(input), axis)).collect())
+    let axis = |own: &ResultAxis| {
+        let picked = match (own.categories, own.mask.and_then(|number| prepared.mask(number))) {
+            (Some(input), _) => name(input).into_any(),
+            (_, Some(mask)) => PyArray1::from_slice(py, mask.as_slice::<bool>().unwrap_or_default()).into_any(),
+            _ => own.is_of_groups.then_some(true).into_bound_py_any(py)?,
+        };
+        let members = own.members.iter().map(|&(input, axis)| (name(input), axis)).collect();
+        PyResult::Ok((own.label.name.as_deref().map(String::from), members, picked))
     };
     let fields = |(Produced { values, mask, dtype }, description): (Produced<'py>, &Description)| {
         let zone = description.zone.map(|input| (name(input), arguments[input].zone_name()));
         let [sources, attributed] = [&description.sources, &description.attributed]
             .map(|inputs| inputs.iter().map(|&input| name(input)).collect());
-        let axes = description.axes.iter().map(|own| own.as_ref().map(axis)).collect();
-        (values, mask, dtype.numpy_name(), description.is_nullable, zone, sources, attributed, axes)
+        let axes = description.axes.iter().map(|own| own.as_ref().map(axis).transpose()).collect::<PyResult<_>>()?;
+        Ok((values, mask, dtype.numpy_name(), description.is_nullable, zone, sources, attributed, axes))
     };
-    produced.into_iter().zip(descriptions).map(fields).collect()
+    produced.into_iter().zip(prepared.descriptions()).map(fields).collect()
 }

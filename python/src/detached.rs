@@ -9,7 +9,7 @@ use mapfuse::binding::Repeated;
 use mapfuse::{Footprint, Input, Prepared, Run, ViewMut, Warnings};
 use pyo3::prelude::*;
 
-use crate::errors::Failure;
+use crate::errors::{Failure, with_warnings};
 
 /// The most elements that a call passes over while it holds the lock.
 const MOST_ELEMENTS: u64 = 16 << 10;
@@ -25,7 +25,7 @@ const FREE_CHUNKS: usize = 8;
 
 struct Work<F>(F);
 
-// SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs its closure on this thread, and the two
+// SAFETY: `detach` asks for `Send` only to keep Python objects out. It runs its closure on this thread, and the
 // callers below give it only a call and views, which hold no such object.
 unsafe impl<F> Send for Work<F> {}
 
@@ -47,6 +47,22 @@ pub fn run(
 ) -> Result<(), Failure> {
     let work = |run: &Run<'_>| prepared.run_with(inputs, outputs, run);
     with_run(py, is_brief(prepared.footprint()), is_interruptible, warnings, work)
+}
+
+/// The call with all its lengths. An exception from a signal's handler ends the measuring.
+#[inline]
+pub fn measured(
+    py: Python<'_>,
+    mut prepared: Prepared,
+    inputs: &[Input<'_>],
+    outputs: &[ViewMut<'_>],
+) -> Result<Prepared, Failure> {
+    while prepared.needs_measuring() {
+        let is_brief = is_brief(prepared.footprint());
+        let work = |run: &Run<'_>| prepared.measure_next(inputs, outputs, run).map(|next| prepared = next);
+        with_warnings(py, |warnings| with_run(py, is_brief, true, warnings, work))?;
+    }
+    Ok(prepared)
 }
 
 /// As [`run`].

@@ -45,7 +45,8 @@ enum Elements<'py> {
 }
 
 /// The fields of a `Column`.
-type Fields<'py> = (Bound<'py, PyAny>, Option<Array<'py>>, bool, Bound<'py, PyAny>, Bound<'py, PyTuple>, bool, bool);
+type Fields<'py> =
+    (Bound<'py, PyAny>, Option<Array<'py>>, bool, Bound<'py, PyAny>, Bound<'py, PyTuple>, bool, bool, Option<usize>);
 
 impl<'a, 'py> Argument<'a, 'py> {
     /// Those of the program's variables. Each is a `Column`, or a plain value.
@@ -59,7 +60,8 @@ impl<'a, 'py> Argument<'a, 'py> {
             let elements = Elements::Plain(value);
             return Ok(Self { variable, elements, mask: None, is_nullable: false, is_scalar: false, annotation: None });
         }
-        let (values, mask, is_nullable, zone, labels, is_contained, is_scalar): Fields<'py> = value.extract()?;
+        let (values, mask, is_nullable, zone, labels, is_contained, is_scalar, categories): Fields<'py> =
+            value.extract()?;
         let elements = match values.cast_exact::<PyCapsule>() {
             Ok(capsule) => Elements::Tensor(Tensor::new(&variable.name, capsule)?),
             Err(_) if arrays::exact(&values).is_some() => Elements::Plain(values),
@@ -75,7 +77,7 @@ impl<'a, 'py> Argument<'a, 'py> {
             Ok(fields.map(|(name, index)| AxisLabel { name: name.map(Into::into), index }))
         };
         let labels = labels.iter().map(label).collect::<PyResult<_>>()?;
-        let annotation = Some(Annotation { is_contained, clock, labels, ..Annotation::NONE });
+        let annotation = Some(Annotation { is_contained, categories, clock, labels, ..Annotation::NONE });
         Ok(Self { variable, elements, mask, is_nullable, is_scalar, annotation })
     }
 

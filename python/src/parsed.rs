@@ -43,6 +43,7 @@ pub struct Parsed {
     pub dispatcher: Dispatcher,
     pub variables: Vec<Variable>,
     pub output_names: Vec<Option<String>>,
+    pub keys: Vec<String>,
     /// Whether a result may be missing even if no input is.
     pub makes_missing_values: bool,
     /// The dialect that the cache holds it under, if it does.
@@ -90,6 +91,7 @@ impl Parsed {
             text: text.into(),
             variables: expr.variables().into_iter().map(variable).collect(),
             output_names: expr.output_names(),
+            keys: binding::key_variables(expr),
             makes_missing_values: binding::makes_missing_values(expr),
             dispatcher: Dispatcher::new(expr, &Options::default()).casting_outputs(),
             cached_as,

@@ -224,6 +224,12 @@ impl Program {
         PyTuple::new(py, &self.parsed.output_names)
     }
 
+    /// The variables that are keys of groups, and otherwise only indexes.
+    #[getter]
+    fn _keys<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.parsed.keys)
+    }
+
     #[staticmethod]
     fn _like_numexpr(py: Python<'_>, text: &str, threads: usize) -> PyResult<Self> {
         let parsed = Parsed::cached(py, text, Dialect::Numexpr).map_err(|error| Failure::from(error).in_text(text))?;

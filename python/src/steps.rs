@@ -21,8 +21,8 @@ type Inner = (String, Program, bool);
 
 /// Splits the program. The variables that aren't among the `arrays` are plain numbers.
 #[pyfunction]
-pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>) -> PyResult<Described> {
-    described(py, program, Steps::of(program.parsed.expr(), &arrays))
+pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>, lookups_stand_apart: bool) -> PyResult<Described> {
+    described(py, program, Steps::of(program.parsed.expr(), &arrays, lookups_stand_apart))
 }
 
 /// The same for one call that isn't element-wise, spelled out for values like these.
@@ -71,7 +71,7 @@ fn described(py: Python<'_>, whole: &Program, split: Steps) -> PyResult<Describe
     let fields = |Step { name, operands, call, kind }| {
         let (kind, details) = match kind {
             StepKind::List => ("list", py.None()),
-            StepKind::Table => ("table", py.None()),
+            StepKind::Table { is_indexed } => ("table", is_indexed.into_py_any(py)?),
             StepKind::Subscript(picks) => {
                 ("subscript", picks.iter().map(|bounds| parts(bounds)).collect::<PyResult<Vec<_>>>()?.into_py_any(py)?)
             }
@@ -85,6 +85,9 @@ fn described(py: Python<'_>, whole: &Program, split: Steps) -> PyResult<Describe
             }
             StepKind::Window { axis, shape, length } => ("window", (axis, shape, length).into_py_any(py)?),
             StepKind::Join { axis, shape, stretches } => ("join", (axis, shape, stretches).into_py_any(py)?),
+            StepKind::Groups { axes, shape, count, merger } => {
+                ("groups", (axes, shape, count, merger).into_py_any(py)?)
+            }
             StepKind::Reshape(shapes) => ("reshape", shapes.into_py_any(py)?),
             StepKind::Fold { axes, keepdims } => ("fold", (axes, keepdims).into_py_any(py)?),
         };

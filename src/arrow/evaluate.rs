@@ -101,7 +101,11 @@ fn run(
     let whole = read.into_iter().map(|index| Ok(Operand::Whole(others[index].clone())));
     let columns = columns.iter().map(|(name, chunks)| column(name, chunks).map(Operand::Column));
     let mut operands = whole.chain(columns).collect::<Result<Vec<_>>>()?;
-    let call = ChunkedCall::new(&Dispatcher::shared(expr, options).following(&Conventions::ARROW), &mut operands)?;
+    let call = ChunkedCall::new(
+        &Dispatcher::shared(expr, options).following(&Conventions::ARROW),
+        &mut operands,
+        &mut OwnMemory,
+    )?;
     call.run(&operands, &mut OwnMemory)?.into_iter().map(finished).collect()
 }
 

@@ -33,6 +33,10 @@ unsafe impl Host for OwnMemory {
         Ok((array, start))
     }
 
+    fn measured(&mut self, call: Prepared, inputs: &[Input<'_>]) -> Result<Prepared> {
+        call.measured(inputs, &[], &crate::runtime::Run::default())
+    }
+
     fn run(&mut self, call: &Prepared, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         call.run(inputs, outputs)
     }

@@ -31,7 +31,7 @@ impl Orders {
         for shape in graph.shapes.all.values() {
             let order = match shape.rule {
                 ShapeRule::Scalar | ShapeRule::List(_) | ShapeRule::Flat(_) => None,
-                ShapeRule::InCOrder(_) => Some(c_order(shape.varying)),
+                ShapeRule::InCOrder(_) | ShapeRule::Replaced { .. } => Some(c_order(shape.varying)),
                 ShapeRule::Join(id) => {
                     let of = orders[graph.shapes.joins[id].0.arrays[0]].as_ref();
                     of.filter(|of| !of.iter().rev().is_sorted()).map(|of| {

@@ -67,7 +67,7 @@ impl Hazards {
             }
             let reads_before_it_writes = match compiled.plan.split.stages[writer].kind {
                 StageKind::Map | StageKind::Series(_) => true,
-                StageKind::Fold(_) => false,
+                StageKind::Fold(_) | StageKind::Groups(..) | StageKind::Filter(..) => false,
             };
             let is_in_place = is_exact && compiled.last_readers[input] == Some(writer) && reads_before_it_writes;
             self.deferred[index] = !is_in_place && overlap(other, output);

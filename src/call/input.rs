@@ -147,6 +147,11 @@ impl<'a> Input<'a> {
     }
 
     #[inline]
+    pub(crate) fn is_measured(&self) -> bool {
+        self.annotation.is_some_and(|annotation| annotation.is_measured)
+    }
+
+    #[inline]
     pub(crate) fn weak(&self) -> Weak {
         if let Value::Weak(weak) = self.value { weak } else { Weak::Int(0) }
     }

@@ -15,7 +15,7 @@ use super::outputs::checked_layouts;
 use super::sections::{Section, sections};
 use super::shapes::CallShapes;
 use super::{Arguments, CompiledPlan, Footprint};
-use crate::array::{Address, Layout, copy_array, too_large};
+use crate::array::{Address, Encoding, Layout, copy_array, too_large};
 use crate::error::{Error, Result, ensure};
 use crate::eval::WeakValues;
 use crate::expr::Scalar;
@@ -151,8 +151,17 @@ impl StagedCall {
         let footprint = &mut self.footprint;
         for (stage, &cost) in self.compiled.plan.split.stages.iter().zip(&self.compiled.costs) {
             footprint.add_loop(&self.shapes.extents[stage.domains[0]], cost);
+            if let StageKind::Groups(..) = stage.kind {
+                let totals = stage.results.iter().map(|&(id, _)| self.shapes.count(self.compiled.plan.graph.shape(id)));
+                let tables = |totals| self.knobs.tables_of_groups(self.shapes.count(stage.domains[0]), totals) as u64;
+                let room = totals.map(|totals| (totals as u64).saturating_mul(tables(totals)));
+                let room = room.fold(0, u64::saturating_add);
+                footprint.add_pass(room, OPERATIONS_IN_A_COPY);
+                footprint.add_bytes(room.saturating_mul(size_of::<u64>() as u64));
+            }
         }
-        self.elements = footprint.elements;
+        let passed = self.compiled.plan.split.stages.iter().map(|stage| count(&self.shapes.extents[stage.domains[0]]));
+        self.elements = passed.fold(0, u64::saturating_add);
         for (output, &is_deferred) in self.fingerprint.outputs.iter().zip(&self.hazards.deferred) {
             footprint.add_bytes(count(&output.shape).saturating_mul(output.dtype.size() as u64));
             if is_deferred {
@@ -262,12 +271,15 @@ impl StagedCall {
     }
 }
 
-/// An output waits in a copy if its result is broadcast into it, or if a check may still refuse the call.
+/// An output waits in a copy if its result is broadcast into it, or if a check may still refuse the call. So does
+/// that of a filter, unless it is plain and dense.
 fn always_deferred(compiled: &CompiledPlan, shapes: &CallShapes, outputs: &[Layout]) -> Deferred {
     let last_check = compiled.plan.split.stages.iter().rposition(|stage| !stage.checks.is_empty());
     let is_deferred = |((output, given), &writer): ((&Output, &Layout), &usize)| {
         let own = count(&shapes.extents[output.shape]);
-        Some(writer) <= last_check || count(&given.shape) != own || own == 0
+        let is_filtered = matches!(compiled.plan.split.stages[writer].kind, StageKind::Filter(..));
+        let is_unfit = is_filtered && !(given.is_dense() && given.encoding == Encoding::Plain);
+        is_unfit || Some(writer) <= last_check || count(&given.shape) != own || own == 0
     };
     compiled.plan.graph.outputs.iter().zip(outputs).zip(&compiled.writers).map(is_deferred).collect()
 }
@@ -275,7 +287,7 @@ fn always_deferred(compiled: &CompiledPlan, shapes: &CallShapes, outputs: &[Layo
 fn check_size(plan: &Plan, shapes: &CallShapes, stage: &Stage) -> Result<()> {
     let (elements, (node, _)) = (shapes.count(stage.domains[0]), stage.results[0]);
     match stage.kind {
-        StageKind::Fold(_) => limits::FOLDED.check(elements),
+        StageKind::Fold(_) | StageKind::Groups(..) | StageKind::Filter(..) => limits::FOLDED.check(elements),
         StageKind::Map | StageKind::Series(_) if elements < BEYOND_MEMORY => Ok(()),
         StageKind::Map | StageKind::Series(_) => {
             let what = format!("the value of `{}`", plan.graph.quoted(node));

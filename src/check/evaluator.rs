@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
+use super::groups::{grouped, kept};
 use super::series::{scan, window};
 use super::steps::{Oracle, on_scalars, on_tensors};
 use super::tensor::{Tensor, source_index};
@@ -10,7 +11,7 @@ use crate::error::{Result, ensure};
 use crate::eval::WeakValues;
 use crate::eval::{WeakProgram, evaluate};
 use crate::expr::{DType, Op, Scalar, Weak};
-use crate::graph::{Action, Body, Fold, Graph, NodeId, Reduce, Serial, Series};
+use crate::graph::{Action, Body, Bound, Fold, Graph, NodeId, Reduce, Serial, Series};
 use crate::limits;
 use crate::shape::element_count;
 
@@ -27,7 +28,9 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
     let extents = weak_program.extents(graph, shape, weak)?;
     let elements = |id: NodeId| match &graph[id].action {
         Action::Reduce(reduce) => {
-            extents[reduce.domain].iter().fold(1, |count: usize, &length| count.saturating_mul(length.max(1)))
+            let passed =
+                extents[reduce.domain].iter().fold(1, |count: usize, &length| count.saturating_mul(length.max(1)));
+            passed.max(element_count(&extents[graph.shape(id)]).unwrap_or(usize::MAX))
         }
         _ => element_count(&extents[graph.shape(id)]).unwrap_or(usize::MAX),
     };
@@ -68,6 +71,17 @@ pub(super) fn evaluate_graph(graph: &Graph, arguments: &[Argument], oracle: Opti
             Action::Positions(_) => tensor(
                 (0..shape.iter().product()).map(|at: usize| Scalar::from_int(node.dtype(), at as i128)).collect(),
             ),
+            Action::Reduce(Reduce { fold: Fold::Kept, domain, .. }) => tensor(kept(&broadcast(&extents[*domain]))),
+            Action::Reduce(reduce) if let Fold::Grouped(op, start) = reduce.fold => {
+                let operands = broadcast(&extents[reduce.domain]);
+                let length = Some(Bound::Literal(shape[shape.len() - 1 - reduce.axes.last()] as i128));
+                match oracle.filter(|_| node.dtype().is_float() && matches!(op, Op::Add | Op::Mul)) {
+                    Some(oracle) => {
+                        oracle(&Action::Reduce(Reduce { length, ..reduce.clone() }), node.dtype(), &operands)?
+                    }
+                    None => tensor(grouped(op, start, &operands, reduce.axes, shape)),
+                }
+            }
             Action::Reduce(reduce) => {
                 let operands = broadcast(&extents[reduce.domain]);
                 let own = tensor(fold(reduce, &operands).ok_or_else(|| graph.nothing_to_fold(id))?);
@@ -111,7 +125,7 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
         match reduce.fold {
             Fold::Position(_) => group.push(operands[1].values[index]),
             Fold::Custom(_) if operands[1].values[index].to_bits() == 0 => {}
-            Fold::Custom(_) | Fold::Op(..) => group.push(value),
+            _ => group.push(value),
         }
     }
     let is_hollow = shape.iter().rev().enumerate().any(|(back, &length)| length == 0 && reduce.axes.has(back));
@@ -137,6 +151,7 @@ fn fold(reduce: &Reduce, operands: &[Tensor]) -> Option<Vec<Scalar>> {
             };
             Scalar::from_int(*dtype, group.iter().position(is_best).map_or(dtype.int_range().1, |at| at as i128))
         }
+        Fold::Grouped(..) | Fold::Kept => unreachable!("{reduce:?} scatters"),
         Fold::Custom(combiner) => {
             group.into_iter().reduce(|a, b| combine(combiner, a, b)).unwrap_or(Scalar::from_word(*dtype, 0))
         }

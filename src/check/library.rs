@@ -9,7 +9,7 @@ use crate::call::c_order;
 use crate::codegen::Target;
 use crate::error::{Result, ensure};
 use crate::fusion::StageKind;
-use crate::graph::Body;
+use crate::graph::{Body, Bound};
 use crate::runtime::{Bases, Control, Knobs, LoopSet, Run, StageNest};
 use crate::shape::Axes;
 
@@ -29,6 +29,8 @@ pub(super) fn run_library_kernel(
     let shape = match kind {
         StageKind::Map | StageKind::Series(_) => domain.into(),
         StageKind::Fold(folding) => folding.axes.fold(domain, folding.keepdims),
+        StageKind::Groups(axes, Bound::Literal(groups)) => axes.replace(domain, groups as usize),
+        StageKind::Groups(..) | StageKind::Filter(..) => unreachable!("no library kernel is a {kind:?}"),
     };
     // SAFETY: the stage writes every element, and if it fails the results are dropped.
     let result = |&dtype| unsafe { Array::unwritten(dtype, &shape, &"a result") };

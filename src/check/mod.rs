@@ -1,6 +1,7 @@
 //! Kernels beside the reference evaluator: the values to try, and how far apart two results are.
 
 mod evaluator;
+mod groups;
 mod library;
 mod lookups;
 mod reference;

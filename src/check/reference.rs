@@ -8,8 +8,8 @@ use crate::call::{Input, InputValue, general_specialisation};
 use crate::error::Result;
 use crate::expr::DType;
 use crate::fusion::StageKind;
-use crate::graph::{Action, Body};
-use crate::kernel::Kernel;
+use crate::graph::{Action, Body, Measure};
+use crate::kernel::{Kernel, add_measurement, with_measurements};
 use crate::limits;
 use crate::process::DefaultFloatMode;
 use crate::shape::element_count;
@@ -41,6 +41,16 @@ impl Kernel {
         let elements = inputs.iter().map(|input| element_count(input.shape()).unwrap_or(usize::MAX));
         limits::REFERENCE.check(elements.fold(0, usize::saturating_add))?;
         let _mode = DefaultFloatMode::enter();
+        let mut measurements = Vec::new();
+        loop {
+            let (measure, mut results) = self.evaluate_one_plan(&with_measurements(inputs, &measurements), inexact)?;
+            let Some(measure) = measure else { return Ok(results) };
+            add_measurement(&mut measurements, measure, results.swap_remove(0))?;
+        }
+    }
+
+    /// The results, or else the next measure of a length.
+    fn evaluate_one_plan(&self, inputs: &[Input<'_>], inexact: Inexact) -> Result<(Option<Measure>, Vec<Array>)> {
         let mut specialisation = general_specialisation(inputs);
         for (ty, declared) in specialisation.inputs.iter_mut().zip(&self.declared().specialisation.inputs) {
             ty.name.clone_from(&declared.name);
@@ -59,7 +69,7 @@ impl Kernel {
         let mut arrays = results.iter().map(array).collect::<Result<Vec<_>>>()?;
         let flags = arrays.split_off(arrays.len() - graph.flagged.len());
         graph.flagged.iter().zip(flags).for_each(|(&index, flags)| arrays[index].set_validity(flags));
-        Ok(arrays)
+        Ok((graph.measure, arrays))
     }
 }
 

@@ -6,11 +6,13 @@ use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
 use super::mangle;
-use super::spelling::{self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter};
+use super::spelling::{
+    self, CUT, FILTER, FOLDS, GROUPED, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter,
+};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
-    Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Program, Reach, Reduction, Term, TermId, Typing, Weak,
-    placeholder_named,
+    Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Pick, Program, Reach, Reduction, Term, TermId, Typing,
+    Weak, placeholder_named,
 };
 use crate::graph::{InputType, Lookup, Signature, Specialisation, scan_call};
 use crate::limits;
@@ -303,10 +305,16 @@ impl<'a> Reader<'a> {
             return self.series(code);
         }
         let op = Op::ALL.iter().copied().find(|op| op.code() == code);
-        let fold = FOLDS.iter().find(|(word, _)| *word == code && self.parameters.is_none()).map(|&(_, fold)| fold);
+        if code == FILTER && self.parameters.is_none() {
+            return self.filter();
+        }
+        let (plain, has_keys) = code.strip_prefix(GROUPED).map_or((code, false), |plain| (plain, true));
+        let fold = FOLDS.iter().find(|(word, _)| *word == plain && self.parameters.is_none()).map(|&(_, fold)| fold);
         let lookup = LOOKUPS.iter().find(|(word, _)| *word == code).map(|&(_, lookup)| lookup);
         let arity = match (op, fold, lookup) {
             (Some(op), ..) => op.builtin().row().arity,
+            (_, Some(fold), _) if has_keys && fold.takes_keys() => 4,
+            (_, Some(_), _) if has_keys => return Err(self.expected("a reduction that takes keys")),
             (_, Some(fold), _) => 1 + usize::from(fold == Reduction::Custom),
             (.., Some(_)) => 2,
             _ => return Err(self.expected("the code of an op")),
@@ -450,7 +458,20 @@ impl<'a> Reader<'a> {
             self.rank = self.rank.max(furthest + usize::from(furthest == axes.len()));
             call = call.with("axis", Argument::Axes(axes));
         }
-        let ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
+        let mut ids: Vec<_> = operands.iter().map(|operand| operand.id).collect();
+        if let [_, keys, counts, groups] = &mut ids[..] {
+            std::mem::swap(keys, counts);
+            self.plain_integers.extend(self.placeholder(*groups));
+            call = call.by_keys();
+        }
         Ok(Read { id: self.program.push(call.into(), &ids, None), dtype: operands[0].dtype })
+    }
+
+    #[inline(never)]
+    fn filter(&mut self) -> Result<Read> {
+        self.at += FILTER.len() + 1;
+        let operands = self.values(2)?;
+        let id = self.program.push(Form::Subscript([Pick::Index(())].into()), &[operands[0].id, operands[1].id], None);
+        self.expect("_d").map(|()| Read { id, dtype: operands[0].dtype })
     }
 }

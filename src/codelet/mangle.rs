@@ -3,7 +3,8 @@
 use cranelift_entity::SecondaryMap;
 
 use super::spelling::{
-    self, CUT, FOLDS, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter, type_word, word,
+    self, CUT, FILTER, FOLDS, GROUPED, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter,
+    type_word, word,
 };
 use crate::fusion::{Folding, Stage, StageKind};
 use crate::graph::{Action, Body, BodyId, Fold, Serial};
@@ -40,7 +41,7 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
         let source = if graph.is_adopted(id) { graph[id].operands[0] } else { id };
         numbers[node_id] = match graph[source].action {
             // The name of the fold that takes them doesn't show them.
-            Action::Positions(_) => 0,
+            Action::Positions(_) if graph[source].operands.is_empty() => 0,
             // A weak input that is taken as two dtypes is two arguments.
             Action::Input(index) if !numbers.values().any(|&number| number == index + 1) => index + 1,
             _ => {
@@ -54,6 +55,8 @@ pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
     let axes = match stage.kind {
         StageKind::Map => String::new(),
         StageKind::Series(back) => format!("axesm{}", back + 1),
+        StageKind::Groups(axes, _) => axes_word(Folding { axes, keepdims: false }, graph.shapes[stage.domains[0]].rank),
+        StageKind::Filter(..) => String::new(),
         StageKind::Fold(folding) => axes_word(folding, graph.shapes[stage.domains[0]].rank),
     };
     let mangler = Mangler { body, numbers, axes };
@@ -155,6 +158,7 @@ impl<'a> Mangler<'a> {
             Action::Const(_) => cast(body, id, id),
             Action::Op(op) => call(op.code(), operands),
             Action::Lookup(lookup) => call(word(&LOOKUPS, lookup), operands),
+            Action::Fold(Fold::Kept) => call(FILTER, operands),
             Action::Fold(fold) => {
                 if let Fold::Custom(combiner) = fold {
                     operands.push(Piece::Node(combiner, combiner.outputs[0], false));
@@ -163,7 +167,10 @@ impl<'a> Mangler<'a> {
                     operands.remove(0);
                 }
                 operands.push(Piece::Text(self.axes.clone()));
-                call(word(&FOLDS, &fold.reduction()), operands)
+                call(
+                    &format!("{}{}", if fold.scatters() { GROUPED } else { "" }, word(&FOLDS, &fold.reduction())),
+                    operands,
+                )
             }
             // The cast's own operand is typed, so a constant there keeps the cast that shows its type.
             Action::Cast => vec![

@@ -92,6 +92,12 @@ pub(super) const WINDOWS: [(&str, Statistic); 5] = [
     ("MOVING_VARIANCE", Statistic::Variance),
 ];
 
+/// It stands before the code of a reduction by keys, whose operands are the values, the keys, whether each counts, and the
+/// number of groups.
+pub(super) const GROUPED: &str = "GROUP_";
+/// The code of a filter, whose operands are the values and the mask.
+pub(super) const FILTER: &str = "FILTER";
+
 /// The code of a scan. Its first operand is a word of [`ScanCounts`], and its last ones are its step's values and its axis.
 pub(super) const SCAN: &str = "SCAN";
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use crate::graph::{Action, Lookup, Serial, Series};
+use crate::graph::{Action, Fold, Lookup, Serial, Series};
 use crate::plan::Plan;
 
 /// Inputs are boxes, and what is hoisted out of the loop is grey.
@@ -17,6 +17,7 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Input(index) => (graph.labels[*index].clone(), "box"),
             Action::Const(value) => (value.to_string(), "plaintext"),
             Action::Op(op) => (op.builtin().symbol().into(), "ellipse"),
+            Action::Reduce(reduce) if reduce.fold == Fold::Kept => ("filter".into(), "invtrapezium"),
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
             Action::Series(Series { serial: Serial::Scan(..), .. }) => ("scan".into(), "cds"),
             Action::Series(_) => ("moving window".into(), "cds"),

@@ -45,6 +45,8 @@ pub struct Explanation {
     compiled: Arc<CompiledPlan>,
     /// The call, once the inputs' shapes are known.
     call: Option<Call>,
+    /// The plans that run before it, and each measure a length.
+    measuring: Vec<Arc<CompiledPlan>>,
     pub(crate) target: Target,
 }
 
@@ -76,8 +78,7 @@ pub enum Emit {
 /// As for [`Kernel::compile`].
 pub fn explain(expr: &Expr, signature: &Signature, options: &Options) -> Result<Explanation> {
     let kernel = Kernel::planned(expr, signature, options)?;
-    let target = Target::host(options.vector_bits)?;
-    Ok(Explanation { compiled: kernel.declared().clone(), selector: kernel.selector, call: None, target })
+    Explanation::of(&kernel.selector, kernel.declared(), None)
 }
 
 impl Prepared {
@@ -87,16 +88,23 @@ impl Prepared {
     ///
     /// Fails if this CPU isn't supported.
     pub fn explain(&self) -> Result<Explanation> {
-        Ok(Explanation {
-            selector: self.selector.clone(),
-            compiled: self.call.compiled().clone(),
-            call: Some(self.call.clone()),
-            target: Target::host(self.selector.options.vector_bits)?,
-        })
+        Explanation::of(&self.selector, self.call.compiled(), (!self.needs_measuring()).then(|| self.call.clone()))
     }
 }
 
 impl Explanation {
+    fn of(selector: &Selector, first: &Arc<CompiledPlan>, call: Option<Call>) -> Result<Self> {
+        let mut measuring = selector.plans_from(first)?;
+        let compiled = measuring.pop().unwrap_or_else(|| first.clone());
+        Ok(Self {
+            selector: selector.clone(),
+            compiled,
+            call,
+            measuring,
+            target: Target::host(selector.options.vector_bits)?,
+        })
+    }
+
     /// As [`with_inputs`](Self::with_inputs), for inputs of these shapes in C order. A plain number counts as 1.
     ///
     /// # Errors
@@ -127,7 +135,7 @@ impl Explanation {
 
     fn check_shapes(&self, shapes: &[&[usize]]) -> Result<()> {
         let graph = &self.plan().graph;
-        let inputs = graph.own_inputs();
+        let inputs: Vec<_> = graph.own_inputs().iter().filter(|input| !input.annotation().is_measured).collect();
         if shapes.len() != inputs.len() {
             return Err(error!(Shape, "there are {} inputs, but {} shapes", inputs.len(), shapes.len()));
         }
@@ -171,13 +179,10 @@ impl Explanation {
 
     /// The name of each stage's codelet, for a call that is `in_place` or not. An unfused program has none.
     pub fn codelets(&self, in_place: bool) -> Vec<String> {
-        self.plan()
-            .split
-            .stages
-            .iter()
-            .filter(|_| self.fused())
-            .map(|stage| mangle(self.plan(), stage, in_place))
-            .collect()
+        let plans = self.measuring.iter().map(|compiled| &compiled.plan).chain([self.plan()]);
+        let names =
+            |plan: &Plan| plan.split.stages.iter().map(|stage| mangle(plan, stage, in_place)).collect::<Vec<_>>();
+        plans.filter(|plan| plan.decision.fused).flat_map(names).collect()
     }
 
     /// Each loop, in the order that they run.

@@ -60,10 +60,13 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
             StageKind::Map => "maps",
             StageKind::Fold(_) => "reduces",
             StageKind::Series(_) => "goes in order over",
+            StageKind::Groups(..) => "groups",
+            StageKind::Filter(..) => "filters",
         };
         let mut loops: Vec<_> = facts.iter().map(shape_of_loop).collect();
         let has_window = stage.body.nodes.values().any(|node| matches!(node.action, Action::Serial(Serial::Window(_))));
         loops.extend(has_window.then(|| "windows in the runtime's own loops".into()));
+        loops.extend(stage.body.scatters().then(|| "results in the runtime's own loops".into()));
         stages.push(format!("   {verb} {}: {}", shape(stage.domains[0]), loops.join("; ")));
         if !report.buffered.is_empty() {
             stages.push(format!("   through buffers: {}", report.buffered.join(", ")));
@@ -74,7 +77,10 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
     let groups = groups.map(|group| format!("stages {} to {} run block by block", group.start + 1, group.end));
     let outputs = graph.outputs.iter().map(|output| format!("{} {}", graph[output.node].dtype(), shape(output.shape)));
     let moved = extents.as_ref().map(|extents| bytes_moved(explanation, extents));
+    let measured =
+        explanation.measuring.iter().map(|compiled| compiled.plan.graph.source().to_string().replace('\n', "; "));
     let sections = [
+        ("measured", measured.collect()),
         ("inputs", or_none(inputs.collect())),
         ("typed", lines(graph.to_program(&plan.typed).to_string())),
         ("rules", or_none(rules.collect())),

@@ -55,7 +55,7 @@ pub(super) fn stage_reports<'a>(plan: &'a Plan, call: Option<&'a Call>) -> impl 
 /// A stage's results, less the second field of a fold that has two.
 fn values(stage: &Stage) -> impl Iterator<Item = &(NodeId, Place)> {
     let is_same_fold = |a: &(NodeId, Place), b: &(NodeId, Place)| match stage.kind {
-        StageKind::Map | StageKind::Series(_) => false,
+        StageKind::Map | StageKind::Series(_) | StageKind::Groups(..) | StageKind::Filter(..) => false,
         StageKind::Fold(_) => a.0 == b.0,
     };
     stage.results.chunk_by(is_same_fold).map(|results| &results[0])

@@ -70,7 +70,9 @@ impl Expr {
             let parameter = binder.start(None)?;
             let refusal = || error!(Syntax, "`{}` of `{function}` must be a literal", parameter.name);
             match parameter.role {
-                Role::Paired | Role::Rest | Role::Table | Role::Single | Role::Tuple => binder.give_value(operand),
+                Role::Paired | Role::Rest | Role::Table | Role::Tables | Role::Single | Role::Tuple => {
+                    binder.give_value(operand)
+                }
                 Role::Ends => [operand.clone(), operand].into_iter().for_each(|end| binder.give_value(end)),
                 Role::Axes => binder.give_literal(Argument::Axes(vec![operand.as_integer().ok_or_else(refusal)?])),
                 Role::List => {

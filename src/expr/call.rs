@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Argument, Call, Callee, DType, Lambda, Parameter, Program, Reduction, Role, Routine, Series};
+use super::{Argument, Call, Callee, Counting, DType, Lambda, Parameter, Program, Reduction, Role, Routine, Series};
 
 impl Call {
     /// The call that has one value for each required parameter that takes values.
@@ -94,7 +94,22 @@ impl Call {
     }
 
     pub fn keepdims(&self) -> bool {
-        self.argument("keepdims") == Some(&Argument::Flag(true))
+        self.flag("keepdims")
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.argument(name) == Some(&Argument::Flag(true))
+    }
+
+    /// The reduction with a value for each of `where`, `by` and `groups`.
+    #[must_use]
+    pub fn by_keys(self) -> Self {
+        ["where", "by", "groups"].iter().fold(self, |call, name| call.with(name, Argument::Values(1)))
+    }
+
+    /// Whether it is a reduction by keys.
+    pub fn has_keys(&self) -> bool {
+        self.argument("by").is_some()
     }
 
     pub fn dtype(&self) -> Option<DType> {
@@ -114,6 +129,8 @@ impl Call {
     pub fn parts(&self) -> usize {
         match self.callee {
             Callee::Series(Series::Scan) => self.steps().map(|step| step.body.outputs.len()).sum(),
+            Callee::Counting(Counting::Histogram) => 2,
+            Callee::Counting(Counting::Histogram2d) => 3,
             _ => 1,
         }
     }

@@ -31,8 +31,8 @@ pub use dtype::DType;
 pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub use element::Element;
 pub(crate) use functions::{
-    Binder, Builtin, Callee, Garbage, Joining, Meaning, NullRule, Op, Pairwise, Parameter, Passing, Reach, Reduction,
-    Role, Routine, Series, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
+    Binder, Builtin, Callee, Counting, Garbage, Joining, Meaning, NullRule, Op, Pairwise, Parameter, Passing, Reach,
+    Reduction, Role, Routine, Series, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
 };
 pub(crate) use names::{looks_like_placeholder, normal_name, placeholder_named};
 pub(crate) use pick::Pick;

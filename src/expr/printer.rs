@@ -243,7 +243,7 @@ fn arguments<'a>(printer: &Printer<'_>, call: &Call, operands: &[TermId]) -> Vec
         let values = own.iter().map(whole);
         let pieces = match argument {
             Argument::Values(_) if parameter.role == Role::List => listed(["[", "]"], values),
-            Argument::Values(2..) if parameter.role == Role::Tuple => listed(["(", ")"], values),
+            Argument::Values(2..) if matches!(parameter.role, Role::Tuple | Role::Tables) => listed(["(", ")"], values),
             Argument::Values(_) if parameter.role == Role::Ends => {
                 listed(["[", "]"], own.chunks(2).map(|pair| listed(["(", ")"], pair.iter().map(whole))))
             }

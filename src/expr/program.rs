@@ -67,6 +67,7 @@ impl Form {
             | Self::Time(_)
             | Self::Cast(_) => (Reach::Element, NullRule::Strict),
             Self::Builtin(builtin) | Self::BareBitwise(builtin) => (Reach::Element, builtin.row().nulls),
+            Self::Call(call) if call.has_keys() => (Reach::Groups, call.callee.row().nulls),
             Self::Call(call) => (call.callee.row().reach, call.callee.row().nulls),
             Self::Subscript(_) | Self::Transpose => (Reach::Picked, NullRule::Moved),
             Self::List => (Reach::Picked, NullRule::Strict),
@@ -80,7 +81,7 @@ impl Form {
             let first = operands.start;
             operands.filter(move |position| match argument {
                 Argument::Step(step) => step.reads_as_table[position - first],
-                _ => parameter.role == Role::Table,
+                _ => matches!(parameter.role, Role::Table | Role::Tables),
             })
         })
     }

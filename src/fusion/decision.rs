@@ -53,6 +53,7 @@ fn automatic(graph: &Graph) -> (bool, &'static str) {
             (true, "one op whose constant buys a cheaper loop")
         }
         (Action::Series(_), _) => (true, "a series has loops of its own"),
+        (Action::Reduce(reduce), _) if reduce.fold.scatters() => (true, "groups and filters have loops of their own"),
         _ => (false, "a single op runs as fast on a library kernel"),
     }
 }

@@ -13,7 +13,7 @@ use crate::graph::{Action, Graph, NodeId};
 pub(super) fn worth_keeping(graph: &Graph, stages: &[Stage]) -> Vec<NodeId> {
     // Between maps alone no block of rows holds the value.
     let may_run_in_blocks = |stage: &Stage| match stage.kind {
-        StageKind::Map | StageKind::Series(_) => false,
+        StageKind::Map | StageKind::Series(_) | StageKind::Groups(..) | StageKind::Filter(..) => false,
         StageKind::Fold(_) => true,
     };
     if !stages.iter().any(may_run_in_blocks) {

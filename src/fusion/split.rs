@@ -146,7 +146,7 @@ impl<'a> Splitter<'a> {
         let fits = |batch: &[Root]| batch.len() <= MOST_FOLDS && self.pieces(&self.members(batch)).len() == 1;
         match kind {
             StageKind::Map | StageKind::Series(_) => vec![roots],
-            StageKind::Fold(_) => batches(roots, fits),
+            StageKind::Fold(_) | StageKind::Groups(..) | StageKind::Filter(..) => batches(roots, fits),
         }
     }
 
@@ -266,7 +266,9 @@ impl<'a> Splitter<'a> {
             // A map may have a reduction among its results too, which it only copies.
             let is_folded_here = |&(id, ..): &(NodeId, _, _)| match kind {
                 StageKind::Map | StageKind::Series(_) => false,
-                StageKind::Fold(_) => StageKind::of(&graph[id].action) == kind,
+                StageKind::Fold(_) | StageKind::Groups(..) | StageKind::Filter(..) => {
+                    StageKind::of(&graph[id].action) == kind
+                }
             };
             let (folds, maps): (Vec<_>, Vec<_>) = results.into_iter().partition(is_folded_here);
             // Repeated outputs can outnumber a loop's operands; the piece is then computed for each batch.
@@ -334,7 +336,7 @@ impl<'a> Splitter<'a> {
         for &(id, place, _) in results {
             written.push((id, place));
             match kind {
-                StageKind::Map | StageKind::Series(_) => {}
+                StageKind::Map | StageKind::Series(_) | StageKind::Groups(..) | StageKind::Filter(..) => {}
                 StageKind::Fold(_) => {
                     let graph = self.graph;
                     for &field in &graph[id].operands[1..] {

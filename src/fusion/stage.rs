@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::eval::StepId;
 use crate::expr::DType;
-use crate::graph::{Action, Body, NodeId, ShapeId};
+use crate::graph::{Action, Body, Bound, Fold, NodeId, Reduce, ShapeId};
 use crate::shape::Axes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,6 +96,10 @@ pub(crate) enum StageKind {
     Fold(Folding),
     /// It stores each one, and goes in order along this axis, which is counted back from the last.
     Series(usize),
+    /// It folds each into its key's group. So many groups take the place of these axes.
+    Groups(Axes, Bound),
+    /// It stores those that a mask keeps, which are so many along these axes.
+    Filter(Axes, Bound),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,6 +112,8 @@ impl StageKind {
     /// The kind of stage that computes a node with this action.
     pub fn of(action: &Action) -> Self {
         match action {
+            &Action::Reduce(Reduce { fold: Fold::Kept, axes, length: Some(length), .. }) => Self::Filter(axes, length),
+            &Action::Reduce(Reduce { axes, length: Some(length), .. }) => Self::Groups(axes, length),
             Action::Reduce(reduce) => Self::Fold(Folding { axes: reduce.axes, keepdims: reduce.keepdims }),
             Action::Series(series) => Self::Series(series.back),
             _ => Self::Map,
@@ -118,7 +124,10 @@ impl StageKind {
     pub fn suits(self, body: &Body) -> bool {
         match self {
             Self::Map => body.folds().next().is_none() && !body.has_series(),
-            Self::Fold(_) => body.folds().count() == body.outputs.len() && !body.has_series(),
+            Self::Fold(_) => body.folds().count() == body.outputs.len() && !body.has_phases(),
+            Self::Groups(..) | Self::Filter(..) => {
+                body.folds().filter(|(fold, _)| fold.scatters()).count() == body.outputs.len() && !body.has_series()
+            }
             Self::Series(_) => body.folds().next().is_none() && body.has_series(),
         }
     }
@@ -134,8 +143,8 @@ pub(crate) struct Stage {
     pub tables: Vec<TableId>,
     /// The arrays that its tables and its derived arguments lie in.
     pub roots: Vec<Place>,
-    /// The node and the place for each array that the loop writes. A fold writes one for each of its operands, and the
-    /// first is its value.
+    /// The node and the place for each array that the loop writes. A plain fold writes one for each of its operands,
+    /// and the first is its value.
     pub results: Vec<(NodeId, Place)>,
     /// The graph's checks whose values it writes, each with that place.
     pub checks: Vec<(usize, Place)>,

@@ -37,6 +37,7 @@ impl Fold {
             Self::Op(op, identity) => of_op(*op, identity.cast(dtype)),
             Self::Custom(combiner) => of_combiner(combiner, dtype),
             Self::Position(search) => of_search(*search, dtype),
+            Self::Grouped(..) | Self::Kept => unreachable!("{self:?} scatters"),
         }
     }
 }
@@ -157,7 +158,7 @@ fn rule<const N: usize>(
 }
 
 impl Body {
-    fn op(&mut self, op: Op, operands: &[BodyId]) -> BodyId {
+    pub(super) fn op(&mut self, op: Op, operands: &[BodyId]) -> BodyId {
         let ty = Type::Strong(op.result(self.nodes[operands[0]].dtype()));
         self.nodes.push(Node { action: Action::Op(op), operands: operands.into(), ty })
     }

@@ -11,6 +11,10 @@ pub struct Annotation {
     pub is_missing: bool,
     /// Whether its `i32`s are dates, counted in days as Arrow holds them.
     pub counts_days: bool,
+    /// Whether it is no input of the caller's, but what the call has measured in those.
+    pub is_measured: bool,
+    /// If its integers are the codes of categories, how many of those there are.
+    pub categories: Option<usize>,
     /// Which clock it is on, if it holds dates.
     pub clock: Clock,
     /// One for each axis, or none if no axis has a label.
@@ -19,8 +23,15 @@ pub struct Annotation {
 
 impl Annotation {
     /// That of a plain array or number.
-    pub const NONE: Self =
-        Self { is_contained: false, is_missing: false, counts_days: false, clock: Clock::Unstated, labels: Vec::new() };
+    pub const NONE: Self = Self {
+        is_contained: false,
+        is_missing: false,
+        counts_days: false,
+        is_measured: false,
+        categories: None,
+        clock: Clock::Unstated,
+        labels: Vec::new(),
+    };
 }
 
 /// What a date's ticks count.
@@ -68,4 +79,16 @@ pub struct ResultAxis {
     pub members: Vec<(usize, usize)>,
     /// How many of their first labels it lacks, as a difference does.
     pub skipped: usize,
+    /// Whether it has a place for each group of a reduction.
+    pub is_of_groups: bool,
+    /// If those are an input's categories, that input.
+    pub categories: Option<usize>,
+    /// If it has only the labels that a filter keeps, the number of that mask among the call's measurements.
+    pub mask: Option<usize>,
+}
+
+impl ResultAxis {
+    pub(crate) fn new(label: AxisLabel, members: Vec<(usize, usize)>) -> Self {
+        Self { label, members, skipped: 0, is_of_groups: false, categories: None, mask: None }
+    }
 }

@@ -8,7 +8,7 @@ use super::{
     Action, Check, Description, Fault, Fold, InputType, Node, NodeId, Nulls, Precondition, Reduce, Reliance, ShapeId,
     Shapes, Type, identity,
 };
-use crate::error::{Result, Span};
+use crate::error::{Result, Span, error};
 use crate::expr::{DType, Op, Scalar};
 use crate::shape::Axes;
 
@@ -19,6 +19,26 @@ pub(crate) struct Output {
     pub shape: ShapeId,
     /// The result's dtype before any cast to the caller's array.
     pub own_dtype: DType,
+}
+
+/// What a call must learn from the data before it knows a length. What it learns follows its inputs, and the program is
+/// then typed again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Measure {
+    /// A single `i64`, which becomes a plain integer.
+    Length,
+    /// The bools of a filter. They become an array, and their count a plain integer.
+    Mask,
+}
+
+impl Measure {
+    /// How many inputs it becomes.
+    pub fn inputs(self) -> usize {
+        match self {
+            Self::Length => 1,
+            Self::Mask => 2,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +64,8 @@ pub(crate) struct Graph {
     /// The weak integers that shapes and preconditions depend on.
     pub bounds: Vec<NodeId>,
     pub reliance: Reliance,
+    /// If the program's shapes need more than its inputs tell, what the only output measures in place of the results.
+    pub measure: Option<Measure>,
     /// How often a node has been asked for, whether it was new or not. Typing takes time in proportion.
     pub additions: usize,
 }
@@ -78,6 +100,15 @@ impl Graph {
         &self.outputs[..self.outputs.len() - self.flagged.len()]
     }
 
+    /// Fails if it only measures a length, for a host that must know all shapes before it reads any element.
+    pub fn check_is_measured(&self) -> Result<()> {
+        let Some(output) = self.outputs.first().filter(|_| self.measure.is_some()) else { return Ok(()) };
+        let error = error!(Shape, "a length comes from the data here, and a lazy array must know it first");
+        Err(error
+            .at(self.span(output.node))
+            .with_help("give `groups=`; for a filter, write `where=` or use the library's own"))
+    }
+
     /// Every node, operands first.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = NodeId> + use<> {
         self.nodes.keys()
@@ -109,6 +140,9 @@ impl Graph {
         let shape = match &node.action {
             Action::Input(index) => self.shapes.input(*index, &self.inputs[*index]),
             Action::Size(..) | Action::Table { .. } => ShapeId::SCALAR,
+            Action::Reduce(Reduce { domain, axes, length: Some(length), .. }) => {
+                self.shapes.replaced(*domain, *axes, *length)
+            }
             Action::Reduce(reduce) => self.shapes.reduce(reduce.domain, reduce.axes, reduce.keepdims),
             Action::Positions(shape) | Action::Copy(shape) | Action::Reshape(shape) => *shape,
             Action::Series(series) => series.domain,
@@ -157,7 +191,11 @@ impl Graph {
     pub fn fold_everything(&mut self, op: Op, values: NodeId) -> NodeId {
         let (domain, ty) = (self.shape(values), self[values].ty);
         let (fold, axes) = (Fold::Op(op, identity(op, ty.dtype())), Axes::all(self.shapes[domain].rank));
-        self.add(Action::Reduce(Reduce { fold, domain, axes, keepdims: false, needs_elements: false }), &[values], ty)
+        self.add(
+            Action::Reduce(Reduce { fold, domain, axes, keepdims: false, needs_elements: false, length: None }),
+            &[values],
+            ty,
+        )
     }
 
     pub fn as_constant(&self, id: NodeId) -> Option<Scalar> {
@@ -181,6 +219,14 @@ impl Graph {
         &operands[..operands.partition_point(|&operand| !self[operand].ty.is_weak())]
     }
 
+    /// The array that a value is a view of, or else the value.
+    pub fn first_base(&self, mut id: NodeId) -> NodeId {
+        while let Action::View(_) = self[id].action {
+            id = self[id].operands[0];
+        }
+        id
+    }
+
     /// The values that must be there before this one is computed or derived.
     pub fn needs(&self, id: NodeId) -> &[NodeId] {
         if self.is_computed(id) { &self[id].operands } else { self.bases(id) }
@@ -195,7 +241,9 @@ impl Graph {
 
     /// What makes values of a shape vary along an axis, for a message.
     pub fn cause(&self, shape: ShapeId, back: usize) -> String {
-        self.shapes.cause(shape, back).map_or_else(|| "a list".into(), |input| format!("`{}`", self.labels[input]))
+        self.shapes
+            .cause(shape, back)
+            .map_or_else(|| "a list or a count".into(), |input| format!("`{}`", self.labels[input]))
     }
 
     /// Points the outputs and the checks at the nodes that have taken the place of theirs.

@@ -17,6 +17,11 @@ pub(crate) enum Precondition {
     SameLength(ShapeId, ShapeId),
     /// This axis of a shape, counted back from the last, meets a labelled axis of one element, which isn't broadcast.
     MeetsOneLabel(ShapeId, usize),
+    /// A mask has the first axes of the array that it filters.
+    Filters {
+        mask: ShapeId,
+        array: ShapeId,
+    },
     /// The least value of a plain integer, which is the argument of this `name`.
     AtLeast {
         bound: Bound,
@@ -37,6 +42,8 @@ pub(crate) struct Check {
 pub(crate) enum Requirement {
     /// The value is the least or the greatest of some indexes, which must lie within a 1-d array.
     Within { array: NodeId, index: ShapeId },
+    /// The value is the greatest key that has no place in this shape, or the least `i64` if there is none.
+    Keys(ShapeId),
     /// The value is whether any element has this fault, which must be false.
     Never(Fault),
     /// The value is whether `where` leaves some result of this reduction nothing to fold, which must be false.
@@ -54,6 +61,7 @@ impl Fault {
                     .with_help("cast the operands to a coarser unit")
             }
             Self::Index(_) | Self::EarlierIndex(_) => error!(Index, "an index is out of range"),
+            Self::Key(_) => error!(Index, "a key is out of range"),
             Self::Other(text) => error!(Value, "{text}"),
         }
     }

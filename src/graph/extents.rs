@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
 use super::{
-    Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch,
+    Action, Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch,
     SubscriptId, Window,
 };
 use crate::error::{Error, Result, error};
@@ -72,6 +72,10 @@ impl Extents {
                 }
                 ShapeRule::Flat(of) => Dims::from_elem(element_count(&extents[of]).unwrap_or(usize::MAX), 1),
                 ShapeRule::InCOrder(of) => Dims::from_slice(&extents[of]),
+                ShapeRule::Replaced { of, axes, length } => {
+                    let length = extents.value(graph, length, bounds)?.clamp(0, usize::MAX as i128);
+                    axes.replace(&extents[of], length as usize)
+                }
             };
             if element_count(&dims).is_none() {
                 return Err(too_large(graph, id, &dims));
@@ -106,7 +110,11 @@ impl Extents {
                 value if value < least => Err(error!(Value, "`{name}` must be at least {least}, not {value}")),
                 _ => Ok(()),
             },
-            Precondition::Filled { .. } | Precondition::SameLength(..) => Ok(()),
+            Precondition::Filters { mask, array } if !self[array].starts_with(&self[mask]) => {
+                let (mask, array) = (Tuple(&self[mask]), Tuple(&self[array]));
+                Err(error!(Index, "a mask of shape {mask} can't filter an array of shape {array}"))
+            }
+            Precondition::Filled { .. } | Precondition::SameLength(..) | Precondition::Filters { .. } => Ok(()),
         }
     }
 
@@ -115,11 +123,17 @@ impl Extents {
         let value = value.to_int();
         let error = match check.requirement {
             Requirement::Within { array, index } => {
-                let length = self[graph.shape(array)][0] as i128;
+                let length = self.indexed(graph, array).0 as i128;
                 if (-length..length).contains(&value) || self[index].contains(&0) {
                     return Ok(());
                 }
                 self.out_of_range(graph, &format!("index {value}"), array)
+            }
+            Requirement::Keys(_) if value == i64::MIN.into() => return Ok(()),
+            Requirement::Keys(groups) => {
+                let groups = self[groups][0];
+                error!(Index, "key {value} is out of range for {groups} groups, which count from 0")
+                    .with_help("leave its rows out with `where=`")
             }
             Requirement::Never(_) | Requirement::HasElements(_) if value == 0 => return Ok(()),
             Requirement::Never(Fault::Index(array) | Fault::EarlierIndex(array)) => {
@@ -131,9 +145,18 @@ impl Extents {
         Err(error.at(check.span))
     }
 
+    /// The length of what a [`Fault::Index`] names, and the words for it.
+    fn indexed(&self, graph: &Graph, array: NodeId) -> (usize, String) {
+        let Action::Size(shape, axes) = graph[array].action else {
+            return (self[graph.shape(array)][0], format!("`{}`", graph.quoted(array)));
+        };
+        let (axis, array) = (self[shape].len() - 1 - axes.last(), graph.quoted(graph[array].operands[0]));
+        (self.count(shape, axes), format!("axis {axis} of `{array}`"))
+    }
+
     fn out_of_range(&self, graph: &Graph, index: &str, array: NodeId) -> Error {
-        let length = self[graph.shape(array)][0];
-        error!(Index, "{index} is out of range for `{}`, whose length is {length}", graph.quoted(array))
+        let (length, what) = self.indexed(graph, array);
+        error!(Index, "{index} is out of range for {what}, whose length is {length}")
             .with_help("`take(table, index, mode='clip')` takes any index")
     }
 

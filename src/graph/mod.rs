@@ -24,7 +24,7 @@ mod verify;
 
 pub(crate) use accumulator::{Accumulator, Rules, identity};
 pub use annotation::{Annotation, AxisLabel, Clock, Description, ResultAxis};
-pub(crate) use arena::{Graph, Output};
+pub(crate) use arena::{Graph, Measure, Output};
 pub(crate) use conditions::{Check, Precondition, Requirement};
 pub use conventions::Conventions;
 pub(crate) use conventions::{Outcome, Storage};

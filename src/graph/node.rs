@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::{JoinId, ShapeId, SubscriptId, Type};
+use super::{Bound, JoinId, ShapeId, SubscriptId, Type};
 use crate::expr::{DType, Op, Scalar, Weak};
 use crate::shape::Axes;
 use crate::warning::{Alarm, Warning};
@@ -50,7 +50,7 @@ pub(crate) enum Action {
         of: ShapeId,
         is_set: bool,
     },
-    /// 0, 1, 2, … in C order, in this shape.
+    /// 0, 1, 2, … in C order, in this shape. Any operand is its weak length, there only to be printed.
     Positions(ShapeId),
     /// The operands are a table, and what to look up in it.
     Lookup(Lookup),
@@ -74,10 +74,12 @@ pub(crate) enum Fault {
     NegativePower,
     /// The time that this function gives is beyond what the dtype holds.
     Overflow(&'static str, DType),
-    /// The watched value is an index, and lies outside this array.
+    /// The watched value is an index, and lies outside this 1-d array, or outside the axis that this is the size of.
     Index(NodeId),
     /// An index on the way to the watched value lies outside this array.
     EarlierIndex(NodeId),
+    /// The watched value is a key, and isn't one of the groups that this shape has a place for.
+    Key(ShapeId),
     /// The text says what is wrong.
     Other(&'static str),
 }
@@ -179,9 +181,11 @@ pub(crate) struct Reduce {
     pub keepdims: bool,
     /// Whether it is an error to have nothing to fold.
     pub needs_elements: bool,
+    /// For groups and filters, the length of the one axis that takes the place of the folded ones. Those are neighbours.
+    pub length: Option<Bound>,
 }
 
-/// What a reduction computes. A loop runs it as an [`Accumulator`](super::Accumulator).
+/// What a reduction computes. Unless it [scatters](Self::scatters), a loop runs it as an [`Accumulator`](super::Accumulator).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fold {
     /// A binary op and its identity, over one operand.
@@ -190,6 +194,11 @@ pub(crate) enum Fold {
     Custom(Arc<Body>),
     /// The position of the best key, over a position and a key of one size. Of equal keys, the least position wins.
     Position(ArgReduction),
+    /// A binary op on 64 bits and each group's start, over a value, a key, a bool that says whether the value counts, and
+    /// the number of groups. A minimum or a maximum that starts as NaN is that only while its group is empty.
+    Grouped(Op, Scalar),
+    /// The values for which a bool holds, one after another in C order.
+    Kept,
 }
 
 /// A search for the position of an extreme, such as `argmin`.
@@ -213,12 +222,18 @@ impl ArgReduction {
 }
 
 impl Fold {
+    /// Whether the values decide which result each goes into.
+    pub fn scatters(&self) -> bool {
+        matches!(self, Self::Grouped(..) | Self::Kept)
+    }
+
     /// Roughly how many vector instructions its step takes.
     fn cost(&self) -> usize {
         match self {
             Self::Op(op, _) => op.cost(),
             Self::Custom(combiner) => combiner.cost() + 4,
             Self::Position(_) => 8,
+            Self::Grouped(..) | Self::Kept => 16,
         }
     }
 }
@@ -299,10 +314,10 @@ impl Body {
         body
     }
 
-    /// The dtype of each array that the loop writes. A reduction writes one for each of its operands.
+    /// The dtype of each array that the loop writes. An accumulator writes one for each of its operands.
     pub fn results(&self) -> Vec<DType> {
         let fields = |id: &BodyId| match &self.nodes[*id] {
-            Node { action: Action::Fold(_), operands, .. } => operands.clone(),
+            Node { action: Action::Fold(fold), operands, .. } if !fold.scatters() => operands.clone(),
             _ => [*id].into_iter().collect(),
         };
         self.outputs.iter().flat_map(fields).map(|id| self.nodes[id].dtype()).collect()
@@ -318,6 +333,15 @@ impl Body {
 
     pub fn has_series(&self) -> bool {
         self.nodes.values().any(|node| matches!(node.action, Action::Serial(_)))
+    }
+
+    pub fn scatters(&self) -> bool {
+        self.folds().any(|(fold, _)| fold.scatters())
+    }
+
+    /// Whether it runs as [phases](Self::phases), and not as one loop.
+    pub fn has_phases(&self) -> bool {
+        self.has_series() || self.scatters()
     }
 
     pub fn has_alarms(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A body that holds series, as the maps and the serial steps that take turns on each tile.
+//! A body that holds series or scatters, as the maps and the serial steps that take turns on each tile.
 //!
 //! Only a recurrence itself must go from one element to the next. All before it and after it stays in vector loops:
 //!
@@ -11,8 +11,8 @@ use std::sync::Arc;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{Action, Body, BodyId, Node, Scan, Serial, Statistic};
-use crate::expr::{DType, Scalar};
+use super::{Action, Body, BodyId, Fold, Node, Scan, Serial, Statistic, Type};
+use crate::expr::{DType, Op, Scalar};
 
 /// Where a phase reads or writes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +57,9 @@ pub(crate) struct Phases<Loop = Body> {
     pub phases: Vec<TilePhase<Loop>>,
     pub constants: Vec<Scalar>,
     pub buffers: Vec<DType>,
+    /// If the outputs scatter, no phase writes a result. Each output then has its values here, and its keys or its mask.
+    /// The keys are `u32`s, and the greatest stands for an element that doesn't count.
+    pub scattered: Vec<[Link; 2]>,
 }
 
 impl<Loop> Phases<Loop> {
@@ -80,21 +83,56 @@ impl Phases {
             phases: self.phases.into_iter().map(phase).collect(),
             constants: self.constants,
             buffers: self.buffers,
+            scattered: self.scattered,
         }
     }
 }
 
 impl Body {
     pub fn phases(&self) -> Phases {
-        let phases = Phases { phases: Vec::new(), constants: Vec::new(), buffers: Vec::new() };
-        let mut cutter = Cutter { body: self, phases, links: SecondaryMap::new(), scans: FxHashMap::default() };
-        for (id, node) in &self.nodes {
+        let mut body = self.clone();
+        let scattered = body.scattered();
+        let phases = Phases { phases: Vec::new(), constants: Vec::new(), buffers: Vec::new(), scattered: Vec::new() };
+        let mut cutter = Cutter { body: &body, phases, links: SecondaryMap::new(), scans: FxHashMap::default() };
+        for (id, node) in &body.nodes {
             if let Action::Serial(serial) = &node.action {
                 cutter.add_serial(id, serial);
             }
         }
-        cutter.add_outputs();
+        if scattered.is_empty() {
+            cutter.add_outputs();
+        } else {
+            cutter.phases.scattered = cutter.in_memory(&scattered).as_chunks().0.into();
+        }
         cutter.phases
+    }
+
+    /// Two values for each output that scatters, as [`Phases`] has them. It adds the nodes for the keys.
+    fn scattered(&mut self) -> Vec<BodyId> {
+        let (mut scattered, mut keys) = (Vec::new(), FxHashMap::default());
+        for output in self.outputs.clone() {
+            let Node { action, operands, .. } = self.nodes[output].clone();
+            match action {
+                Action::Fold(Fold::Kept) => scattered.extend(operands),
+                Action::Fold(Fold::Grouped(..)) => {
+                    let own = [operands[1], operands[2]];
+                    scattered.extend([operands[0], *keys.entry(own).or_insert_with(|| self.narrow_keys(own))]);
+                }
+                _ => {}
+            }
+        }
+        scattered
+    }
+
+    fn narrow_keys(&mut self, [keys, counts]: [BodyId; 2]) -> BodyId {
+        let node =
+            |action, operands: &[BodyId]| Node { action, operands: operands.into(), ty: Type::Strong(DType::U32) };
+        let narrow = self.nodes.push(node(Action::Cast, &[keys]));
+        if self.nodes[counts].action == Action::Const(true.into()) {
+            return narrow;
+        }
+        let none = self.nodes.push(node(Action::Const(u32::MAX.into()), &[]));
+        self.op(Op::Select, &[narrow, none, counts])
     }
 }
 

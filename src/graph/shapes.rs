@@ -3,7 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use super::{InputType, Join, JoinId, Subscript, SubscriptId};
+use super::{Bound, InputType, Join, JoinId, Subscript, SubscriptId};
 use crate::error::Span;
 use crate::expr::Pick;
 use crate::shape::{Axes, Dims};
@@ -35,6 +35,13 @@ pub(crate) enum ShapeRule {
     Flat(ShapeId),
     /// The same lengths, laid out in C order whatever the inputs' order is.
     InCOrder(ShapeId),
+    /// A shape with one axis of this length in place of some neighbouring ones, or after its last if those are none. It is
+    /// laid out in C order.
+    Replaced {
+        of: ShapeId,
+        axes: Axes,
+        length: Bound,
+    },
 }
 
 /// A join, with the shapes of its arrays and its axis, which is counted back from the last.
@@ -157,9 +164,17 @@ impl Shapes {
         self.add(Shape { rule: ShapeRule::InCOrder(of), ..self[of].clone() })
     }
 
+    pub fn replaced(&mut self, of: ShapeId, axes: Axes, length: Bound) -> ShapeId {
+        let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
+        let left = axes.replace(&lengths, if length == Bound::Literal(1) { 1 } else { 2 });
+        let (of, axes) = if left.len() == 1 { (ShapeId::SCALAR, Axes::NONE) } else { (of, axes) };
+        let rule = ShapeRule::Replaced { of, axes, length };
+        self.add(Shape { rule, rank: left.len(), varying: Axes::varying(&left), span: None })
+    }
+
     /// Whether any length comes from more than the inputs' own, by broadcasting and folding.
     pub fn are_rearranged(&self) -> bool {
-        let is_flat = |shape: &Shape| matches!(shape.rule, ShapeRule::Flat(_));
+        let is_flat = |shape: &Shape| matches!(shape.rule, ShapeRule::Flat(_) | ShapeRule::Replaced { .. });
         !self.subscripts.is_empty() || !self.joins.is_empty() || self.all.values().any(is_flat)
     }
 
@@ -176,7 +191,7 @@ impl Shapes {
         if uniform == Axes::NONE { shape } else { self.reduce(shape, uniform, true) }
     }
 
-    /// The input that gives an axis its length, and so makes values vary along it. `None` if a list does.
+    /// The input that gives an axis its length, and so makes values vary along it. `None` if a list or a count does.
     pub fn cause(&self, mut shape: ShapeId, mut back: usize) -> Option<usize> {
         loop {
             match self[shape].rule {
@@ -189,6 +204,8 @@ impl Shapes {
                 }
                 ShapeRule::Join(id) => shape = self.joins[id].0.arrays[0],
                 ShapeRule::InCOrder(of) => shape = of,
+                ShapeRule::Replaced { axes, .. } if back == axes.last() => return None,
+                ShapeRule::Replaced { of, axes, .. } => (shape, back) = (of, axes.before_replacing(back)),
                 ShapeRule::Flat(of) => (shape, back) = (of, self[of].varying.0.checked_ilog2()? as usize),
                 ShapeRule::Subscript(id) => {
                     let (subscript, of, _) = &self.subscripts[id];

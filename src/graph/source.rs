@@ -135,7 +135,8 @@ impl Reduce {
             Fold::Op(Op::Add | Op::Mul, _) if !dtype.is_float() && dtype.size() < 8 => {
                 call.with("dtype", Argument::DType(dtype))
             }
-            Fold::Op(..) | Fold::Position(_) => call,
+            Fold::Op(..) | Fold::Position(_) | Fold::Kept => call,
+            Fold::Grouped(..) => call.by_keys(),
             Fold::Custom(combiner) => call
                 .with("combiner", Argument::Combiner(Arc::new(combiner.source())))
                 .with("where", Argument::Values(1)),
@@ -160,6 +161,8 @@ impl Fold {
     pub fn reduction(&self) -> Reduction {
         match self {
             Self::Custom(_) => Reduction::Custom,
+            Self::Grouped(op, start) => Self::Op(*op, *start).reduction(),
+            Self::Kept => unreachable!("a filter is a subscript"),
             Self::Position(search) => match (search.skips_nans(), search.wants_least()) {
                 (false, true) => Reduction::ArgMin,
                 (false, false) => Reduction::ArgMax,
@@ -266,9 +269,12 @@ fn write<Id: EntityRef + Hash>(
             Action::Parameter(_) => Form::Name("state".into()),
             Action::Series(series) => series.serial.call(series.back, &mut operands).into(),
             Action::Size(shape, axes) => along(Reduction::Size, *axes, rank(*shape)).into(),
+            Action::Reduce(Reduce { fold: Fold::Kept, .. }) => Form::Subscript([Pick::Index(())].into()),
             Action::Reduce(reduce) => {
-                if let Fold::Position(_) = reduce.fold {
-                    operands.remove(0);
+                match reduce.fold {
+                    Fold::Position(_) => drop(operands.remove(0)),
+                    Fold::Grouped(..) => operands.swap(1, 2),
+                    Fold::Op(..) | Fold::Custom(_) | Fold::Kept => {}
                 }
                 reduce.call(node.dtype(), rank(reduce.domain)).into()
             }

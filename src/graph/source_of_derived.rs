@@ -1,7 +1,7 @@
 //! Lists, views and joins as the terms of a program.
 
 use super::{Action, Beyond, Bound, Graph, Join, JoinId, JoinOf, NodeId, ShapeRule};
-use crate::expr::{Argument, Call, Callee, DType, Form, Joining, Pick, Program, Scalar, Term, TermId, Weak};
+use crate::expr::{Argument, Call, Callee, DType, Form, Joining, Pick, Program, Routine, Scalar, Term, TermId, Weak};
 
 impl Graph {
     /// Adds the term for a derived array, whose `operands` are there already.
@@ -30,6 +30,9 @@ impl Graph {
                 program.push(roll.with("axis", None).into(), &[whole, *places], None)
             }
             Action::Table { .. } => operands[0],
+            Action::Positions(_) if !operands.is_empty() => {
+                program.push(Call::of_routine(Routine::Arange).into(), operands, None)
+            }
             // The text of the fold that takes them doesn't show them.
             Action::Positions(_) => program.push(Form::Literal(Weak::Int(0)), &[], None),
             action => unreachable!("{action:?} isn't derived"),

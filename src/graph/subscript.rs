@@ -10,7 +10,7 @@ use crate::shape::{Axes, Dims};
 pub(crate) struct SubscriptId(u32);
 entity_impl!(SubscriptId);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Bound {
     Literal(i128),
     /// A weak integer that arrives with each call, by its place in the graph's `bounds`.

@@ -91,7 +91,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::Op(op) => matches!(op, Op::Real | Op::Imag | Op::Complex),
         Action::TableArgument(_) | Action::Watch(_) | Action::Alarm(_) => true,
         Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => {
-            node.dtype().is_complex() && matches!(fold, Fold::Op(Op::Mul, _))
+            *fold == Fold::Kept || node.dtype().is_complex() && matches!(fold, Fold::Op(Op::Mul, _))
         }
         Action::Const(value) => value.dtype().is_time(),
         Action::Cast => {
@@ -135,7 +135,9 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
             }
             _ => false,
         },
-        Action::Positions(_) => operands.is_empty() && matches!(node.dtype(), DType::I32 | DType::I64),
+        Action::Positions(_) => {
+            operands.iter().all(|ty| ty.is_weak()) && matches!(node.dtype(), DType::I32 | DType::I64)
+        }
         Action::List(bytes) => operands.is_empty() && bytes.len().is_multiple_of(node.dtype().size()),
         Action::View(_) => operands[0] == node.ty && !node.ty.is_weak() && operands[1..].iter().all(|ty| ty.is_weak()),
         Action::Watch(_) | Action::Alarm(_) => operands == [node.ty, BOOL] && !node.ty.is_weak(),
@@ -158,6 +160,15 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
                 let key = search.worst.dtype();
                 operands == [node.ty, Type::Strong(key)] && key.size() == node.dtype().size() && !key.is_unsigned()
             }
+            Fold::Grouped(_, start) => {
+                let is_wide = [DType::I64, DType::U64, DType::F64].contains(&start.dtype());
+                let has_keys = operands.get(1).is_some_and(|keys| !keys.is_weak() && keys.dtype().is_int());
+                is_wide
+                    && has_keys
+                    && node.ty == Type::Strong(start.dtype())
+                    && operands == [node.ty, operands[1], BOOL, Type::Strong(DType::I64)]
+            }
+            Fold::Kept => operands == [node.ty, BOOL],
             Fold::Custom(combiner) => operands == [node.ty, BOOL] && combiner.arguments == [node.dtype(); 2],
         },
     }

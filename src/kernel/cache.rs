@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arc_swap::{ArcSwap, Guard};
 
 use crate::call::{CompiledPlan, StagedCall};
-use crate::expr::{Expr, Hashed};
+use crate::expr::{Expr, Form, Hashed, Pick, Reach};
 use crate::process::{Cache, Weigh, hold_off_forks};
 
 const MOST_PLANS: usize = 32;
@@ -28,6 +28,8 @@ type Recent<T> = ArcSwap<Vec<Arc<T>>>;
 
 pub(super) struct ProgramCache {
     pub expr: Expr,
+    /// Whether some inputs could give it a length that comes from their values.
+    pub may_measure: bool,
     plans: Recent<CompiledPlan>,
     calls: Recent<StagedCall>,
     /// The weight of the plans.
@@ -55,7 +57,14 @@ impl ProgramCache {
 
     fn new(expr: &Expr, is_shared: bool) -> Arc<Self> {
         let (plans, calls, weight) = Default::default();
-        Arc::new(Self { expr: expr.clone(), plans, calls, weight, is_shared })
+        let may_filter = |form: &Form| matches!(form, Form::Subscript(picks) if **picks == [Pick::Index(())]);
+        let may_measure = expr
+            .hashed()
+            .program
+            .terms
+            .values()
+            .any(|term| term.form.reach() == Reach::Groups || may_filter(&term.form));
+        Arc::new(Self { expr: expr.clone(), may_measure, plans, calls, weight, is_shared })
     }
 
     #[inline]

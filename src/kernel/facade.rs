@@ -37,6 +37,8 @@ use crate::runtime::{Progress, Run};
 pub struct Kernel {
     /// It has a declared plan.
     pub(crate) selector: Selector,
+    /// The plan that gives its results, if the declared one only measures a length.
+    last: Option<Arc<CompiledPlan>>,
 }
 
 impl Kernel {
@@ -47,18 +49,26 @@ impl Kernel {
     /// Fails if a name has no input, an op doesn't take its types, a limit is passed, or this CPU isn't supported.
     pub fn compile(expr: &Expr, signature: &Signature, options: &Options) -> Result<Self> {
         let kernel = Self::planned(expr, signature, options)?;
-        let CompiledPlan { plan, loops, .. } = &**kernel.declared();
-        for (stage, loops) in plan.split.stages.iter().zip(loops) {
-            Variant::expected(plan, stage).iter().try_for_each(|(body, variant)| loops.prepare(body, *variant))?;
+        for compiled in kernel.selector.plans_from(kernel.declared())? {
+            let CompiledPlan { plan, loops, .. } = &*compiled;
+            for (stage, loops) in plan.split.stages.iter().zip(loops) {
+                Variant::expected(plan, stage).iter().try_for_each(|(body, variant)| loops.prepare(body, *variant))?;
+            }
         }
         Ok(kernel)
     }
 
     /// The kernel, with none of its loops compiled yet.
     pub(crate) fn planned(expr: &Expr, signature: &Signature, options: &Options) -> Result<Self> {
-        let mut selector = Selector::new(ProgramCache::private(expr), options);
-        selector.declared = Some(selector.plan(&Specialisation::usual(signature.inputs()))?);
-        Ok(Self { selector })
+        let selector = Selector::new(ProgramCache::private(expr), options);
+        Self::declaring(selector.plan(&Specialisation::usual(signature.inputs()))?, selector)
+    }
+
+    #[inline]
+    fn declaring(first: Arc<CompiledPlan>, mut selector: Selector) -> Result<Self> {
+        let last = if first.plan.graph.measure.is_some() { selector.plans_from(&first)?.pop() } else { None };
+        selector.declared = Some(first);
+        Ok(Self { selector, last })
     }
 
     /// The kernel for inputs of these types, from the cache that [`map`](crate::map) uses. Finding one there allocates
@@ -69,9 +79,8 @@ impl Kernel {
     /// As for [`compile`](Self::compile).
     #[inline]
     pub fn cached(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> Result<Self> {
-        let mut selector = Selector::new(ProgramCache::shared(expr), options);
-        selector.declared = Some(selector.usual_plan(inputs)?);
-        Ok(Self { selector })
+        let selector = Selector::new(ProgramCache::shared(expr), options);
+        Self::declaring(selector.usual_plan(inputs)?, selector)
     }
 
     /// Whether these inputs have the signature that it was compiled for.
@@ -186,7 +195,7 @@ impl Kernel {
     ///
     /// As for [`run_with`](Self::run_with).
     pub fn map_with(&self, inputs: &[Input<'_>], run: &Run<'_>) -> Result<Vec<Array>> {
-        let prepared = self.prepare(inputs, &[])?;
+        let prepared = self.prepare(inputs, &[])?.measured(inputs, &[], run)?;
         let mut arrays = Vec::new();
         for (number, OutputLayout { dtype, shape, may_be_missing, .. }) in (1..).zip(prepared.outputs()) {
             // SAFETY: a run that succeeds writes every element, and after one that fails the arrays are dropped.
@@ -204,7 +213,7 @@ impl Kernel {
     /// The dtype of each result, which is the same for every call.
     #[inline]
     pub fn output_dtypes(&self) -> impl ExactSizeIterator<Item = DType> {
-        self.declared().plan.graph.results().iter().map(|output| output.own_dtype)
+        self.last.as_ref().unwrap_or(self.declared()).plan.graph.results().iter().map(|output| output.own_dtype)
     }
 
     /// The dtype and shape of each of the [`outputs`](Prepared::outputs) for these inputs.
@@ -213,7 +222,7 @@ impl Kernel {
     ///
     /// As for [`prepare`](Self::prepare).
     pub fn output_types(&self, inputs: &[Input<'_>]) -> Result<Vec<(DType, Vec<usize>)>> {
-        Ok(self.prepare(inputs, &[])?.outputs().map(|layout| (layout.dtype, layout.shape.into())).collect())
+        Ok(self.for_new_arrays(inputs)?.outputs().map(|layout| (layout.dtype, layout.shape.into())).collect())
     }
 
     /// Visits each of the [`outputs`](Prepared::outputs) for these inputs.
@@ -226,7 +235,7 @@ impl Kernel {
         inputs: &[Input<'_>],
         visit: impl FnMut(OutputLayout<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.prepare(inputs, &[])?.outputs().try_for_each(visit)
+        self.for_new_arrays(inputs)?.outputs().try_for_each(visit)
     }
 
     /// The [`footprint`](Prepared::footprint) of a run on these inputs, into new arrays. It reads no element.
@@ -245,6 +254,10 @@ impl Kernel {
     /// As for [`prepare`](Self::prepare).
     pub fn footprint(&self, inputs: &[Input<'_>]) -> Result<Footprint> {
         Ok(self.prepare(inputs, &[])?.footprint())
+    }
+
+    pub(crate) fn for_new_arrays(&self, inputs: &[Input<'_>]) -> Result<Prepared> {
+        self.prepare(inputs, &[])?.measured(inputs, &[], &Run::default())
     }
 
     pub(crate) fn expr(&self) -> &Expr {

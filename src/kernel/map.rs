@@ -54,7 +54,7 @@ pub fn map_to_vec<'a, T: Element>(
     inputs: impl IntoIterator<Item = impl Into<Input<'a>>>,
 ) -> Result<Vec<T>> {
     let inputs: Inputs<'a> = inputs.into_iter().map(Into::into).collect();
-    let prepared = of_one_output(expr, &inputs)?.prepare(&inputs, &[])?;
+    let prepared = of_one_output(expr, &inputs)?.for_new_arrays(&inputs)?;
     let shape = prepared.outputs().next().map_or(&[][..], |layout| layout.shape);
     let mut vector = Vec::<T>::new();
     let count = element_count(shape).filter(|&count| vector.try_reserve_exact(count).is_ok());

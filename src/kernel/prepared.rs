@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Selector;
+use super::{Measurement, Selector, with_measurements};
 use crate::array::ViewMut;
 use crate::call::{Arguments, BoundCall, Call, Footprint, Input, OutputLayout};
 use crate::error::Result;
@@ -34,13 +34,15 @@ use crate::runtime::{Control, Run, catch_panics};
 pub struct Prepared {
     pub(crate) selector: Selector,
     pub(crate) call: Call,
+    /// What it has learned from the values of its inputs.
+    pub(super) measurements: Vec<Measurement>,
 }
 
 impl Prepared {
-    /// How to allocate each result.
+    /// How to allocate each result. There are none while it [needs measuring](Self::needs_measuring).
     #[inline]
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = OutputLayout<'_>> {
-        self.call.outputs()
+        self.call.outputs().skip(self.needs_measuring().into())
     }
 
     /// What each result keeps of its inputs' annotations. It isn't stable.
@@ -63,9 +65,12 @@ impl Prepared {
     }
 
     /// Whether these arguments would be prepared in just this way, so that all which it tells holds for them too.
+    /// That is never so if a length comes from the data.
     pub fn fits(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> bool {
         let own = self.call.bind(Arguments { inputs, outputs }).and_then(|bound| bound.unbound());
-        own.is_some_and(|own| own.is_same(&self.call)) && self.selector.names_agree(self.call.compiled(), inputs)
+        !self.needs_measuring()
+            && own.is_some_and(|own| own.is_same(&self.call))
+            && self.selector.names_agree(self.call.compiled(), inputs)
     }
 
     /// Writes the results into `outputs`, as [`Kernel::run`](crate::Kernel::run) does. Arguments that don't
@@ -86,8 +91,12 @@ impl Prepared {
     ///
     /// As for [`run`](Self::run), and if the run is cancelled.
     pub fn run_with(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>], run: &Run<'_>) -> Result<()> {
-        let arguments = Arguments { inputs, outputs };
+        let all = if self.measurements.is_empty() { Vec::new() } else { with_measurements(inputs, &self.measurements) };
+        let arguments = Arguments { inputs: if all.is_empty() { inputs } else { &all }, outputs };
         let bound = self.call.bind(arguments).filter(|_| self.selector.names_agree(self.call.compiled(), inputs));
+        if self.needs_measuring() || bound.is_none() && all.is_empty() {
+            return self.selector.run(inputs, outputs, run);
+        }
         self.run_bound(arguments, bound, run)
     }
 
@@ -114,8 +123,9 @@ impl Selector {
     #[inline]
     pub fn prepare(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> Result<Prepared> {
         let _mode = DefaultFloatMode::enter();
+        let outputs = if self.must_measure(inputs)? { &[] } else { outputs };
         let call = self.with_call(Arguments { inputs, outputs }, |bound| Ok(bound.unbound()))?;
-        Ok(Prepared { selector: self.clone(), call })
+        Ok(Prepared { selector: self.clone(), call, measurements: Vec::new() })
     }
 
     /// Runs the call at once if `is_brief` says so of its footprint and it casts no result, and else gives it back.
@@ -126,19 +136,33 @@ impl Selector {
         run: &Run<'_>,
         is_brief: impl Fn(Footprint) -> bool,
     ) -> Result<Option<Prepared>> {
+        if self.must_measure(arguments.inputs)? {
+            return self.prepare(arguments.inputs, &[]).map(Some);
+        }
         let mut left = None;
         self.guarded(run, |control| {
             self.with_call(arguments, |bound| {
                 if bound.compiled().specialisation.casts.is_empty() && is_brief(bound.footprint()) {
                     return bound.run(control);
                 }
-                Ok(bound.unbound().map(|call| left = Some(Prepared { selector: self.clone(), call })))
+                Ok(bound
+                    .unbound()
+                    .map(|call| left = Some(Prepared { selector: self.clone(), call, measurements: Vec::new() })))
             })
         })?;
         Ok(left)
     }
 
+    #[inline]
     pub(super) fn run(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], run: &Run<'_>) -> Result<()> {
+        if !self.must_measure(inputs)? {
+            return self.run_one_plan(inputs, outputs, run);
+        }
+        let measurements = self.prepare(inputs, &[])?.measured(inputs, outputs, run)?.measurements;
+        self.run_one_plan(&with_measurements(inputs, &measurements), outputs, run)
+    }
+
+    pub(super) fn run_one_plan(&self, inputs: &[Input<'_>], outputs: &[ViewMut<'_>], run: &Run<'_>) -> Result<()> {
         self.guarded(run, |control| self.with_call(Arguments { inputs, outputs }, |bound| bound.run(control)))
     }
 

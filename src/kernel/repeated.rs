@@ -18,7 +18,8 @@ pub struct Repeated {
 impl Repeated {
     /// `None` unless the arguments [fit](Prepared::fits), and no value is missing.
     pub fn new(prepared: Prepared, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> Option<Self> {
-        let kept = KeptArguments::new(&prepared.call, Arguments { inputs, outputs })?;
+        let kept = KeptArguments::new(&prepared.call, Arguments { inputs, outputs })
+            .filter(|_| !prepared.needs_measuring())?;
         prepared.selector.names_agree(prepared.call.compiled(), inputs).then_some(Self { prepared, kept })
     }
 

@@ -62,9 +62,7 @@ impl Selector {
         arguments: Arguments<'_>,
         work: &mut impl FnMut(BoundCall<'_>) -> Result<Option<T>>,
     ) -> Result<T> {
-        if let Some(declared) = &self.declared {
-            check_types(declared, arguments.inputs)?;
-        }
+        self.check_types(arguments.inputs)?;
         if let Some(outcome) = self.with_call_assuming(true, arguments, work)? {
             return Ok(outcome);
         }
@@ -150,6 +148,12 @@ impl Selector {
         work(bound.ok_or_else(|| error!(Internal, "a bug in mapfuse: a call doesn't fit its own arguments"))?)
     }
 
+    #[inline]
+    pub(super) fn check_types(&self, inputs: &[Input<'_>]) -> Result<()> {
+        let own = inputs.iter().rposition(|input| !input.is_measured()).map_or(0, |last| last + 1);
+        self.declared.as_ref().map_or(Ok(()), |declared| check_types(declared, &inputs[..own]))
+    }
+
     /// The usual plan for these inputs. Finding one that is known allocates nothing.
     #[inline]
     pub(super) fn usual_plan(&self, inputs: &[Input<'_>]) -> Result<Arc<CompiledPlan>> {
@@ -166,10 +170,10 @@ impl Selector {
 
     fn usual_specialisation(&self, inputs: &[Input<'_>]) -> Specialisation {
         let input_type = |(index, input): (usize, &Input<'_>)| match &self.declared {
-            Some(declared) => {
-                InputType { name: declared.specialisation.inputs[index].name.clone(), ..input.input_type() }
+            Some(declared) if let Some(own) = declared.specialisation.inputs.get(index) => {
+                InputType { name: own.name.clone(), ..input.input_type() }
             }
-            None => input.input_type(),
+            _ => input.input_type(),
         };
         let inputs: Vec<_> = inputs.iter().enumerate().map(input_type).collect();
         Specialisation { conventions: *self.conventions, ..Specialisation::usual(&inputs) }

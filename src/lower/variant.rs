@@ -115,7 +115,7 @@ impl Variant {
             StageKind::Map => Mode::Map,
             StageKind::Fold(folding) if folding.axes.has(innermost) => Mode::AlongRows,
             StageKind::Fold(_) => Mode::AcrossRows,
-            StageKind::Series(back) => {
+            StageKind::Series(_) | StageKind::Groups(..) | StageKind::Filter(..) => {
                 let is_uniform = |link: &Link| match *link {
                     Link::Operand(index) => is_uniform(&stage.arguments[index]),
                     Link::Constant(_) => true,
@@ -123,7 +123,7 @@ impl Variant {
                 };
                 let expected = |TilePhase { task, arguments, .. }: TilePhase<Body>| match task {
                     Task::Map(body) => Some(Self::for_body(body.into(), Mode::Map, arguments.iter().map(is_uniform))),
-                    Task::Scan { step, .. } if back == innermost => {
+                    Task::Scan { step, .. } if stage.kind == StageKind::Series(innermost) => {
                         Some(Self::for_body(step.into(), Mode::Recurrence, arguments.iter().map(|_| true)))
                     }
                     Task::Scan { step, .. } => {

@@ -13,7 +13,7 @@ use crate::array::ChunkedArray;
 use crate::call::{Input, InputValue};
 use crate::error::{Result, error};
 use crate::expr::DType;
-use crate::graph::{Annotation, Clock, Description};
+use crate::graph::{Annotation, Clock};
 use crate::kernel::{Dispatcher, Prepared};
 
 /// Pieces with fewer rows than this, on average, take less time to copy than to call one by one.
@@ -95,12 +95,12 @@ impl ChunkedCall {
     ///
     /// # Errors
     ///
-    /// As for [`Dispatcher::prepare`].
-    pub fn new(dispatcher: &Dispatcher, operands: &mut [Operand<'_>]) -> Result<Self> {
+    /// As for [`Dispatcher::prepare`], and if the host fails to measure a length.
+    pub fn new<H: Host>(dispatcher: &Dispatcher, operands: &mut [Operand<'_>], host: &mut H) -> Result<Self, H::Error> {
         assert!(dispatcher.conventions().is_for_arrow(), "the results aren't for Arrow");
         // Days are cast to the 32 bits that Arrow holds them in.
         let dispatcher = dispatcher.clone().casting_outputs().into_new_outputs();
-        let prepare = |operands: &[Operand<'_>], rows: Option<Range<usize>>| {
+        let prepare = |operands: &[Operand<'_>], rows: Option<Range<usize>>| -> Result<_> {
             Ok((dispatcher.prepare(&inputs(operands, &rows)?, &[])?, rows))
         };
         let rows = pieces(&dispatcher, operands).into_iter();
@@ -109,12 +109,13 @@ impl ChunkedCall {
             return Ok(Self { pieces });
         }
         operands.iter_mut().try_for_each(Operand::join)?;
-        Ok(Self { pieces: vec![prepare(operands, None)?] })
+        let (whole, _) = prepare(operands, None)?;
+        Ok(Self { pieces: vec![(host.measured(whole, &inputs(operands, &None)?)?, None)] })
     }
 
-    /// What each result keeps of its operands' annotations.
-    pub fn descriptions(&self) -> &[Description] {
-        self.pieces[0].0.descriptions()
+    /// The call on its first rows, which are all rows unless it is a map.
+    pub fn first(&self) -> &Prepared {
+        &self.pieces[0].0
     }
 
     /// # Errors
@@ -146,7 +147,7 @@ impl ChunkedCall {
         self.check_results()?;
         let (last, last_rows) = &self.pieces[self.pieces.len() - 1];
         let mut rooms = Vec::new();
-        for (index, (layout, description)) in last.outputs().zip(self.descriptions()).enumerate() {
+        for (index, (layout, description)) in last.outputs().zip(self.first().descriptions()).enumerate() {
             let length = last_rows.as_ref().map(|rows| rows.end).or(layout.shape.first().copied());
             let has_flags =
                 |(piece, _): &(Prepared, _)| piece.outputs().nth(index).is_some_and(|own| own.may_be_missing);

@@ -36,7 +36,9 @@ impl OnColumns {
                 (Form::Subscript(picks), _) => any_has_rows || picks.iter().any(|&pick| pick != Pick::Index(())),
                 (Form::Call(call), Reach::Fold) => call.keepdims(),
                 (_, Reach::Element | Reach::Table) => any_has_rows,
-                (_, Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Scan | Reach::Joined) => true,
+                (_, Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Groups | Reach::Scan | Reach::Joined) => {
+                    true
+                }
             };
         }
         let is_single = !has_rows[program.outputs[0]];

@@ -69,6 +69,6 @@ fn outer_terms(program: &Program) -> SecondaryMap<TermId, bool> {
 fn stays_in_place(form: &Form) -> bool {
     match form.reach() {
         Reach::Element | Reach::Table => true,
-        Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Scan | Reach::Joined => false,
+        Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Groups | Reach::Scan | Reach::Joined => false,
     }
 }

@@ -30,6 +30,13 @@ pub unsafe trait Host {
     /// Fails if memory runs out.
     fn allocate(&mut self, bytes: usize) -> Result<(Self::Buffer, *mut u8), Self::Error>;
 
+    /// Gives a call [all its lengths](Prepared::measured).
+    ///
+    /// # Errors
+    ///
+    /// Fails if a run does.
+    fn measured(&mut self, call: Prepared, inputs: &[Input<'_>]) -> Result<Prepared, Self::Error>;
+
     /// Runs a call on some rows.
     ///
     /// # Errors

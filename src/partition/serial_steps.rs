@@ -1,4 +1,4 @@
-//! A series, a join or a reshape of a typed graph, as a step for a host that holds its arrays in blocks.
+//! A series, a join, a reshape or a reduction by keys of a typed graph, as a step for a host that holds its arrays in blocks.
 
 use std::sync::Arc;
 
@@ -10,8 +10,8 @@ use super::steps::{Step, StepKind};
 use crate::call::Input;
 use crate::error::Result;
 use crate::eval::{WeakProgram, WeakValues};
-use crate::expr::{Expr, Form, Program, Weak};
-use crate::graph::{Action, Graph, NodeId, Nulls, Scan, Serial, Series};
+use crate::expr::{Argument, DType, Expr, Form, Op, Program, Weak};
+use crate::graph::{Action, Fold, Graph, NodeId, Nulls, Reduce, Scan, Serial, Series};
 
 /// The step for a node. It adds the node to those that are `named`, and of a scan every field.
 pub(super) fn serial_step(
@@ -27,7 +27,9 @@ pub(super) fn serial_step(
     let shape = extents[graph.shape(id)].to_vec();
 
     let is_window = matches!(graph[id].action, Action::Series(Series { serial: Serial::Window(_), .. }));
-    let (arrays, lengths) = graph.needs(id).split_at(if is_window { 1 } else { graph.needs(id).len() });
+    let has_keys = matches!(graph[id].action, Action::Reduce(_));
+    let arrays = if is_window { 1 } else { graph.needs(id).len() - usize::from(has_keys) };
+    let (arrays, lengths) = graph.needs(id).split_at(arrays);
     let text = |operand: NodeId| Expr::from_program(graph.to_program_from(&[operand], &|id| named.get(&id).cloned()));
     let operands: Vec<_> = arrays.iter().map(|&operand| (names.fresh(), text(operand))).collect();
     let read = || operands.iter().map(|(name, _)| Form::Name(name.as_str().into()));
@@ -62,6 +64,12 @@ pub(super) fn serial_step(
             let kind = StepKind::Window { axis: -1 - *back as i64, shape, length: value(&lengths[0]) as usize };
             (kind, calls([serial.clone()], *back, read().chain(literals)))
         }
+        Action::Reduce(reduce) => {
+            let count = shape[shape.len() - 1 - reduce.axes.last()];
+            let (shape, merger) = (extents[reduce.domain].to_vec(), reduce.fold.reduction().name());
+            let call = by_keys(reduce, graph[id].dtype(), shape.len(), read().collect(), count);
+            (StepKind::Groups { axes: reduce.axes.negative(), shape, count, merger }, call)
+        }
         Action::Join(join) => {
             let stretches = extents.stretches[*join].iter().map(|own| (own.operand, own.first, own.step, own.length));
             let axis = -1 - graph.shapes.joins[*join].0.back as i64;
@@ -71,6 +79,20 @@ pub(super) fn serial_step(
     };
     named.entry(id).or_insert(name.clone());
     Ok(Step { name, operands, call, kind })
+}
+
+/// The reduction on the values, the keys and whether each counts, which have one shape of this `rank`.
+fn by_keys(reduce: &Reduce, dtype: DType, rank: usize, mut operands: Vec<Form>, groups: usize) -> Expr {
+    let (mut call, mut program) = (reduce.call(dtype, rank), Program::default());
+    operands.swap(1, 2);
+    operands.push(Form::Literal(Weak::Int(groups as i128)));
+    if let Fold::Grouped(Op::Minimum | Op::Maximum | Op::BitwiseAnd, start) = reduce.fold {
+        operands.insert(1, Form::Literal(start.to_weak()));
+        call = call.with("initial", Argument::Values(1));
+    }
+    let operands: Vec<_> = operands.into_iter().map(|form| program.push(form, &[], None)).collect();
+    program.outputs = vec![program.push(call.into(), &operands, None)];
+    Expr::from_program(program)
 }
 
 fn every_field(scan: &Arc<Scan>) -> impl Iterator<Item = Serial> {

@@ -11,9 +11,9 @@ use super::serial_steps::serial_step;
 use super::steps::{Step, StepKind, Steps};
 use crate::call::{Input, general_specialisation};
 use crate::error::Result;
-use crate::expr::{Argument, Call, Expr, Form, Op, Program, Reduction};
+use crate::expr::{Argument, Call, DType, Expr, Form, Op, Program, Reduction};
 use crate::graph::{
-    Action, ArgReduction, Conventions, Fold, Graph, NodeId, Reduce, Requirement, Specialisation, identity,
+    Action, ArgReduction, Conventions, Fault, Fold, Graph, Node, NodeId, Reduce, Requirement, Specialisation, identity,
 };
 use crate::typing::{check_before_writing, type_program};
 
@@ -34,8 +34,11 @@ impl Steps {
     pub fn of_call(call: &Expr, inputs: &[Input<'_>], conventions: Conventions) -> Result<Self> {
         let specialisation = Specialisation { conventions, ..general_specialisation(inputs) };
         let mut graph = type_program(&call.hashed().program, &specialisation)?;
+        graph.check_is_measured()?;
+        graph.rewrite(|graph, _, id| Ok(with_plain_fault(graph, id)))?;
         check_before_writing(&mut graph)?;
         graph.rewrite(|graph, _, id| Ok(without_search(graph, id)))?;
+        graph.rewrite(|graph, _, id| Ok(without_empty_mark(graph, id)))?;
 
         let mut outputs: Vec<_> = graph.outputs.iter().map(|output| output.node).collect();
         let mut errors = Vec::new();
@@ -43,7 +46,7 @@ impl Steps {
             errors.push(match check.requirement {
                 Requirement::Never(fault) => fault.error(),
                 Requirement::HasElements(fold) => graph.nothing_to_fold(fold),
-                Requirement::Within { .. } => unreachable!("such a call has no index of its own"),
+                Requirement::Within { .. } | Requirement::Keys(_) => unreachable!("its fault is a plain one"),
             });
             outputs.push(check.node);
         }
@@ -53,7 +56,8 @@ impl Steps {
         let mut named = FxHashMap::<NodeId, String>::default();
         let mut steps = Vec::new();
         for id in graph.ids().filter(|&id| is_needed[id]) {
-            if matches!(graph[id].action, Action::Series(_) | Action::Join(_) | Action::Reshape(_)) {
+            let has_keys = matches!(&graph[id].action, Action::Reduce(reduce) if reduce.fold.scatters());
+            if has_keys || matches!(graph[id].action, Action::Series(_) | Action::Join(_) | Action::Reshape(_)) {
                 if !named.contains_key(&id) {
                     steps.push(serial_step(&graph, inputs, id, &mut names, &mut named)?);
                 }
@@ -72,6 +76,32 @@ impl Steps {
         let rest = Expr::from_program(graph.to_program_from(&outputs, &|id| named.get(&id).cloned()));
         Ok(Self { steps, rest, errors })
     }
+}
+
+/// A watch whose check is a bool. Each block checks its own keys.
+fn with_plain_fault(graph: &mut Graph, id: NodeId) -> NodeId {
+    match (&graph[id].action, &graph[id].operands[..]) {
+        (Action::Watch(Fault::Key(_)), &[keys, _]) => keys,
+        (&Action::Watch(Fault::Index(array)), &[index, is_bad]) => {
+            graph.watch(Fault::EarlierIndex(array), index, is_bad)
+        }
+        _ => id,
+    }
+}
+
+/// A least or greatest float by keys that is NaN for an empty group, as two folds whose blocks can be merged.
+fn without_empty_mark(graph: &mut Graph, id: NodeId) -> NodeId {
+    let Node { action: Action::Reduce(reduce), mut operands, ty } = graph[id].clone() else { return id };
+    let Fold::Grouped(op @ (Op::Minimum | Op::Maximum), nan) = reduce.fold else { return id };
+    if !nan.is_nan() {
+        return id;
+    }
+    let by = |op: Op| Action::Reduce(Reduce { fold: Fold::Grouped(op, identity(op, nan.dtype())), ..reduce.clone() });
+    let extreme = graph.add(by(op), &operands, ty);
+    operands[0] = graph.constant(1.0_f64.into());
+    let counts = graph.add(by(Op::Add), &operands, ty);
+    let (has_any, nan) = (graph.cast(counts, DType::Bool), graph.constant(nan));
+    graph.op(Op::Select, &[extreme, nan, has_any])
 }
 
 /// A search for a position as two plain folds: the best key, and then the least position that has it.
@@ -109,7 +139,9 @@ fn step_of(graph: &Graph, id: NodeId) -> Option<(StepKind, Program)> {
     let mut program = Program::default();
     let mut operands = vec![program.push(Form::Name(OPERAND.into()), &[], None)];
     let (kind, call) = match &graph[id].action {
-        Action::Positions(_) => (StepKind::Positions, Call::of_reduction(Reduction::Size)),
+        Action::Positions(_) if graph[id].operands.is_empty() => {
+            (StepKind::Positions, Call::of_reduction(Reduction::Size))
+        }
         Action::Size(_, axes) => {
             let call = Call::of_reduction(Reduction::Size).along(axes.negative());
             (StepKind::Size(Some(axes.negative())), call)

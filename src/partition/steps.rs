@@ -42,7 +42,10 @@ pub enum StepKind {
     /// A list of constants, which has no operands.
     List,
     /// The operand itself. A map that reads it needs all of it for each block.
-    Table,
+    Table {
+        /// Whether that map subscripts it, and so is a map only if it has one axis.
+        is_indexed: bool,
+    },
     /// An index, or with three bounds a slice, for each axis of the operand. No bound is a new axis, and two are `...`.
     Subscript(Vec<Vec<Option<Expr>>>),
     /// The operand's axes in this order. `None` is the reverse.
@@ -53,7 +56,7 @@ pub enum StepKind {
     Size(Option<Vec<i64>>),
     /// Where each element lies among those that it is folded with. It has no call of its own.
     Positions,
-    /// A series or a join, which [`Steps::of_call`] spells out.
+    /// A series, a join, a reduction by keys or a lookup that stands apart, which [`Steps::of_call`] spells out.
     AlongAnAxis,
     /// A scan along an axis. The operands are the starts, if it has any, the elements, the captured values and the tables.
     /// The call gives each field of the state after each element.
@@ -89,6 +92,17 @@ pub enum StepKind {
     },
     /// The operand, broadcast to the first shape and seen in the second. It has no call of its own.
     Reshape([Vec<usize>; 2]),
+    /// A reduction by keys, of the values, the keys, and whether each counts. Its call runs on each block.
+    Groups {
+        /// The folded axes, counted from the end.
+        axes: Vec<i64>,
+        /// The shape that the operands broadcast to.
+        shape: Vec<usize>,
+        /// How many groups there are.
+        count: usize,
+        /// The reduction that merges the blocks' results.
+        merger: &'static str,
+    },
     /// A reduction over `axes`. The step's call keeps those, and the host drops them unless the program keeps them too.
     Fold {
         /// `None` is every axis.
@@ -100,10 +114,12 @@ pub enum StepKind {
 
 impl Steps {
     /// Splits a program at its reductions, subscripts, tables and lists. The variables not among `arrays` are numbers.
-    pub fn of(expr: &Expr, arrays: &[String]) -> Self {
+    /// A subscript with one array stays in its map, unless all `lookups_stand_apart`.
+    pub fn of(expr: &Expr, arrays: &[String], lookups_stand_apart: bool) -> Self {
         let source = expr.hashed().program;
         let source = source.pruned(&source.outputs);
         let mut cutter = Cutter::new(source.names().into_iter().map(|(name, _)| name));
+        cutter.lookups_stand_apart = lookups_stand_apart;
         let mut moved = PrimaryMap::<TermId, TermId>::new();
         for term in source.terms.values() {
             let operands = term.operands.iter().map(|&operand| moved[operand]).collect();
@@ -122,11 +138,18 @@ struct Cutter {
     is_array: SecondaryMap<TermId, bool>,
     steps: Vec<Step>,
     names: Names,
+    lookups_stand_apart: bool,
 }
 
 impl Cutter {
     fn new<'a>(taken: impl Iterator<Item = &'a str>) -> Self {
-        Self { maps: Program::default(), is_array: SecondaryMap::new(), steps: Vec::new(), names: Names::new(taken) }
+        Self {
+            maps: Program::default(),
+            is_array: SecondaryMap::new(),
+            steps: Vec::new(),
+            names: Names::new(taken),
+            lookups_stand_apart: false,
+        }
     }
 
     /// Adds a term whose operands are terms of the maps. Gives the term for its value.
@@ -135,7 +158,13 @@ impl Cutter {
             (Form::Subscript(picks), &[_, index]) if **picks == [Pick::Index(())] && self.is_array[index]);
         let kind = match (term.form.reach(), &term.form) {
             (Reach::Element | Reach::Table, _) => None,
-            (Reach::Picked, _) if is_lookup => None,
+            (Reach::Picked, _) if is_lookup && !self.lookups_stand_apart => None,
+            (Reach::Picked, Form::Subscript(_)) if term.operands[1..].iter().any(|&index| self.is_array[index]) => {
+                Some(StepKind::AlongAnAxis)
+            }
+            (Reach::Picked, Form::Call(call)) if call.callee == Callee::Routine(Routine::Arange) => {
+                Some(StepKind::AlongAnAxis)
+            }
             (Reach::Picked, Form::List) => Some(StepKind::List),
             (Reach::Picked, Form::Subscript(picks)) => Some(self.subscript(picks, &term.operands[1..])),
             (Reach::Picked, Form::Call(call)) if call.callee == Callee::Routine(Routine::Transpose) => {
@@ -150,7 +179,7 @@ impl Cutter {
                 });
                 Some(StepKind::Differences(options.map(|id| self.map(id))))
             }
-            (Reach::Neighbours | Reach::Scan | Reach::Joined, _) => Some(StepKind::AlongAnAxis),
+            (Reach::Neighbours | Reach::Groups | Reach::Scan | Reach::Joined, _) => Some(StepKind::AlongAnAxis),
             (Reach::Fold, Form::Call(call)) if call.callee == Callee::Reduction(Reduction::Size) => {
                 Some(StepKind::Size(call.axes().map(Into::into)))
             }
@@ -169,7 +198,7 @@ impl Cutter {
             if self.is_array[operand] && (term.form.is_table(position) || is_lookup && position == 0) {
                 let operands = [operand].into_iter().collect();
                 let copy = Term { form: Form::Builtin(Builtin::Copy), operands, span: None, is_numpys: false };
-                term.operands[position] = self.step(StepKind::Table, copy);
+                term.operands[position] = self.step(StepKind::Table { is_indexed: is_lookup }, copy);
             }
         }
         let is_array = term.operands.iter().any(|&operand| self.is_array[operand]);

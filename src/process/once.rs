@@ -16,6 +16,10 @@ impl<T> Once<T> {
         self.0.get()
     }
 
+    pub fn into_inner(self) -> Option<T> {
+        self.0.into_inner()
+    }
+
     #[inline]
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
         self.get().unwrap_or_else(|| {

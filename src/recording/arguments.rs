@@ -41,7 +41,7 @@ pub fn argument_kinds(function: &str, keywords: &[Option<&str>]) -> Result<Vec<A
             Role::Axes | Role::Integer | Role::Flag | Role::Word(_) | Role::Combiner | Role::Step => {
                 ArgumentKind::Literal
             }
-            Role::Tuple | Role::Ends => ArgumentKind::Settings,
+            Role::Tuple | Role::Tables | Role::Ends => ArgumentKind::Settings,
         })
     };
     keywords.iter().map(kind).collect()

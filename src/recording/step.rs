@@ -58,7 +58,9 @@ impl TypedStep {
     pub fn new(step: &Expr, operands: &[Sketch<'_>]) -> Result<Self> {
         let program = step.hashed().program;
         let inputs: Vec<_> = operands.iter().map(Sketch::as_input).collect();
-        let [output] = typed(&program, &inputs)?.outputs[..] else {
+        let graph = typed(&program, &inputs)?;
+        graph.check_is_measured()?;
+        let [output] = graph.outputs[..] else {
             return Err(error!(Type, "a step has one value, which is never missing"));
         };
 

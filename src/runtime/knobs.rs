@@ -16,6 +16,11 @@ pub struct Knobs {
 impl Knobs {
     pub(crate) const USUAL: Self = Self { tuning: Tuning::MEASURED, tree: Tree::USUAL, tally: None };
 
+    /// How many tables the keys of so many elements are folded into.
+    pub(crate) fn tables_of_groups(&self, elements: usize, groups: usize) -> usize {
+        self.tree.spans(elements, groups).count
+    }
+
     /// The usual sizes, with a count of what the runs do.
     pub const fn counting(tally: &'static Tally) -> Self {
         Self { tally: Some(tally), ..Self::USUAL }
@@ -84,11 +89,15 @@ pub enum Event {
     LineCut,
     /// A map read a join piece by piece.
     Pieces,
+    /// The tables of two spans of keys were merged.
+    Merged,
+    /// The values that a mask keeps were stored.
+    Compressed,
 }
 
 impl Event {
     /// Every event, in order.
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 17] = {
         use Event::*;
         [
             Threaded,
@@ -106,6 +115,8 @@ impl Event {
             LinesAbreast,
             LineCut,
             Pieces,
+            Merged,
+            Compressed,
         ]
     };
 }

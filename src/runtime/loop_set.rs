@@ -42,7 +42,7 @@ pub(crate) struct LoopSet {
     loops: Once<Box<Loop>>,
     /// The set that folds its partial results further. `None` if that is this set.
     merger: Once<Option<Arc<LoopSet>>>,
-    /// For a body that holds series, the sets that run in its place.
+    /// For a body that has phases, the sets that run in its place.
     phases: Once<Phases<Arc<LoopSet>>>,
 }
 
@@ -153,7 +153,7 @@ impl LoopSet {
     /// Compiles whichever loops a variant of its body, or of one of its phases, needs at any length. A run on contiguous
     /// arrays then needn't.
     pub fn prepare(&self, body: &Body, variant: Variant) -> Result<()> {
-        let phases = self.body.has_series().then(|| &self.phases().phases).into_iter().flatten();
+        let phases = self.body.has_phases().then(|| &self.phases().phases).into_iter().flatten();
         let own = phases.filter_map(|phase| phase.task.loops()).find(|own| *own.body == *body).map_or(self, |own| own);
         if own.get(variant)?.code.facts.is_wider_if_cached {
             own.get(Variant { cached: true, ..variant })?;

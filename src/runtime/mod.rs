@@ -5,10 +5,13 @@
 
 mod blocks;
 mod control;
+mod filter;
+mod groups;
 mod knobs;
 mod loop_set;
 mod meter;
 mod nest;
+mod phases;
 mod progress;
 mod reduce;
 mod run;
@@ -22,6 +25,7 @@ mod tuning;
 
 pub(crate) use blocks::{Blocks, Storage, find_groups};
 pub(crate) use control::{Control, Placement};
+pub(crate) use filter::count_kept;
 pub use knobs::{Event, Knobs, Tally};
 pub(crate) use loop_set::LoopSet;
 pub(crate) use meter::Meter;

@@ -33,6 +33,13 @@ pub(crate) struct Bases<'a> {
 #[derive(Clone)]
 pub(super) struct SharedBases<'a>(pub &'a Bases<'a>);
 
+impl<'a> SharedBases<'a> {
+    /// A closure that named the field would capture just that, which threads can't share.
+    pub fn get(&self) -> &'a Bases<'a> {
+        self.0
+    }
+}
+
 // SAFETY: threads follow the pointers only to rows of their own, and to what no one writes.
 unsafe impl Sync for SharedBases<'_> {}
 
@@ -118,7 +125,14 @@ impl Nest {
                 axis.strides.iter_mut().for_each(|stride| *stride = -*stride);
             }
         }
-        axes.dedup_by(|inner, outer| {
+        self.axes = axes;
+        self.merge();
+    }
+
+    /// Joins each axis with the next one in, if that changes no element's turn.
+    pub fn merge(&mut self) {
+        self.axes.retain(|axis| axis.length != 1);
+        self.axes.dedup_by(|inner, outer| {
             let whole = |stride: &isize| stride.checked_mul(inner.length as isize);
             let continues = inner.strides.iter().map(whole).eq(outer.strides.iter().copied().map(Some));
             if continues {
@@ -127,7 +141,11 @@ impl Nest {
             }
             continues
         });
-        self.axes = axes;
+    }
+
+    /// The product of its lengths.
+    pub fn elements(&self) -> usize {
+        self.axes.iter().map(|axis| axis.length).fold(1, usize::saturating_mul)
     }
 
     /// Takes the innermost axis.

@@ -1,11 +1,14 @@
-//! One stage, a map, a reduction or a series, for arrays of given shapes and strides.
+//! One stage, of any kind, for arrays of given shapes and strides.
 //!
 //! It is prepared from those alone, and can then run on any arrays that have them.
 
 #![expect(unsafe_code, reason = "passes on its caller's promise about memory")]
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::filter::Filter;
+use super::groups::Groups;
 use super::nest::{Axis, Bases, Nest, Operand};
 use super::reduce::{Fold, Passes, Reduction};
 use super::series::Series;
@@ -33,6 +36,10 @@ enum NestKind {
     Fold(Dims<bool>),
     /// With its axis, unless that has length 1.
     Series(Option<usize>),
+    /// With whether each axis is folded, the number of groups, and each result's stride along those.
+    Groups(Dims<bool>, usize, Vec<isize>),
+    /// With the elements of each result.
+    Filter(usize),
 }
 
 pub(crate) struct PreparedStage(Work);
@@ -41,6 +48,8 @@ enum Work {
     Map(Option<Sweep>),
     Reduce(Reduction),
     Series(Option<Series>),
+    Groups(Option<Groups>),
+    Filter(Filter),
 }
 
 impl StageNest {
@@ -55,8 +64,17 @@ impl StageNest {
                 true => 0,
                 false => layout.stride(back - axes.count_after(back)),
             },
+            StageKind::Groups(axes, _) if operand >= arguments && !axes.has(back) => {
+                layout.stride(if back < axes.last() { back } else { back + 1 - axes.count_after(back) })
+            }
+            StageKind::Groups(..) | StageKind::Filter(..) if operand >= arguments => 0,
             StageKind::Map | StageKind::Fold(_) | StageKind::Series(_) => layout.stride(back),
+            StageKind::Groups(..) | StageKind::Filter(..) => layout.stride(back),
         };
+        let (mut order, results) = (Dims::from_slice(order), &operands[arguments..]);
+        if let StageKind::Filter(..) = kind {
+            order.sort_unstable_by_key(|&back| Reverse(back));
+        }
         let axis = |&back: &usize| Axis {
             length: domain[domain.len() - 1 - back],
             strides: operands.iter().enumerate().map(|(operand, layout)| stride(operand, layout, back)).collect(),
@@ -73,6 +91,15 @@ impl StageNest {
             StageKind::Map => NestKind::Map,
             StageKind::Fold(Folding { axes, .. }) => NestKind::Fold(order.iter().map(|&back| axes.has(back)).collect()),
             StageKind::Series(own) => NestKind::Series(order.iter().position(|&back| back == own)),
+            StageKind::Groups(axes, _) => {
+                let strides = results.iter().map(|result| result.stride(axes.last())).collect();
+                NestKind::Groups(
+                    order.iter().map(|&back| axes.has(back)).collect(),
+                    results[0].length(axes.last()),
+                    strides,
+                )
+            }
+            StageKind::Filter(..) => NestKind::Filter(results[0].shape.iter().product()),
         };
         Self { loops: loops.clone(), nest, kind }
     }
@@ -90,6 +117,7 @@ impl StageNest {
             NestKind::Map => true,
             NestKind::Fold(folded) => !folded[axis],
             NestKind::Series(own) => *own != Some(axis),
+            NestKind::Groups(..) | NestKind::Filter(_) => false,
         }
     }
 
@@ -97,13 +125,13 @@ impl StageNest {
     pub(super) fn needs_whole_rows(&self) -> bool {
         match self.kind {
             NestKind::Map => false,
-            NestKind::Fold(_) | NestKind::Series(_) => true,
+            NestKind::Fold(_) | NestKind::Series(_) | NestKind::Groups(..) | NestKind::Filter(_) => true,
         }
     }
 
     /// How many elements it passes over.
     pub(super) fn elements(&self) -> usize {
-        self.nest.axes.iter().map(|axis| axis.length).fold(1, usize::saturating_mul)
+        self.nest.elements()
     }
 
     /// How many bytes it touches. An element that is broadcast counts once.
@@ -130,8 +158,8 @@ impl StageNest {
         let sweep = match kind {
             _ if self.elements() == 0 => None,
             NestKind::Map => Sweep::new(&loops, nest, Task::Map),
-            // Where a series copies its operands depends on its windows.
-            NestKind::Series(_) => None,
+            // Phases copy their operands tile by tile, as each needs.
+            NestKind::Series(_) | NestKind::Groups(..) | NestKind::Filter(_) => None,
             NestKind::Fold(folded) => {
                 let (fold, unhalved) =
                     (Fold { loops, nest, folded, is_merging: false }, Tree { most_partials: usize::MAX, ..knobs.tree });
@@ -147,6 +175,10 @@ impl StageNest {
         PreparedStage(match kind {
             NestKind::Map => Work::Map(Sweep::new(&loops, nest, Task::Map)),
             NestKind::Series(axis) => Work::Series(Series::new(loops, nest, axis)),
+            NestKind::Groups(folded, count, strides) => {
+                Work::Groups(Groups::new(loops, nest, &folded, count, &strides))
+            }
+            NestKind::Filter(kept) => Work::Filter(Filter::new(loops, nest, kept)),
             NestKind::Fold(folded) => {
                 Work::Reduce(Reduction::new(Fold { loops, nest, folded, is_merging: false }, bases, &knobs.tree))
             }
@@ -163,11 +195,15 @@ impl PreparedStage {
     #[inline]
     pub unsafe fn run(&self, bases: &mut Bases<'_>, control: &Control<'_>) -> Result<()> {
         match &self.0 {
-            Work::Map(None) | Work::Series(None) => Ok(()),
+            Work::Map(None) | Work::Series(None) | Work::Groups(None) => Ok(()),
             // SAFETY: the nest reaches each element of the domain once, and in each operand the one that belongs to it.
             Work::Map(Some(sweep)) => unsafe { sweep.run(bases, None, control).map(drop) },
             // SAFETY: as above.
             Work::Series(Some(series)) => unsafe { series.run(bases, control) },
+            // SAFETY: as above, and each result has a place for each group.
+            Work::Groups(Some(groups)) => unsafe { groups.run(bases, control) },
+            // SAFETY: as above. A call gives a filter dense results, and a dense mask of its own.
+            Work::Filter(filter) => unsafe { filter.run(bases, control) },
             // SAFETY: as above, and along the folded axes it stays on one result.
             Work::Reduce(reduction) => unsafe { reduction.run(bases, control).map(drop) },
         }

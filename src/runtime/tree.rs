@@ -24,6 +24,14 @@ pub(super) struct Tree {
     pub most_partials: usize,
     /// The most results that a nest may have to be halved along a folded axis. Each level of halving holds them twice.
     pub most_merged: usize,
+    /// The fewest elements that are folded into one table of groups, if there are more.
+    pub least_span: usize,
+}
+
+/// Runs of elements that each have a table of groups. The tables are merged in order.
+pub(crate) struct Spans {
+    pub length: usize,
+    pub count: usize,
 }
 
 impl Tree {
@@ -37,6 +45,7 @@ impl Tree {
         few_rows: 16,
         most_partials: 1 << 19,
         most_merged: 1 << 13,
+        least_span: 1 << 17,
     };
 
     /// For tests: an array of a few hundred elements takes several passes, and is halved.
@@ -50,7 +59,16 @@ impl Tree {
         few_rows: 5,
         most_partials: 24,
         most_merged: 4,
+        least_span: 37,
     };
+
+    /// A table is small beside its span, and there are few.
+    pub fn spans(&self, elements: usize, groups: usize) -> Spans {
+        const MOST: usize = 64;
+        const ELEMENTS_FOR_A_GROUP: usize = 8;
+        let length = self.least_span.max(groups.saturating_mul(ELEMENTS_FOR_A_GROUP)).max(elements.div_ceil(MOST));
+        Spans { length, count: elements.div_ceil(length).max(1) }
+    }
 }
 
 const _: () = assert!(Tree::USUAL.first_depth <= DEEPEST_LANE && Tree::USUAL.free_depth <= DEEPEST_LANE);

@@ -11,13 +11,16 @@ pub(super) struct Binding<'a> {
     by_name: FxHashMap<&'a str, usize>,
     /// What the program calls each input.
     pub labels: Vec<String>,
+    /// How many are the caller's.
+    pub count: usize,
 }
 
 impl<'a> Binding<'a> {
     pub fn new(program: &'a Program, inputs: &'a [InputType]) -> Result<Self> {
+        let (inputs, measured) = inputs.split_at(inputs.partition_point(|input| !input.annotation().is_measured));
         limits::INPUTS.check(inputs.len())?;
         let labels = (1..).zip(inputs).map(|(k, input)| input.name().map_or_else(|| format!("_{k}"), String::from));
-        let mut binding = Self { by_name: FxHashMap::default(), labels: labels.collect() };
+        let mut binding = Self { by_name: FxHashMap::default(), labels: labels.collect(), count: inputs.len() };
         for (index, input) in inputs.iter().enumerate() {
             if input.rank > limits::AXES.most {
                 let (label, most) = (&binding.labels[index], limits::AXES.most);
@@ -48,6 +51,7 @@ impl<'a> Binding<'a> {
             binding.by_name.insert(name, index);
             binding.labels[index] = name.into();
         }
+        binding.labels.extend((1..=measured.len()).map(|number| format!("measured.{number}")));
         Ok(binding)
     }
 
@@ -57,7 +61,7 @@ impl<'a> Binding<'a> {
 
     /// A mapping may carry `_2` as a name, which then outranks the position.
     pub fn placeholder(&self, index: usize) -> Result<usize> {
-        let (number, count) = (index as u128 + 1, self.labels.len());
+        let (number, count) = (index as u128 + 1, self.count);
         let named = if self.by_name.is_empty() { None } else { self.name(&format!("_{number}")) };
         named.or((index < count).then_some(index)).ok_or_else(|| {
             error!(

@@ -13,6 +13,7 @@
 //! | `watches.rs` | The steps with no answer, once they are typed |
 //! | `steps/`, `series/` | A `lambda` over a state; scans and windows |
 //! | `missing/` | Values that may be missing |
+//! | `filters.rs` | Values of which a mask keeps some |
 //! | `containers/` | Values from another library's containers, with its conventions, their zones and their labels |
 //! | `dialects/` | Another system's rules for types |
 //! | `terms.rs` | A whole program |
@@ -22,6 +23,7 @@ mod complex;
 mod constants;
 mod containers;
 mod dialects;
+mod filters;
 mod functions;
 mod missing;
 mod reals;

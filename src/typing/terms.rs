@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 use super::binding::Binding;
 use super::constants::HugeConstants;
-use super::containers::{Held, Labels, held_step, meet_labels, stored_result, without_missing_bounds};
+use super::containers::{Held, Labels, filtered_labels, held_step, meet_labels, stored_result, without_missing_bounds};
 use super::dialects::{Numexpr, with_numpys_type};
+use super::filters::{Mask, is_filter};
 use super::functions::plain_step;
 use super::missing::{Maybe, flags, maybe_input, values_of, with_missing};
 use super::reals::Typer;
@@ -18,7 +19,7 @@ use super::values::cast;
 use super::watches::place_watches;
 use crate::error::{Result, error};
 use crate::expr::{Callee, DType, Dialect, Form, Kind, NullRule, Program, Term, TermId};
-use crate::graph::{Body, Description, Graph, NodeId, Output, Specialisation};
+use crate::graph::{Action, Body, Description, Graph, NodeId, Output, Specialisation};
 use crate::limits;
 
 pub(crate) fn type_program(program: &Program, specialisation: &Specialisation) -> Result<Graph> {
@@ -29,7 +30,8 @@ pub(crate) fn type_program(program: &Program, specialisation: &Specialisation) -
 
 /// The program that gives the same results on the same inputs without their labels.
 pub(crate) fn on_plain_axes(program: &Program, specialisation: &Specialisation) -> Result<Program> {
-    Terms::of(program, specialisation).map(|terms| terms.typed)
+    let terms = Terms::of(program, specialisation)?;
+    terms.typer.graph.check_is_measured().map(|()| terms.typed)
 }
 
 struct Terms<'a> {
@@ -42,6 +44,7 @@ struct Terms<'a> {
     typed: Program,
     values: PrimaryMap<TermId, Held>,
     labels: SecondaryMap<TermId, Rc<Labels>>,
+    masks: SecondaryMap<TermId, Option<Mask>>,
 }
 
 impl<'a> Terms<'a> {
@@ -53,23 +56,51 @@ impl<'a> Terms<'a> {
             Dialect::Own => None,
             Dialect::Numexpr => Some(Numexpr::new(&mut typer)),
         };
-        let (constants, typed, values, labels) = Default::default();
-        let mut terms = Self { typer, specialisation, binding, constants, numexpr, typed, values, labels };
+        let (constants, typed, values, labels, masks) = Default::default();
+        let mut terms = Self { typer, specialisation, binding, constants, numexpr, typed, values, labels, masks };
+        let outcome = terms.add_all(program);
+        let Typer { graph, measured, .. } = &mut terms.typer;
+        let (Some(_), Some(&(node, _))) = (graph.measure, measured.last()) else { return outcome.map(|()| terms) };
+        graph.outputs = vec![Output { node, shape: graph.shape(node), own_dtype: graph[node].dtype() }];
+        graph.descriptions = vec![Description::default()];
+        Ok(terms)
+    }
 
+    fn add_all(&mut self, program: &Program) -> Result<()> {
         let mut moved = PrimaryMap::<TermId, TermId>::with_capacity(program.terms.len());
         for term in program.terms.values() {
             let operands = term.operands.iter().map(|&operand| moved[operand]).collect();
-            let added = terms.add_labelled(Term { operands, ..term.clone() });
+            let added = self.add_filtered(Term { operands, ..term.clone() });
             moved.push(added.map_err(|error| error.at(term.span))?);
         }
-        terms.typed.outputs = program.outputs.iter().map(|&output| moved[output]).collect();
-        terms.add_outputs()?;
-        Ok(terms)
+        self.typed.outputs = program.outputs.iter().map(|&output| moved[output]).collect();
+        self.add_outputs()
+    }
+
+    /// Adds a term that may be a filter, or have operands that are filtered.
+    fn add_filtered(&mut self, mut term: Term) -> Result<TermId> {
+        let Self { typer, values, masks, .. } = self;
+        typer.graph.cursor = term.span;
+        let operands: SmallVec<[_; 4]> = term.operands.iter().map(|&id| (values[id].maybe.value, masks[id])).collect();
+        let nodes: SmallVec<[_; 4]> = operands.iter().map(|&(node, _)| node).collect();
+        let (id, mask) = if is_filter(typer, &term.form, &nodes) {
+            let [array, truth] = [term.operands[0], term.operands[1]];
+            let mask = Mask::new(typer, operands[0], values[truth].maybe, masks[truth])?;
+            let labels = filtered_labels(typer, nodes[0], &self.labels[array], &self.labels[truth], mask.rank(typer))?;
+            values.push(values[array]);
+            let id = self.typed.terms.push(term);
+            self.labels[id] = Rc::new(labels);
+            (id, Some(mask))
+        } else {
+            let mask = Mask::through(typer, &mut term, &operands)?;
+            (self.add_labelled(term)?, mask)
+        };
+        (self.typer.filter, self.masks[id]) = (None, mask);
+        Ok(id)
     }
 
     /// Adds a term, after the steps that line the axes of its operands up.
     fn add_labelled(&mut self, mut term: Term) -> Result<TermId> {
-        self.typer.graph.cursor = term.span;
         without_missing_bounds(&self.typer, &mut term, |id| self.values[id]);
         let nodes: SmallVec<[_; 4]> = term.operands.iter().map(|&id| self.values[id].maybe.value).collect();
         let labels: SmallVec<[_; 4]> = term.operands.iter().map(|&id| &*self.labels[id]).collect();
@@ -148,11 +179,22 @@ impl<'a> Terms<'a> {
         let (result, description) = stored_result(typer, self.specialisation.conventions, self.values[output])?;
         let own_dtype = typer.ty(result.value).dtype();
         let dtype = self.specialisation.casts.get(typer.graph.outputs.len()).copied().unwrap_or(own_dtype);
-        let node = cast(typer, result.value, dtype)?;
-        typer.graph.outputs.push(Output { node, shape: typer.graph.shape(result.value), own_dtype });
-        let Labels { sources, attributed, axes } = Labels::clone(&self.labels[output]);
+        let (mut node, mut is_there) = (cast(typer, result.value, dtype)?, flags(typer, result));
+        let mut shape = typer.graph.shape(result.value);
+        let Labels { sources, attributed, mut axes } = Labels::clone(&self.labels[output]);
+        if let Some(mask) = self.masks[output] {
+            let measured;
+            (node, measured) = mask.compress(typer, node, result.value)?;
+            is_there =
+                is_there.map(|flags| mask.compress(typer, flags, result.value).map(|(flags, _)| flags)).transpose()?;
+            shape = typer.graph.shape(node);
+            if let (Some(Some(rows)), Action::Input(index)) = (axes.first_mut(), &typer.graph[measured].action) {
+                rows.mask = Some(index - self.binding.count);
+            }
+        }
+        typer.graph.outputs.push(Output { node, shape, own_dtype });
         typer.graph.descriptions.push(Description { sources, attributed, axes, ..description });
-        Ok(flags(typer, result))
+        Ok(is_there)
     }
 }
 

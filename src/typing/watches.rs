@@ -102,7 +102,11 @@ pub(super) fn take_watches(graph: &mut Graph, parameters: &[NodeId], outputs: &m
 /// The value of a node's `copy`. If that is a watch, its fault is added to the node's `own`.
 fn unwatched(graph: &mut Graph, id: NodeId, copy: NodeId, own: &mut Vec<Pending>) -> NodeId {
     let Action::Watch(fault) = graph[copy].action else { return copy };
-    let fault = if let Fault::Index(array) = fault { Fault::EarlierIndex(array) } else { fault };
+    let fault = match fault {
+        Fault::Index(array) => Fault::EarlierIndex(array),
+        Fault::Key(_) => Fault::Other("a key is out of range"),
+        fault => fault,
+    };
     add(graph, own, Pending { fault, is_bad: graph[copy].operands[1], span: graph.span(id) });
     graph[copy].operands[0]
 }
@@ -128,7 +132,8 @@ fn passage(graph: &Graph, id: NodeId, position: usize) -> Passage {
         (Action::View(_) | Action::Lookup(Lookup::Take), 0) => return Passage::Picked,
         (Action::Join(join), _) if graph.shapes.joins[*join].0.join != Join::Concatenation => return Passage::Picked,
         (Action::Op(Op::Select), 0 | 1) => (2, position == 0),
-        (Action::Reduce(Reduce { fold: Fold::Custom(_), .. }), 0) => (1, true),
+        (Action::Reduce(Reduce { fold: Fold::Custom(_) | Fold::Kept, .. }), 0) => (1, true),
+        (Action::Reduce(Reduce { fold: Fold::Grouped(..), .. }), 0) => (2, true),
         (Action::Op(Op::And | Op::BitwiseAnd), _) if node.dtype() == DType::Bool => (1 - position, true),
         (Action::Op(Op::Or | Op::BitwiseOr), _) if node.dtype() == DType::Bool => (1 - position, false),
         _ => return Passage::Always,
@@ -176,6 +181,15 @@ fn moved_as_operand(graph: &mut Graph, id: NodeId, position: usize, bools: NodeI
     let node = graph[id].clone();
     let mut operands = node.operands.clone();
     match node.action {
+        Action::Reduce(Reduce { fold: Fold::Kept, .. }) if position == 0 => operands[0] = bools,
+        Action::Reduce(reduce @ Reduce { fold: Fold::Grouped(..), .. }) if position == 0 => {
+            operands[0] = graph.cast(bools, DType::I64);
+            let any = Reduce { fold: Fold::Grouped(Op::BitwiseOr, 0_i64.into()), ..reduce };
+            let any = graph.add(Action::Reduce(any), &operands, Type::Strong(DType::I64));
+            return graph.cast(any, DType::Bool);
+        }
+        // A wrong key may have spoiled any group.
+        Action::Reduce(reduce) if reduce.fold.scatters() => return graph.fold_everything(Op::Or, bools),
         Action::Reduce(reduce) => {
             let any = Reduce { fold: Fold::Op(Op::Or, false.into()), needs_elements: false, ..reduce };
             return graph.add(Action::Reduce(any), &[bools], BOOL);
@@ -249,6 +263,13 @@ pub(crate) fn check_before_writing(graph: &mut Graph) -> Result<()> {
                 if graph[value].dtype().is_signed() {
                     check(graph, Op::Minimum, value, within);
                 }
+            }
+            Fault::Key(groups) => {
+                let [none, least] = [i64::MIN, i64::MIN + 1].map(|key| graph.constant(key.into()));
+                let wide = graph.cast(value, DType::I64);
+                let wide = graph.op(Op::Maximum, &[wide, least]);
+                let wrong = graph.op(Op::Select, &[wide, none, is_bad]);
+                check(graph, Op::Maximum, wrong, Requirement::Keys(groups));
             }
             _ => check(graph, Op::Or, is_bad, Requirement::Never(fault)),
         }

@@ -179,7 +179,10 @@ fn agrees(kernel: &Kernel, prepared: &mut Option<Prepared>, inputs: &[Input<'_>]
 }
 
 /// Programs for the paths that chance seldom takes.
-const RARE: [&str; 10] = [
+const RARE: [&str; 13] = [
+    "mean({}, by=u8(_2) % 5, groups=5)",
+    "sum({}, by=u8(_2) % 3, groups=3, axis=0)",
+    "where(_1 > 0, {}, _1)[(_1 > 0) | (_1 != _1)]",
     "any({} > 1)",
     "all({} > 1)",
     "all({} != 7, axis=-1)",

@@ -42,7 +42,7 @@ fn a_host_may_lend_any_number_of_threads() {
         "exp(x) / sum(exp(x), axis=1, keepdims=True)",
         "x - mean(x)",
         "cumsum(x, axis=1)",
-        "move_std(x, 9, axis=0)",
+        "move_std(x, 9, 1, axis=0)",
     ] {
         let kernel = Kernel::cached(&text.parse().unwrap(), &inputs, &Options::default().threads(3)).unwrap();
         let expected = kernel.map(&inputs).unwrap();

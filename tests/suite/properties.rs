@@ -55,6 +55,20 @@ fn programs_with_scans_windows_and_joins() {
 }
 
 #[test]
+fn programs_with_groups_and_filters() {
+    let agrees = |random: &mut Random| {
+        let (with_reductions, with_series) = (random.below(4) == 3, random.below(4) == 3);
+        let programs = Programs { with_groups: true, with_series, ..Programs::new(4, with_reductions) };
+        let shapes: [&[_]; 10] = [&[5], &[1], &[0], &[150], &[3, 40], &[40, 3], &[9, 7], &[2, 0], &[0, 2], &[3, 2, 7]];
+        a_random_program_agrees(&programs, random.pick(&shapes), random)
+    };
+    assert!(count_that_run(3000, agrees) > 400);
+    for event in [Event::Merged, Event::Compressed] {
+        assert!(TALLY.of(event) > 100, "{event:?} happened {} times", TALLY.of(event));
+    }
+}
+
+#[test]
 fn printed_programs_parse_back_and_mean_the_same() {
     let ran = count_that_run(2000, |random| {
         let programs = Programs { with_series: random.below(3) == 2, ..Programs::new(2, true) };

@@ -30,6 +30,8 @@ pub struct Programs {
     pub with_indexing: bool,
     /// Whether there are scans, windows and joins.
     pub with_series: bool,
+    /// Whether there are reductions by keys, histograms, filters and lookups of rows.
+    pub with_groups: bool,
 }
 
 impl Programs {
@@ -42,6 +44,7 @@ impl Programs {
             with_reductions,
             with_indexing: false,
             with_series: false,
+            with_groups: false,
         }
     }
 
@@ -84,6 +87,10 @@ impl Programs {
             _ if self.with_series && random.below(3) == 2 => {
                 let [a, b] = [0, 1].map(|position| operand(random, position));
                 series(random, &a, &b)
+            }
+            _ if self.with_groups && random.below(3) == 2 => {
+                let [a, b, c] = [0, 1, 2].map(|position| operand(random, position));
+                groups(random, &a, &b, &c)
             }
             1..=3 => {
                 let (left, right) = (operand(random, 0), operand(random, 1));
@@ -191,6 +198,46 @@ fn series(random: &mut Random, a: &str, b: &str) -> String {
         }
         12 => format!("concatenate([{a}, {b}], axis={axis}){}", random.pick(&["", "[..., ::2]"])),
         _ => format!("stack([{a}, {b}], axis={axis})"),
+    }
+}
+
+/// A reduction by keys, a histogram, a filter or a lookup of rows, on some of three values.
+fn groups(random: &mut Random, a: &str, b: &str, c: &str) -> String {
+    const FOLDS: [&str; 14] = [
+        "sum",
+        "mean",
+        "max",
+        "nanmin",
+        "prod",
+        "var",
+        "nanstd",
+        "any",
+        "all",
+        "count_nonzero",
+        "reduce_and",
+        "ptp",
+        "min",
+        "nanmean",
+    ];
+    let name = random.pick(&FOLDS);
+    let keys = format!("{}({b}) % {}", random.pick(&["u8", "i32", "i64", "u64"]), random.pick(&[3, 1, 7]));
+    let count = random.pick(&["", ", groups=7", ", groups=2", ", groups=_4"]);
+    let picked = if random.below(3) == 2 { format!(", where={c} > 0") } else { String::new() };
+    // A mask doesn't broadcast.
+    let (whole, mask) = (format!("where({b} > 0, {a}, {a})"), format!("({b} > 0) | ({a} != {a})"));
+    match random.below(12) {
+        0..=2 => format!("{name}({a}, by={keys}{count}{picked})"),
+        3 => format!("{name}({a}, by={keys}{count}{picked}, axis={})", random.pick(&[0, -1])),
+        4 => format!("{name}({a}, by=arange(size({a}, axis=0)) % 3, axis=0{count})"),
+        5 => format!("bincount({keys}{})", random.pick(&[String::new(), format!(", {a}, 4")])),
+        6 => {
+            let bins = random.pick(&["4, (-3, 5)", "_4", "[-1, 0.5, 2, 9]", "3, density=True"]);
+            format!("histogram({a}, {bins})[{}]", random.pick(&[0, 0, 1]))
+        }
+        7 => format!("histogram2d({a}, {b}, (2, 3), [(-9, 9), (0, 4)], weights={c})[0]"),
+        8 | 9 => format!("{whole}[{mask}]"),
+        10 => format!("{name}({whole}[{mask}] * 2{})", random.pick(&["", ", axis=0"])),
+        _ => format!("({a})[{}]", random.pick(&[keys.clone(), format!("{keys}, i8({c} > 0)"), format!("..., {keys}")])),
     }
 }
 

@@ -1,12 +1,16 @@
-"""Scans, windows and joins along an axis that is cut into blocks.
+"""Scans, windows, joins and groups along an axis that is cut into blocks.
 
-A scan hands its state from one block to the next. A window reads the end of the blocks before its own.
+A scan hands its state from one block to the next. A window reads the end of the blocks before its own. Groups
+merge the tables of their blocks.
 """
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from .._columns import Column
@@ -21,13 +25,15 @@ Evaluate = Callable[[Program, dict[str, Any]], Any]
 
 def along_an_axis(call: Program, library: str, operands: dict[str, Any], evaluate: Evaluate) -> Column:
     if any(math.isnan(length) for array in arrays_among(operands).values() for length in array.shape):
-        raise Error("a series or a join needs the lengths of its arrays; call `compute_chunk_sizes` on the Dask array")
+        raise Error("this step needs the lengths of its arrays; call `compute_chunk_sizes` on the Dask array")
     fields, rest, errors = _core.spelled_out(call, stand_ins(operands), library)
     values = without_masks(operands)
     for step in map(Step._make, fields):
         arrays = {name: dask_array().asarray(evaluate(program, values)) for name, program in step.operands}
         if step.kind == "scan":
             values.update(_scan(step, arrays))
+        elif step.kind == "groups":
+            values[step.name] = Column(_groups(step, arrays, evaluate))
         elif step.kind == "size":
             values[step.name] = size(arrays["x"], step.details)
         else:
@@ -66,6 +72,25 @@ def _scan(step: Step, arrays: dict[str, Any]) -> dict[str, Column]:
         blocks.append(states)
         program = resumed
     return {name: Column(dask_array().concatenate(own, axis)) for name, *own in zip(fields, *blocks, strict=True)}
+
+
+def _groups(step: Step, arrays: dict[str, Any], evaluate: Evaluate) -> Any:
+    axes, shape, count, merger = step.details
+    da, places = dask_array(), tuple(range(len(shape)))
+    _, whole = da.core.unify_chunks(*(own for array in arrays.values() for own in (da.broadcast_to(array, shape), places)))
+    chunks = [(1,) * len(own) if axis - len(shape) in axes else own for axis, own in enumerate(whole[0].chunks)]
+    last = max(axes, default=-1)
+    work = partial(_table_of_block, step.call, list(arrays), last, axes)
+    meta = np.empty((0,) * (len(shape) + 1), whole[0].dtype)
+    tables = da.map_blocks(work, *whole, chunks=(*chunks, (count,)), new_axis=len(shape), meta=meta)
+    merged = evaluate(Program(f"{merger}(x, axis={tuple(axis - 1 for axis in axes)})"), {"x": Column(tables)})
+    return da.moveaxis(merged, -1, last)
+
+
+def _table_of_block(call: Program, names: list[str], last: int, axes: list[int], *blocks: Any) -> Any:
+    """The folded axes stay, with length 1, and the groups come last."""
+    table = call(dict(zip(names, blocks, strict=True)))
+    return np.expand_dims(np.moveaxis(table, last, -1), tuple(axis - 1 for axis in axes))
 
 
 def _window(step: Step, arrays: list[Any]) -> Any:

@@ -43,9 +43,14 @@ class _Scope:
         self.values = dict(given)
         self.tables: set[str] = set()
 
-    def outputs(self, program: Program) -> list[Column]:
-        fields, rest, _ = _core.steps(program, list(arrays_among(self.given)))
-        is_in_rows = [self.carry_out(step) for step in map(Step._make, fields)]
+    def outputs(self, program: Program, lookups_stand_apart: bool = False) -> list[Column]:
+        fields, rest, _ = _core.steps(program, list(arrays_among(self.given)), lookups_stand_apart)
+        is_in_rows = []
+        for step in map(Step._make, fields):
+            is_in_rows.append(self.carry_out(step))
+            # A lookup of rows gives more axes than its indexes have, and so is no map.
+            if step.kind == "table" and step.details and self.values[step.name].values.ndim > 1:
+                return _Scope(self.given, self.library).outputs(program, lookups_stand_apart=True)
         alone = _core.each_output(rest)
         shapes = [self.shape(output) for output in alone]
         if is_in_rows and all(is_in_rows) and all(shape == self.shape(program) for shape in shapes):

@@ -87,18 +87,18 @@ def wrap(result: Result, name: str | None, call: Call) -> Any:
         return result.values
     result = _without_folded_axes(result)
     members = [axis[1] if axis else [] for axis in result.axes]
-    indexes = [call.given[own[0][0]].axes[own[0][1]] for own in members if own]
     rank = getattr(result.values, "ndim", None)
     if rank == 0 or (rank is None and result.values.is_scalar):
         return as_column(result, call)[0]
+    indexes = [own for position in range(len(result.axes)) if (own := index_of(result, position, call)) is not None]
     if rank == 2 and len(indexes) == 2:
         return finished(as_frame(result, indexes[0], call), indexes[1], result, call)
     if rank not in (None, 1):
         return unheld(result, call)
     if not indexes:
         return _without_labels(result, name, call)
-    variables = [call.given[variable] for variable, _ in members[0]]
-    if name is None and all(variable.ndim == 1 for variable in variables):
+    variables = [call.given[variable] for variable, _ in members[0]] or [call.given[own] for own in result.attributed]
+    if name is None and variables and all(is_instance(variable, "pandas", "Series") for variable in variables):
         name = common_name(variables)
     try:
         series = pandas.Series(as_column(result, call), indexes[0], name=name, copy=False)
@@ -107,6 +107,23 @@ def wrap(result: Result, name: str | None, call: Call) -> Any:
     except (TypeError, ValueError) as cause:
         raise DTypeError(f"a pandas.Series can't hold a result of {result.dtype}; cast it in the text") from cause
     return finished(series, None, result, call)
+
+
+def index_of(result: Result, position: int, call: Call) -> Any:
+    """The labels of one of a result's axes. None if it has none."""
+    pandas = sys.modules["pandas"]
+    _, members, picked = result.axes[position] or (None, [], None)
+    if members:
+        variable, axis = members[0]
+        index = call.given[variable].axes[axis]
+        return index if picked is None else index[picked]
+    if picked is None:
+        return None
+    count = result.values.shape[position] if isinstance(result.values, np.ndarray) else len(as_column(result, call))
+    keys = call.given[picked] if isinstance(picked, str) else None
+    if keys is None or not isinstance(getattr(keys, "dtype", None), pandas.CategoricalDtype) or count > len(keys.dtype.categories):
+        return pandas.RangeIndex(count)
+    return pandas.CategoricalIndex(keys.dtype.categories[:count], dtype=keys.dtype, name=getattr(keys, "name", None))
 
 
 def as_frame(result: Result, index: Any, call: Call) -> Any:
@@ -133,7 +150,7 @@ def finished(held: Any, columns: Any, result: Result, call: Call) -> Any:
 
 def _without_folded_axes(result: Result) -> Result:
     """A frame has no axis of length 1 without a label, as `keepdims` would leave."""
-    folded = [position for position, axis in enumerate(result.axes) if axis and not axis[1]]
+    folded = [position for position, axis in enumerate(result.axes) if axis and not axis[1] and axis[2] is None]
     if not folded or not isinstance(result.values, np.ndarray):
         return result
     folded = [position for position in folded if result.values.shape[position] == 1]

@@ -55,7 +55,7 @@ def wrap(result: Result, name: str | None, call: Call) -> Any:
     if result.values.ndim and not result.axes:
         return arrays.wrap(result, name, call)
     known = {_text(dim): dim for value in call.given.values() for dim in getattr(value, "dims", ())}
-    dims = [known[axis[0]] for axis in result.axes if axis and axis[0] is not None]
+    dims = [known.get(axis[0], axis[0]) for axis in result.axes if axis and axis[0] is not None]
     if result.zone is None:
         variable = xarray.Variable(dims, result.values, _attributes(result, call))
     elif dims:
@@ -68,6 +68,9 @@ def wrap(result: Result, name: str | None, call: Call) -> Any:
     if not any(isinstance(value, xarray.DataArray) for value in call.given.values()):
         return variable
     array = xarray.DataArray(variable, _coordinates(sources, result, variable), attrs=variable.attrs)
+    for position, axis in enumerate(result.axes):
+        if axis and isinstance(axis[2], str | bool):
+            array.coords[dims[position]] = np.arange(array.shape[position]) if axis[2] is True else pandas.index_of(result, position, call).to_numpy()
     array.name = common_name(list(sources.values())) if name is None else name
     return array
 
@@ -78,6 +81,9 @@ def _coordinates(sources: dict[str, Any], result: Result, held: Any) -> Any:
     variables, indexes, disputed = {}, {}, set()
     for name, source in sources.items():
         dims = {dim for position, dim in enumerate(source.dims) if (name, position) in left}
+        for _, members, mask in filter(None, result.axes):
+            if isinstance(mask, np.ndarray):
+                source = source.isel({source.dims[position]: mask for owner, position in members if owner == name})
         # A difference lacks the first labels.
         if later := {dim: slice(extra, None) for dim in dims if (extra := source.sizes[dim] - held.sizes[dim]) > 0}:
             source = source.isel(later)

@@ -78,6 +78,10 @@ unsafe impl Host for PythonHost<'_, '_> {
         ))
     }
 
+    fn measured(&mut self, call: Prepared, inputs: &[Input<'_>]) -> Result<Prepared, Failure> {
+        detached::measured(self.py, call, inputs, &[])
+    }
+
     fn run(&mut self, call: &Prepared, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<(), Failure> {
         self.py.check_signals()?;
         detached::run(self.py, call, inputs, outputs, true, self.warnings)

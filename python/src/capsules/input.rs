@@ -55,7 +55,7 @@ impl ArrowInput {
             };
             let mut operands = [column("_1", stored, table), column("_2", key_dtype, keys)];
             let host = &mut PythonHost { py: value.py(), warnings: &Warnings::default() };
-            decoded.extend(ChunkedCall::new(&DECODE, &mut operands)?.run(&operands, host)?);
+            decoded.extend(ChunkedCall::new(&DECODE, &mut operands, host)?.run(&operands, host)?);
         }
         Ok(Self { field, dtype, zone, decoded: Some(decoded) })
     }

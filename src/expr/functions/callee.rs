@@ -2,7 +2,7 @@
 
 use super::row::Row;
 use super::table::{RUNNING, X, operand, required};
-use super::{Builtin, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series};
+use super::{Builtin, Counting, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, LOOSE_TYPE_NAMES, did_you_mean};
 
@@ -12,6 +12,7 @@ pub(crate) enum Callee {
     Builtin(Builtin),
     Routine(Routine),
     Reduction(Reduction),
+    Counting(Counting),
     Series(Series),
     Joining(Joining),
     /// `maximum.accumulate(x)`.
@@ -64,7 +65,9 @@ impl Callee {
         let reductions = Reduction::ALL.iter().copied().map(Self::Reduction);
         let series = Series::ALL.iter().copied().map(Self::Series);
         let joinings = Joining::ALL.iter().copied().map(Self::Joining);
-        builtins.copied().map(Self::Builtin).chain(routines).chain(reductions).chain(series).chain(joinings)
+        let countings = Counting::ALL.iter().copied().map(Self::Counting);
+        let folds = reductions.chain(countings);
+        builtins.copied().map(Self::Builtin).chain(routines).chain(folds).chain(series).chain(joinings)
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -84,7 +87,8 @@ impl Callee {
             }
             Self::Series(_) | Self::Joining(Joining::Shift) => Some(-1),
             Self::Accumulate(_) | Self::Joining(Joining::Concatenate | Joining::Stack) => Some(0),
-            Self::Builtin(_) | Self::Routine(_) | Self::Reduction(_) | Self::Astype | Self::Convert(_) => None,
+            Self::Builtin(_) | Self::Routine(_) | Self::Astype | Self::Convert(_) => None,
+            Self::Reduction(_) | Self::Counting(_) => None,
         }
     }
 
@@ -100,6 +104,7 @@ impl Callee {
             }
             Self::Routine(routine) => routine.row(),
             Self::Reduction(reduction) => reduction.row(),
+            Self::Counting(counting) => counting.row(),
             Self::Series(series) => series.row(),
             Self::Joining(joining) => joining.row(),
             Self::Accumulate(_) => Row {

@@ -16,4 +16,4 @@ pub(crate) use callee::{Callee, Pairwise};
 pub(super) use operators::Precedence;
 pub(crate) use ops::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
 pub(crate) use row::{Garbage, NullRule, Parameter, Passing, Reach, Role};
-pub(crate) use table::{Joining, Reduction, Routine, Series};
+pub(crate) use table::{Counting, Joining, Reduction, Routine, Series};

@@ -34,6 +34,8 @@ pub(crate) enum Role {
     Ends,
     /// A value of which any element may be read for each result.
     Table,
+    /// A table, or several in brackets.
+    Tables,
     /// A value without axes.
     Single,
     /// A literal integer or a dimension's name in quotes, or several in brackets.
@@ -73,6 +75,8 @@ pub(crate) enum Reach {
     Picked,
     /// All along some axes.
     Fold,
+    /// Any that has its key. The keys' axes give way to one of groups.
+    Groups,
     /// Its own and all before it, along one axis.
     Scan,
     /// Any one of several arrays, which are laid end to end.

@@ -1,8 +1,8 @@
-//! The rows of the table for the functions that the typer spells out: routines, reductions, series and joins.
+//! The rows of the table for the functions that the typer spells out: routines, reductions, counts, series and joins.
 
 use super::row::Row;
 use super::{Garbage, NullRule, Parameter, Passing, Reach, Role};
-use Role::{Combiner, Ends, Integer, List, Paired, Rest, Single, Table, Tuple, Word};
+use Role::{Combiner, Ends, Integer, List, Paired, Rest, Single, Table, Tables, Tuple, Word};
 
 macro_rules! rows {
     (
@@ -40,6 +40,10 @@ impl Routine {
 }
 
 impl Reduction {
+    pub fn takes_keys(self) -> bool {
+        self.row().parameters.iter().any(|parameter| parameter.name == BY.name)
+    }
+
     pub fn name(self) -> &'static str {
         self.row().names[0]
     }
@@ -124,6 +128,8 @@ rows! {
     Coalesce ["coalesce"] &[paired("a"), required("b", Rest)], Element, FirstPresent;
     /// `a`, but missing where it equals `b`. Here NaN equals NaN.
     NullIf ["nullif"] &[paired("a"), paired("b")], Element, Sentinel;
+    /// The integers from 0 up to a plain `n`, without it.
+    Arange ["arange"] &[required("n", Single)], Picked, Ignores;
     /// The year of a date, in its own time zone.
     Year ["year"] &[X], Element, Strict;
     /// The month of a date, from 1 to 12.
@@ -148,14 +154,19 @@ const KEEPDIMS: Parameter = keyword("keepdims", Role::Flag);
 const INITIAL: Parameter = keyword("initial", Single);
 const WHERE: Parameter = keyword("where", Paired);
 
-const PLAIN: &[Parameter] = &[X, AXIS, KEEPDIMS];
-const LOGICAL: &[Parameter] = &[X, AXIS, KEEPDIMS, WHERE];
-const TOTAL: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, INITIAL, WHERE];
-const AVERAGE: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, WHERE];
-const SPREAD: &[Parameter] = &[X, AXIS, DTYPE, keyword("ddof", Single), KEEPDIMS, WHERE];
+const BY: Parameter = keyword("by", Paired);
+const GROUPS: Parameter = keyword("groups", Single);
+
+const POSITION: &[Parameter] = &[X, AXIS, KEEPDIMS];
+const PLAIN: &[Parameter] = &[X, AXIS, KEEPDIMS, BY, GROUPS];
+const LOGICAL: &[Parameter] = &[X, AXIS, KEEPDIMS, WHERE, BY, GROUPS];
+const TOTAL: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, INITIAL, WHERE, BY, GROUPS];
+const AVERAGE: &[Parameter] = &[X, AXIS, DTYPE, KEEPDIMS, WHERE, BY, GROUPS];
+const SPREAD: &[Parameter] = &[X, AXIS, DTYPE, keyword("ddof", Single), KEEPDIMS, WHERE, BY, GROUPS];
 /// Python's `max(a, b)` compares, so a second argument is no axis here.
-const EXTREME: &[Parameter] = &[X, Parameter { passing: Passing::Keyword, ..AXIS }, KEEPDIMS, INITIAL, WHERE];
-pub(super) const EXTREME_BY_POSITION: &[Parameter] = &[X, AXIS, KEEPDIMS, INITIAL, WHERE];
+const EXTREME: &[Parameter] =
+    &[X, Parameter { passing: Passing::Keyword, ..AXIS }, KEEPDIMS, INITIAL, WHERE, BY, GROUPS];
+pub(super) const EXTREME_BY_POSITION: &[Parameter] = &[X, AXIS, KEEPDIMS, INITIAL, WHERE, BY, GROUPS];
 
 rows! {
     /// A function that folds axes away.
@@ -197,13 +208,13 @@ rows! {
     /// The greatest, ignoring NaNs.
     NanMax ["nanmax"] EXTREME_BY_POSITION, Fold, Skips;
     /// The position of the first least element, or of the first NaN or NaT.
-    ArgMin ["argmin"] PLAIN, Fold, Skips;
+    ArgMin ["argmin"] POSITION, Fold, Skips;
     /// The position of the first greatest element, or of the first NaN or NaT.
-    ArgMax ["argmax"] PLAIN, Fold, Skips;
+    ArgMax ["argmax"] POSITION, Fold, Skips;
     /// The position of the first least element, ignoring NaNs. Having only NaNs is an error.
-    NanArgMin ["nanargmin"] PLAIN, Fold, Skips;
+    NanArgMin ["nanargmin"] POSITION, Fold, Skips;
     /// The position of the first greatest element, ignoring NaNs. Having only NaNs is an error.
-    NanArgMax ["nanargmax"] PLAIN, Fold, Skips;
+    NanArgMax ["nanargmax"] POSITION, Fold, Skips;
     /// Bitwise *and* of all elements.
     And ["reduce_and"] TOTAL, Fold, Skips;
     /// Bitwise *or* of all elements.
@@ -214,6 +225,21 @@ rows! {
     Custom ["reduce"] &[X, required("combiner", Combiner), AXIS, KEEPDIMS, INITIAL, WHERE], Fold, Skips;
     /// How many elements there are, as a weak integer.
     Size ["size"] &[X, AXIS], Fold, Ignores;
+}
+
+const RANGE: Parameter = optional("range", Ends);
+const DENSITY: Parameter = optional("density", Role::Flag);
+const WEIGHTS: Parameter = optional("weights", Paired);
+
+rows! {
+    /// A function that counts its elements in bins.
+    Counting:
+    /// How often each integer from 0 on occurs, or the sum of its `weights`.
+    Bincount ["bincount"] &[X, WEIGHTS, optional("minlength", Single)], Groups, Counts;
+    /// The count in each bin, and the edges. `bins` is a number of even ones, 10 unless it is given, or the edges.
+    Histogram ["histogram"] &[X, optional("bins", Table), RANGE, DENSITY, WEIGHTS], Groups, Counts;
+    /// The counts of points in a grid of bins, and its edges along each axis.
+    Histogram2d ["histogram2d"] &[X, operand("y"), optional("bins", Tables), RANGE, DENSITY, WEIGHTS], Groups, Counts;
 }
 
 pub(super) const RUNNING: &[Parameter] = &[X, AXIS, DTYPE];

@@ -161,7 +161,7 @@ impl<'a> Parser<'a> {
                 self.expression().map(|value| binder.give_value(value))
             }
             Role::List => self.bracketed(&mut |parser| parser.expression().map(|item| binder.give_value(item))),
-            Role::Tuple | Role::Ends | Role::Step => self.compound_argument(parameter.role, binder),
+            Role::Tuple | Role::Tables | Role::Ends | Role::Step => self.compound_argument(parameter.role, binder),
             Role::Axes | Role::Integer | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => {
                 self.literal_argument(parameter.role, binder)
             }
@@ -173,7 +173,11 @@ impl<'a> Parser<'a> {
         if role == Role::Step {
             return self.step().map(|(step, captures)| binder.give_step(step, captures));
         }
-        let values = if role == Role::Ends { self.ends() } else { self.value_or_tuple() }?;
+        let values = match role {
+            Role::Ends => self.ends(),
+            Role::Tables => self.value_or_sequence(),
+            _ => self.value_or_tuple(),
+        }?;
         values.into_iter().for_each(|value| binder.give_value(value));
         Ok(())
     }
@@ -205,6 +209,7 @@ impl<'a> Parser<'a> {
             | Role::List
             | Role::Rest
             | Role::Table
+            | Role::Tables
             | Role::Single
             | Role::Tuple
             | Role::Ends

@@ -160,7 +160,7 @@ impl<'a> Parser<'a> {
             _ if self.scope != Scope::Combiner => return Ok(()),
             Reach::Element => return Ok(()),
             Reach::Table | Reach::Neighbours | Reach::Picked => "a subscript or a table",
-            Reach::Fold => "a reduction",
+            Reach::Fold | Reach::Groups => "a reduction",
             Reach::Scan | Reach::Joined => "a function that works along an axis",
         };
         let help = "for two values there are `add`, `multiply`, `minimum` and `maximum`";

@@ -60,7 +60,7 @@ fn check_in_step(step: &Lambda, term: &Term) -> Result<()> {
         }
         (_, Reach::Element | Reach::Table) => term.form.tables().all(is_captured),
         (Form::Subscript(picks), _) => is_captured(0) && picks.iter().all(|&pick| pick == Pick::Index(())),
-        (_, Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Scan | Reach::Joined) => false,
+        (_, Reach::Neighbours | Reach::Picked | Reach::Fold | Reach::Groups | Reach::Scan | Reach::Joined) => false,
     };
     if !is_element_wise {
         return Err(error!(Syntax, "a step has one element of each parameter, and this needs an array")

@@ -79,7 +79,7 @@ impl Parser<'_> {
         self.peek(0) == Token::Symbol("[") || self.peek(0) == Token::Symbol("(") && self.at_tuple(&[",", ")", "]"])
     }
 
-    fn value_or_sequence(&mut self) -> Result<Vec<Operand>> {
+    pub(super) fn value_or_sequence(&mut self) -> Result<Vec<Operand>> {
         if !self.at_sequence() {
             return Ok(vec![self.expression()?]);
         }

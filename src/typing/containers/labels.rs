@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use crate::error::{Error, Result, error};
 use crate::expr::{Builtin, Call, Callee, Form, Joining, Pick, Reach, Reduction, Role, Routine, Weak, did_you_mean};
-use crate::graph::{NodeId, Precondition, ResultAxis};
-use crate::typing::functions::{differences, resolve_axes, transposed_order};
+use crate::graph::{Action, AxisLabel, NodeId, Precondition, ResultAxis};
+use crate::typing::functions::{differences, resolve_axes, runs_along_the_axis, transposed_order};
 use crate::typing::reals::Typer;
 
 #[derive(Clone, Default)]
@@ -34,8 +34,7 @@ impl Labels {
     pub fn of_input(typer: &Typer, index: usize) -> Rc<Self> {
         let annotation = typer.graph.inputs[index].annotation();
         let labels = annotation.labels.iter().cloned().enumerate();
-        let axes =
-            labels.map(|(axis, label)| Some(ResultAxis { label: label?, members: vec![(index, axis)], skipped: 0 }));
+        let axes = labels.map(|(axis, label)| Some(ResultAxis::new(label?, vec![(index, axis)])));
         let sources = Vec::from_iter(annotation.is_contained.then_some(index));
         Rc::new(Self { attributed: sources.clone(), sources, axes: axes.collect() })
     }
@@ -94,6 +93,8 @@ pub(in crate::typing) fn meet_labels(
     match (form.reach(), &call) {
         (Reach::Element | Reach::Table, _) => {}
         (Reach::Fold, Some(call)) => meeting.fold(typer, call, operands[0])?,
+        (Reach::Groups, Some(call)) => meeting.group(typer, call, operands)?,
+        (Reach::Picked, Some(call)) if call.callee == Callee::Routine(Routine::Arange) => {}
         (Reach::Neighbours, Some(call)) if call.callee == Callee::Routine(Routine::Diff) => {
             meeting.skip_first(typer, call, operands)?;
         }
@@ -110,14 +111,10 @@ pub(in crate::typing) fn meet_labels(
         (Reach::Picked, None) if *form == Form::Transpose => {
             meeting.transpose(&transposed_order(typer, operands[0], None)?)
         }
-        (Reach::Picked, _) if !meeting.labels.axes.is_empty() => return Err(would_lose_labels(typer, operands[0])),
-        // An array of indexes gives the result its shape.
-        (Reach::Picked, _) if let [_, index] = labels => {
-            add_new(&mut meeting.labels.sources, &index.sources);
-            meeting.labels.axes.clone_from(&index.axes);
+        (Reach::Picked, _) => meeting.pick(typer, form, operands, labels)?,
+        (Reach::Fold | Reach::Groups | Reach::Neighbours | Reach::Scan | Reach::Joined, None) => {
+            unreachable!("{form:?} is no call")
         }
-        (Reach::Picked, _) => {}
-        (Reach::Fold | Reach::Neighbours | Reach::Scan | Reach::Joined, None) => unreachable!("{form:?} is no call"),
     }
     meeting.form = call.map_or(meeting.form, Form::from);
     if meeting.labels.axes.iter().all(Option::is_none) {
@@ -129,7 +126,7 @@ pub(in crate::typing) fn meet_labels(
 fn is_paired(role: Role) -> bool {
     match role {
         Role::Paired | Role::List | Role::Rest | Role::Tuple | Role::Step => true,
-        Role::Table | Role::Single | Role::Ends => false,
+        Role::Table | Role::Tables | Role::Single | Role::Ends => false,
         Role::Axes | Role::Integer | Role::Flag | Role::DType | Role::Word(_) | Role::Combiner => false,
     }
 }
@@ -186,6 +183,8 @@ impl Meeting {
                     Shape,
                     "`{plain}` has {own_rank} axes without names, and meets only {named} dimensions"
                 ));
+            } else if let Some(axis) = self.axis_of_keys(position, own_rank, rank) {
+                vec![axis]
             } else {
                 (rank - own_rank..rank).collect()
             };
@@ -205,10 +204,19 @@ impl Meeting {
         let stretching = long_axes.into_iter().filter(|&(place, _)| has_one_label[place]);
         let span = typer.graph.cursor;
         typer.graph.preconditions.extend(stretching.map(|(_, precondition)| (precondition, span)));
-        if self.labels.axes.iter().all(Option::is_none) && self.form.reach() != Reach::Fold {
+        if self.labels.axes.iter().all(Option::is_none) && !matches!(self.form.reach(), Reach::Fold | Reach::Groups) {
             self.labels.axes.clear();
         }
         Ok(())
+    }
+
+    /// The axis that an operand runs along, if it is the keys of a reduction, and has just one.
+    fn axis_of_keys(&self, position: usize, own_rank: usize, rank: usize) -> Option<usize> {
+        let Form::Call(call) = &self.form else { return None };
+        let &[axis] = call.axes().filter(|_| own_rank == 1 && runs_along_the_axis(call, position))? else {
+            return None;
+        };
+        Some(axis.rem_euclid(rank as i64) as usize)
     }
 
     fn fold(&mut self, typer: &Typer, call: &Call, array: NodeId) -> Result<()> {
@@ -224,6 +232,63 @@ impl Meeting {
                 None => {}
             }
         }
+        Ok(())
+    }
+
+    /// The folded axes give way to one of groups. It has the name of the keys, and their categories if they have some.
+    fn group(&mut self, typer: &Typer, call: &Call, operands: &[NodeId]) -> Result<()> {
+        let Some(keys) = call.value("by", operands) else {
+            // Counts are plain arrays, as NumPy's are.
+            self.labels = Labels::default();
+            return Ok(());
+        };
+        let rank = self.labels.axes.len();
+        let folded = resolve_axes(call.name(), call.axes(), rank, || typer.graph.quoted(operands[0]))?;
+        let input = if let Action::Input(index) = typer.graph[keys].action { Some(index) } else { None };
+        let categories = input.filter(|&input| typer.graph.inputs[input].annotation().categories.is_some());
+        let wanted = input.map_or("group", |input| &typer.graph.labels[input]);
+        let has_labels = self.labels.axes.iter().any(Option::is_some);
+        let is_named = self.labels.is_named();
+        let place = (rank - folded.last()).saturating_sub(folded.0.count_ones() as usize);
+        self.labels.axes.drain(place..rank - folded.last());
+        if self.labels.names().any(|name| **name == *wanted) {
+            return Err(error!(Shape, "the groups would be a second dimension '{wanted}'").with_help("rename the keys"));
+        }
+        let label = AxisLabel { name: is_named.then(|| wanted.into()), index: None };
+        self.labels.axes.insert(
+            place,
+            has_labels.then(|| ResultAxis { is_of_groups: true, categories, ..ResultAxis::new(label, Vec::new()) }),
+        );
+        Ok(())
+    }
+
+    /// A subscript. An array of indexes gives the result its first axes, and takes an axis that has no labels to lose.
+    fn pick(&mut self, typer: &mut Typer, form: &Form, operands: &[NodeId], labels: &[&Labels]) -> Result<()> {
+        let own = std::mem::take(&mut self.labels.axes);
+        let is_lookup = matches!(form, Form::Subscript(picks) if picks.iter().all(|&pick| pick == Pick::Index(())));
+        let is_lookup = is_lookup && operands[1..].iter().any(|&index| !typer.ty(index).is_weak());
+        let loses = |axis: &Option<ResultAxis>| axis.as_ref().is_some_and(|axis| !axis.members.is_empty());
+        if !own.is_empty() && (!is_lookup || own.iter().take(operands.len() - 1).any(loses)) {
+            return Err(would_lose_labels(typer, operands[0]));
+        }
+        if !is_lookup || operands.len() - 1 > typer.rank(operands[0]) {
+            return Ok(());
+        }
+        let mut indexes = Self { form: form.clone(), alignments: Vec::new(), labels: Labels::default() };
+        indexes.pair(typer, &Vec::from_iter(1..operands.len()), operands, labels)?;
+        let picked = operands[1..].iter().map(|&index| typer.rank(index)).fold(indexes.labels.axes.len(), usize::max);
+        indexes.labels.axes.resize(picked, None);
+        let later = (operands.len() - 1..typer.rank(operands[0])).map(|axis| own.get(axis).cloned().flatten());
+        self.labels.axes = indexes.labels.axes.into_iter().chain(later).collect();
+        let mut names: Vec<_> = self.labels.names().collect();
+        names.sort_unstable();
+        names.dedup();
+        if !names.is_empty() && names.len() < self.labels.axes.len() {
+            return Err(error!(Shape, "each axis of this lookup needs a name of its own")
+                .with_help("give the table and the indexes different dimensions"));
+        }
+        add_new(&mut self.labels.sources, &indexes.labels.sources);
+        self.alignments.extend(indexes.alignments);
         Ok(())
     }
 
@@ -244,8 +309,41 @@ impl Meeting {
     }
 }
 
+/// The labels of an `array` that a mask of so many axes filters. Its rows keep theirs, which must be the mask's.
+pub(in crate::typing) fn filtered_labels(
+    typer: &Typer,
+    array: NodeId,
+    own: &Labels,
+    mask: &Labels,
+    rank: usize,
+) -> Result<Labels> {
+    let mut labels = own.clone();
+    if own.sources.is_empty() {
+        return Ok(labels);
+    }
+    if rank > 1 && !own.axes.is_empty() {
+        return Err(would_lose_labels(typer, array));
+    }
+    if let (Some(rows @ Some(_)), Some(Some(other))) = (labels.axes.first_mut(), mask.axes.first()) {
+        if other.label.name.is_some() && rows.as_ref().is_some_and(|rows| rows.label.name != other.label.name) {
+            return Err(error!(Shape, "a mask must lie along the first dimension of `{}`", typer.graph.quoted(array)));
+        }
+        // The result has the labels of both, but only the array's name.
+        join(typer, &mut rows.clone(), other)?;
+    }
+    Ok(labels)
+}
+
 /// Has another axis meet in the one at some place.
 fn join(typer: &Typer, known: &mut Option<ResultAxis>, next: &ResultAxis) -> Result<()> {
+    if let Some((first, second)) =
+        known.as_ref().and_then(|known| known.categories.zip(next.categories)).filter(|(first, second)| first != second)
+    {
+        let [first, second] = [first, second].map(|input| &typer.graph.labels[input]);
+        return Err(
+            error!(Shape, "groups by `{first}` meet groups by `{second}`").with_help("mapfuse doesn't align labels")
+        );
+    }
     let Some(known) = known.as_mut().filter(|known| !known.members.is_empty()) else {
         *known = Some(next.clone());
         return Ok(());

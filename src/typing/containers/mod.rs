@@ -11,6 +11,6 @@ mod step;
 mod zones;
 
 pub(super) use held::Held;
-pub(super) use labels::{Labels, meet_labels};
+pub(super) use labels::{Labels, filtered_labels, meet_labels};
 pub(super) use results::stored_result;
 pub(super) use step::{held_step, without_missing_bounds};

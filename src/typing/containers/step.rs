@@ -22,6 +22,10 @@ pub(in crate::typing) fn held_step(
     operands: &mut [Held],
     type_as: impl FnOnce(&mut Typer, SmallVec<[Maybe; 4]>) -> Result<Maybe>,
 ) -> Result<Held> {
+    // A missing key only leaves its row out.
+    let keys = if let Form::Call(call) = form { call.given().find(|(own, ..)| own.name == "by") } else { None };
+    keys.into_iter()
+        .for_each(|(.., own)| operands[own.start].origin = operands[own.start].origin.min(Origin::Container));
     let mut origin = operands.iter().map(|operand| operand.origin).fold(Origin::Plain, Origin::max);
     typer.conventions = if origin == Origin::Plain { Conventions::PLAIN } else { library };
     adopt_gaps(typer, form, operands, origin);

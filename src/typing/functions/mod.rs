@@ -2,6 +2,9 @@
 
 mod calendar;
 mod composed;
+mod counts;
+mod gathers;
+mod groups;
 mod joins;
 mod lists;
 mod positions;
@@ -12,9 +15,14 @@ mod subscripts;
 mod tables;
 
 pub(super) use composed::in_one_dtype;
+pub(super) use counts::counting;
+pub(super) use gathers::axes_after_indexes;
+pub(super) use groups::runs_along_the_axis;
 pub(super) use joins::{flattened, joining, one_axis};
 pub(super) use reductions::{reduction, resolve_axes, selection};
 pub(super) use routines::falses_like;
 pub(super) use steps::plain_step;
-pub(super) use subscripts::{diff, differences, plain_integer, subscript, transposed_order};
+pub(super) use subscripts::{
+    diff, differences, plain_integer, subscript, transposed_order, with_bounds, with_new_axes,
+};
 pub(super) use tables::{element, search_sorted};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::groups::{along_the_axis, by_keys, for_each_element};
 use super::positions::position;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, Callee, DType, Kind, Op, Reduction, Weak};
@@ -12,21 +13,48 @@ use crate::typing::reals::{Selection, Typer};
 use crate::typing::time::mean_of_durations;
 use crate::typing::values::{apply, convert, fold, strong, without_nans};
 
-/// The elements that a call is given, which are those that its `where` picks.
-pub(in crate::typing) fn selection(typer: &mut Typer, call: &Call, operands: &[NodeId]) -> Result<Selection> {
+/// Gives a bool that says where the operand at some position is there, unless it always is. For `where`, that is also true.
+type Presence<'a> = &'a dyn Fn(&mut Typer, usize) -> Result<Option<NodeId>>;
+
+/// The elements that a call is given, which are those that are there, and that its `where` and any filter pick.
+pub(in crate::typing) fn selection(
+    typer: &mut Typer,
+    call: &Call,
+    operands: &[NodeId],
+    present: Presence<'_>,
+) -> Result<Selection> {
     let array = strong(typer, operands[0])?;
-    let mask = call.value("where", operands).map(|mask| strong(typer, mask)).transpose()?;
-    if let Some(dtype) = mask.map(|mask| typer.ty(mask).dtype()).filter(|&dtype| dtype != DType::Bool) {
-        return Err(error!(Type, "`where` must be bool, not {dtype}").with_help("compare it with 0"));
-    }
     for keyword in ["initial", "ddof"] {
         if call.value(keyword, operands).is_some_and(|value| typer.graph.shape(value) != ShapeId::SCALAR) {
             return Err(error!(Shape, "`{keyword}` must be a single value, not an array"));
         }
     }
-    let domain = typer.graph.broadcast(&[array, mask.unwrap_or(array)]);
+    let (mut operands, mut paired, mut picked) = (operands.to_vec(), vec![array], typer.filter);
+    for (parameter, _, own) in call.given().filter(|(parameter, ..)| ["where", "by"].contains(&parameter.name)) {
+        let (position, dtype) = (own.start, typer.ty(operands[own.start]).dtype());
+        if parameter.name == "where" && dtype != DType::Bool {
+            return Err(error!(Type, "`where` must be bool, not {dtype}").with_help("compare it with 0"));
+        }
+        let value = strong(typer, operands[position])?;
+        operands[position] = along_the_axis(typer, call, position, array, value)?;
+        paired.push(operands[position]);
+        let holds = match present(typer, position)? {
+            Some(holds) => Some(along_the_axis(typer, call, position, array, holds)?),
+            None => (parameter.name == "where").then_some(operands[position]),
+        };
+        picked = typer.both(picked, holds);
+    }
+    let domain = typer.graph.broadcast(&paired);
     let axes = resolve_axes(call.name(), call.axes(), typer.graph.shapes[domain].rank, || typer.graph.quoted(array))?;
-    Ok(Selection { array, domain, axes, keepdims: call.keepdims(), mask, may_be_empty: false })
+    let (keepdims, mask, is_filtered) = (call.keepdims(), present(typer, 0)?, typer.filter.is_some());
+    let over = Selection { domain, axes, keepdims, mask, is_filtered, ..typer.everything(array) };
+    if call.has_keys() {
+        return by_keys(typer, call, &operands, over, picked);
+    }
+    if call.value("groups", &operands).is_some() {
+        return Err(error!(Type, "`groups` needs keys").with_help("give them as `by=`"));
+    }
+    Ok(Selection { mask: typer.both(mask, picked), ..over })
 }
 
 /// Folds the elements that are selected. The call of `reduce` comes with its `combiner`, typed for them.
@@ -95,7 +123,9 @@ pub(in crate::typing) fn reduction(
             let folded = fold(typer, op, values, over, initial)?;
             return convert(typer, folded, total);
         }
-        R::Min | R::Max | R::NanMin | R::NanMax if call.value("where", operands).is_some() && initial.is_none() => {
+        R::Min | R::Max | R::NanMin | R::NanMax
+            if call.value("where", operands).is_some() && initial.is_none() && !call.has_keys() =>
+        {
             return Err(error!(Value, "`{name}` with `where` needs `initial`, since it has no identity"));
         }
         R::NanMin if own.kind() >= Kind::Float => (Op::FMin, own),
@@ -149,7 +179,10 @@ fn variance(
     ddof: Option<NodeId>,
     skips_nans: bool,
 ) -> Result<NodeId> {
-    let mean = mean(typer, values, Selection { keepdims: true, ..over })?;
+    let mut mean = mean(typer, values, Selection { keepdims: over.keys.is_none(), ..over })?;
+    if let Some(keys) = over.keys {
+        mean = for_each_element(typer, mean, over, keys)?;
+    }
     let deviation = apply(typer, Builtin::Sub, &[values, mean])?;
     let squares = match typer.kind(values) {
         Kind::Complex => {
@@ -204,6 +237,13 @@ fn custom(typer: &mut Typer, combiner: Body, over: Selection, initial: Option<No
 /// Refuses a reduction that has no meaning for the array's `own` dtype, or for the one that it is asked to work in.
 fn check_kinds(reduction: Reduction, call: &Call, own: DType) -> Result<()> {
     use Reduction as R;
+    let is_complex = own.is_complex() || call.dtype().is_some_and(DType::is_complex);
+    if call.has_keys()
+        && is_complex
+        && matches!(reduction, R::Prod | R::NanProd | R::Min | R::Max | R::NanMin | R::NanMax | R::Ptp)
+    {
+        return Err(error!(Type, "`{}` by keys doesn't take complex numbers", call.name()));
+    }
     let is_meant = |kind: Kind| match reduction {
         R::Size | R::Any | R::All | R::CountNonzero | R::Min | R::Max | R::NanMin | R::NanMax | R::Ptp => true,
         R::ArgMin | R::ArgMax | R::NanArgMin | R::NanArgMax => true,

@@ -2,6 +2,7 @@
 
 use super::calendar::field;
 use super::composed::{clip, in_one_dtype, require, round};
+use super::gathers::arange;
 use super::subscripts::{diff, transpose};
 use super::tables::{digitize, interp, is_in, search_sorted, take};
 use crate::error::{Result, error};
@@ -57,6 +58,7 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
             let difference = if typer.is_bool(x) { Builtin::NotEqual } else { Builtin::Sub };
             diff(typer, difference, call, operands)
         }
+        Routine::Arange => arange(typer, x),
         Routine::Transpose => transpose(typer, x, call.axes()),
         Routine::NullIf => unreachable!("only the layer for missing values takes `nullif`"),
         Routine::Year | Routine::Month | Routine::Day | Routine::DayOfYear | Routine::DayOfWeek => {

@@ -1,16 +1,18 @@
 //! One term on plain values, whatever its form.
 
+use super::counts::counting;
+use super::gathers::{axes_after_indexes, looked_up};
 use super::joins::joining;
 use super::lists::list;
 use super::reductions::{reduction, selection};
 use super::routines::routine;
-use super::subscripts::{as_plain_integer, subscript, transpose};
+use super::subscripts::{subscript, transpose, with_bounds};
 use super::tables::take;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Callee, Form, Kind, Pick, Program, Weak};
 use crate::graph::{Body, NodeId, Type};
 use crate::typing::reals::Typer;
-use crate::typing::values::{apply, cast, strong};
+use crate::typing::values::{apply, cast};
 
 /// The call of `reduce` comes with its `combiner`.
 pub(in crate::typing) fn plain_step(
@@ -42,23 +44,22 @@ pub(in crate::typing) fn plain_step(
         Form::Call(call) => match call.callee {
             Callee::Routine(function) => routine(typer, function, call, operands),
             Callee::Reduction(_) => {
-                let over = selection(typer, call, operands)?;
+                let over = selection(typer, call, operands, &|_, _| Ok(None))?;
                 reduction(typer, call, operands, over, combiner)
             }
+            Callee::Counting(function) => counting(typer, function, call, operands, None),
             Callee::Joining(function) => joining(typer, function, call, operands, None),
             Callee::Series(_) | Callee::Accumulate(_) => unreachable!("a later layer takes {call:?}"),
             Callee::Builtin(_) | Callee::Astype | Callee::Convert(_) => unreachable!("{call:?} has a form of its own"),
         },
         Form::Subscript(picks) => {
-            let bounds: Vec<_> = operands[1..].iter().map(|&bound| as_plain_integer(typer, bound)).collect();
-            let mut bounds = bounds.into_iter();
-            let picks: Vec<_> = picks.iter().map(|pick| pick.map(|()| bounds.next().unwrap_or_default())).collect();
-            match picks[..] {
-                [Pick::Index(index)] if matches!(typer.ty(index), Type::Strong(dtype) if dtype.is_int()) => {
-                    let table = strong(typer, operands[0])?;
-                    take(typer, table, index, None)
+            let picks = with_bounds(typer, picks, &operands[1..]);
+            match (axes_after_indexes(typer, operands[0], &picks), &picks[..]) {
+                (Some(_), &[Pick::Index(index)]) if typer.rank(operands[0]) == 1 => {
+                    take(typer, operands[0], index, None)
                 }
-                _ => subscript(typer, operands[0], &picks),
+                (Some(after), _) => looked_up(typer, operands[0], &picks, after),
+                (None, _) => subscript(typer, operands[0], &picks),
             }
         }
         Form::Transpose => transpose(typer, operands[0], None),

@@ -44,6 +44,17 @@ pub(in crate::typing) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pi
     picked(typer, array, Subscript { picks: whole, order: Vec::new() })
 }
 
+/// The value with so many new axes after its last.
+pub(in crate::typing) fn with_new_axes(typer: &mut Typer, value: NodeId, count: usize) -> Result<NodeId> {
+    subscript(typer, value, &[vec![Pick::Ellipsis], vec![Pick::NewAxis; count]].concat())
+}
+
+/// The picks of a subscript with their bounds, which are its operands after the first.
+pub(in crate::typing) fn with_bounds(typer: &mut Typer, picks: &[Pick<()>], bounds: &[NodeId]) -> Vec<Pick<NodeId>> {
+    let mut bounds = bounds.iter().map(|&bound| as_plain_integer(typer, bound));
+    picks.iter().map(|pick| pick.map(|()| bounds.next().unwrap_or_default())).collect()
+}
+
 pub(super) fn transpose(typer: &mut Typer, array: NodeId, axes: Option<&[i64]>) -> Result<NodeId> {
     let mut order = transposed_order(typer, array, axes)?;
     let picks = vec![Pick::WHOLE; order.len()];
@@ -133,15 +144,12 @@ fn bound(typer: &mut Typer, id: NodeId) -> Result<Bound> {
                 .map_or_else(|| weak_bound(typer, id), |value| Bound::Literal(value.to_int())));
         }
         (_, Kind::Bool) => {
-            ("a bool can't be an index".into(), "use `where(mask, x, …)`, or a reduction's `where=mask`")
+            ("a mask must have axes, and be alone in its subscript".into(), "filter first, as in `x[mask]`")
         }
         (_, Kind::Int) if typer.rank(id) == 0 => {
             (format!("this bound is a 0-d array of {dtype}"), "pass a plain integer; in Python, `int(i)`")
         }
-        (_, Kind::Int) => (
-            "an array of indexes must be alone in its subscript".into(),
-            "slice first, as in `table[:, 0][i]`, or flatten the table and write `table[i*columns + j]`",
-        ),
+        (_, Kind::Int) => ("the bound of a slice can't be an array".into(), "pass a plain integer"),
         _ => (format!("an index must be an integer, not {dtype}"), "use `//`, or cast it"),
     };
     Err(error!(Type, "{what}").with_help(help))

@@ -22,15 +22,8 @@ static INDEX_RANGE: Formula = Formula::new(&["maximum(-x, u), minimum(y, v)"]);
 
 /// `mode` is `clip` or `wrap`. With any other, an index out of range is an error.
 pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option<&str>) -> Result<NodeId> {
-    let array = one_dimensional(typer, array, "a table that is indexed by an array")?;
-    let index = match typer.kind(index) {
-        Kind::Bool => convert(typer, index, DType::U8)?,
-        Kind::Int => strong(typer, index)?,
-        _ => {
-            let dtype = typer.ty(index).dtype();
-            return Err(error!(Type, "an index must be an integer, not {dtype}").with_help("use `//`, or cast it"));
-        }
-    };
+    let array = one_dimensional(typer, array, "the table of `take`")?;
+    let index = integer_index(typer, index)?;
     let (length, dtype) = (length(typer, array)?, typer.ty(index).dtype());
     let index = match mode {
         Some("clip") => {
@@ -43,21 +36,37 @@ pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option
             let wrapped = apply(typer, Builtin::Mod, &[index, length])?;
             never_negative(typer, wrapped)?
         }
-        _ => {
-            // A bound that the dtype doesn't hold can't be passed.
-            let [least, greatest] = [dtype.int_range().0, dtype.int_range().1].map(|end| typer.literal(Weak::Int(end)));
-            let last = one_less(typer, length)?;
-            let [first, last] = typer.inline(&INDEX_RANGE, &[length, last, least, greatest])?;
-            let (first, last) = (convert(typer, first, dtype)?, convert(typer, last, dtype)?);
-            let mut is_outside = apply(typer, Builtin::Gt, &[index, last])?;
-            if dtype.is_signed() {
-                let is_before = apply(typer, Builtin::Lt, &[index, first])?;
-                is_outside = apply(typer, Builtin::Or, &[is_outside, is_before])?;
-            }
-            typer.watch(Fault::Index(array), index, is_outside)
-        }
+        _ => checked_index(typer, index, length, array)?,
     };
     Ok(element(typer, array, index))
+}
+
+fn integer_index(typer: &mut Typer, index: NodeId) -> Result<NodeId> {
+    match typer.kind(index) {
+        Kind::Bool => convert(typer, index, DType::U8),
+        Kind::Int => strong(typer, index),
+        _ => {
+            let dtype = typer.ty(index).dtype();
+            Err(error!(Type, "an index must be an integer, not {dtype}").with_help("use `//`, or cast it"))
+        }
+    }
+}
+
+/// An index that is an error unless it lies within a `length`, which is that of what its fault `blames`.
+pub(super) fn checked_index(typer: &mut Typer, index: NodeId, length: NodeId, blames: NodeId) -> Result<NodeId> {
+    let index = integer_index(typer, index)?;
+    let dtype = typer.ty(index).dtype();
+    // A bound that the dtype doesn't hold can't be passed.
+    let [least, greatest] = [dtype.int_range().0, dtype.int_range().1].map(|end| typer.literal(Weak::Int(end)));
+    let last = one_less(typer, length)?;
+    let [first, last] = typer.inline(&INDEX_RANGE, &[length, last, least, greatest])?;
+    let (first, last) = (convert(typer, first, dtype)?, convert(typer, last, dtype)?);
+    let mut is_outside = apply(typer, Builtin::Gt, &[index, last])?;
+    if dtype.is_signed() {
+        let is_before = apply(typer, Builtin::Lt, &[index, first])?;
+        is_outside = apply(typer, Builtin::Or, &[is_outside, is_before])?;
+    }
+    Ok(typer.watch(Fault::Index(blames), index, is_outside))
 }
 
 pub(super) fn is_in(typer: &mut Typer, x: NodeId, values: NodeId, invert: Option<NodeId>) -> Result<NodeId> {
@@ -192,11 +201,11 @@ fn presuppose(typer: &mut Typer, precondition: Precondition) {
     typer.graph.preconditions.push((precondition, typer.graph.cursor));
 }
 
-fn one_dimensional(typer: &mut Typer, array: NodeId, what: &str) -> Result<NodeId> {
+pub(super) fn one_dimensional(typer: &mut Typer, array: NodeId, what: &str) -> Result<NodeId> {
     match typer.rank(array) {
         1 => Ok(array),
         rank => Err(error!(Shape, "{what} must be 1-d, but `{}` is {rank}-d", typer.graph.quoted(array))
-            .with_help("take one column at a time, as in `table[:, 0][index]`")),
+            .with_help("take one column at a time, as in `table[:, 0]`")),
     }
 }
 
@@ -225,12 +234,12 @@ fn keys(typer: &mut Typer, routine: Routine, sides: [NodeId; 2]) -> Result<[Node
 }
 
 /// How each element of a 1-d array compares with the one before it.
-fn steps(typer: &mut Typer, test: Builtin, array: NodeId) -> Result<NodeId> {
+pub(super) fn steps(typer: &mut Typer, test: Builtin, array: NodeId) -> Result<NodeId> {
     let neighbours = neighbours(typer, array, 0)?;
     apply(typer, test, &neighbours)
 }
 
-fn length(typer: &mut Typer, array: NodeId) -> Result<NodeId> {
+pub(super) fn length(typer: &mut Typer, array: NodeId) -> Result<NodeId> {
     typer.count(typer.everything(array))
 }
 

@@ -1,11 +1,11 @@
 //! Reductions skip what is missing. One with nothing left is missing, unless it has `initial`, or its library
 //! gives the identity.
 
-use super::presence::{Conjunction, Maybe, affirmed, all_present, always, both, flags, joined, values_of};
+use super::presence::{Maybe, all_present, always, flags, holds, values_of, whole_flags};
 use crate::error::Result;
-use crate::expr::{Builtin, Call, Callee, DType, Reduction, Weak};
+use crate::expr::{Builtin, Call, Callee, DType, Reduction, Role, Weak};
 use crate::graph::{Body, Conventions, NodeId, Nulls};
-use crate::typing::functions::{reduction, selection};
+use crate::typing::functions::{counting, reduction, selection};
 use crate::typing::reals::{Selection, Typer};
 
 pub(super) fn skipping_missing(
@@ -15,15 +15,20 @@ pub(super) fn skipping_missing(
     combiner: Option<Body>,
 ) -> Result<Maybe> {
     let values = values_of(operands);
-    let mut over = selection(typer, call, &values)?;
-    let picked = call.value("where", operands).zip(over.mask);
-    over.mask = flags(typer, operands[0]);
-    if let Some((mask, value)) = picked {
-        let Conjunction { value, flags } = affirmed(typer, Maybe { value, ..mask });
-        let flags = both(typer, over.mask, flags);
-        over.mask = Some(joined(typer, Conjunction { value, flags }));
+    if let Callee::Counting(function) = call.callee {
+        let paired = call.given().filter(|(parameter, ..)| parameter.role == Role::Paired);
+        let paired: Vec<_> = paired.map(|(.., own)| operands[own.start]).collect();
+        let present = all_present(typer, &paired);
+        let present = flags(typer, Maybe::new(values[0], present));
+        return counting(typer, function, call, &values, present).map(Maybe::from);
     }
-    over.may_be_empty = true;
+    let condition = call.given().find(|(parameter, ..)| parameter.name == "where").map(|(.., own)| own.start);
+    let present = |typer: &mut Typer, position: usize| match flags(typer, operands[position]) {
+        Some(_) if Some(position) == condition => Ok(Some(holds(typer, operands[position]))),
+        _ if position > 0 && call.has_keys() => whole_flags(typer, operands[position]),
+        own => Ok(own),
+    };
+    let over = Selection { may_be_empty: true, ..selection(typer, call, &values, &present)? };
     let value = reduction(typer, call, &values, over, combiner)?;
 
     let mut needed: Vec<_> = ["initial", "ddof"].iter().filter_map(|name| call.value(name, operands)).collect();

@@ -9,5 +9,5 @@ mod presence;
 mod series;
 mod steps;
 
-pub(super) use presence::{Maybe, always, flags, maybe_input, values_of};
+pub(super) use presence::{Maybe, always, flags, holds, maybe_input, values_of};
 pub(super) use steps::with_missing;

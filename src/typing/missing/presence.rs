@@ -43,7 +43,7 @@ impl Maybe {
     pub fn only_where(self, typer: &mut Typer, holds: NodeId) -> Result<Self> {
         let holds = typer.convert_real(holds, DType::Bool)?;
         let own = flags(typer, self);
-        Ok(Self::new(self.value, both(typer, own, Some(holds))))
+        Ok(Self::new(self.value, typer.both(own, Some(holds))))
     }
 }
 
@@ -93,17 +93,9 @@ pub(in crate::typing) fn flags(typer: &Typer, value: Maybe) -> Option<NodeId> {
 pub(super) fn all_present(typer: &mut Typer, values: &[Maybe]) -> Presence {
     let mut all = None;
     for &value in values {
-        all = both(typer, all, flags(typer, value));
+        all = typer.both(all, flags(typer, value));
     }
     all.or_else(|| values.iter().find_map(|value| value.present))
-}
-
-/// The *and* of two bools, of which one that isn't given is true.
-pub(super) fn both(typer: &mut Typer, a: Option<NodeId>, b: Option<NodeId>) -> Option<NodeId> {
-    match (a, b) {
-        (Some(a), Some(b)) if a != b => Some(typer.graph.op(Op::And, &[a, b])),
-        _ => a.or(b),
-    }
 }
 
 /// Whether the `condition` is there, and the branch that it picks.
@@ -113,10 +105,10 @@ pub(super) fn chosen_present(typer: &mut Typer, condition: Maybe, yes: Maybe, no
     }
     let [yes, no] = [yes, no].map(|branch| branch.present.unwrap_or_else(|| always(typer)));
     let chosen = apply(typer, Builtin::Where, &[condition.value, yes, no])?;
-    Ok(both(typer, flags(typer, condition), Some(chosen)))
+    Ok(typer.both(flags(typer, condition), Some(chosen)))
 }
 
-/// Where a bool is there and true.
+/// The same as [`holds`], in two parts.
 pub(super) fn affirmed(typer: &Typer, truth: Maybe) -> Conjunction {
     truth.known.map_or(Conjunction { value: truth.value, flags: flags(typer, truth) }, |known| known.affirmed)
 }
@@ -130,7 +122,7 @@ pub(super) fn denied(typer: &mut Typer, truth: Maybe) -> NodeId {
 }
 
 pub(super) fn joined(typer: &mut Typer, Conjunction { value, flags }: Conjunction) -> NodeId {
-    both(typer, Some(value), flags).unwrap_or(value)
+    typer.both(Some(value), flags).unwrap_or(value)
 }
 
 /// Whether the value is there, in the value's own shape.
@@ -138,4 +130,10 @@ pub(super) fn whole_flags(typer: &mut Typer, value: Maybe) -> Result<Option<Node
     let Some(flags) = flags(typer, value) else { return Ok(None) };
     let shaped = falses_like(typer, value.value)?;
     Ok(Some(typer.broadcast_with(flags, shaped)))
+}
+
+/// Where a bool is there and true.
+pub(in crate::typing) fn holds(typer: &mut Typer, truth: Maybe) -> NodeId {
+    let affirmed = affirmed(typer, truth);
+    joined(typer, affirmed)
 }

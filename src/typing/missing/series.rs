@@ -1,6 +1,6 @@
 //! Gaps in series and in joins.
 
-use super::presence::{Maybe, all_present, always, both, flags, values_of, whole_flags};
+use super::presence::{Maybe, all_present, always, flags, values_of, whole_flags};
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, Callee, Joining, Scalar, Series};
 use crate::graph::NodeId;
@@ -18,7 +18,7 @@ pub(super) fn over_gaps(typer: &mut Typer, call: &Call, operands: &[Maybe]) -> R
     let mut present = None;
     for &array in arrays {
         let own = whole_flags(typer, array)?;
-        present = both(typer, present, own);
+        present = typer.both(present, own);
     }
     let (value, present, back) = series(typer, call, &values_of(operands), present)?;
     let present = match call.callee {

@@ -3,14 +3,14 @@
 use super::folds::skipping_missing;
 use super::masking::{masked_with, minds};
 use super::presence::{
-    Conjunction, KnownTruth, Maybe, affirmed, all_present, always, both, chosen_present, denied, flags, joined,
-    values_of, whole_flags,
+    Conjunction, KnownTruth, Maybe, affirmed, all_present, always, chosen_present, denied, flags, joined, values_of,
+    whole_flags,
 };
 use super::series::{joined_with_gaps, over_gaps};
 use crate::error::Result;
-use crate::expr::{Builtin, Call, DType, Form, Kind, NullRule, Op, Pick, Weak};
+use crate::expr::{Builtin, Call, DType, Form, Kind, NullRule, Op, Weak};
 use crate::graph::{Body, Fault, NodeId, Requirement};
-use crate::typing::functions::{diff, in_one_dtype, plain_step};
+use crate::typing::functions::{axes_after_indexes, diff, in_one_dtype, plain_step, with_bounds, with_new_axes};
 use crate::typing::reals::Typer;
 use crate::typing::values::{apply, convert, strong};
 
@@ -87,21 +87,27 @@ fn strict(typer: &mut Typer, form: &Form, values: &[NodeId], operands: &[Maybe])
 /// A subscript or a `take`. The flags move as the values do.
 fn moved(typer: &mut Typer, form: &Form, operands: &[Maybe]) -> Result<Maybe> {
     let mut values = values_of(operands);
-    let has_array_of_indexes = match form {
-        Form::Subscript(picks) => **picks == [Pick::Index(())] && !typer.ty(values[1]).is_weak(),
-        _ => values.len() > 1,
+    let axes_after = match form {
+        Form::Subscript(picks) => {
+            let picks = with_bounds(typer, picks, &values[1..]);
+            axes_after_indexes(typer, values[0], &picks)
+        }
+        _ => (values.len() > 1).then_some(0),
     };
-    if has_array_of_indexes {
-        values[1] = masked_with(typer, operands[1], Weak::Int(0))?;
+    let mut present = None;
+    for (value, &index) in values.iter_mut().zip(operands).skip(1) {
+        let Some(own) = flags(typer, index) else { continue };
+        *value = if axes_after.is_some() { masked_with(typer, index, Weak::Int(0))? } else { *value };
+        let own = with_new_axes(typer, own, axes_after.unwrap_or(0))?;
+        present = typer.both(present, Some(own));
     }
     let value = plain_step(typer, form, &values, None)?;
-    let mut present = None;
     if let Some(flags) = whole_flags(typer, operands[0])? {
         values[0] = flags;
-        present = Some(plain_step(typer, form, &values, None)?);
+        let own = plain_step(typer, form, &values, None)?;
+        present = typer.both(Some(own), present);
     }
-    let of_index = operands.get(1).and_then(|&index| flags(typer, index));
-    Ok(Maybe::new(value, both(typer, present, of_index)))
+    Ok(Maybe::new(value, present))
 }
 
 /// `op` is *and* or *or*.
@@ -113,7 +119,7 @@ fn kleene(typer: &mut Typer, op: Op, operands: &[Maybe]) -> Result<Maybe> {
     let (a, b) = (a?, b?);
     let known = if op == Op::And {
         let value = typer.graph.op(Op::And, &[a.affirmed.value, b.affirmed.value]);
-        let flags = both(typer, a.affirmed.flags, b.affirmed.flags);
+        let flags = typer.both(a.affirmed.flags, b.affirmed.flags);
         KnownTruth { affirmed: Conjunction { value, flags }, denied: typer.graph.op(Op::Or, &[a.denied, b.denied]) }
     } else {
         let sides = [a, b].map(|side| joined(typer, side.affirmed));

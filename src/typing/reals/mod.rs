@@ -4,11 +4,12 @@
 
 mod folds;
 mod formula;
+mod measures;
 pub(super) mod promote;
 mod typer;
 mod watched;
 
-pub(super) use folds::Selection;
+pub(super) use folds::{Keys, Selection};
 pub(super) use formula::Formula;
 pub(super) use typer::Typer;
 pub(crate) use typer::defined_power;

@@ -7,7 +7,7 @@ use super::promote;
 use crate::error::{Result, error};
 use crate::eval::evaluate_weak;
 use crate::expr::{Builtin, DType, Kind, Meaning, Op, Scalar, Typing, Weak};
-use crate::graph::{Action, Assumptions, Conventions, Fault, Graph, NodeId, ShapeId, Type};
+use crate::graph::{Action, Assumptions, Conventions, Fault, Graph, Measure, NodeId, ShapeId, Type};
 use crate::limits;
 
 pub(in crate::typing) struct Typer {
@@ -27,6 +27,10 @@ pub(in crate::typing) struct Typer {
     pub unanswered: Vec<NodeId>,
     /// Whether the term belongs to the step of a recurrence, where nothing can be missing.
     pub is_in_step: bool,
+    /// If the term is a reduction of filtered values, the bool that says which count.
+    pub filter: Option<NodeId>,
+    /// Each value whose measure has been asked for.
+    pub measured: Vec<(NodeId, Measure)>,
 }
 
 /// `base` to a constant power that is defined as another op.
@@ -53,6 +57,8 @@ impl Typer {
             conventions: Conventions::PLAIN,
             unanswered: Vec::new(),
             is_in_step: false,
+            filter: None,
+            measured: Vec::new(),
         }
     }
 

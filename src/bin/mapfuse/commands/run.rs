@@ -35,7 +35,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     args.program.with(|program| {
         let inputs = program.values.iter().map(Value::input).collect::<Outcome<Vec<_>>>()?;
         let kernel = Kernel::compile(&program.expr, &program.signature, &program.options)?;
-        let prepared = kernel.prepare(&inputs, &[])?;
+        let prepared = kernel.prepare(&inputs, &[])?.measured(&inputs, &[], &Run::default().warnings(&warnings))?;
         if let Some(index) = prepared.outputs().position(|layout| layout.may_be_missing) {
             return Err(bad!(
                 "output {} may be missing, and an array has no gaps; fill them with `coalesce`",

@@ -7,7 +7,7 @@ use crate::runtime::tiles::{Access, TileOperand};
 
 /// Elements by their step along the lines, and by their line.
 #[derive(Clone, Copy)]
-pub(super) struct Plane {
+pub(in crate::runtime) struct Plane {
     pub address: Address,
     pub step_stride: isize,
     pub line_stride: isize,

@@ -31,7 +31,7 @@ pub(super) struct CutLine {
 }
 
 /// The steps in a tile of one line, whose longest window has this length.
-pub(super) fn cut_tile(window: usize, tuning: &Tuning) -> usize {
+pub(in crate::runtime) fn cut_tile(window: usize, tuning: &Tuning) -> usize {
     if window == 0 || window > tuning.longest_cut_window {
         return tuning.series_tile;
     }

@@ -1,4 +1,4 @@
-//! Takes a group of lines through a series' phases, one tile after another.
+//! Takes a group of lines through a body's phases, one tile after another.
 
 #![expect(unsafe_code, reason = "hands pointers to loops")]
 
@@ -25,20 +25,28 @@ const DIRECT_TILES: usize = 32;
 
 /// The most lines and steps that a tile has.
 #[derive(Clone, Copy)]
-pub(super) struct TileShape {
+pub(in crate::runtime) struct TileShape {
     pub width: usize,
     pub steps: usize,
     /// The lines of each tile are a multiple of this, which makes whole strips and whole short blocks.
     pub whole_lines: usize,
+    /// Whether each row of a tile must follow the last without a gap.
+    pub is_flat: bool,
 }
 
+/// Takes the two planes of each output that scatters, with the steps and the lines of their tile. Each is plain, and its
+/// lines are contiguous, or with one line its steps.
+pub(in crate::runtime) type Sink<'a> = &'a mut dyn FnMut(&[Plane], [usize; 2]);
+
 /// All that one thread needs beside the operands. Each offset is into its memory.
-pub(super) struct Workspace {
+pub(in crate::runtime) struct Workspace {
     shape: TileShape,
     memory: Buffer,
     /// Room for a tile of each operand that a loop can't use where it lies, and for each of the phases' buffers.
     stand_ins: PerOperand<usize>,
     buffers: PerOperand<usize>,
+    /// Room for a tile of each plane that is scattered, in case that is a single element.
+    spread: PerOperand<usize>,
     /// Room for one row of each field of each scan.
     states: PerOperand<usize>,
     windows: Vec<Window>,
@@ -61,8 +69,9 @@ impl Workspace {
     pub fn new(loops: &LoopSet, shape: TileShape, lengths: &[WindowLengths], control: &Control<'_>) -> Result<Self> {
         let (phases, mut arena) = (loops.phases(), Arena::default());
         let mut rows = |dtype: &DType, count: usize| arena.reserve(count * shape.width * dtype.size());
-        let stand_ins =
-            loops.body.arguments.iter().chain(&loops.results).map(|dtype| rows(dtype, shape.steps)).collect();
+        let results = if phases.scattered.is_empty() { &loops.results[..] } else { &[] };
+        let spread = phases.scattered.as_flattened().iter().map(|_| rows(&DType::C128, shape.steps)).collect();
+        let stand_ins = loops.body.arguments.iter().chain(results).map(|dtype| rows(dtype, shape.steps)).collect();
         let buffers = phases.buffers.iter().map(|dtype| rows(dtype, shape.steps)).collect();
         let (mut states, mut windows) = (PerOperand::new(), Vec::new());
         for phase in &phases.phases {
@@ -75,7 +84,7 @@ impl Workspace {
             }
         }
         let memory = arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a tile of a series"))?;
-        Ok(Self { shape, memory, stand_ins, buffers, states, windows, unchecked: 0 })
+        Ok(Self { shape, memory, stand_ins, buffers, spread, states, windows, unchecked: 0 })
     }
 
     /// Runs so many steps of so many lines, from their start.
@@ -90,14 +99,18 @@ impl Workspace {
         operands: &[Plane],
         tables: &[TableHead],
         [length, lines]: [usize; 2],
+        sink: Sink<'_>,
         control: &Control<'_>,
     ) -> Result<()> {
         let width = lines.next_multiple_of(self.shape.whole_lines);
         let arguments = loops.body.arguments.len();
         let stand_in = |(index, (&operand, &offset)): (usize, (&Plane, &usize))| {
+            let has_no_gap = operand.step_stride == width as isize * isize::from(operand.size);
             let is_contiguous = match width {
-                1 => operand.step_stride == operand.size.into(),
-                _ => operand.line_stride == operand.size.into() && width == lines,
+                1 => has_no_gap,
+                _ => {
+                    operand.line_stride == operand.size.into() && width == lines && (has_no_gap || !self.shape.is_flat)
+                }
             };
             let is_uniform = index < arguments && operand.step_stride == 0 && (width == 1 || operand.line_stride == 0);
             let is_usable = operand.encoding == Encoding::Plain && (is_contiguous || is_uniform);
@@ -127,7 +140,9 @@ impl Workspace {
                 }
             }
             // SAFETY: each plane is a stand-in, or has all the lines of the width, or is a single element.
-            unsafe { self.run_phases(loops, &planes, &Tile { first_step, steps, width, tables, control: &alone })? };
+            unsafe {
+                self.run_phases(loops, &planes, &Tile { first_step, steps, width, tables, control: &alone }, sink)?
+            };
             for (_, own, stand_in) in buffered.filter(|&(index, ..)| index >= arguments) {
                 // SAFETY: as for the arguments.
                 unsafe { stand_in.copy_to(own, [steps, lines]) };
@@ -144,21 +159,17 @@ impl Workspace {
     /// # Safety
     ///
     /// The operands must be valid for the tile, and all earlier tiles of its lines must have run.
-    unsafe fn run_phases(&mut self, loops: &LoopSet, operands: &[Plane], tile: &Tile<'_>) -> Result<()> {
+    unsafe fn run_phases(
+        &mut self,
+        loops: &LoopSet,
+        operands: &[Plane],
+        tile: &Tile<'_>,
+        sink: Sink<'_>,
+    ) -> Result<()> {
         let phases = loops.phases();
         let (mut fields, mut windows) = (0, 0);
         for TilePhase { task, arguments, tables, results } in &phases.phases {
-            let plane = |link: &Link| match *link {
-                Link::Operand(index) if tile.width == 1 => Plane { line_stride: 0, ..operands[index] },
-                Link::Operand(index) => operands[index],
-                Link::Constant(index) => {
-                    let constant = &phases.constants[index];
-                    Plane::single(from_ref(constant.stored()).cast_mut().cast(), constant.dtype().size())
-                }
-                Link::Buffer(index) => {
-                    Plane::dense(self.at(self.buffers[index]), phases.buffers[index].size(), tile.width)
-                }
-            };
+            let plane = |link: &Link| self.plane(loops, operands, *link, tile.width);
             let planes: PerOperand<_> = arguments.iter().chain(results).map(plane).collect();
             let tables: SmallVec<[_; 2]> = tables.iter().map(|&table| tile.tables[table]).collect();
             let tile = &Tile { tables: &tables, ..*tile };
@@ -187,7 +198,32 @@ impl Workspace {
                 }
             }
         }
+        let whole = |(&link, &room): (&Link, &usize)| {
+            let plane = self.plane(loops, operands, link, tile.width);
+            if !plane.is_single() {
+                return plane;
+            }
+            let spread = Plane::dense(self.at(room), plane.size.into(), tile.width);
+            // SAFETY: the room holds a tile of the widest elements.
+            unsafe { plane.copy_to(spread, [tile.steps, tile.width]) };
+            spread
+        };
+        let scattered: PerOperand<_> = phases.scattered.as_flattened().iter().zip(&self.spread).map(whole).collect();
+        sink(&scattered, [tile.steps, tile.width]);
         Ok(())
+    }
+
+    fn plane(&self, loops: &LoopSet, operands: &[Plane], link: Link, width: usize) -> Plane {
+        let phases = loops.phases();
+        match link {
+            Link::Operand(index) if width == 1 => Plane { line_stride: 0, ..operands[index] },
+            Link::Operand(index) => operands[index],
+            Link::Constant(index) => {
+                let constant = &phases.constants[index];
+                Plane::single(from_ref(constant.stored()).cast_mut().cast(), constant.dtype().size())
+            }
+            Link::Buffer(index) => Plane::dense(self.at(self.buffers[index]), phases.buffers[index].size(), width),
+        }
     }
 }
 

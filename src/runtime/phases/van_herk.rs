@@ -21,10 +21,10 @@ use crate::graph::Statistic;
 use crate::process::with_wide_vectors;
 
 /// How many lines go through a window side by side.
-pub(super) const LANES: usize = 8;
+pub(in crate::runtime) const LANES: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct WindowLengths {
+pub(in crate::runtime) struct WindowLengths {
     pub length: usize,
     min_count: f64,
     ddof: f64,

@@ -1,0 +1,225 @@
+//! The totals of each group, and the loops that add a tile to them.
+//!
+//! A key is clamped as it is used, to a spare group after the last. So no key can lead outside the table.
+
+#![expect(unsafe_code, reason = "reads tiles through raw pointers")]
+
+use std::array::from_fn;
+
+use smallvec::SmallVec;
+
+use super::rules::{WithRule, add_floats, start_bits, with_rule};
+use crate::error::{Result, error};
+use crate::expr::{DType, Op, Scalar};
+use crate::graph::Fold;
+use crate::process::with_wide_vectors;
+use crate::runtime::LoopSet;
+use crate::runtime::phases::Plane;
+
+/// The most sums that lie side by side.
+const MOST_IN_A_BUNDLE: usize = 8;
+/// If this many keys at the start of a tile, and in its middle, have few changes, it is taken run by run.
+const SAMPLE: usize = 16;
+
+/// The totals of all outputs, for some lines side by side.
+pub(super) struct Table {
+    groups: usize,
+    lines: usize,
+    bundles: Vec<Bundle>,
+}
+
+/// Outputs with the same keys and the same rule, whose totals one loop updates.
+struct Bundle {
+    op: Op,
+    start: Scalar,
+    outputs: SmallVec<[usize; MOST_IN_A_BUNDLE]>,
+    /// By group, then by line, then by output. With several lines there is one output.
+    totals: Vec<u64>,
+}
+
+impl Table {
+    pub fn new(loops: &LoopSet, groups: usize, lines: usize) -> Result<Self> {
+        let (mut bundles, scattered) = (Vec::<Bundle>::new(), &loops.phases().scattered);
+        for (output, (fold, _)) in loops.body.folds().enumerate() {
+            let Fold::Grouped(op, start) = *fold else { unreachable!("{fold:?} has no keys") };
+            let can_join = |bundle: &&mut Bundle| {
+                (op, start.dtype(), lines) == (Op::Add, DType::F64, 1)
+                    && (bundle.op, bundle.start) == (op, start)
+                    && scattered[bundle.outputs[0]][1] == scattered[output][1]
+                    && bundle.outputs.len() < MOST_IN_A_BUNDLE
+            };
+            match bundles.iter_mut().find(can_join) {
+                Some(bundle) => bundle.outputs.push(output),
+                None => bundles.push(Bundle { op, start, outputs: [output].into_iter().collect(), totals: Vec::new() }),
+            }
+        }
+        for Bundle { outputs, totals, start, .. } in &mut bundles {
+            let count = (groups + 1) * lines * outputs.len();
+            totals.try_reserve_exact(count).map_err(|_| error!(Memory, "there is no memory for {groups} groups"))?;
+            totals.resize(count, start_bits(*start));
+        }
+        Ok(Self { groups, lines, bundles })
+    }
+
+    pub fn clear(&mut self) {
+        self.bundles.iter_mut().for_each(|bundle| bundle.totals.fill(start_bits(bundle.start)));
+    }
+
+    /// Takes in a tile. A table of one line takes all its elements as that line's.
+    ///
+    /// # Safety
+    ///
+    /// The planes must be those that a [`Sink`](crate::runtime::phases::Sink) gets for its loops. With several lines the
+    /// tile mustn't have more, and with one it must have no gaps.
+    pub unsafe fn add(&mut self, planes: &[Plane], [steps, lines]: [usize; 2]) {
+        for Bundle { op, start, outputs, totals } in &mut self.bundles {
+            let (values, keys) = (|own: usize| planes[2 * outputs[own]], planes[2 * outputs[0] + 1]);
+            // SAFETY: the keys are in a buffer of the workspace's, which is aligned and has no gaps.
+            let keys = unsafe { std::slice::from_raw_parts(keys.address.pointer().cast::<u32>(), steps * lines) };
+            let first = |own: usize| values(own).address.pointer().cast_const().cast::<u64>();
+            if self.lines > 1 {
+                let rows = Rows { totals, width: self.lines, keys, lines, values: values(0) };
+                with_rule(*op, start.dtype(), rows);
+                continue;
+            }
+            match outputs.len() {
+                1 => with_rule(*op, start.dtype(), Line { totals, keys, values: [first(0)] }),
+                2 => Line::<2> { totals, keys, values: from_fn(first) }.run(add_floats),
+                3 => Line::<3> { totals, keys, values: from_fn(first) }.run(add_floats),
+                4 => Line::<4> { totals, keys, values: from_fn(first) }.run(add_floats),
+                5 => Line::<5> { totals, keys, values: from_fn(first) }.run(add_floats),
+                6 => Line::<6> { totals, keys, values: from_fn(first) }.run(add_floats),
+                7 => Line::<7> { totals, keys, values: from_fn(first) }.run(add_floats),
+                _ => Line::<MOST_IN_A_BUNDLE> { totals, keys, values: from_fn(first) }.run(add_floats),
+            }
+        }
+    }
+
+    /// Takes in the table of the next span.
+    pub fn merge(&mut self, later: &Self) {
+        for (Bundle { op, start, totals, .. }, later) in self.bundles.iter_mut().zip(&later.bundles) {
+            with_rule(*op, start.dtype(), Merge { totals, later: &later.totals, start: start_bits(*start) });
+        }
+    }
+
+    /// Copies the totals of so many lines to the results, whose steps are the groups.
+    ///
+    /// # Safety
+    ///
+    /// There must be a result for each output, which is valid to write for those lines. The table must have as many.
+    pub unsafe fn write(&self, results: &[Plane], lines: usize) {
+        for Bundle { outputs, totals, .. } in self.bundles.iter().filter(|_| self.groups > 0) {
+            for (place, &output) in outputs.iter().enumerate() {
+                let first = totals[place..].as_ptr().cast_mut().cast();
+                let own = Plane::dense(first, size_of::<u64>(), self.lines * outputs.len());
+                // SAFETY: the totals have all groups of these lines, and are only read.
+                unsafe { own.copy_to(results[output], [self.groups, lines]) };
+            }
+        }
+    }
+}
+
+/// A tile of one line. Each pointer is valid for as many values as there are keys.
+struct Line<'a, const N: usize> {
+    totals: &'a mut [u64],
+    keys: &'a [u32],
+    values: [*const u64; N],
+}
+
+impl<const N: usize> WithRule for Line<'_, N> {
+    #[inline(never)]
+    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
+        let (totals, keys) = (self.totals.as_chunks_mut::<N>().0, self.keys);
+        let Some(spare) = totals.len().checked_sub(1) else { return };
+        let group = |key: u32| (key as usize).min(spare);
+        // SAFETY: the place is that of a key.
+        let with = |held: [u64; N], place: usize| {
+            from_fn(|own| rule(held[own], unsafe { self.values[own].add(place).read_unaligned() }))
+        };
+        with_wide_vectors(
+            #[inline(always)]
+            || {
+                let mut place = 0;
+                if has_runs(keys) {
+                    // From one value to the next a total would wait for memory.
+                    while let Some(&key) = keys.get(place) {
+                        let end = place + run_length(&keys[place..], key);
+                        totals[group(key)] = (place..end).fold(totals[group(key)], with);
+                        place = end;
+                    }
+                    return;
+                }
+                let (fours, rest) = keys.as_chunks::<4>();
+                let mut add = |&key: &u32| {
+                    totals[group(key)] = with(totals[group(key)], place);
+                    place += 1;
+                };
+                fours.iter().for_each(|four| four.iter().for_each(&mut add));
+                rest.iter().for_each(add);
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn has_runs(keys: &[u32]) -> bool {
+    let changes = |from: usize| keys[from..].windows(2).take(SAMPLE).filter(|pair| pair[0] != pair[1]).count();
+    changes(0) + changes(keys.len() / 2) <= 2
+}
+
+/// How many of the first keys are this one.
+#[inline(always)]
+fn run_length(keys: &[u32], key: u32) -> usize {
+    let is_all = |some: &&[u32; SAMPLE]| some.iter().fold(0, |differences, &own| differences | (own ^ key)) == 0;
+    let whole = SAMPLE * keys.as_chunks().0.iter().take_while(is_all).count();
+    whole + keys[whole..].iter().take_while(|&&own| own == key).count()
+}
+
+/// A tile of several `lines`, for a table that has `width` of them. The values are valid for all its keys.
+struct Rows<'a> {
+    totals: &'a mut [u64],
+    width: usize,
+    keys: &'a [u32],
+    lines: usize,
+    values: Plane,
+}
+
+impl WithRule for Rows<'_> {
+    #[inline(never)]
+    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
+        let spare = self.totals.len() / self.width - 1;
+        let first_of = |key: u32| (key as usize).min(spare) * self.width;
+        with_wide_vectors(
+            #[inline(always)]
+            || {
+                for (step, keys) in self.keys.chunks(self.lines).enumerate() {
+                    let row = self.values.after(step, 0).address.pointer().cast::<u64>();
+                    // SAFETY: the line is that of a key.
+                    let value = |line: usize| unsafe { row.add(line).read_unaligned() };
+                    if run_length(keys, keys[0]) == keys.len() {
+                        let totals = self.totals[first_of(keys[0])..][..keys.len()].iter_mut();
+                        totals.enumerate().for_each(|(line, total)| *total = rule(*total, value(line)));
+                        continue;
+                    }
+                    for (line, &key) in keys.iter().enumerate() {
+                        let total = &mut self.totals[first_of(key) + line];
+                        *total = rule(*total, value(line));
+                    }
+                }
+            },
+        );
+    }
+}
+
+struct Merge<'a> {
+    totals: &'a mut [u64],
+    later: &'a [u64],
+    start: u64,
+}
+
+impl WithRule for Merge<'_> {
+    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
+        let pairs = self.totals.iter_mut().zip(self.later).filter(|&(_, &later)| later != self.start);
+        pairs.for_each(|(total, &later)| *total = rule(*total, later));
+    }
+}
