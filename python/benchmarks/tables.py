@@ -70,6 +70,33 @@ QUERIES: dict[str, tuple[str, Callable[[Any], Any]]] = {
 }
 
 
+Q1 = """total = lambda x: sum(x, by=2*flag + status, groups=6, where=day <= '1998-09-02')
+discounted = price * (1 - discount)
+total(quantity), total(price), total(discounted), total(discounted * (1 + tax)), total(discount), total(1.0)"""
+
+
+def pricing_summary() -> str:
+    """Our time for TPC-H Q1's filter and grouped sums, and the lead over the quicker of Polars' engines."""
+    rng, table = np.random.default_rng(2), arrow_table(0)
+    for name, count in ("flag", 3), ("status", 2):
+        table = table.append_column(name, pa.array(rng.integers(0, count, ROWS, "u1")))
+    discounted = pl.col("price") * (1 - pl.col("discount"))
+    sums = [pl.col("quantity"), pl.col("price"), discounted, discounted * (1 + pl.col("tax")), pl.col("discount")]
+    shipped = pl.DataFrame(table).lazy().filter(pl.col("day") <= datetime.date(1998, 9, 2))
+    totals = [own.sum().alias(str(number)) for number, own in enumerate(sums)]
+    query = shipped.group_by("flag", "status").agg(*totals, pl.len()).sort("flag", "status").drop("flag", "status")
+    program = mapfuse.compile(Q1, threads=pl.thread_pool_size())
+    np.testing.assert_allclose(np.array(mapfuse.apply(program, table)).T, query.collect().to_numpy(), rtol=1e-9)
+    runners = {
+        "mapfuse": lambda: mapfuse.apply(program, table),
+        "in memory": lambda: query.collect(engine="in-memory"),
+        "streaming": lambda: query.collect(engine="streaming"),
+    }
+    times = cold_times(runners, 7, pause=0.02)
+    ours = times.pop("mapfuse")
+    return f"TPC-H Q1: {ours * 1e3:.1f} ms, {min(times.values()) / ours:.2f} times as fast as Polars"
+
+
 def arrow_table(null_share: float) -> Any:
     rng = np.random.default_rng(1)
     columns = line_items(ROWS) | {"tax": rng.integers(0, 9, ROWS) / 100}
@@ -125,6 +152,7 @@ def main() -> None:
     print("\n| A tenth null | ms | Lead | Over | Against no nulls |\n|---|---|---|---|---|")
     for name in QUERIES:
         print(with_nulls(name, table, whole))
+    print(f"\n{pricing_summary()}")
 
 
 if __name__ == "__main__":

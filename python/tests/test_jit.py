@@ -83,7 +83,7 @@ SPECIAL_CALLS = {
     "isin": "x, y[:9]", "searchsorted": "np.sort(y), x", "digitize": "x, [0.2, 0.5]", "interp": "x, [0, 1], [3, 5]",
     "isclose": "x, y", "concat": "[x, y]", "concatenate": "[x, y]", "stack": "[x, y]", "pad": "x, 2", "roll": "x, 3",
 }  # fmt: skip
-WITHOUT_STEP = {"isnat", "size", "real", "imag", "transpose", "permute_dims"}
+WITHOUT_STEP = {"arange", "bincount", "histogram", "histogram2d", "isnat", "size", "real", "imag", "transpose", "permute_dims"}
 
 
 @pytest.mark.parametrize("name", sorted({name for name in function_names() if name in vars(np)} - WITHOUT_STEP))
@@ -112,6 +112,19 @@ def test_every_function_of_numpys_in_the_table_is_fused(name):
 )
 def test_one_program(text):
     assert agrees(lambda_of(text), data(1), data(2)) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "np.bincount((x > 0.3) + 2 * (y > 0.6), x * y, minlength=6), np.bincount((x > 0.3) * 7)",
+        "np.histogram(x * y, 20, (0, 0.8)), np.histogram(x - y, weights=y, density=True)",
+        "np.histogram(x * y, np.array([0, 0.1, 0.9]))[0], np.histogram2d(x + 1, y, bins=(3, 4))",
+    ],
+)
+def test_counts_are_fused(text):
+    programs, unfused = agrees(lambda_of(text), data(1), data(2))
+    assert programs > 0 and not unfused
 
 
 @pytest.mark.parametrize(

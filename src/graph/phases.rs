@@ -58,14 +58,17 @@ pub(crate) struct Phases<Loop = Body> {
     pub constants: Vec<Scalar>,
     pub buffers: Vec<DType>,
     /// If the outputs scatter, no phase writes a result. Each output then has its values here, and its keys or its mask.
-    /// The keys are `u32`s, and the greatest stands for an element that doesn't count.
+    /// The keys are `u32`s, and the number of groups is that of an element which doesn't count.
     pub scattered: Vec<[Link; 2]>,
 }
 
 impl<Loop> Phases<Loop> {
-    pub fn are_one_scan_without_buffers(&self) -> bool {
-        let is_buffer = |link: &Link| matches!(link, Link::Buffer(_));
-        matches!(&self.phases[..], [TilePhase { task: Task::Scan { .. }, results, .. }] if !results.iter().any(is_buffer))
+    /// Whether it is one scan, or no phase at all, and touches no buffer.
+    pub fn take_any_tile(&self) -> bool {
+        let is_direct = |phase: &TilePhase<Loop>| {
+            matches!(phase.task, Task::Scan { .. }) && phase.results.iter().all(|link| matches!(link, Link::Operand(_)))
+        };
+        self.phases.len() < 2 && self.phases.iter().all(is_direct)
     }
 }
 
@@ -115,7 +118,7 @@ impl Body {
             match action {
                 Action::Fold(Fold::Kept) => scattered.extend(operands),
                 Action::Fold(Fold::Grouped(..)) => {
-                    let own = [operands[1], operands[2]];
+                    let own = [operands[1], operands[2], operands[3]];
                     scattered.extend([operands[0], *keys.entry(own).or_insert_with(|| self.narrow_keys(own))]);
                 }
                 _ => {}
@@ -124,14 +127,14 @@ impl Body {
         scattered
     }
 
-    fn narrow_keys(&mut self, [keys, counts]: [BodyId; 2]) -> BodyId {
+    fn narrow_keys(&mut self, [keys, counts, groups]: [BodyId; 3]) -> BodyId {
         let node =
             |action, operands: &[BodyId]| Node { action, operands: operands.into(), ty: Type::Strong(DType::U32) };
         let narrow = self.nodes.push(node(Action::Cast, &[keys]));
         if self.nodes[counts].action == Action::Const(true.into()) {
             return narrow;
         }
-        let none = self.nodes.push(node(Action::Const(u32::MAX.into()), &[]));
+        let none = self.nodes.push(node(Action::Cast, &[groups]));
         self.op(Op::Select, &[narrow, none, counts])
     }
 }

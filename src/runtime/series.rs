@@ -75,7 +75,7 @@ impl Series {
             let bases = shared.get();
             let planes = self.lines.planes(bases, number / groups, [0, first]);
             // SAFETY: the groups partition the lines, and each number is handed out once.
-            unsafe { workspace.run(&self.loops, &planes, bases.tables, [length, count], &mut |_, _| {}, control) }?;
+            unsafe { workspace.run(&self.loops, &planes, bases.tables, [length, count], &mut |_| {}, control) }?;
             Ok(Continue(0))
         };
         let bytes = elements.saturating_mul(self.loops.bytes_per_element);

@@ -162,3 +162,16 @@ fn a_long_name_is_cut_and_ends_in_a_hash_of_the_whole() {
     assert!(names.iter().all(|name| name.len() == 4096 && mapfuse::demangle(name).unwrap().program.is_none()));
     assert_ne!(names[0][4080..], names[1][4080..]);
 }
+
+#[test]
+fn names_of_groups_and_filters_demangle() {
+    for (text, last) in [
+        ("sum(_1 * 2, by=_2, groups=9)", "sum(_1 * 2.0, where=True, by=_2, groups=i64(9))"),
+        ("nanmax(_1, by=_2, where=_1 > 0)", "nanmax(_1, where=_1 > 0.0, by=_2, groups=i64(_4))"),
+        ("(_1 + 1)[_2 > 0]", "(_1 + 1.0)[_3]"),
+    ] {
+        let names = name(text, &[(DType::F64, &[5]), (DType::I32, &[5])]);
+        let programs: Vec<_> = names.lines().map(|name| mapfuse::demangle(name).unwrap().program.unwrap()).collect();
+        assert_eq!(programs[programs.len() - 1].to_string(), last);
+    }
+}

@@ -230,6 +230,10 @@ fn random_programs_on_every_encoding() {
         let Some(kernel) = unless_refused(compiled) else { return false };
         let kernel = with_knobs(kernel, &TINY[random.below(2)]);
         let Some(for_new_arrays) = unless_refused(kernel.prepare(&first, &[])) else { return false };
+        // Other values would give a filter's result another length.
+        let moved = if for_new_arrays.needs_measuring() { first.clone() } else { moved };
+        let measured = for_new_arrays.measured(&first, &[], &mapfuse::Run::default());
+        let Some(for_new_arrays) = unless_refused(measured) else { return false };
         let result = |layout: mapfuse::OutputLayout<'_>| {
             let has_flags = layout.may_be_missing || data.below(8) == 0;
             random_column(data, layout.dtype, layout.shape, has_flags, true)

@@ -149,6 +149,54 @@ fn an_index_that_changes_during_a_run_reads_nothing_outside() {
     });
 }
 
+#[test]
+fn no_filter_or_table_writes_outside_its_result() {
+    [DType::U8, DType::F16, DType::F32, DType::I64, DType::C128].par_iter().for_each(|&dtype| {
+        let ([mut values, mut out], mut random) = ([0; 2].map(|_| Fenced::new()), Random::new(5));
+        for (length, odds) in (1..200).chain([1000]).flat_map(|length| [1, 2, 40].map(|odds| (length, odds))) {
+            let keys: Vec<_> = (0..length).map(|_| random.below(odds) as i32).collect();
+            for (text, at_end) in ["x[k == 0]", "sum(x, by=k)"].iter().flat_map(|text| [(text, false), (text, true)]) {
+                let x = View::from_bytes(values.against(at_end, length * dtype.size()), dtype).unwrap();
+                let inputs = [x.into(), (&keys).into()];
+                let kernel = Kernel::cached(&text.parse().unwrap(), &inputs, &ways()[0]).unwrap();
+                let expected = kernel.reference(&inputs).unwrap().remove(0);
+                let bytes = out.against(at_end, expected.as_bytes().len());
+                kernel.run(&inputs, &mut [ViewMut::from_bytes(bytes, expected.dtype()).unwrap()]).unwrap();
+                assert_eq!(bytes, expected.as_bytes(), "{text} on {length} of {dtype}");
+            }
+        }
+    });
+}
+
+#[test]
+fn keys_and_masks_that_change_during_a_run_write_nothing_outside() {
+    let (mut memory, is_done) = (Fenced::new(), AtomicBool::new(false));
+    let keys: Vec<_> = (0..4096).map(|key| AtomicI64::new(key % 10)).collect();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for hostile in [10, -1, 1 << 32, 11, 5000].into_iter().cycle().take_while(|_| !is_done.load(Relaxed)) {
+                keys[4000].store(hostile, Relaxed);
+                (0..50).for_each(|_| keys[4000].store(0, Relaxed));
+            }
+        });
+        // SAFETY: this breaks the promise that nothing writes an input, on purpose. Only generated code reads it.
+        let inputs = [unsafe { View::from_raw_parts(keys.as_ptr().cast(), DType::I64, &[4096], &[8]) }.into()];
+        let mut outcomes = Vec::new();
+        for (text, length) in [("bincount(k)", 10), ("sum(2*k, by=k, groups=10)", 10), ("(2*k)[k == 0]", 410)] {
+            let kernel = compile(&text.parse().unwrap(), &inputs, &ways()[0]).unwrap();
+            let mut out = [ViewMut::from_bytes(memory.against(true, 8 * length), DType::I64).unwrap()];
+            outcomes.extend((0..2000).map(|_| kernel.run(&inputs, &mut out).err().map(|error| error.kind())));
+        }
+        is_done.store(true, Relaxed);
+        let is_expected = |kind: &ErrorKind| matches!(kind, ErrorKind::Index | ErrorKind::Shape | ErrorKind::Limit);
+        assert!(
+            outcomes.contains(&None) && outcomes.iter().flatten().all(is_expected),
+            "{:?}",
+            outcomes.iter().flatten().find(|kind| !is_expected(kind))
+        );
+    });
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn no_page_is_writable_and_executable() {

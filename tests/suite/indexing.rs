@@ -52,9 +52,9 @@ fn what_is_not_supported_is_refused_with_its_place() {
     let inputs =
         [Input::from(&values).named("x"), Input::from(View::from(&values).reshape(&[2, 3]).unwrap()).named("m")];
     for (text, cause) in [
-        ("x[x > 1]", "a bool can't be an index"),
-        ("m[x, x]", "must be alone"),
-        ("m[x]", "must be 1-d"),
+        ("m[0, x > 1]", "be alone in its subscript"),
+        ("m[x, x]", "is out of range for axis 0 of `m`"),
+        ("m[x]", "is out of range for axis 0 of `m`"),
         ("x[0.5]", "must be an integer"),
         ("x[1, 2]", "takes 2 axes"),
         ("x[..., ...]", "only one `...`"),

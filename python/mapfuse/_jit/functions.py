@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import ArrayStandIn, ContainerStandIn, Effect, Formula, StandIn, Unfused, in_numpy
+from . import counts
 from .creation import NO_LOSS, attempt, converted, full_like, uniform_like
 from .formulas import NO_SUCH_FUNCTION, TABLE, UFUNCS, cast
 from .spelling import call_in_table, on_operands
@@ -138,4 +139,7 @@ COMPOSED: dict[Any, Function] = {
     np.astype: _astype,
     np.polyval: _polyval,
     np.average: _average,
+    np.bincount: counts.bincount,
+    np.histogram: counts.histogram,
+    np.histogram2d: counts.histogram2d,
 }

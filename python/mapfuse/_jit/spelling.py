@@ -20,8 +20,8 @@ FIRST_OPERANDS_OF_FLOATS = {"nanargmin": "where(_1 == inf, nan, _1)", "nanargmax
 _kinds = lru_cache(maxsize=1024)(argument_kinds)
 
 
-def call_in_table(real: Callable[..., Any], name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Records the function `name`, which means what `real` does."""
+def call_in_table(real: Callable[..., Any], name: str, args: Sequence[Any], kwargs: dict[str, Any], part: int | None = None) -> Any:
+    """Records the function `name`, which means what `real` does, or one `part` of the tuple that it gives."""
     target = None
     if "out" in kwargs:
         kwargs = dict(kwargs)
@@ -32,7 +32,7 @@ def call_in_table(real: Callable[..., Any], name: str, args: Sequence[Any], kwar
     for kind, argument in zip(_kinds(name, keywords), (*args, *kwargs.values()), strict=True):
         texts.append(_spelled(kind, argument, operands))
     has_floats = bool(operands) and getattr(operands[0], "dtype", np.dtype(int)).kind in "fc"
-    return _formula(real, name, keywords, tuple(texts), len(operands), has_floats)(*operands, out=target)
+    return _formula(real, name, keywords, tuple(texts), len(operands), has_floats, part)(*operands, out=target)
 
 
 def _spelled(kind: str, argument: Any, operands: list[Any]) -> str:
@@ -59,7 +59,7 @@ def _spelled(kind: str, argument: Any, operands: list[Any]) -> str:
 
 @lru_cache(maxsize=1024)
 def _formula(
-    real: Callable[..., Any], name: str, keywords: Keywords, texts: tuple[str, ...], arity: int, has_floats: bool
+    real: Callable[..., Any], name: str, keywords: Keywords, texts: tuple[str, ...], arity: int, has_floats: bool, part: int | None = None
 ) -> Formula:
     def call_real(*operands: Any) -> Any:
         def read(node: ast.expr) -> Any:
@@ -69,7 +69,8 @@ def _formula(
 
         arguments = [read(ast.parse(text, mode="eval").body) for text in texts]
         by_position = keywords.count(None)
-        return real(*arguments[:by_position], **dict(zip(keywords[by_position:], arguments[by_position:], strict=True)))  # type: ignore[arg-type]
+        result = real(*arguments[:by_position], **dict(zip(keywords[by_position:], arguments[by_position:], strict=True)))  # type: ignore[arg-type]
+        return result if part is None else result[part]
 
     if has_floats and any(text.startswith(("'int", "'uint")) for text in texts):
         raise Unfused("NumPy's integers from floats depend on the CPU")
@@ -78,7 +79,7 @@ def _formula(
     written = [
         text if keyword is None else f"{keyword}={text}" for keyword, text in zip(keywords, own_texts, strict=True)
     ]
-    return Formula(f"{name}({', '.join(written)})", call_real, arity)
+    return Formula(f"{name}({', '.join(written)})" + ("" if part is None else f"[{part}]"), call_real, arity)
 
 
 def on_operands(real: Callable[..., Any], name: str) -> list[Formula]:

@@ -237,7 +237,7 @@ rows! {
     /// How often each integer from 0 on occurs, or the sum of its `weights`.
     Bincount ["bincount"] &[X, WEIGHTS, optional("minlength", Single)], Groups, Counts;
     /// The count in each bin, and the edges. `bins` is a number of even ones, 10 unless it is given, or the edges.
-    Histogram ["histogram"] &[X, optional("bins", Table), RANGE, DENSITY, WEIGHTS], Groups, Counts;
+    Histogram ["histogram"] &[X, optional("bins", Tables), RANGE, DENSITY, WEIGHTS], Groups, Counts;
     /// The counts of points in a grid of bins, and its edges along each axis.
     Histogram2d ["histogram2d"] &[X, operand("y"), optional("bins", Tables), RANGE, DENSITY, WEIGHTS], Groups, Counts;
 }

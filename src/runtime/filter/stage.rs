@@ -10,7 +10,7 @@ use super::compress::{Room, compress, count_kept};
 use crate::error::{Result, ensure};
 use crate::graph::Link;
 use crate::runtime::nest::{Bases, Nest, Operand, PerOperand, SharedBases};
-use crate::runtime::phases::{Flat, Plane, Workspace};
+use crate::runtime::phases::{Flat, Scattered, Workspace};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::{Control, Event, LoopSet};
 
@@ -71,7 +71,7 @@ impl Filter {
                 elements: starts[number + 1] - starts[number],
             };
             let mut rooms: PerOperand<_> = self.results.iter().map(room).collect();
-            let mut append = |planes: &[Plane], [steps, lines]: [usize; 2]| {
+            let mut append = |&Scattered { planes, steps, lines }: &Scattered<'_>| {
                 for ([values, mask], room) in planes.as_chunks().0.iter().zip(&mut rooms) {
                     // SAFETY: the planes have no gaps, and the room is this span's part of the result.
                     unsafe {

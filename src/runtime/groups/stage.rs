@@ -79,9 +79,7 @@ impl Groups {
             let (mut table, first) = (Table::new(loops, self.count, 1)?, span * spans.length);
             let own = first..elements.min(first.saturating_add(spans.length));
             // SAFETY: the span is within the elements, whose tiles have no gaps.
-            unsafe {
-                flat.run((loops, workspace), shared.get(), own, &mut |planes, tile| table.add(planes, tile), control)
-            }?;
+            unsafe { flat.run((loops, workspace), shared.get(), own, &mut |tile| table.add(tile), control) }?;
             tables[span].get_or_init(|| table);
             Ok(Continue(0))
         };
@@ -133,14 +131,7 @@ impl Groups {
             results.iter_mut().zip(&self.results).for_each(|(result, &(_, stride))| result.step_stride = stride);
             // SAFETY: each number has its own lines, which are no more than the table's. A single one has no gaps.
             unsafe {
-                workspace.run(
-                    loops,
-                    arguments,
-                    bases.tables,
-                    [length, count],
-                    &mut |planes, tile| table.add(planes, tile),
-                    control,
-                )?;
+                workspace.run(loops, arguments, bases.tables, [length, count], &mut |tile| table.add(tile), control)?;
                 table.write(results, count);
             }
             table.clear();

@@ -1,6 +1,7 @@
 //! The totals of each group, and the loops that add a tile to them.
 //!
-//! A key is clamped as it is used, to a spare group after the last. So no key can lead outside the table.
+//! An element that doesn't count goes into a spare group after the last. So does any other key that is too great, so none
+//! can lead outside the table.
 
 #![expect(unsafe_code, reason = "reads tiles through raw pointers")]
 
@@ -8,13 +9,13 @@ use std::array::from_fn;
 
 use smallvec::SmallVec;
 
-use super::rules::{WithRule, add_floats, start_bits, with_rule};
+use super::rules::{Rule, WithRule, add_floats, start_bits, with_rule};
 use crate::error::{Result, error};
 use crate::expr::{DType, Op, Scalar};
 use crate::graph::Fold;
 use crate::process::with_wide_vectors;
 use crate::runtime::LoopSet;
-use crate::runtime::phases::Plane;
+use crate::runtime::phases::{Plane, Scattered};
 
 /// The most sums that lie side by side.
 const MOST_IN_A_BUNDLE: usize = 8;
@@ -69,9 +70,9 @@ impl Table {
     ///
     /// # Safety
     ///
-    /// The planes must be those that a [`Sink`](crate::runtime::phases::Sink) gets for its loops. With several lines the
+    /// The tile must be one of its loops'. With several lines the
     /// tile mustn't have more, and with one it must have no gaps.
-    pub unsafe fn add(&mut self, planes: &[Plane], [steps, lines]: [usize; 2]) {
+    pub unsafe fn add(&mut self, &Scattered { planes, steps, lines }: &Scattered<'_>) {
         for Bundle { op, start, outputs, totals } in &mut self.bundles {
             let (values, keys) = (|own: usize| planes[2 * outputs[own]], planes[2 * outputs[0] + 1]);
             // SAFETY: the keys are in a buffer of the workspace's, which is aligned and has no gaps.
@@ -128,37 +129,43 @@ struct Line<'a, const N: usize> {
 
 impl<const N: usize> WithRule for Line<'_, N> {
     #[inline(never)]
-    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
-        let (totals, keys) = (self.totals.as_chunks_mut::<N>().0, self.keys);
-        let Some(spare) = totals.len().checked_sub(1) else { return };
-        let group = |key: u32| (key as usize).min(spare);
-        // SAFETY: the place is that of a key.
-        let with = |held: [u64; N], place: usize| {
-            from_fn(|own| rule(held[own], unsafe { self.values[own].add(place).read_unaligned() }))
-        };
+    fn run(self, rule: impl Rule) {
         with_wide_vectors(
             #[inline(always)]
-            || {
-                let mut place = 0;
-                if has_runs(keys) {
-                    // From one value to the next a total would wait for memory.
-                    while let Some(&key) = keys.get(place) {
-                        let end = place + run_length(&keys[place..], key);
-                        totals[group(key)] = (place..end).fold(totals[group(key)], with);
-                        place = end;
-                    }
-                    return;
-                }
-                let (fours, rest) = keys.as_chunks::<4>();
-                let mut add = |&key: &u32| {
-                    totals[group(key)] = with(totals[group(key)], place);
-                    place += 1;
-                };
-                fours.iter().for_each(|four| four.iter().for_each(&mut add));
-                rest.iter().for_each(add);
-            },
+            move || add_line(self.totals.as_chunks_mut().0, self.keys, self.values, rule),
         );
     }
+}
+
+#[inline(always)]
+fn add_line<const N: usize>(totals: &mut [[u64; N]], keys: &[u32], values: [*const u64; N], rule: impl Rule) {
+    let Some(spare) = totals.len().checked_sub(1) else { return };
+    // SAFETY: the place is that of a key.
+    let value = move |own: usize, place: usize| unsafe { values[own].add(place).read_unaligned() };
+    let with = move |held: [u64; N], place: usize| from_fn(|own| rule.with(held[own], value(own, place)));
+    let mut place = 0;
+    if has_runs(keys) {
+        // From one value to the next a total would wait for memory.
+        while let Some(&key) = keys.get(place) {
+            let (end, total) = (place + run_length(&keys[place..], key), &mut totals[spare.min(key as usize)]);
+            match &mut total[..] {
+                [only] => *only = rule.with_all(*only, end - place, |later| value(0, place + later)),
+                _ => *total = (place..end).fold(*total, with),
+            }
+            place = end;
+        }
+        return;
+    }
+    let mut add = |(place, &key): (usize, &u32)| {
+        let total = &mut totals[spare.min(key as usize)];
+        *total = with(*total, place);
+    };
+    let (eights, rest) = keys.as_chunks::<8>();
+    for eight in eights {
+        (place..).zip(eight).for_each(&mut add);
+        place += eight.len();
+    }
+    (place..).zip(rest).for_each(add);
 }
 
 #[inline(always)]
@@ -186,24 +193,25 @@ struct Rows<'a> {
 
 impl WithRule for Rows<'_> {
     #[inline(never)]
-    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
+    fn run(self, rule: impl Rule) {
         let spare = self.totals.len() / self.width - 1;
-        let first_of = |key: u32| (key as usize).min(spare) * self.width;
+        let width = self.width;
+        let first_of = move |key: u32| (key as usize).min(spare) * width;
         with_wide_vectors(
             #[inline(always)]
-            || {
+            move || {
                 for (step, keys) in self.keys.chunks(self.lines).enumerate() {
                     let row = self.values.after(step, 0).address.pointer().cast::<u64>();
                     // SAFETY: the line is that of a key.
-                    let value = |line: usize| unsafe { row.add(line).read_unaligned() };
+                    let value = move |line: usize| unsafe { row.add(line).read_unaligned() };
                     if run_length(keys, keys[0]) == keys.len() {
                         let totals = self.totals[first_of(keys[0])..][..keys.len()].iter_mut();
-                        totals.enumerate().for_each(|(line, total)| *total = rule(*total, value(line)));
+                        totals.enumerate().for_each(|(line, total)| *total = rule.with(*total, value(line)));
                         continue;
                     }
                     for (line, &key) in keys.iter().enumerate() {
                         let total = &mut self.totals[first_of(key) + line];
-                        *total = rule(*total, value(line));
+                        *total = rule.with(*total, value(line));
                     }
                 }
             },
@@ -218,8 +226,8 @@ struct Merge<'a> {
 }
 
 impl WithRule for Merge<'_> {
-    fn run(self, rule: impl Fn(u64, u64) -> u64 + Copy) {
+    fn run(self, rule: impl Rule) {
         let pairs = self.totals.iter_mut().zip(self.later).filter(|&(_, &later)| later != self.start);
-        pairs.for_each(|(total, &later)| *total = rule(*total, later));
+        pairs.for_each(|(total, &later)| *total = rule.with(*total, later));
     }
 }

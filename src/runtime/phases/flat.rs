@@ -28,7 +28,7 @@ impl Flat {
     }
 
     fn tile_shape(&self, control: &Control<'_>) -> TileShape {
-        let tile = control.knobs.tuning.series_tile;
+        let tile = 2 * control.knobs.tuning.series_tile;
         let width = self.0.across.length.clamp(1, tile);
         TileShape { width, steps: self.0.along.length.clamp(1, tile / width), whole_lines: 1, is_flat: true }
     }

@@ -12,6 +12,6 @@ mod window;
 pub(super) use flat::Flat;
 pub(super) use lines::Lines;
 pub(super) use plane::Plane;
-pub(super) use tile::{Sink, TileShape, Workspace};
+pub(super) use tile::{Scattered, Sink, TileShape, Workspace};
 pub(super) use van_herk::{LANES, WindowLengths};
 pub(super) use window::cut_tile;

@@ -20,7 +20,7 @@ use crate::runtime::tiles::{Access, TileOperand, Tiling, run_in_order, run_tiles
 use crate::runtime::{Control, LoopSet};
 use crate::tables::TableHead;
 
-/// A scan whose tiles pass through no buffer takes this many at once.
+/// Tiles that pass through no buffer are taken so many at once.
 const DIRECT_TILES: usize = 32;
 
 /// The most lines and steps that a tile has.
@@ -34,9 +34,15 @@ pub(in crate::runtime) struct TileShape {
     pub is_flat: bool,
 }
 
-/// Takes the two planes of each output that scatters, with the steps and the lines of their tile. Each is plain, and its
-/// lines are contiguous, or with one line its steps.
-pub(in crate::runtime) type Sink<'a> = &'a mut dyn FnMut(&[Plane], [usize; 2]);
+/// One tile of the outputs that scatter.
+pub(in crate::runtime) struct Scattered<'a> {
+    /// Two for each output. Each is plain, and its lines are contiguous, or with one line its steps.
+    pub planes: &'a [Plane],
+    pub steps: usize,
+    pub lines: usize,
+}
+
+pub(in crate::runtime) type Sink<'a> = &'a mut dyn FnMut(&Scattered<'_>);
 
 /// All that one thread needs beside the operands. Each offset is into its memory.
 pub(in crate::runtime) struct Workspace {
@@ -47,6 +53,8 @@ pub(in crate::runtime) struct Workspace {
     buffers: PerOperand<usize>,
     /// Room for a tile of each plane that is scattered, in case that is a single element.
     spread: PerOperand<usize>,
+    /// How many elements of that room the constants fill already.
+    spread_constants: usize,
     /// Room for one row of each field of each scan.
     states: PerOperand<usize>,
     windows: Vec<Window>,
@@ -84,7 +92,7 @@ impl Workspace {
             }
         }
         let memory = arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a tile of a series"))?;
-        Ok(Self { shape, memory, stand_ins, buffers, spread, states, windows, unchecked: 0 })
+        Ok(Self { shape, memory, stand_ins, buffers, spread, spread_constants: 0, states, windows, unchecked: 0 })
     }
 
     /// Runs so many steps of so many lines, from their start.
@@ -119,7 +127,10 @@ impl Workspace {
         let stand_ins: PerOperand<_> = operands.iter().zip(&self.stand_ins).enumerate().map(stand_in).collect();
         let alone = control.within_a_tile();
         self.windows.iter_mut().for_each(Window::start);
-        let is_direct = stand_ins.iter().all(Option::is_none) && loops.phases().are_one_scan_without_buffers();
+        let is_whole = |&link: &Link| !self.plane(loops, operands, link, width).is_single();
+        let is_direct = stand_ins.iter().all(Option::is_none)
+            && loops.phases().take_any_tile()
+            && loops.phases().scattered.as_flattened().iter().all(is_whole);
         let most_steps = self.shape.steps * if is_direct { DIRECT_TILES } else { 1 };
 
         for first_step in (0..length).step_by(most_steps) {
@@ -204,12 +215,15 @@ impl Workspace {
                 return plane;
             }
             let spread = Plane::dense(self.at(room), plane.size.into(), tile.width);
-            // SAFETY: the room holds a tile of the widest elements.
-            unsafe { plane.copy_to(spread, [tile.steps, tile.width]) };
+            if !matches!(link, Link::Constant(_)) || tile.steps * tile.width > self.spread_constants {
+                // SAFETY: the room holds a tile of the widest elements.
+                unsafe { plane.copy_to(spread, [tile.steps, tile.width]) };
+            }
             spread
         };
         let scattered: PerOperand<_> = phases.scattered.as_flattened().iter().zip(&self.spread).map(whole).collect();
-        sink(&scattered, [tile.steps, tile.width]);
+        self.spread_constants = self.spread_constants.max(tile.steps * tile.width);
+        sink(&Scattered { planes: &scattered, steps: tile.steps, lines: tile.width });
         Ok(())
     }
 

@@ -71,7 +71,11 @@ pub(in crate::typing) fn counting(
                 &[first, last] => Some([first, last]),
                 _ => return Err(error!(Value, "the `range` of `histogram` is one pair")),
             };
-            let bins = Bins::new(typer, operands[0], call.value("bins", operands), range, counts, true)?;
+            let bins = match call.values("bins", operands) {
+                edges @ [_, _, ..] => Some(list(typer, edges)?),
+                one => one.first().copied(),
+            };
+            let bins = Bins::new(typer, operands[0], bins, range, counts, true)?;
             if call.part == 1 {
                 return Ok(bins.edges);
             }
