@@ -99,7 +99,9 @@ impl<'a> BoundCall<'a> {
         unsafe {
             match self.call {
                 Borrowed::Flat(compiled, shape) => run_flat(compiled, shape, self.arguments, &weak, control)?,
-                Borrowed::Staged(call) => call.run(self.arguments, &weak, control)?,
+                Borrowed::Staged(call) => {
+                    call.run(self.arguments, &weak, &Control { most_steps: call.most_steps(), ..*control })?
+                }
             }
         }
         if alarms.has(Alarm::Error) {

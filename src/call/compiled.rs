@@ -13,9 +13,7 @@ use crate::codelet::mangle;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::fusion::{Place, Stage, StageKind, TableId, TableSource};
-use crate::graph::{
-    Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Serial, Series, Shape, ShapeRule, Specialisation,
-};
+use crate::graph::{Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Shape, ShapeRule, Specialisation};
 use crate::options::Options;
 use crate::plan::{Plan, plan};
 use crate::runtime::LoopSet;
@@ -148,8 +146,7 @@ fn weight(plan: &Plan) -> usize {
         // A set of them has up to five slots for each.
         Action::List(bytes) => 1 + 6 * bytes.len() / BYTES_IN_A_NODE,
         Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) => 1 + combiner.nodes.len(),
-        Action::Series(Series { serial: Serial::Scan(scan, 0), .. }) => 1 + scan.step.nodes.len(),
-        _ => 1,
+        action => 1 + action.step().map_or(0, |step| step.nodes.len()),
     };
     graph.ids().map(own).sum::<usize>() + STAGE * plan.split.stages.len()
 }

@@ -9,7 +9,8 @@ pub struct Footprint {
     /// The elements that all its loops and copies pass over.
     pub elements: u64,
     /// Those elements, each counted once for every load, store and simple operation that it takes. A function counts as
-    /// the operations that it is made of, which for `exp` are about twenty. A run's time goes by this.
+    /// the operations that it is made of, which for `exp` are about twenty, and an iteration takes all its steps. A run's
+    /// time goes by this.
     pub operations: u64,
     /// The operations in its loops, each counted once. The time to compile a first run goes by this.
     pub code: u64,
@@ -42,7 +43,12 @@ impl Footprint {
     #[inline]
     pub(super) fn add_pass(&mut self, elements: u64, operations_each: u64) {
         self.elements = self.elements.saturating_add(elements);
-        self.operations = self.operations.saturating_add(elements.saturating_mul(operations_each));
+        self.add_operations(elements.saturating_mul(operations_each));
+    }
+
+    #[inline]
+    pub(super) fn add_operations(&mut self, operations: u64) {
+        self.operations = self.operations.saturating_add(operations);
     }
 
     #[inline]

@@ -147,10 +147,18 @@ impl StagedCall {
         Ok(Attempt::Ready(Arc::new(call)))
     }
 
+    /// The most steps that an iteration may take.
+    #[inline]
+    pub(super) fn most_steps(&self) -> usize {
+        self.shapes.extents.most_steps
+    }
+
     fn count_footprint(&mut self) {
         let footprint = &mut self.footprint;
         for (stage, &cost) in self.compiled.plan.split.stages.iter().zip(&self.compiled.costs) {
             footprint.add_loop(&self.shapes.extents[stage.domains[0]], cost);
+            let iterating = (stage.body.cost_of_a_round() as u64).saturating_mul(self.shapes.extents.most_steps as u64);
+            footprint.add_operations(count(&self.shapes.extents[stage.domains[0]]).saturating_mul(iterating));
             if let StageKind::Groups(..) = stage.kind {
                 let totals = stage.results.iter().map(|&(id, _)| self.shapes.count(self.compiled.plan.graph.shape(id)));
                 let tables = |totals| self.knobs.tables_of_groups(self.shapes.count(stage.domains[0]), totals) as u64;

@@ -8,7 +8,8 @@ use super::tensor::Tensor;
 use crate::error::Result;
 use crate::eval::evaluate;
 use crate::expr::{DType, Scalar};
-use crate::graph::{Action, Body, BodyId, Node};
+use crate::graph::{Action, Body, BodyId, Iteration, Node};
+use crate::limits;
 
 /// Gives the value of an inexact action, which has this dtype. Its operands have been broadcast to one shape.
 pub(super) type Oracle<'a> = &'a dyn Fn(&Action, DType, &[Tensor]) -> Result<Tensor>;
@@ -36,6 +37,9 @@ pub(super) fn on_tensors<Id: std::fmt::Debug>(
         let found = |&value: &Scalar| look_up(lookup, &table.values, table.dtype, value);
         return tensor(values.broadcast(shape).values.iter().map(found).collect());
     }
+    if let Action::Iterate(iteration, field) = &node.action {
+        return Ok(iterate(iteration, operands, shape, oracle)?.swap_remove(*field));
+    }
     let operands: Vec<_> = operands.iter().map(|operand| operand.broadcast(shape)).collect();
     if let (Action::Op(op), Some(oracle)) = (&node.action, oracle)
         && op.ulps() > 0
@@ -45,6 +49,30 @@ pub(super) fn on_tensors<Id: std::fmt::Debug>(
     }
     let at = |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();
     tensor((0..shape.iter().product()).map(|index| on_scalars(node, &at(index))).collect())
+}
+
+/// Each field of the last state. All elements take every round, and those that are done are then put back.
+fn iterate(
+    iteration: &Iteration,
+    operands: &[&Tensor],
+    shape: &[usize],
+    oracle: Option<Oracle<'_>>,
+) -> Result<Vec<Tensor>> {
+    let (steps, fields) = (operands[0].values[0].to_int() as usize, iteration.fields());
+    let mut state: Vec<_> = operands[1..=fields].iter().map(|start| start.broadcast(shape)).collect();
+    for round in 1..=steps {
+        limits::REFERENCE.check(round.saturating_mul(state[0].values.len() * iteration.round.nodes.len()))?;
+        let arguments: Vec<_> = state.iter().chain(operands[fields + 1..].iter().copied()).collect();
+        let next = run_body(&iteration.round, &arguments, shape, oracle)?;
+        let live: Vec<_> = (0..state[0].values.len()).filter(|&at| next[fields].values[at].to_bits() == 0).collect();
+        if live.is_empty() {
+            break;
+        }
+        for (field, next) in state.iter_mut().zip(&next) {
+            live.iter().for_each(|&at| field.values[at] = next.values[at]);
+        }
+    }
+    Ok(state)
 }
 
 /// The outputs of a map's body, in this `shape`. Its tables come after its arguments.

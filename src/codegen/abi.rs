@@ -9,7 +9,8 @@
 //! argument, of which it has stored nothing. A fold along rows stores nothing of that row, and reports its start.
 //! A fold across rows stores nothing of that block of columns, and reports it in the first row.
 //! A recurrence has rows of one element, and reads its state in the first row that it is given.
-//! It notes in the context which alarms it has raised.
+//! It notes in the context which alarms it has raised. One that iterates asks the context now and then whether to go on,
+//! and if not it returns [`CANCELLED`].
 
 use std::ops::Range;
 
@@ -19,6 +20,7 @@ use crate::fusion::{MOST_ARGUMENTS, MOST_OPERANDS};
 use crate::lower::{Role, SlotType, Stores};
 
 pub(crate) const ALL_DONE: usize = usize::MAX;
+pub(crate) const CANCELLED: usize = usize::MAX - 1;
 /// What streaming stores need their addresses to be a multiple of.
 pub(crate) const STREAMING_ALIGNMENT: usize = 16;
 /// A list with room on the stack for all slots of any loop: its arguments and tables, its results and a lane mask.

@@ -37,6 +37,20 @@ impl Clif<'_> {
         self.cursor.insert_block(next);
     }
 
+    /// Goes to `target` if an integer is zero, and on in a new block if not.
+    pub fn branch_unless(&mut self, condition: Value, target: Block, arguments: &[Value]) {
+        let (next, _) = self.new_block([]);
+        self.cursor.ins().brif(condition, next, &[], target, &block_args(arguments));
+        self.cursor.insert_block(next);
+    }
+
+    /// Says that the current block seldom runs, which moves it out of the way.
+    pub fn mark_as_cold(&mut self) {
+        if let Some(block) = self.cursor.current_block() {
+            self.cursor.func.layout.set_cold(block);
+        }
+    }
+
     /// Ends a loop, whose first variable counts up to `end`.
     pub fn repeat(&mut self, head: Block, mut variables: Vec<Value>, step: usize, end: Value) {
         variables[0] = self.cursor.ins().iadd_imm_u(variables[0], step as i64);

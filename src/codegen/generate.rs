@@ -42,6 +42,8 @@ pub(crate) struct LoopFacts {
     pub refusal: Option<Refusal>,
     /// Whether the loop can leave at a hard block.
     pub may_leave: bool,
+    /// Whether what lies in a block's spare lanes can make it leave, raise an alarm, or take more rounds.
+    pub minds_padding: bool,
     pub raises_alarms: bool,
 }
 
@@ -77,7 +79,7 @@ pub(crate) fn generate(
             verify_lanes(&lanes, features)?;
         }
 
-        // Calls can't be widened.
+        // Calls on lanes can't be widened.
         if width > Width::Bits128 && lanes.steps.values().any(|step| matches!(step.prim, Prim::Call(_))) {
             continue;
         }
@@ -114,8 +116,17 @@ pub(crate) fn generate(
         let slots = lanes.slots.values().copied().collect();
         let abi = Abi { slots, block: schedule.block, stores: variant.stores };
         let (may_leave, raises_alarms) = (!lanes.hard.is_empty(), !lanes.alarms.is_empty());
-        let facts =
-            LoopFacts { abi, unroll: schedule.unroll, width, is_wider_if_cached, refusal, may_leave, raises_alarms };
+        let minds_padding = may_leave || raises_alarms || !lanes.inner_loops.is_empty();
+        let facts = LoopFacts {
+            abi,
+            unroll: schedule.unroll,
+            width,
+            is_wider_if_cached,
+            refusal,
+            may_leave,
+            minds_padding,
+            raises_alarms,
+        };
         let relocate = |relocation| ModuleReloc::from_mach_reloc(relocation, &clif, FuncId::from_u32(0));
         let relocations = compiled.buffer.relocs().iter().map(relocate).collect();
         let code = MachineCode { instructions: entry..bytes.len(), bytes, relocations, facts };

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift::codegen::cursor::Cursor;
 use cranelift::codegen::ir::condcodes::IntCC;
-use cranelift::codegen::ir::{AbiParam, Block, Function, InstBuilder, Signature, UserFuncName, Value, types};
+use cranelift::codegen::ir::{AbiParam, Function, InstBuilder, Signature, UserFuncName, Value, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::clif::{Clif, Forms, memory, vector_type};
@@ -14,7 +14,7 @@ use super::registers::{Emitter, Registers};
 use super::schedule::Schedule;
 use super::x86::{Carriers, Substitute};
 use super::{ALL_DONE, Slot, Target, Width, prefetch};
-use crate::lower::{self, Carried, Lanes, Mode, Phase, Role, SlotId, Stores, Variant};
+use crate::lower::{self, Carried, Lanes, Mode, Phase, Prim, Role, SlotId, Stores, Variant};
 
 /// The function's parameters, less the context.
 #[derive(Clone, Copy)]
@@ -24,13 +24,6 @@ struct Bounds {
     end: Value,
     first_row: Value,
     end_row: Value,
-}
-
-/// A way out of the loops at a hard argument, with the row and the element that it reports.
-struct Exit {
-    block: Block,
-    row: Value,
-    element: Value,
 }
 
 pub(super) fn build(
@@ -70,37 +63,41 @@ pub(super) fn build(
         hard: None,
         alarms: Default::default(),
         context,
+        place: [first_row, first],
+        exits: Vec::new(),
     };
     for &constant in &schedule.hoisted {
         emitter.all(constant, 1);
     }
-    let exits = match variant.mode {
+    match variant.mode {
         Mode::AcrossRows => emitter.columns(bounds, variant),
         Mode::Map | Mode::AlongRows => emitter.rows(bounds, variant),
         Mode::Recurrence => emitter.recurrence(bounds),
-    };
-    emitter.returns(&exits, end);
+    }
+    emitter.returns(end);
     let substitutes = emitter.clif.substitutes;
     (function, substitutes)
 }
 
 impl Emitter<'_> {
     /// Row by row, and within a row block by block.
-    fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) -> Vec<Exit> {
+    fn rows(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) {
         let (row_head, variables) = self.clif.enter(&[first_row]);
         let row = variables[0];
         let starts = self.row_starts(slots, row);
         self.pointers.clone_from(&starts);
+        self.place = [row, first];
         self.phase(|phase| phase == Phase::Row, &[]);
-        let mut exits = Vec::from_iter(self.test_masks(row, first));
+        self.test_masks();
 
         let mut totals = self.totals(|accumulator| accumulator.start);
         let (block_head, carried) = self.clif.enter(&with_totals(&[first], &totals));
         let element = carried[0];
         rebind(&mut totals, &carried[1..]);
         self.advance(element);
+        self.place = [row, if totals.is_empty() { element } else { first }];
         self.compute_block(&mut totals);
-        exits.extend(self.test_masks(row, if totals.is_empty() { element } else { first }));
+        self.test_masks();
         if totals.is_empty() && self.schedule.group == self.schedule.block {
             self.store(self.schedule.block);
         }
@@ -110,15 +107,14 @@ impl Emitter<'_> {
         if !totals.is_empty() {
             self.pointers = starts;
             self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
-            exits.extend(self.test_masks(row, first));
+            self.test_masks();
             self.store(1);
         }
         self.clif.repeat(row_head, variables, 1, end_row);
-        exits
     }
 
     /// Block by block, and within a block row by row, so that the totals stay in registers.
-    fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) -> Vec<Exit> {
+    fn columns(&mut self, Bounds { slots, first, end, first_row, end_row }: Bounds, variant: Variant) {
         let (block_head, variables) = self.clif.enter(&[first]);
         let element = variables[0];
         self.pointers = self.row_starts(slots, first_row);
@@ -141,9 +137,10 @@ impl Emitter<'_> {
         let mut position = carried[..position.len()].to_vec();
         arguments.iter().zip(&position[1..]).for_each(|(&slot, &pointer)| self.pointers[slot] = pointer);
         rebind(&mut totals, &carried[position.len()..]);
+        self.place = [first_row, element];
         self.phase(|phase| phase == Phase::Row, &[]);
         self.compute_block(&mut totals);
-        let exit = self.test_masks(first_row, element);
+        self.test_masks();
         self.prefetch(&totals, variant);
         self.next_row(slots, &arguments, &mut position[1..]);
         self.clif.repeat(row_head, with_totals(&position, &totals), 1, end_row);
@@ -151,11 +148,10 @@ impl Emitter<'_> {
         self.phase(|phase| matches!(phase, Phase::Finish(_)), &totals);
         self.store(self.schedule.block);
         self.clif.repeat(block_head, variables, self.schedule.block, end);
-        Vec::from_iter(exit)
     }
 
     /// Row by row, with one element in each, and with the state in registers.
-    fn recurrence(&mut self, Bounds { slots, first, first_row, end_row, .. }: Bounds) -> Vec<Exit> {
+    fn recurrence(&mut self, Bounds { slots, first, first_row, end_row, .. }: Bounds) {
         let lanes = self.lanes;
         self.pointers = self.row_starts(slots, first_row);
         // The state's own slots come first, and are read only here.
@@ -173,8 +169,9 @@ impl Emitter<'_> {
         let mut position = carried[..position.len()].to_vec();
         moving.iter().zip(&position[1..]).for_each(|(&slot, &pointer)| self.pointers[slot] = pointer);
         self.state = carried[position.len()..].into();
+        self.place = [position[0], first];
         self.phase(|phase| phase == Phase::Row, &[]);
-        let exit = self.test_masks(position[0], first);
+        self.test_masks();
         self.store(1);
         for (field, &(_, value)) in state[0].iter_mut().zip(&lanes.stores) {
             let next = self.all(value, 1)[0];
@@ -184,7 +181,6 @@ impl Emitter<'_> {
             *pointer = self.clif.cursor.ins().iadd(*pointer, stride);
         }
         self.clif.repeat(head, with_totals(&position, &state), 1, end_row);
-        Vec::from_iter(exit)
     }
 
     /// Moves the pointers of some slots on by a row.
@@ -195,12 +191,12 @@ impl Emitter<'_> {
         }
     }
 
-    fn returns(&mut self, exits: &[Exit], end: Value) {
+    fn returns(&mut self, end: Value) {
         let done = self.clif.cursor.ins().iconst(types::I64, ALL_DONE as i64);
         self.clif.cursor.ins().return_(&[done]);
-        for &Exit { block, row, element } in exits {
+        for &(block, [row, element]) in &self.exits {
             self.clif.cursor.insert_block(block);
-            self.clif.cursor.func.layout.set_cold(block);
+            self.clif.mark_as_cold();
             let before = self.clif.cursor.ins().imul(row, end);
             let place = self.clif.cursor.ins().iadd(before, element);
             self.clif.cursor.ins().return_(&[place]);
@@ -244,6 +240,20 @@ impl Emitter<'_> {
         lanes.accumulators.iter().map(registers).collect()
     }
 
+    /// Emits the steps of a phase, and its inner loops, with `carried` standing for the accumulators.
+    fn phase(&mut self, is_due: impl Fn(Phase) -> bool, carried: &[Registers]) {
+        let (lanes, schedule) = (self.lanes, self.schedule);
+        let mut straight = Vec::new();
+        for (value, step) in lanes.steps.iter().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase)) {
+            if let Prim::LastState(index, 0) = step.prim {
+                self.emit(&std::mem::take(&mut straight), carried);
+                self.iterate(index);
+            }
+            straight.extend(schedule.inner_loop_of[value].is_none().then_some(value));
+        }
+        self.emit(&straight, carried);
+    }
+
     /// Computes one block, a group at a time.
     fn compute_block(&mut self, totals: &mut [Registers]) {
         for position in (0..self.schedule.block).step_by(self.schedule.group) {
@@ -258,27 +268,14 @@ impl Emitter<'_> {
     }
 
     /// Leaves if a lane is hard. Only then does it raise any alarms, since what follows from a hard lane is garbage.
-    fn test_masks(&mut self, row: Value, element: Value) -> Option<Exit> {
-        let exit = self.hard.take().map(|hard| {
-            let (any, (block, _)) = (self.any(hard), self.clif.new_block([]));
-            self.clif.branch(any, block, &[]);
-            Exit { block, row, element }
-        });
+    fn test_masks(&mut self) {
+        self.leave_if_hard();
         for (index, mask) in std::mem::take(&mut self.alarms).into_iter().enumerate() {
             let Some(any) = mask.map(|mask| self.any(mask)) else { continue };
             let which = self.clif.cursor.ins().uextend(types::I64, any);
             let address = self.clif.cursor.ins().iadd(self.context, which);
             self.clif.cursor.ins().store(memory(), any, address, Context::offset_of_alarm(index));
         }
-        exit
-    }
-
-    /// 1 if any lane of a mask is set, and else 0.
-    fn any(&mut self, mask: Value) -> Value {
-        // A change of type keeps Cranelift from folding an *and not* into the test, which would then set the carry flag.
-        let other = if self.clif.type_of(mask) == types::I32X4 { types::I8X16 } else { types::I32X4 };
-        let mask = self.clif.cast(mask, other);
-        self.clif.cursor.ins().vany_true(mask)
     }
 
     fn prefetch(&mut self, totals: &[Registers], variant: Variant) {

@@ -94,9 +94,16 @@ impl Executable {
     /// In each of the `rows`, each slot must be valid for what its role touches: the `elements`, or a single one, or a
     /// lane mask. No other thread may write any of that, or read the results.
     #[inline]
-    pub unsafe fn call(&self, slots: &Slots, elements: Range<usize>, rows: Range<usize>, alarms: &Alarms) -> usize {
+    pub unsafe fn call(
+        &self,
+        slots: &Slots,
+        elements: Range<usize>,
+        rows: Range<usize>,
+        alarms: &Alarms,
+        should_stop: &dyn Fn() -> bool,
+    ) -> usize {
         assert!(self.facts.abi.allows(slots, &elements, &rows), "a loop was called against its ABI");
-        let (slots, mut context) = (slots.as_slice().as_ptr(), Context::new());
+        let (slots, mut context) = (slots.as_slice().as_ptr(), Context::new(should_stop));
         // SAFETY: the pages live as long as `self`. The loop touches each slot as its role and size say, and those
         // were just checked. The caller vouches for that memory.
         let place =

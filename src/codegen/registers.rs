@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift::codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
+use cranelift::codegen::ir::{AbiParam, Block, InstBuilder, Signature, Value, types};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -38,6 +38,10 @@ pub(super) struct Emitter<'a> {
     /// The same for the masks of each alarm.
     pub alarms: [Option<Value>; Alarm::ALL.len()],
     pub context: Value,
+    /// The row and the element that the loop reports if it leaves now.
+    pub place: [Value; 2],
+    /// Each block that leaves at a hard argument, with its place.
+    pub exits: Vec<(Block, [Value; 2])>,
 }
 
 impl Emitter<'_> {
@@ -50,14 +54,20 @@ impl Emitter<'_> {
         }
     }
 
-    /// Emits the steps of a phase, with `carried` standing for the accumulators.
-    pub fn phase(&mut self, is_due: impl Fn(Phase) -> bool, carried: &[Registers]) {
+    /// How many registers a value takes.
+    pub fn count_of(&self, value: lower::Value) -> usize {
+        let step = &self.lanes.steps[value];
+        self.schedule.registers(step.lane, self.lane_count(step.phase))
+    }
+
+    /// Emits some steps in a straight line, with `carried` standing for the accumulators.
+    pub fn emit(&mut self, values: &[lower::Value], carried: &[Registers]) {
         let (lanes, schedule) = (self.lanes, self.schedule);
         let (mut steps, mut divides) = (Vec::new(), false);
-        for (value, step) in lanes.steps.iter().filter(|&(value, step)| schedule.needed[value] && is_due(step.phase)) {
-            let count = schedule.registers(step.lane, self.lane_count(step.phase));
+        for &value in values {
+            let (step, count) = (&lanes.steps[value], self.count_of(value));
             match step.prim {
-                Prim::Const(_) => {}
+                Prim::Const(_) | Prim::State(..) | Prim::LastState(..) => {}
                 Prim::Running(index) | Prim::Total(index) => {
                     let first = self.position * step.lane.size() / schedule.width.bytes();
                     self.values[value] = carried[index][first..first + count].into();
@@ -78,7 +88,7 @@ impl Emitter<'_> {
     fn piece(&mut self, (value, index): Piece) {
         let step = &self.lanes.steps[value];
         match step.prim {
-            Prim::Running(_) | Prim::Total(_) => {}
+            Prim::Running(_) | Prim::Total(_) | Prim::State(..) | Prim::LastState(..) => {}
             // Two registers come from the same shuffles, so the first brings the second.
             Prim::Join if index % 2 == 1 => {}
             Prim::Join => {
@@ -105,8 +115,24 @@ impl Emitter<'_> {
         }
     }
 
+    /// Leaves if any lane of the hard masks so far is set.
+    pub fn leave_if_hard(&mut self) {
+        let Some(hard) = self.hard.take() else { return };
+        let (any, (block, _)) = (self.any(hard), self.clif.new_block([]));
+        self.clif.branch(any, block, &[]);
+        self.exits.push((block, self.place));
+    }
+
+    /// 1 if any lane of a mask is set, and else 0.
+    pub fn any(&mut self, mask: Value) -> Value {
+        // A change of type keeps Cranelift from folding an *and not* into the test, which would then set the carry flag.
+        let other = if self.clif.type_of(mask) == types::I32X4 { types::I8X16 } else { types::I32X4 };
+        let mask = self.clif.cast(mask, other);
+        self.clif.cursor.ins().vany_true(mask)
+    }
+
     /// A mask of narrow lanes may fill only part of its register, and the rest holds anything. This makes it fill all.
-    fn without_spare_lanes(&mut self, step: &Step, mut mask: Value) -> Value {
+    pub fn without_spare_lanes(&mut self, step: &Step, mut mask: Value) -> Value {
         let mut size = step.lane.size();
         while step.phase == Phase::Block && size * self.schedule.group < self.schedule.width.bytes() {
             mask = self.forms.widen(&mut self.clif, Resize::Signed, mask, Lane::int(size), Lane::int(2 * size));
@@ -122,8 +148,7 @@ impl Emitter<'_> {
         let is_nan_test = step.prim == Prim::Compare(Test::NotEqual)
             && step.args[0] == step.args[1]
             && self.lanes.steps[step.args[0]].lane.is_float();
-        let count = self.schedule.registers(step.lane, self.lane_count(step.phase));
-        if !is_nan_test || !count.is_multiple_of(2) || !self.clif.is_x86 {
+        if !is_nan_test || !self.count_of(value).is_multiple_of(2) || !self.clif.is_x86 {
             let mask = self.register(value, index);
             self.forget_constant(value);
             return Some(mask);
@@ -152,7 +177,7 @@ impl Emitter<'_> {
     /// A value's register. Past its last, which is all that a uniform value has, that one is repeated.
     fn register(&mut self, value: lower::Value, index: usize) -> Value {
         let step = &self.lanes.steps[value];
-        let index = index.min(self.schedule.registers(step.lane, self.lane_count(step.phase)) - 1);
+        let index = index.min(self.count_of(value) - 1);
         while self.values[value].len() <= index {
             let fetched = self.fetch(step, self.values[value].len());
             self.values[value].push(fetched);
@@ -323,6 +348,8 @@ impl Emitter<'_> {
             | Prim::Gather { .. }
             | Prim::Running(_)
             | Prim::Total(_)
+            | Prim::State(..)
+            | Prim::LastState(..)
             | Prim::UpperHalf
             | Prim::Widen(_)
             | Prim::Narrow(_)

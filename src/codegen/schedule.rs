@@ -42,6 +42,7 @@ pub(super) struct Schedule {
     pub unroll: usize,
     pub needed: SecondaryMap<Value, bool>,
     pub last_use: SecondaryMap<Value, LastUse>,
+    pub inner_loop_of: SecondaryMap<Value, Option<usize>>,
     /// The constants that are loaded once, before the loop.
     pub hoisted: Vec<Value>,
     pub part_order: PartOrder,
@@ -67,7 +68,12 @@ impl Schedule {
             .iter()
             .map(|&(_, value)| value)
             .chain(lanes.accumulators.iter().map(|accumulator| accumulator.next));
-        kept.for_each(|value| last_use[value] = LastUse::Loop);
+        // The next round reads again what an inner loop takes from outside.
+        let inner_loop_of = lanes.inner_loop_of();
+        let inside = in_block.iter().filter(|&&value| inner_loop_of[value].is_some());
+        let invariant = inside.flat_map(|&value| &lanes.steps[value].args).filter(|&&arg| inner_loop_of[arg].is_none());
+        let carried = lanes.inner_loops.iter().flat_map(|inner| &inner.fields).map(|field| field.next);
+        kept.chain(invariant.copied()).chain(carried).for_each(|value| last_use[value] = LastUse::Loop);
 
         let size = |value: Value| lanes.steps[value].lane.size();
         // An operand that turns out not to be needed counts too, since the runtime buffers a block of each.
@@ -96,6 +102,7 @@ impl Schedule {
             unroll: (block * widest).div_ceil(width.bytes()),
             needed,
             last_use,
+            inner_loop_of,
             hoisted: Vec::new(),
             part_order,
             only_packed: only_packed(lanes, &in_block),
@@ -171,7 +178,7 @@ fn is_short(lanes: &Lanes, in_block: &[Value]) -> bool {
         let before = step.args.iter().map(|&arg| chains[arg]).max();
         chains[value] = before.map_or(0, |before| before + usize::from(step.lane.is_float()));
     }
-    in_block.len() <= SHORT_BODY && chains.values().all(|&chain| chain <= SHORT_CHAIN)
+    lanes.inner_loops.is_empty() && in_block.len() <= SHORT_BODY && chains.values().all(|&chain| chain <= SHORT_CHAIN)
 }
 
 /// The order makes no difference to a map that loads and stores only complex numbers, and resizes nothing.
@@ -220,7 +227,8 @@ pub(super) fn is_light(lanes: &Lanes) -> bool {
     };
     let worked: usize = lanes.steps.iter().map(work).sum();
     // A fold that carries positions selects for each element, which mask registers make far cheaper.
-    if lanes.accumulators.iter().any(|accumulator| lanes.steps[accumulator.next].prim == Prim::Select) {
+    let carries_positions = lanes.accumulators.iter().any(|total| lanes.steps[total.next].prim == Prim::Select);
+    if carries_positions || !lanes.inner_loops.is_empty() {
         return false;
     }
     let moved: usize = lanes.slots.values().map(|slot| slot.column_stride()).sum();

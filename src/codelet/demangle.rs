@@ -7,14 +7,15 @@ use smallvec::SmallVec;
 
 use super::mangle;
 use super::spelling::{
-    self, CUT, FILTER, FOLDS, GROUPED, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter,
+    self, CUT, FILTER, FOLDS, GROUPED, ITERATE, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS,
+    parameter,
 };
 use crate::error::{Error, Result, Span, error};
 use crate::expr::{
     Argument, Builtin, Call, DType, Expr, Form, Lambda, Op, Pick, Program, Reach, Reduction, Term, TermId, Typing,
     Weak, placeholder_named,
 };
-use crate::graph::{InputType, Lookup, Signature, Specialisation, scan_call};
+use crate::graph::{InputType, Lookup, Signature, Specialisation, iterate_call, scan_call};
 use crate::limits;
 use crate::options::{Fusion, Options};
 use crate::plan::plan;
@@ -305,6 +306,9 @@ impl<'a> Reader<'a> {
             return self.series(code);
         }
         let op = Op::ALL.iter().copied().find(|op| op.code() == code);
+        if code == ITERATE && self.parameters.is_none() {
+            return self.iteration();
+        }
         if code == FILTER && self.parameters.is_none() {
             return self.filter();
         }
@@ -391,6 +395,24 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(never)]
+    fn iteration(&mut self) -> Result<Read> {
+        self.at += ITERATE.len() + 1;
+        self.expect("_")?;
+        let wrong = self.expected("the counts of an iteration's operands");
+        let ScanCounts { starts, captures, tables, field, .. } =
+            ScanCounts::parse(self.word()).filter(|counts| counts.elements == 0).ok_or(wrong)?;
+        let mut ids: SmallVec<_> = self.values(1 + starts + captures + tables)?.iter().map(|value| value.id).collect();
+        self.plain_integers.extend(self.placeholder(ids[0]));
+        let own_tables: Vec<_> = ids[ids.len() - tables..].iter().filter_map(|&id| self.placeholder(id)).collect();
+        self.tables.extend(own_tables);
+        let (round, values) = self.lambda(starts + captures + tables, starts + 1)?;
+        limits::STEP.check(round.operation_count() / 2)?;
+        let call = iterate_call(&round, tables, &mut ids).for_part(field);
+        let id = self.program.push(call.into(), &ids, None);
+        self.expect("_d").map(|()| Read { id, dtype: values[field].dtype })
+    }
+
+    #[inline(never)]
     fn series(&mut self, code: &str) -> Result<Read> {
         self.at += code.len() + 1;
         let (call, ids, dtype, uniform) = match WINDOWS.iter().find(|(word, _)| *word == code) {
@@ -403,7 +425,7 @@ impl<'a> Reader<'a> {
                 self.expect("_")?;
                 let wrong = self.expected("the counts of a scan's operands");
                 let counts @ ScanCounts { starts, elements, captures, tables, field } =
-                    ScanCounts::parse(self.word()).ok_or(wrong)?;
+                    ScanCounts::parse(self.word()).filter(|counts| counts.elements > 0).ok_or(wrong)?;
                 let mut ids: SmallVec<_> =
                     self.values(starts + elements + captures + tables)?.iter().map(|value| value.id).collect();
                 let (values, own_tables) = ids.split_at(ids.len() - tables);

@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 
 use super::spelling::{
-    self, CUT, FILTER, FOLDS, GROUPED, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS, parameter,
-    type_word, word,
+    self, CUT, FILTER, FOLDS, GROUPED, ITERATE, KEEP, KEPT, LONGEST, LOOKUPS, OUTPUTS, SCAN, ScanCounts, WINDOWS,
+    parameter, type_word, word,
 };
 use crate::fusion::{Folding, Stage, StageKind};
 use crate::graph::{Action, Body, BodyId, Fold, Serial};
@@ -153,6 +153,14 @@ impl<'a> Mangler<'a> {
                 operands.extend(scan.step.outputs.iter().map(|&output| Piece::Node(&scan.step, output, false)));
                 operands.push(Piece::Text(self.axes.clone()));
                 call(SCAN, operands)
+            }
+            Action::Iterate(iteration, field) => {
+                let (round, starts) = (&iteration.round, iteration.fields());
+                let (captures, tables) = (round.arguments.len() - starts, round.tables.len());
+                let counts = ScanCounts { starts, elements: 0, captures, tables, field: *field };
+                operands.insert(0, Piece::Text(counts.word()));
+                operands.extend(round.outputs.iter().map(|&output| Piece::Node(round, output, false)));
+                call(ITERATE, operands)
             }
             Action::Const(value) if shown => vec![Piece::Text(spelling::constant(*value))],
             Action::Const(_) => cast(body, id, id),

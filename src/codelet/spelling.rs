@@ -101,7 +101,10 @@ pub(super) const FILTER: &str = "FILTER";
 /// The code of a scan. Its first operand is a word of [`ScanCounts`], and its last ones are its step's values and its axis.
 pub(super) const SCAN: &str = "SCAN";
 
-/// How many operands of each kind a scan has, and which field it gives: `s2e1c0t0f1`.
+/// The code of an iteration. After a word of [`ScanCounts`] come its steps, its other operands, and its round's values.
+pub(super) const ITERATE: &str = "ITERATE";
+
+/// How many operands of each kind a scan or an iteration has, and which field it gives: `s2e1c0t0f1`.
 #[derive(Clone, Copy)]
 pub(super) struct ScanCounts {
     pub starts: usize,
@@ -121,7 +124,7 @@ impl ScanCounts {
         let [starts, elements, captures, tables, field] =
             numbers.collect::<Option<Vec<_>>>()?.try_into().ok().map(|all: [u8; 5]| all.map(usize::from))?;
         Some(Self { starts, elements, captures, tables, field })
-            .filter(|own| own.word() == word && own.elements > 0 && own.field < own.fields())
+            .filter(|own| own.word() == word && own.field < own.fields())
     }
 
     /// Without starts, the state is like the elements.

@@ -60,6 +60,7 @@ fn integer(op: Op, dtype: DType, [a, b, c]: [i128; 3]) -> i128 {
         Op::BitwiseXnor => !(a ^ b),
         Op::BitwiseNot if dtype != DType::Bool => !a,
         Op::BitwiseNot | Op::Not => (a == 0).into(),
+        Op::Unlikely => a,
         Op::Select if c == 0 => b,
         Op::Select => a,
         Op::Equal => (a == b).into(),
@@ -164,6 +165,10 @@ fn on_floats(op: Op, dtype: DType, operands: [Scalar; 3]) -> Scalar {
         Op::ScalarPower if b == 0.5 => a.sqrt(),
         Op::Rsqrt => 1.0 / a.sqrt(),
         Op::Cbrt => libm::cbrt(a),
+        Op::Power | Op::ScalarPower if a == 10.0 && b.fract() == 0.0 && b.abs() <= 22.0 => {
+            let power = 10_i128.pow(b.abs() as u32) as f64;
+            if b < 0.0 { 1.0 / power } else { power }
+        }
         Op::Power | Op::ScalarPower => libm::pow(a, b),
         Op::Hypot => libm::hypot(a, b),
         Op::Exp => libm::exp(a),

@@ -23,7 +23,7 @@ pub(crate) fn evaluate_weak(builtin: Builtin, values: &[Weak], kind: Kind) -> Re
         Meaning::Op(Op::Complex) => return Ok(Weak::Complex(values[0].to_f64(), values[1].to_f64())),
         Meaning::Op(Op::Imag) if let Weak::Complex(_, im) = values[0] => return Ok(Weak::Float(im)),
         Meaning::Op(Op::Real) => return Ok(as_kind(values[0])),
-        Meaning::Composed => unreachable!("the typer spells {builtin:?} out"),
+        Meaning::Composed | Meaning::Special(_) => unreachable!("the typer spells {builtin:?} out"),
         Meaning::Op(Op::Select) => return Ok(as_kind(values[usize::from(!is_truthy(values[2]))])),
         Meaning::ConditionFirst(op) => return evaluate_weak(op.builtin(), &[values[1], values[2], values[0]], kind),
         Meaning::Operand => return Ok(as_kind(values[0])),

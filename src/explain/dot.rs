@@ -21,6 +21,7 @@ pub(super) fn dot(plan: &Plan) -> String {
             Action::Reduce(reduce) => (reduce.fold.reduction().name().into(), "invtrapezium"),
             Action::Series(Series { serial: Serial::Scan(..), .. }) => ("scan".into(), "cds"),
             Action::Series(_) => ("moving window".into(), "cds"),
+            Action::Iterate(..) => ("iterate".into(), "doublecircle"),
             Action::Copy(_) => ("copy".into(), "ellipse"),
             Action::Reshape(_) => ("reshape".into(), "parallelogram"),
             Action::Join(_) => ("join".into(), "parallelogram"),

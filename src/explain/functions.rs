@@ -1,6 +1,6 @@
 //! The table of functions, as reference data.
 
-use crate::expr::{Callee, Meaning, Passing, Reach, Role, Routine};
+use crate::expr::{Callee, Meaning, Passing, Reach, Role, Routine, Special};
 
 /// One function of the language.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +48,11 @@ fn described(callee: Callee) -> Function {
         is_element_wise: row.reach == Reach::Element
             && row.parameters.iter().all(|parameter| parameter.role != Role::List),
         is_reduction: row.reach == Reach::Fold,
-        ulps: if let Some(Meaning::Op(op)) = builtin.map(|builtin| builtin.meaning()) { op.ulps().into() } else { 0 },
+        ulps: match builtin.map(|builtin| builtin.meaning()) {
+            Some(Meaning::Op(op)) => op.ulps().into(),
+            Some(Meaning::Special(_)) => Special::ULPS.into(),
+            _ => 0,
+        },
         doc: row.doc,
     }
 }

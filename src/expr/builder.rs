@@ -85,7 +85,15 @@ impl Expr {
                 }
             }
         }
-        binder.finish().map(|(form, operands)| Self::apply(form, operands))
+        Self::of_call(binder)
+    }
+
+    fn of_call(binder: Binder<'_, Self>) -> Result<Self> {
+        let (form, operands) = binder.finish()?;
+        match form.spelled_out()? {
+            Some(program) => Self::of_program(&program, &operands),
+            None => Ok(Self::apply(form, operands)),
+        }
     }
 
     /// A text in which `_1`, `_2`, … stand for the operands. Names in it are inputs.
@@ -102,7 +110,10 @@ impl Expr {
     ///
     /// Fails if the text isn't a program, or has a placeholder for which there is no operand.
     pub fn of(text: &str, operands: impl IntoIterator<Item = Self>) -> Result<Self> {
-        let (program, operands) = (Program::parse(text)?, Vec::from_iter(operands));
+        Self::of_program(&Program::parse(text)?, &Vec::from_iter(operands))
+    }
+
+    fn of_program(program: &Program, operands: &[Self]) -> Result<Self> {
         let mut built = PrimaryMap::<TermId, Self>::new();
         for term in program.terms.values() {
             built.push(match term.form {
@@ -173,7 +184,9 @@ impl Expr {
     pub fn reduction(self, name: &str, axes: Option<&[i64]>, keepdims: bool) -> Result<Self> {
         let refusal = || error!(Name, "no reduction `{name}` takes these arguments");
         let binder = Binder::new(name, Dialect::Own).ok();
-        let mut binder = binder.filter(|binder| matches!(binder.callee(), Callee::Reduction(_))).ok_or_else(refusal)?;
+        let mut binder = binder
+            .filter(|binder| matches!(binder.callee(), Callee::Reduction(_) | Callee::Shorthand(_)))
+            .ok_or_else(refusal)?;
         binder.start(None)?;
         binder.give_value(self);
         let axes = axes.map(|axes| ("axis", Argument::Axes(axes.into())));
@@ -181,7 +194,7 @@ impl Expr {
             binder.start(Some(keyword)).map_err(|_| refusal())?;
             binder.give_literal(literal);
         }
-        binder.finish().map(|(form, operands)| Self::apply(form, operands)).map_err(|_| refusal())
+        Self::of_call(binder).map_err(|_| refusal())
     }
 
     /// The language's `self[subscript]`, where the subscript is text such as `"1:-1, ::2"`. Names in it are inputs.

@@ -51,7 +51,7 @@ impl Call {
         })
     }
 
-    fn argument(&self, name: &str) -> Option<&Argument> {
+    pub(super) fn argument(&self, name: &str) -> Option<&Argument> {
         self.given().find(|(parameter, ..)| parameter.name == name).map(|(_, argument, _)| argument)
     }
 
@@ -129,6 +129,7 @@ impl Call {
     pub fn parts(&self) -> usize {
         match self.callee {
             Callee::Series(Series::Scan) => self.steps().map(|step| step.body.outputs.len()).sum(),
+            Callee::Routine(Routine::Iterate) => self.step("step").map_or(1, |step| step.body.outputs.len()),
             Callee::Counting(Counting::Histogram) => 2,
             Callee::Counting(Counting::Histogram2d) => 3,
             _ => 1,

@@ -18,6 +18,7 @@ mod printer;
 mod program;
 mod scalar;
 mod scalar_text;
+mod shorthands;
 mod suggestions;
 mod time_unit;
 mod value;
@@ -32,7 +33,8 @@ pub(crate) use dtype::{Kind, LOOSE_TYPE_NAMES};
 pub use element::Element;
 pub(crate) use functions::{
     Binder, Builtin, Callee, Counting, Garbage, Joining, Meaning, NullRule, Op, Pairwise, Parameter, Passing, Reach,
-    Reduction, Role, Routine, Series, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
+    Reduction, Role, Routine, Series, Shorthand, Special, Typing, bitwise_ops, float_ops, integer_ops, logical_ops,
+    number_ops,
 };
 pub(crate) use names::{looks_like_placeholder, normal_name, placeholder_named};
 pub(crate) use pick::Pick;

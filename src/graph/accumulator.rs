@@ -165,6 +165,6 @@ impl Body {
 
     /// Adds the nodes of `other`, applied to `arguments`, and returns its first output.
     fn append(&mut self, other: &Self, arguments: &[BodyId]) -> BodyId {
-        other.copy_with(arguments, |node, operands| self.nodes.push(Node { operands, ..node.clone() }))
+        other.copy_with(arguments, |node, operands| self.nodes.push(Node { operands, ..node.clone() }))[0]
     }
 }

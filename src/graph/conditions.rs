@@ -17,6 +17,8 @@ pub(crate) enum Precondition {
     SameLength(ShapeId, ShapeId),
     /// This axis of a shape, counted back from the last, meets a labelled axis of one element, which isn't broadcast.
     MeetsOneLabel(ShapeId, usize),
+    /// An iteration may take so many steps, which mustn't be negative.
+    Steps(Bound),
     /// A mask has the first axes of the array that it filters.
     Filters {
         mask: ShapeId,

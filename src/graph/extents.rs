@@ -17,6 +17,8 @@ pub(crate) struct Extents {
     lengths: SmallVec<[Dims; 8]>,
     pub windows: PrimaryMap<SubscriptId, Window>,
     pub stretches: PrimaryMap<JoinId, Vec<Stretch>>,
+    /// The most steps that any iteration may take.
+    pub most_steps: usize,
 }
 
 /// Gives the value of a weak integer. That may depend on the sizes of the shapes before it, which are known by then.
@@ -50,6 +52,7 @@ impl Extents {
             lengths: SmallVec::with_capacity(graph.shapes.all.len()),
             windows: PrimaryMap::new(),
             stretches: PrimaryMap::new(),
+            most_steps: 0,
         };
         for (id, shape) in &graph.shapes.all {
             let dims = match shape.rule {
@@ -91,7 +94,7 @@ impl Extents {
         Ok(extents)
     }
 
-    fn meet(&self, graph: &Graph, precondition: Precondition, bounds: Bounds<'_>) -> Result<()> {
+    fn meet(&mut self, graph: &Graph, precondition: Precondition, bounds: Bounds<'_>) -> Result<()> {
         let count = |shape: ShapeId| element_count(&self[shape]).unwrap_or(usize::MAX);
         match precondition {
             Precondition::AtMost(shape, limit) => limit.check(count(shape)),
@@ -110,6 +113,11 @@ impl Extents {
                 value if value < least => Err(error!(Value, "`{name}` must be at least {least}, not {value}")),
                 _ => Ok(()),
             },
+            Precondition::Steps(bound) => {
+                let steps = self.value(graph, bound, bounds)?;
+                self.most_steps = self.most_steps.max(steps.clamp(0, usize::MAX as i128) as usize);
+                self.meet(graph, Precondition::AtLeast { bound, least: 0, name: "steps" }, bounds)
+            }
             Precondition::Filters { mask, array } if !self[array].starts_with(&self[mask]) => {
                 let (mask, array) = (Tuple(&self[mask]), Tuple(&self[array]));
                 Err(error!(Index, "a mask of shape {mask} can't filter an array of shape {array}"))

@@ -145,20 +145,20 @@ impl Body {
 
     /// Adds the body to `graph`, applied to `arguments`, and returns its first output.
     pub fn inline(&self, graph: &mut Graph, arguments: &[NodeId]) -> NodeId {
-        self.copy_with(arguments, |node, operands| graph.add(node.action.clone(), &operands, node.ty))
+        self.copy_with(arguments, |node, operands| graph.add(node.action.clone(), &operands, node.ty))[0]
     }
 
-    /// Has `add` copy each node but the arguments, with its operands' copies. Returns the copy of the first output.
-    pub(super) fn copy_with<Id: Copy>(
+    /// Has `add` copy each node but the arguments, with its operands' copies. Returns the outputs' copies.
+    pub fn copy_with<Id: Copy>(
         &self,
         arguments: &[Id],
         mut add: impl FnMut(&Node<BodyId>, SmallVec<[Id; 3]>) -> Id,
-    ) -> Id {
+    ) -> SmallVec<[Id; 2]> {
         let mut copies = PrimaryMap::<BodyId, Id>::new();
         for node in self.nodes.values() {
             let operands = node.operands.iter().map(|&operand| copies[operand]).collect();
             copies.push(if let Action::Input(index) = node.action { arguments[index] } else { add(node, operands) });
         }
-        copies[self.outputs[0]]
+        self.outputs.iter().map(|&output| copies[output]).collect()
     }
 }

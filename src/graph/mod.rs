@@ -32,13 +32,14 @@ pub(crate) use extents::Extents;
 pub(crate) use join::{Beyond, Join, JoinId, Stretch};
 pub(crate) use key_fold::KeyFold;
 pub(crate) use node::{
-    Action, ArgReduction, Body, BodyId, Fault, Fold, Lookup, Node, NodeId, Reduce, Scan, Serial, Series, Statistic,
+    Action, ArgReduction, Body, BodyId, Fault, Fold, Iteration, Lookup, Node, NodeId, Reduce, Scan, Serial, Series,
+    Statistic,
 };
 pub(crate) use phases::{Link, Phases, Task, TilePhase};
 pub(crate) use shapes::{JoinOf, Shape, ShapeId, ShapeRule, Shapes};
 pub use signature::{InputType, Signature};
 pub(crate) use signature::{Nulls, Type};
-pub(crate) use source::scan_call;
+pub(crate) use source::{iterate_call, scan_call};
 pub(crate) use specialisation::{Assumptions, Reliance, Specialisation};
 pub(crate) use subscript::{Bound, Subscript, SubscriptId, Window};
 pub(crate) use verify::{verify_body, verify_graph};

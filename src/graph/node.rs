@@ -33,6 +33,8 @@ pub(crate) enum Action {
     Op(Op),
     Reduce(Reduce),
     Series(Series),
+    /// One field of a state, once each element has taken its steps.
+    Iterate(Arc<Iteration>, usize),
     /// A value that a step is given, while that step is typed. No output ever needs it.
     Parameter(usize),
     /// The operand, in memory of its own that has this shape.
@@ -106,6 +108,15 @@ impl Action {
         use Action::*;
         matches!(self, List(_) | View(_) | Reshape(_) | Join(_) | Table { .. } | Positions(_))
     }
+
+    /// The body that a scan or an iteration runs again and again.
+    pub fn step(&self) -> Option<&Body> {
+        match self {
+            Self::Series(Series { serial: Serial::Scan(scan, _), .. }) => Some(&scan.step),
+            Self::Iterate(iteration, _) => Some(&iteration.round),
+            _ => None,
+        }
+    }
 }
 
 /// A value whose elements each come from those up to its own along one axis.
@@ -149,6 +160,37 @@ impl Scan {
         let (values, tables) = operands.split_at(operands.len() - self.step.tables.len());
         let first_element = if self.starts_with_first { 0 } else { self.fields() };
         [&values[..self.fields()], &values[first_element..], tables]
+    }
+}
+
+/// A loop for each element. Its node's operands are the most steps, as a plain `i64`, then a start for each field of the
+/// state, then the values that the round captures, and then its tables.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Iteration {
+    /// From the state and the captured values to the next state, and last to whether the element is done. One that is
+    /// done keeps its state. It raises no alarm.
+    pub round: Body,
+}
+
+impl Iteration {
+    pub fn fields(&self) -> usize {
+        self.round.outputs.len() - 1
+    }
+
+    /// The node that says whether the element is done.
+    pub fn test(&self) -> BodyId {
+        self.round.outputs[self.fields()]
+    }
+
+    /// Splits something of each operand into the most steps, the round's arguments, and its tables.
+    pub fn split<'a, T>(&self, operands: &'a [T]) -> (&'a T, &'a [T], &'a [T]) {
+        let (arguments, tables) = operands[1..].split_at(self.round.arguments.len());
+        (&operands[0], arguments, tables)
+    }
+
+    /// Roughly how many vector instructions a round takes, with a select for each field and the tests.
+    fn cost(&self) -> usize {
+        self.round.cost() + self.fields() + 4
     }
 }
 
@@ -266,6 +308,8 @@ impl<Id> Node<Id> {
             Action::Op(op) => op.cost(),
             Action::Reduce(Reduce { fold, .. }) | Action::Fold(fold) => fold.cost(),
             Action::Series(Series { serial, .. }) | Action::Serial(serial) => serial.cost(),
+            // One round, and enough more that it is worth storing. A call counts its steps.
+            Action::Iterate(iteration, _) => 16 + iteration.cost() / iteration.fields(),
             Action::Cast => 2,
             Action::Parameter(_) | Action::Copy(_) | Action::Reshape(_) | Action::Join(_) => 0,
             Action::Input(_) | Action::Const(_) | Action::Literal(_) | Action::Size(..) | Action::Weak(_) => 0,
@@ -324,11 +368,38 @@ impl Body {
     }
 
     /// Each lookup, with the number of its table.
-    pub fn lookups(&self) -> impl Iterator<Item = (Lookup, usize)> {
-        self.nodes.values().filter_map(|node| match (&node.action, &self.nodes[*node.operands.first()?].action) {
-            (&Action::Lookup(lookup), &Action::TableArgument(table)) => Some((lookup, table)),
-            _ => None,
-        })
+    pub fn lookups(&self) -> Vec<(Lookup, usize)> {
+        let mut lookups = Vec::new();
+        for node in self.nodes.values() {
+            match &node.action {
+                &Action::Lookup(lookup) => lookups.extend(self.as_table(node.operands[0]).map(|table| (lookup, table))),
+                Action::Iterate(iteration, _) => {
+                    let (.., tables) = iteration.split(&node.operands);
+                    let outer = |(lookup, own): (_, usize)| Some((lookup, self.as_table(tables[own])?));
+                    lookups.extend(iteration.round.lookups().into_iter().filter_map(outer));
+                }
+                _ => {}
+            }
+        }
+        lookups
+    }
+
+    /// The number of the table that a node stands for.
+    pub fn as_table(&self, id: BodyId) -> Option<usize> {
+        if let Action::TableArgument(table) = self.nodes[id].action { Some(table) } else { None }
+    }
+
+    /// What one round of each of its iterations costs. It is 0 if it has none.
+    pub fn cost_of_a_round(&self) -> usize {
+        let mut known = Vec::new();
+        for node in self.nodes.values() {
+            if let Action::Iterate(iteration, _) = &node.action
+                && !known.contains(&(iteration, &node.operands))
+            {
+                known.push((iteration, &node.operands));
+            }
+        }
+        known.iter().map(|(iteration, _)| iteration.cost()).sum()
     }
 
     pub fn has_series(&self) -> bool {

@@ -158,7 +158,7 @@ impl<'a> Cutter<'a> {
                 let arguments = self.in_memory(&[starts, arguments].concat());
                 let results: Vec<_> = scan.step.results().into_iter().map(|dtype| self.buffer(dtype)).collect();
                 let task = Task::Scan { step: scan.step.clone(), starts_with_first: scan.starts_with_first };
-                let tables = tables.iter().filter_map(|&table| self.table(table)).collect();
+                let tables = tables.iter().filter_map(|&table| self.body.as_table(table)).collect();
                 self.phases.phases.push(TilePhase { task, arguments, tables, results: results.clone() });
                 self.scans.entry((scan, operands)).or_insert(results)[*field]
             }
@@ -209,10 +209,6 @@ impl<'a> Cutter<'a> {
         }
     }
 
-    fn table(&self, id: BodyId) -> Option<usize> {
-        if let Action::TableArgument(table) = self.body.nodes[id].action { Some(table) } else { None }
-    }
-
     fn buffer(&mut self, dtype: DType) -> Link {
         self.phases.buffers.push(dtype);
         Link::Buffer(self.phases.buffers.len() - 1)
@@ -231,7 +227,7 @@ impl<'a> Cutter<'a> {
         let (mut map, mut arguments, mut tables) = (Body::default(), Vec::new(), Vec::new());
         let mut copies = FxHashMap::default();
         for (id, node) in nodes.iter().filter(|&(id, _)| is_needed[id]) {
-            let copy = if let Some(table) = self.table(id) {
+            let copy = if let Some(table) = self.body.as_table(id) {
                 tables.push(table);
                 map.table(node.dtype())
             } else if !matches!(node.action, Action::Const(_))

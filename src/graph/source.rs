@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Action, Body, Fold, Graph, Lookup, Node, NodeId, Reduce, Serial, ShapeId, Statistic};
 use crate::error::{Error, error};
 use crate::expr::{
-    Argument, Builtin, Call, Callee, DType, Form, Lambda, Op, Pick, Program, Reduction, Routine, Series, TermId,
+    Argument, Builtin, Call, Callee, DType, Form, Lambda, Op, Pick, Program, Reduction, Routine, Series, TermId, Weak,
     placeholder_named,
 };
 use crate::shape::Axes;
@@ -108,6 +108,25 @@ pub(crate) fn scan_call<T>(step: Lambda, elements: usize, has_starts: bool, oper
         .with("x", Argument::Values(elements))
         .with("step", Argument::Step(Arc::new(step)))
         .with("initial", has_starts.then_some(Argument::Values(starts)))
+}
+
+/// The call of `iterate` on operands that lie as an [`Iteration`](super::Iteration)'s do. It rearranges them to match.
+///
+/// The `round` is over a placeholder for each of them but the first, and its last output is the test.
+pub(crate) fn iterate_call<T: Copy>(round: &Program, tables: usize, operands: &mut SmallVec<[T; 3]>) -> Call {
+    let (next, test) = round.outputs.split_at(round.outputs.len() - 1);
+    let (steps, starts, captures) = (operands[0], &operands[1..=next.len()], &operands[next.len() + 1..]);
+    let reads_as_table: Vec<_> = (0..captures.len()).map(|index| index >= captures.len() - tables).collect();
+    let lambda = |outputs| {
+        let lambda = Lambda { body: round.pruned(outputs), arity: next.len(), reads_as_table: reads_as_table.clone() };
+        Argument::Step(Arc::new(lambda))
+    };
+    let has_test = round.terms[test[0]].form != Form::Literal(Weak::Bool(false));
+    *operands = [starts, captures, &[steps], if has_test { captures } else { &[] }].concat().into();
+    Call::of_routine(Routine::Iterate)
+        .with("start", Argument::Values(next.len()))
+        .with("step", lambda(next))
+        .with("until", has_test.then(|| lambda(test)))
 }
 
 impl Statistic {
@@ -231,8 +250,10 @@ fn write<Id: EntityRef + Hash>(
                 let refused = node.action == Action::Op(Op::Power) && node.dtype().is_signed();
                 // A cast of a bare `True` would be a constant, and no longer a cast.
                 let is_plain_bool = nodes[operand].dtype() == DType::Bool && node.action != Action::Cast;
-                let is_length = position > 0
-                    && matches!(&node.action, Action::Series(own) if matches!(own.serial, Serial::Window(_)));
+                let is_length = match &node.action {
+                    Action::Series(own) => position > 0 && matches!(own.serial, Serial::Window(_)),
+                    action => position == 0 && matches!(action, Action::Iterate(..)),
+                };
                 mention(
                     &mut program,
                     &terms,
@@ -268,6 +289,10 @@ fn write<Id: EntityRef + Hash>(
             // It shows only in a message about a step.
             Action::Parameter(_) => Form::Name("state".into()),
             Action::Series(series) => series.serial.call(series.back, &mut operands).into(),
+            Action::Iterate(iteration, field) => {
+                let round = &iteration.round;
+                iterate_call(&round.source(), round.tables.len(), &mut operands).for_part(*field).into()
+            }
             Action::Size(shape, axes) => along(Reduction::Size, *axes, rank(*shape)).into(),
             Action::Reduce(Reduce { fold: Fold::Kept, .. }) => Form::Subscript([Pick::Index(())].into()),
             Action::Reduce(reduce) => {

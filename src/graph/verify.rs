@@ -8,7 +8,7 @@
 //! - No op but `Real` and `Imag` takes a complex number, no fold but a product does, and no constant is one.
 //! - A date or a duration is only cast to and from `i64`, which changes no bit.
 //! - A search or a set has keys of 32 or 64 bits.
-//! - A scan's step gives the dtypes of its state, and is a map without alarms.
+//! - The step of a scan or of an iteration gives the dtypes of its state, and is a map without alarms.
 //! - Outputs are strong.
 //! - A body holds nothing weak, and its reductions are exactly its outputs, unless it has none.
 
@@ -68,9 +68,10 @@ fn verify_nodes<Id: EntityRef + Debug>(nodes: &PrimaryMap<Id, Node<Id>>, inputs:
         if let Action::Reduce(Reduce { fold: Fold::Custom(combiner), .. }) = &node.action {
             verify_body(combiner)?;
         }
-        if let Action::Series(Series { serial: Serial::Scan(scan, 0), .. }) = &node.action {
-            verify_body(&scan.step)?;
-            ensure!(!scan.step.has_alarms() && !scan.step.has_series(), "the step of {id:?} is no plain map");
+        if let Some(step) = node.action.step() {
+            verify_body(step)?;
+            let is_plain = !step.has_alarms() && !step.has_series() && step.cost_of_a_round() == 0;
+            ensure!(is_plain, "the step of {id:?} is no plain map");
         }
     }
     Ok(())
@@ -84,7 +85,7 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
         Action::List(_) | Action::View(_) | Action::Table { .. } | Action::Positions(_) => true,
         Action::Lookup(Lookup::Take) | Action::Copy(_) | Action::Reshape(_) | Action::Join(_) => true,
         // A step may capture a table of any kind.
-        Action::Series(_) | Action::Serial(_) => is_real(&node.ty),
+        Action::Series(_) | Action::Serial(_) | Action::Iterate(..) => is_real(&node.ty),
         Action::Parameter(_) => false,
         Action::Lookup(Lookup::Member) => false,
         Action::Lookup(Lookup::Search { .. }) => operands[0].dtype().is_time(),
@@ -123,6 +124,15 @@ fn is_well_typed<Id>(node: &Node<Id>, operands: &[Type], inputs: &[Type]) -> boo
                 operands == [DType::F64, DType::I64, DType::I64, DType::I64].map(Type::Strong) && node.ty == operands[0]
             }
         },
+        Action::Iterate(iteration, field) => {
+            let dtypes: Vec<_> = operands.iter().map(|ty| ty.dtype()).collect();
+            let (&steps, arguments, tables) = iteration.split(&dtypes);
+            steps == DType::I64
+                && iteration.round.arguments == arguments
+                && iteration.round.tables == tables
+                && iteration.round.results() == [&arguments[..iteration.fields()], &[DType::Bool]].concat()
+                && node.ty == Type::Strong(arguments[*field])
+        }
         Action::Weak(op) => {
             operands.len() == op.builtin().row().arity && operands.iter().all(|ty| ty.is_weak()) && node.ty.is_weak()
         }

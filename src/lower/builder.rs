@@ -1,6 +1,6 @@
 //! Builds lane ops with Rust's operators, sharing equal steps and folding negations into their neighbours.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use cranelift_entity::SecondaryMap;
@@ -20,6 +20,8 @@ pub(super) struct Builder {
     ranges: RefCell<SecondaryMap<Value, Range>>,
     /// The comparisons that are false in every block which this tier keeps.
     ruled_out: RefCell<FxHashSet<Value>>,
+    /// Whether the steps that are being built count only in some lanes, so that they can rule nothing out.
+    is_for_some_lanes: Cell<bool>,
     pub tier: Tier,
     pub features: Features,
     pub tables: TableSizes,
@@ -69,6 +71,7 @@ impl Builder {
             index: RefCell::default(),
             ranges: RefCell::default(),
             ruled_out: RefCell::default(),
+            is_for_some_lanes: Cell::new(false),
             tier,
             features,
             tables,
@@ -91,6 +94,20 @@ impl Builder {
     /// Declares the loop's next slot.
     pub fn slot(&self, role: Role, size: usize) -> SlotId {
         self.lanes.borrow_mut().slots.push(SlotType { role, size: size as u8 })
+    }
+
+    /// Builds steps whose values count only in the lanes of a mask. No other lane then makes the loop leave.
+    pub fn only_for<'a, T>(&'a self, mask: V<'a>, build: impl FnOnce() -> T) -> T {
+        let known = self.lanes.borrow().hard.len();
+        self.is_for_some_lanes.set(true);
+        let built = build();
+        self.is_for_some_lanes.set(false);
+        let added = self.lanes.borrow_mut().hard.split_off(known);
+        for id in added {
+            let lane = Lane::int(self.lanes.borrow().steps[id].lane.size());
+            (V { builder: self, id, lane } & mask.mask_of(lane.size())).leave_if_any();
+        }
+        built
     }
 
     pub fn constant(&self, lane: Lane, bits: u64) -> V<'_> {
@@ -210,7 +227,9 @@ impl<'a> V<'a> {
 
     /// Says that this comparison holds only in blocks that the loop leaves, so that making it again costs nothing.
     pub fn rule_out(self) {
-        self.builder.ruled_out.borrow_mut().insert(self.id);
+        if !self.builder.is_for_some_lanes.get() {
+            self.builder.ruled_out.borrow_mut().insert(self.id);
+        }
     }
 
     /// Tells the loop's caller if any lane of this mask is set.

@@ -14,6 +14,7 @@ pub(super) fn on_bools(op: Op, [a, b, c]: [V<'_>; 3]) -> V<'_> {
         Op::Xor | Op::BitwiseXor | Op::NotEqual => a ^ b,
         Op::BitwiseXnor | Op::Equal => !(a ^ b),
         Op::Not | Op::BitwiseNot => !a,
+        Op::Unlikely => a,
         Op::Lt => b & !a,
         Op::Gt => a & !b,
         Op::Lte => !(a & !b),

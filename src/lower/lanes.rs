@@ -47,6 +47,34 @@ pub(crate) struct Carried {
     pub next: Value,
 }
 
+/// The loop of an `iterate`. The steps that depend on its state are inside it, and all come before its last state.
+#[derive(Debug)]
+pub(crate) struct InnerLoop {
+    /// The most rounds, which is a constant or a load.
+    pub steps: Value,
+    pub fields: Vec<StateField>,
+    /// The mask of the lanes that aren't done.
+    pub is_live: Value,
+    /// The steps up to this one come before the test whether any lane is live.
+    pub end_of_test: Value,
+}
+
+/// One field of an inner loop's state: at the start, as a round begins, as it ends, and after the last.
+#[derive(Debug)]
+pub(crate) struct StateField {
+    pub start: Value,
+    pub state: Value,
+    pub next: Value,
+    pub last: Value,
+}
+
+impl InnerLoop {
+    /// The values that the loop itself reads or sets.
+    pub fn roots(&self) -> impl Iterator<Item = Value> {
+        self.fields.iter().flat_map(|field| [field.start, field.state, field.next, field.last]).chain([self.is_live])
+    }
+}
+
 /// One loop as lane ops, with arguments before their users.
 #[derive(Debug, Default)]
 pub(crate) struct Lanes {
@@ -59,6 +87,7 @@ pub(crate) struct Lanes {
     /// Masks of the lanes in which a step has no answer.
     pub alarms: Vec<(Alarm, Value)>,
     pub accumulators: Vec<Carried>,
+    pub inner_loops: Vec<InnerLoop>,
     /// How many lanes each accumulator has.
     pub fold_lanes: usize,
 }
@@ -97,7 +126,20 @@ impl Lanes {
         let carried =
             self.accumulators.iter().flat_map(|total| [total.start, total.next].into_iter().chain(total.resumed));
         let tested = self.hard.iter().copied().chain(self.alarms.iter().map(|&(_, mask)| mask));
-        carried.chain(self.stores.iter().map(|&(_, value)| value)).chain(tested)
+        let iterated = self.inner_loops.iter().flat_map(InnerLoop::roots);
+        carried.chain(self.stores.iter().map(|&(_, value)| value)).chain(tested).chain(iterated)
+    }
+
+    /// The inner loop that each step is inside.
+    pub fn inner_loop_of(&self) -> SecondaryMap<Value, Option<usize>> {
+        let mut inner_loop_of = SecondaryMap::new();
+        for (value, step) in self.steps.iter().filter(|_| !self.inner_loops.is_empty()) {
+            inner_loop_of[value] = match step.prim {
+                Prim::State(index, _) => Some(index),
+                _ => step.args.iter().find_map(|&arg| inner_loop_of[arg]),
+            };
+        }
+        inner_loop_of
     }
 
     /// Whether anything needs each step.
@@ -134,6 +176,12 @@ impl fmt::Display for Lanes {
         for (index, Carried { start, resumed, next }) in self.accumulators.iter().enumerate() {
             let resumed = resumed.map_or_else(String::new, |value| format!(", or resumes as {value},"));
             writeln!(f, "accumulator {index} starts as {start}{resumed} and becomes {next}")?;
+        }
+        for (index, InnerLoop { steps, fields, is_live, .. }) in self.inner_loops.iter().enumerate() {
+            writeln!(f, "inner loop {index} takes up to {steps} rounds, while any {is_live}")?;
+            for StateField { start, state, next, .. } in fields {
+                writeln!(f, "  {state} starts as {start} and becomes {next}")?;
+            }
         }
         self.hard.iter().try_for_each(|mask| writeln!(f, "leave if any {mask}"))?;
         self.alarms.iter().try_for_each(|(alarm, mask)| writeln!(f, "raise {alarm:?} if any {mask}"))?;

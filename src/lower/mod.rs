@@ -25,7 +25,7 @@ mod variant;
 mod verify;
 
 pub(crate) use body::lower;
-pub(crate) use lanes::{Carried, FOLD_LANES, LONG_FOLD_LANES, Lanes, Phase, Step, Value};
+pub(crate) use lanes::{Carried, FOLD_LANES, InnerLoop, LONG_FOLD_LANES, Lanes, Phase, StateField, Step, Value};
 pub(crate) use prims::{Features, Helper, Lane, Prim, Resize, Rounding, Shift, Test};
 pub(crate) use slots::{Role, SlotId, SlotType};
 pub(crate) use specialise::{DEEPEST_LANE, exponents};

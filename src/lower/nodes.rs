@@ -1,12 +1,13 @@
 //! Each node of a body as lane ops.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::builder::{Builder, V};
-use super::{Lane, Phase, Prim, SlotId, casts, floats, halves, integers, pairs, tables};
+use super::{InnerLoop, Lane, Phase, Prim, SlotId, StateField, Tier, casts, floats, halves, integers, pairs, tables};
 use crate::expr::{DType, Kind, Op, Scalar};
-use crate::graph::{Action, Body, BodyId, Node};
+use crate::graph::{Action, Body, BodyId, Iteration, Node};
 
 pub(super) fn load(builder: &Builder, slot: SlotId, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
     let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
@@ -39,6 +40,26 @@ fn mask_sizes(body: &Body) -> SecondaryMap<BodyId, usize> {
     sizes
 }
 
+/// Whether a node is a choice of which this tier computes only the second side, and leaves if a lane takes the first.
+fn is_unlikely_choice(body: &Body, node: &Node<BodyId>, tier: Tier) -> bool {
+    tier == Tier::Ordinary
+        && node.action == Action::Op(Op::Select)
+        && body.nodes[node.operands[2]].action == Action::Op(Op::Unlikely)
+}
+
+/// Whether this tier computes each node for these `outputs`. One that it doesn't mustn't make it leave either.
+fn computed(body: &Body, outputs: &[BodyId], tier: Tier) -> SecondaryMap<BodyId, bool> {
+    let mut is_computed = SecondaryMap::new();
+    outputs.iter().for_each(|&output| is_computed[output] = true);
+    for (id, node) in body.nodes.iter().rev() {
+        if is_computed[id] {
+            let needed = &node.operands[usize::from(is_unlikely_choice(body, node, tier))..];
+            needed.iter().for_each(|&operand| is_computed[operand] = true);
+        }
+    }
+    is_computed
+}
+
 /// Where a body's arguments and tables come from.
 pub(super) struct Leaves<'a, 'b> {
     /// Gives an argument by its number. A bool is best a mask whose lanes have the size that is passed second.
@@ -48,10 +69,22 @@ pub(super) struct Leaves<'a, 'b> {
     pub tables: &'b [SlotId],
 }
 
-/// The value of every node. That of a fold is its first operand's.
+/// The value of every node that this tier needs. That of a fold is its first operand's.
 pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '_>) -> PrimaryMap<BodyId, V<'a>> {
+    nodes_for(builder, body, &body.outputs, leaves)
+}
+
+/// The same for some of the body's `outputs`.
+fn nodes_for<'a>(
+    builder: &'a Builder,
+    body: &Body,
+    outputs: &[BodyId],
+    leaves: &Leaves<'a, '_>,
+) -> PrimaryMap<BodyId, V<'a>> {
+    // The fields of each iteration so far. Each is a node of its own.
+    let mut iterated = FxHashMap::default();
     let mut values = PrimaryMap::<BodyId, V<'a>>::with_capacity(body.nodes.len());
-    let mask_sizes = mask_sizes(body);
+    let (mask_sizes, is_computed) = (mask_sizes(body), computed(body, outputs, builder.tier));
     // Bools that come from memory are joined as they lie there, and only then widened and tested.
     let mut bytes = SecondaryMap::<BodyId, Option<V<'a>>>::new();
     for (id, node) in &body.nodes {
@@ -72,10 +105,21 @@ pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '
                 builder.step(Prim::Field(leaves.tables[*table], 0), Lane::I64, &[], Phase::Row)
             }
             Action::Const(value) => constant(builder, *value, mask_size),
+            _ if !is_computed[id] => operands[0],
+            _ if is_unlikely_choice(body, node, builder.tier) => {
+                operands[2].leave_if_any();
+                operands[1]
+            }
             Action::Cast => casts::cast(operands[0], dtype(0), node.dtype()),
             Action::Op(_) if let Some(bytes) = bytes[id] => truth_of(bytes, mask_size),
             Action::Op(op) => apply(*op, [dtype(0), dtype(1)], &operands, mask_size),
             Action::Lookup(lookup) => tables::look_up(*lookup, operands[0], dtype(0), operands[1], dtype(1)),
+            Action::Iterate(iteration, field) => {
+                let (.., tables) = iteration.split(&node.operands);
+                let tables = tables.iter().filter_map(|&id| body.as_table(id)).map(|table| leaves.tables[table]);
+                let lower = || iterate(builder, iteration, &operands, &tables.collect::<Vec<_>>());
+                iterated.entry((iteration, &node.operands)).or_insert_with(lower)[*field]
+            }
             Action::Alarm(alarm) => {
                 operands[1].raise_if_any(*alarm);
                 operands[0]
@@ -85,6 +129,40 @@ pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '
         });
     }
     values
+}
+
+/// Adds an inner loop, and gives each field of its last state.
+fn iterate<'a>(builder: &'a Builder, iteration: &Iteration, operands: &[V<'a>], tables: &[SlotId]) -> Vec<V<'a>> {
+    let (round, index) = (&iteration.round, builder.lanes.borrow().inner_loops.len());
+    let (steps, arguments, _) = iteration.split(operands);
+    let is_uniform = arguments.iter().all(|argument| argument.phase() == Phase::Row);
+    let phase = if is_uniform { Phase::Row } else { Phase::Block };
+    let leaf = |prim, start: V<'a>| builder.step(prim, start.lane, &[], phase);
+    let (starts, captures) = arguments.split_at(iteration.fields());
+    let state = starts.iter().enumerate().map(|(field, &start)| leaf(Prim::State(index, field), start));
+    let inputs: Vec<_> = state.chain(captures.iter().copied()).collect();
+    let leaves = Leaves { argument: &|index, _| inputs[index], stored_bools: &|_| None, tables };
+
+    let is_live = !nodes_for(builder, round, &[iteration.test()], &leaves)[iteration.test()];
+    let end_of_test = builder.lanes.borrow().steps.last().map_or(is_live.id, |(value, _)| value);
+    let values = builder.only_for(is_live, || nodes(builder, round, &leaves));
+    let kept_or_next = |(&state, &output): (&V<'a>, &BodyId)| {
+        let (size, is_mask) = (state.lane.size(), round.nodes[output].dtype() == DType::Bool);
+        state.unless(is_live.mask_of(size), if is_mask { values[output].mask_of(size) } else { values[output] })
+    };
+    let next: Vec<_> = inputs[..starts.len()].iter().zip(&round.outputs).map(kept_or_next).collect();
+
+    let last: Vec<_> = (0..starts.len()).map(|field| leaf(Prim::LastState(index, field), starts[field])).collect();
+    let field =
+        |at: usize| StateField { start: starts[at].id, state: inputs[at].id, next: next[at].id, last: last[at].id };
+    let fields = (0..starts.len()).map(field).collect();
+    builder.lanes.borrow_mut().inner_loops.push(InnerLoop {
+        steps: steps.id,
+        fields,
+        is_live: is_live.id,
+        end_of_test,
+    });
+    last
 }
 
 fn apply<'a>(op: Op, dtypes: [DType; 2], operands: &[V<'a>], mask_size: usize) -> V<'a> {

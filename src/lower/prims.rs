@@ -155,6 +155,10 @@ pub(crate) enum Prim {
     Running(usize),
     /// Its value at the end of the fold.
     Total(usize),
+    /// This field of this inner loop's state, as a round begins.
+    State(usize, usize),
+    /// The same after the last round.
+    LastState(usize, usize),
     /// The upper half of the lanes, moved down.
     UpperHalf,
     Add,

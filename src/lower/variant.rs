@@ -141,7 +141,7 @@ impl Variant {
     }
 
     fn for_body(body: Arc<Body>, mode: Mode, is_uniform: impl DoubleEndedIterator<Item = bool>) -> (Arc<Body>, Self) {
-        let is_searching = body.lookups().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
+        let is_searching = body.lookups().iter().any(|(lookup, _)| matches!(lookup, Lookup::Search { .. }));
         let tables =
             TableSizes { search_steps: if is_searching { LIKELY_SEARCH_STEPS } else { 0 }, ..TableSizes::default() };
         (body, Self { tables, ..Self::new(mode, is_uniform) })

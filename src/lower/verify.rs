@@ -6,7 +6,7 @@
 //! - A load or a store has its slot's size, and suits its role. Every result is stored once.
 //! - An accumulator keeps its size.
 
-use super::{Features, Lane, Lanes, Phase, Prim, Resize, Role, Shift, SlotType, Step, Test};
+use super::{Features, Lane, Lanes, Phase, Prim, Resize, Role, Shift, SlotType, Step, Test, Value};
 use crate::error::{Result, ensure};
 
 pub(crate) fn verify_lanes(lanes: &Lanes, features: Features) -> Result<()> {
@@ -67,6 +67,7 @@ fn exists(&Step { prim, lane, .. }: &Step, features: Features) -> bool {
     match prim {
         Prim::Const(bits) => bits <= lane.ones(),
         Prim::Load(_) | Prim::Running(_) | Prim::Total(_) | Prim::UpperHalf => true,
+        Prim::State(..) | Prim::LastState(..) => true,
         Prim::Field(..) => matches!(lane, Lane::I32 | Lane::I64),
         Prim::TableRegister(..) | Prim::Permute => matches!(lane, Lane::I8 | Lane::I32 | Lane::I64),
         Prim::Gather { bytes, .. } => {
@@ -107,6 +108,11 @@ fn has_its_arguments(lanes: &Lanes, step: &Step) -> bool {
         Prim::Gather { slot, .. } => are(1, own) && is_table(slot),
         Prim::Permute => are(2, own),
         Prim::Running(index) | Prim::Total(index) => step.args.is_empty() && index < lanes.accumulators.len(),
+        Prim::State(index, field) | Prim::LastState(index, field) => {
+            let field = lanes.inner_loops.get(index).and_then(|inner| inner.fields.get(field));
+            let has_own_size = |value: Value| lanes.steps[value].lane.size() == own;
+            step.args.is_empty() && field.is_some_and(|field| has_own_size(field.start) && has_own_size(field.next))
+        }
         Prim::UpperHalf | Prim::Sqrt | Prim::Round(_) | Prim::ShiftBy(..) | Prim::LeadingZeros => are(1, own),
         Prim::ToFloat | Prim::UnsignedToFloat | Prim::ToInt | Prim::ToUnsigned => are(1, own),
         Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::MulHigh | Prim::MulHalves | Prim::Call(_) => are(2, own),

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 
 use super::{Knobs, Meter, Progress, Run};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::warning::Alarms;
 
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub(crate) struct Control<'a> {
     pub placement: Placement,
     /// Where its loops raise their alarms.
     pub alarms: &'a Alarms,
+    /// The most steps that an iteration of this call may take.
+    pub most_steps: usize,
 }
 
 /// What the scheduler knows of a piece of work from its place in the run.
@@ -44,7 +46,7 @@ impl<'a> Control<'a> {
     #[inline]
     pub fn new(host: Run<'a>, knobs: &'static Knobs) -> Self {
         static UNHEARD: Alarms = Alarms::new();
-        Self { host, knobs, meters: &[], placement: Placement::ALONE, alarms: &UNHEARD }
+        Self { host, knobs, meters: &[], placement: Placement::ALONE, alarms: &UNHEARD, most_steps: 0 }
     }
 
     /// The control for work whose elements are counted elsewhere.
@@ -53,9 +55,15 @@ impl<'a> Control<'a> {
         Self { placement: Placement { is_counted: false, ..self.placement }, ..*self }
     }
 
-    /// The control for a loop over one tile, whose thread counts its elements and looks whether to go on.
-    pub(super) fn within_a_tile(&self) -> Self {
-        Self { host: Run::default().threads(1), placement: Placement::ALONE, ..*self }
+    /// The control for a part of the work, whose elements its caller counts. It may take so many `threads`.
+    ///
+    /// `should_stop` is to ask this control's [`must_stop`](Self::must_stop).
+    pub(super) fn for_a_part<'b>(&self, threads: Option<usize>, should_stop: &'b dyn Fn() -> bool) -> Control<'b>
+    where
+        'a: 'b,
+    {
+        let host = Run { threads, lender: self.host.lender, ..Run::default() }.until(should_stop);
+        Control { host, placement: Placement::ALONE, ..*self }
     }
 
     /// Says how many elements all stages will pass over.
@@ -73,10 +81,12 @@ impl<'a> Control<'a> {
     /// Fails if the run has been cancelled.
     #[inline]
     pub fn go_on(&self) -> Result<()> {
-        if self.host.progress.is_some_and(Progress::is_cancelled) || self.host.should_stop.is_some_and(|ask| ask()) {
-            return Err(error!(Cancelled, "the run was cancelled"));
-        }
-        Ok(())
+        if self.must_stop() { Err(cancelled()) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn must_stop(&self) -> bool {
+        self.host.progress.is_some_and(Progress::is_cancelled) || self.host.should_stop.is_some_and(|ask| ask())
     }
 
     #[inline]
@@ -103,9 +113,23 @@ impl<'a> Control<'a> {
         self.meters.first().filter(|_| self.placement.is_counted).map(|meter| &meter.slow)
     }
 
-    /// Makes the control for another thread, which is this one without `should_stop`.
-    pub(super) fn for_helpers(&self) -> impl Fn() -> Self + Sync + use<'a> {
-        let Self { host: Run { threads, lender, progress, .. }, knobs, meters, placement, alarms } = *self;
-        move || Self { host: Run { threads, lender, progress, ..Run::default() }, knobs, meters, placement, alarms }
+    /// Makes the control for another thread, which is this one with another `should_stop`.
+    pub(super) fn for_helpers<'b>(
+        &self,
+        should_stop: &'b (dyn Fn() -> bool + Sync),
+    ) -> impl Fn() -> Control<'b> + Sync + use<'b>
+    where
+        'a: 'b,
+    {
+        let Control::<'b> { host: Run { threads, lender, progress, .. }, knobs, meters, placement, alarms, most_steps } =
+            *self;
+        move || {
+            let host = Run { threads, lender, progress, ..Run::default() }.until(should_stop);
+            Control { host, knobs, meters, placement, alarms, most_steps }
+        }
     }
+}
+
+pub(super) fn cancelled() -> Error {
+    error!(Cancelled, "the run was cancelled")
 }

@@ -22,8 +22,9 @@ pub(crate) struct LoopSet {
     pub results: Vec<DType>,
     /// The bytes of one element of every operand.
     pub(super) bytes_per_element: usize,
-    /// A rough guess, which decides on threads.
-    pub(super) picoseconds_per_element: usize,
+    /// Rough guesses, which decide on threads: for an element, and for each step that its iterations may take.
+    picoseconds_per_element: usize,
+    picoseconds_per_step: usize,
     pub(super) is_bound_by_memory: bool,
     /// The bytes in the body's widest dtype.
     pub(super) widest: usize,
@@ -85,6 +86,7 @@ impl LoopSet {
         let bytes_per_element = body.arguments.iter().chain(&results).map(|dtype| dtype.size()).sum();
         let widest = body.nodes.values().map(|node| node.dtype().size()).max().unwrap_or(1);
         let computing = COMPUTING * widest * body.cost();
+        let picoseconds_per_step = COMPUTING * widest * body.cost_of_a_round();
         let moving = MOVING * bytes_per_element;
         let folds: Vec<_> = body.folds().collect();
         let decisive = match folds[..] {
@@ -104,15 +106,23 @@ impl LoopSet {
             results,
             bytes_per_element,
             picoseconds_per_element: computing.max(moving),
-            is_bound_by_memory: computing <= MEMORY_FACTOR * moving,
+            picoseconds_per_step,
+            is_bound_by_memory: computing <= MEMORY_FACTOR * moving && picoseconds_per_step == 0,
             exponents: exponents(body).into_iter().map(|(id, argument)| (body.nodes[id].dtype(), argument)).collect(),
-            lookups: body.lookups().collect(),
+            lookups: body.lookups(),
             target: target.clone(),
             name,
             loops: Once::new(),
             merger: Once::new(),
             phases: Once::new(),
         }
+    }
+
+    /// Roughly how long so many elements take, if no iteration takes more than the `most_steps`.
+    #[inline]
+    pub(super) fn picoseconds(&self, elements: usize, most_steps: usize) -> usize {
+        let iterating = self.picoseconds_per_step.saturating_mul(most_steps);
+        elements.saturating_mul(iterating.saturating_add(self.picoseconds_per_element))
     }
 
     /// The elements in a map's usual block. Until such a loop is compiled, that is a guess.

@@ -53,7 +53,7 @@ impl Series {
         let (length, lines) = (self.lines.along.length, self.lines.across.length);
         let stacked = self.lines.nest.elements();
         let elements = stacked * lines * length;
-        let threads = threads_for(elements.saturating_mul(self.loops.picoseconds_per_element), control);
+        let threads = threads_for(self.loops.picoseconds(elements, control.most_steps), control);
         // SAFETY: the nest isn't empty, so it reaches each operand's first element.
         let windows = unsafe { self.windows(bases) };
         let shape = self.tile_shape(&windows, threads.div_ceil(stacked), control);

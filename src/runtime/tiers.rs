@@ -3,23 +3,19 @@
 #![expect(unsafe_code, reason = "calls generated code")]
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::control::{Control, cancelled};
 use super::loop_set::{Loop, LoopSet};
-use super::tuning::Tuning;
-use crate::codegen::{ALL_DONE, Slots};
+use crate::codegen::{ALL_DONE, CANCELLED, Slots};
 use crate::error::Result;
 use crate::lower::{Mode, Tier};
-use crate::warning::Alarms;
 
 /// One call's slots, with the loops that may run on them.
 pub(super) struct Tiers<'a> {
     pub loops: &'a LoopSet,
     pub slots: &'a Slots,
-    pub tuning: &'a Tuning,
-    /// Counts the elements that the first tier leaves.
-    pub slow: Option<&'a AtomicUsize>,
-    pub alarms: &'a Alarms,
+    pub control: &'a Control<'a>,
 }
 
 impl Tiers<'_> {
@@ -32,11 +28,21 @@ impl Tiers<'_> {
     #[inline]
     pub unsafe fn run(&self, entry: &Loop, elements: Range<usize>, rows: Range<usize>) -> Result<()> {
         // SAFETY: the ranges are the caller's.
-        match unsafe { entry.code.call(self.slots, elements.clone(), rows.clone(), self.alarms) } {
+        match unsafe { self.call(entry, elements.clone(), rows.clone()) } {
             ALL_DONE => Ok(()),
+            CANCELLED => Err(cancelled()),
             // SAFETY: a loop leaves at a place within the ranges that it was given.
             place => unsafe { self.take_turns(entry, elements, rows, place) },
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    #[inline]
+    unsafe fn call(&self, entry: &Loop, elements: Range<usize>, rows: Range<usize>) -> usize {
+        // SAFETY: the ranges are the caller's.
+        unsafe { entry.code.call(self.slots, elements, rows, self.control.alarms, &|| self.control.must_stop()) }
     }
 
     /// Goes on from the `place` where `entry` left. The next tier takes a stretch, and then `entry` tries again.
@@ -59,9 +65,16 @@ impl Tiers<'_> {
         let next = self.loops.beside(entry, entry.variant.in_tier(tier))?;
         let walk = Walk { elements, rows, mode: entry.variant.mode };
         let is_scalar = next.code.facts.width < entry.code.facts.width;
-        let shortest = if tier == Tier::Huge { entry.block() } else { self.tuning.special_stretch.max(entry.block()) };
+        let shortest = if tier == Tier::Huge {
+            entry.block()
+        } else {
+            self.control.knobs.tuning.special_stretch.max(entry.block())
+        };
         let (mut stretch, mut resumed) = (shortest, None);
         while place != ALL_DONE {
+            if place == CANCELLED {
+                return Err(cancelled());
+            }
             let left = walk.position(place);
             let is_crowded =
                 resumed.is_some_and(|resumed| left - resumed < if is_scalar { entry.block() } else { stretch });
@@ -71,7 +84,7 @@ impl Tiers<'_> {
                 shortest
             };
             let stop = walk.stop(left + stretch);
-            if let (Tier::Special, Some(slow)) = (tier, self.slow) {
+            if let (Tier::Special, Some(slow)) = (tier, self.control.slow()) {
                 slow.fetch_add(walk.count(left..stop), Relaxed);
             }
             for (elements, rows) in walk.rectangles(left..stop) {
@@ -79,7 +92,7 @@ impl Tiers<'_> {
                 unsafe { self.run(next, elements, rows)? };
             }
             // SAFETY: so are these.
-            let resume = |(elements, rows)| unsafe { entry.code.call(self.slots, elements, rows, self.alarms) };
+            let resume = |(elements, rows)| unsafe { self.call(entry, elements, rows) };
             let mut rest = walk.rectangles(stop..walk.end()).map(resume);
             (place, resumed) = (rest.find(|&place| place != ALL_DONE).unwrap_or(ALL_DONE), Some(stop));
         }

@@ -7,6 +7,7 @@ mod exact;
 mod fast_math;
 mod rule;
 mod sets;
+mod steps;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
@@ -36,9 +37,10 @@ pub(crate) fn simplify(graph: &mut Graph, options: &Options) -> Vec<(&'static st
     };
     for id in live {
         let node = rewriter.graph[id].clone();
-        let operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| moved[operand]).collect();
+        let mut operands: SmallVec<[_; 3]> = node.operands.iter().map(|&operand| moved[operand]).collect();
         rewriter.graph.cursor = rewriter.graph.span(id);
-        let rebuilt = rewriter.graph.add(node.action, &operands, node.ty);
+        let action = rewriter.with_simpler_step(node.action, &mut operands);
+        let rebuilt = rewriter.graph.add(action, &operands, node.ty);
         moved[id] = rewriter.settle(rebuilt);
         if rewriter.graph[moved[id]].is_watch() || operands.iter().any(|operand| rewriter.watched.contains(operand)) {
             rewriter.watched.extend(rewriter.graph.as_constant(moved[id]).is_none().then_some(moved[id]));

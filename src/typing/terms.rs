@@ -14,11 +14,12 @@ use super::functions::plain_step;
 use super::missing::{Maybe, flags, maybe_input, values_of, with_missing};
 use super::reals::Typer;
 use super::series::series;
+use super::steps::iterate;
 use super::time::check_quoted_dates;
 use super::values::cast;
 use super::watches::place_watches;
 use crate::error::{Result, error};
-use crate::expr::{Callee, DType, Dialect, Form, Kind, NullRule, Program, Term, TermId};
+use crate::expr::{Callee, DType, Dialect, Form, Kind, NullRule, Program, Routine, Term, TermId};
 use crate::graph::{Action, Body, Description, Graph, NodeId, Output, Specialisation};
 use crate::limits;
 
@@ -224,6 +225,9 @@ fn step(typer: &mut Typer, form: &Form, operands: &[Maybe]) -> Result<Maybe> {
         return match form {
             Form::Call(call) if matches!(call.callee, Callee::Series(_) | Callee::Accumulate(_)) => {
                 series(typer, call, &values_of(operands), None).map(|(value, ..)| value.into())
+            }
+            Form::Call(call) if call.callee == Callee::Routine(Routine::Iterate) => {
+                iterate(typer, call, &values_of(operands), None).map(Maybe::from)
             }
             _ => plain_step(typer, form, &values_of(operands), combiner).map(Maybe::from),
         };

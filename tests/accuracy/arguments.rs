@@ -7,7 +7,7 @@ use mapfuse::{DType, Scalar, special_values};
 use crate::random::Random;
 
 /// Where some function changes its formula or its tier, or where its result leaves the range.
-const EDGES: [f64; 42] = [
+const EDGES: [f64; 59] = [
     1.0,
     0.5,
     0.25,
@@ -42,6 +42,23 @@ const EDGES: [f64; 42] = [
     (1_u64 << 20) as f64,
     (1_u64 << 42) as f64,
     (1_u64 << 48) as f64,
+    (1_u64 << 44) as f64,
+    3.0,
+    8.0,
+    14.0,
+    23.0,
+    33.0,
+    35.04,
+    91.9,
+    168.0,
+    171.62,
+    713.98,
+    716.35,
+    38.4,
+    1.461_632_144_968_362_3,
+    2.404_825_557_695_773,
+    3.831_705_970_207_512,
+    0.999_996_927_9,
     1e18,
     1e-8,
     2e-4,
@@ -104,6 +121,10 @@ fn one(random: &mut Random, dtype: DType) -> f64 {
             if random.below(2) == 0 { multiple } else { nudged(random, dtype, multiple) }
         }
         8 => random.between(-60.0, 60.0).exp2(),
+        9 if random.below(2) == 0 => {
+            let whole = random.between(0.0, 190.0).round();
+            nudged(random, dtype, whole)
+        }
         9 => random.between(0.0, 1100.0),
         10 => random.between(0.0, 30.0),
         11 | 12 => random.between(0.0, 4.0),

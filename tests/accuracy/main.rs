@@ -14,6 +14,8 @@ mod complex;
 mod random;
 mod references;
 
+use std::f64::consts::FRAC_2_PI;
+
 use mapfuse::{Array, DType, Function, Input, Kernel, Options, Scalar, Signature, View};
 use rayon::prelude::*;
 
@@ -67,6 +69,25 @@ fn error(dtype: DType, found: f64, (nearest, rest): Exact, scale: f64) -> f64 {
     }
 }
 
+/// The value whose last place is the least unit of an error. Beside a zero, that makes the bound an absolute one.
+fn least_scale(name: &str, [a, b]: [f64; 2]) -> f64 {
+    let largest =
+        |values: &[f64]| values.iter().map(|value| value.abs()).filter(|size| size.is_finite()).fold(0.0, f64::max);
+    match name {
+        "gelu" => largest(&[a]),
+        "logaddexp" => largest(&[a, b]),
+        "j0" | "j1" if a.abs() > 2.0 => (FRAC_2_PI / a.abs()).sqrt(),
+        "gammaln" if a < -2.0 => largest(&[1.0, libm::lgamma(-a)]),
+        "digamma" if a < 0.0 => largest(&[2.0, (1.0 - a).ln()]),
+        "betaln" if a.min(b) > 0.0 => largest(&[2.0, a.min(b).min(1.0).ln()]),
+        "betaln" => {
+            let (low, high) = (a.min(b), a.max(b));
+            largest(&[4.0, libm::lgamma(low), libm::lgamma(high.min(1.0)), (1.0 - low) * high.max(-low).ln_1p()])
+        }
+        _ => 0.0,
+    }
+}
+
 struct Sweep<'a> {
     function: &'a Function,
     dtype: DType,
@@ -89,13 +110,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn judge(&self, found: f64, exact: Exact, arguments: [f64; 2]) -> Worst {
-        let counted = match self.function.names[0] {
-            "gelu" => &arguments[..1],
-            "logaddexp" => &arguments[..],
-            _ => &[],
-        };
-        let scale =
-            counted.iter().filter(|value| value.is_finite()).fold(0.0, |scale: f64, value| scale.max(value.abs()));
+        let scale = least_scale(self.function.names[0], arguments);
         let error = error(self.dtype, found, exact, scale);
         Worst(if error.is_nan() { f64::INFINITY } else { error }, arguments)
     }
@@ -103,10 +118,10 @@ impl<'a> Sweep<'a> {
     fn of_values(&self, values: [Vec<Scalar>; 2]) -> Worst {
         let arrays = values.each_ref().map(|values| Array::from_scalars(self.dtype, &[values.len()], values).unwrap());
         let [a, b] = arrays.each_ref().map(|array| array.scalars().map(Scalar::to_f64).collect::<Vec<_>>());
-        let (name, in_f64) = (self.function.names[0], references::in_f64(self.function.names[0]));
+        let name = self.function.names[0];
         let exact = match self.dtype {
             DType::F64 => references::in_quad(name, &a, &b),
-            _ => a.iter().zip(&b).map(|(&a, &b)| (in_f64(a, b), 0.0)).collect(),
+            _ => references::in_f64(name, &a, &b).into_iter().map(|exact| (exact, 0.0)).collect(),
         };
         let found = self.run((&arrays[0]).into(), (&arrays[1]).into());
         let judge = |(index, found): (usize, Scalar)| self.judge(found.to_f64(), exact[index], [a[index], b[index]]);
@@ -130,11 +145,11 @@ impl<'a> Sweep<'a> {
     fn every_single(&self) -> Worst {
         let batch = |high: u32| {
             let singles: Vec<_> = (0..1 << 14).map(|low| f32::from_bits(high << 14 | low)).collect();
-            let (found, in_f64) =
-                (self.run((&singles).into(), (&singles).into()), references::in_f64(self.function.names[0]));
+            let found = self.run((&singles).into(), (&singles).into());
+            let doubles: Vec<_> = singles.iter().copied().map(f64::from).collect();
+            let exact = references::in_f64(self.function.names[0], &doubles, &doubles);
             let mut worst = Worst::default();
-            for (&x, &found) in singles.iter().zip(found.as_slice::<f32>().unwrap()) {
-                let exact = in_f64(x.into(), 0.0);
+            for ((&x, &found), exact) in singles.iter().zip(found.as_slice::<f32>().unwrap()).zip(exact) {
                 // The correctly rounded result is within half an ULP, which no function's worst is. Skipping it is quick.
                 if found.to_bits() != (exact as f32).to_bits() && !(found.is_nan() && exact.is_nan()) {
                     worst = worst.or(self.judge(found.into(), (exact, 0.0), [x.into(); 2]));
@@ -163,7 +178,8 @@ fn sweep(samples: usize, is_full: bool) {
             let Worst(error, arguments) = match dtype {
                 _ if is_half && arity == 1 => sweep.every_half(),
                 DType::F32 if is_full && arity == 1 => sweep.every_single(),
-                DType::F64 => sweep.sample(samples),
+                // A special function's reference takes many steps in software.
+                DType::F64 => sweep.sample(if function.ulps > 4 { samples / 8 } else { samples }),
                 _ => sweep.sample(5 * samples),
             };
             let at = arguments[..arity]

@@ -10,12 +10,23 @@ use std::sync::LazyLock;
 /// An exact value, as the nearest f64 and what is left over relative to that.
 pub type Exact = (f64, f64);
 
-/// Correctly rounded in f64, or composed there: the reference for f32 and narrower.
-pub fn in_f64(name: &str) -> fn(f64, f64) -> f64 {
+/// The reference for f32 and narrower. Where CORE-MATH has no such function it is mapfuse's own in f64, which the same sweep
+/// holds to its bound beside libquadmath.
+pub fn in_f64(name: &str, a: &[f64], b: &[f64]) -> Vec<f64> {
+    if let Some(function) = from_core_math(name) {
+        return a.iter().zip(b).map(|(&a, &b)| function(a, b)).collect();
+    }
+    let is_binary = ["betaln", "xlogy", "xlog1py"].contains(&name);
+    let expr = format!("{name}({})", if is_binary { "_1, _2" } else { "_1" }).parse().unwrap();
+    mapfuse::map(&expr, [a, b]).unwrap().as_slice().unwrap().to_vec()
+}
+
+/// Correctly rounded in f64, or composed there.
+fn from_core_math(name: &str) -> Option<fn(f64, f64) -> f64> {
     macro_rules! unary {
         ($($name:literal $function:ident),*) => {
             match name {
-                $($name => return |a, _| core_math::$function(a),)*
+                $($name => return Some(|a, _| core_math::$function(a)),)*
                 _ => {}
             }
         };
@@ -23,7 +34,7 @@ pub fn in_f64(name: &str) -> fn(f64, f64) -> f64 {
     unary!("rsqrt" rsqrt, "cbrt" cbrt, "exp" exp, "exp2" exp2, "expm1" expm1, "log" log, "log2" log2, "log10" log10,
         "log1p" log1p, "sin" sin, "cos" cos, "tan" tan, "arcsin" asin, "arccos" acos, "arctan" atan, "sinh" sinh,
         "cosh" cosh, "tanh" tanh, "arcsinh" asinh, "arccosh" acosh, "arctanh" atanh, "erf" erf, "erfc" erfc);
-    match name {
+    Some(match name {
         "power" => core_math::pow,
         "hypot" => core_math::hypot,
         "arctan2" => core_math::atan2,
@@ -32,8 +43,8 @@ pub fn in_f64(name: &str) -> fn(f64, f64) -> f64 {
         "logaddexp" => {
             |a, b| if a == b { a + LN_2 } else { a.max(b) + core_math::log1p(core_math::exp(-(a - b).abs())) }
         }
-        _ => panic!("`{name}` has no reference"),
-    }
+        _ => return None,
+    })
 }
 
 /// A function of quad.c, which is compiled on first use and then stays loaded.

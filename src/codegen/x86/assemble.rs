@@ -32,8 +32,8 @@ pub(super) fn assemble(blocks: &[Block], pool: Vec<u8>) -> Result<(Vec<u8>, usiz
         }
         starts.push(bytes.len());
         for mut instruction in block.instructions.iter().copied() {
-            if instruction.mnemonic() == Mnemonic::Ret {
-                // The caller's SSE code would be slow beside dirty upper halves.
+            if matches!(instruction.mnemonic(), Mnemonic::Ret | Mnemonic::Call) {
+                // Rust's SSE code would be slow beside dirty upper halves. No vector register is live here.
                 encode(&mut encoder, &Instruction::with(Code::VEX_Vzeroupper), &mut bytes)?;
             }
             // With 32-bit displacements throughout, no length depends on a distance.

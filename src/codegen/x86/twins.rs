@@ -123,10 +123,12 @@ pub(super) fn is_scalar(instruction: &Instruction) -> bool {
         Push | Pop => instruction.op0_register() == Register::RBP,
         // Scaling an offset into the frame is right only where it is at once loaded from or stored to.
         Lea => instruction.memory_base() != Register::RSP,
-        Mov | Movzx | Add | Imul | Shl | Shr | Xor | Cmp | Test | Setne | Ret => {
+        Mov | Movzx | Add | Sub | Imul | Shl | Shr | Xor | Cmp | Test | Setne | Ret => {
             instruction.memory_base() != Register::RBP
         }
-        _ => instruction.op0_kind() == OpKind::NearBranch64 && instruction.mnemonic() != Call,
+        // Only an iteration's poll is called from a loop that is to be widened, and it passes no vector.
+        Call => instruction.op0_kind() == OpKind::Register,
+        _ => instruction.op0_kind() == OpKind::NearBranch64,
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use iced_x86::{Code, Instruction, InstructionInfoFactory, OpKind, Register};
+use iced_x86::{Code, Instruction, InstructionInfoFactory, Mnemonic, OpKind, Register};
 
 use super::blocks::{Block, Effects};
 use super::operands::{as_copy, has_memory, on_registers, vector, vector_operand};
@@ -37,7 +37,10 @@ pub(super) fn use_upper_registers(blocks: &mut [Block], pool: &mut Vec<u8>) {
     let all = || blocks.iter().flat_map(|block| &block.instructions);
     let needs_quarters = all().any(|instruction| vector_operand(instruction, 1) == Some(QUARTERS));
     let free = (LOWER..32).map(|number| vector(number, BYTES)).filter(|&upper| !needs_quarters || upper != QUARTERS);
-    let mut registers_by_place: BTreeMap<_, _> = busiest_places(all()).into_iter().zip(free).collect();
+    // A call may overwrite every register. Constants can be loaded again after it, but spills would be lost.
+    let has_call = all().any(is_call);
+    let places = busiest_places(all()).into_iter().filter(|place| !has_call || matches!(place, Place::Constant(_)));
+    let mut registers_by_place: BTreeMap<_, _> = places.zip(free).collect();
 
     for block in blocks.iter_mut() {
         for instruction in &mut block.instructions {
@@ -58,7 +61,16 @@ pub(super) fn use_upper_registers(blocks: &mut [Block], pool: &mut Vec<u8>) {
         Place::Constant(offset) => Some(load_constant(upper, *offset)),
         Place::Spill(_) => None,
     });
-    blocks[0].instructions.splice(..0, loads);
+    // A call ends its block.
+    for index in 0..blocks.len() {
+        if index == 0 || blocks[index - 1].instructions.last().is_some_and(is_call) {
+            blocks[index].instructions.splice(..0, loads.clone());
+        }
+    }
+}
+
+fn is_call(instruction: &Instruction) -> bool {
+    instruction.mnemonic() == Mnemonic::Call
 }
 
 /// The places that only whole vectors touch, with those first that would save the most.

@@ -108,6 +108,7 @@ impl<'a, T> Binder<'a, T> {
             Callee::Astype => Form::Cast(call.dtype().unwrap_or_else(|| unreachable!("a dtype is required"))),
             Callee::Routine(_)
             | Callee::Reduction(_)
+            | Callee::Shorthand(_)
             | Callee::Counting(_)
             | Callee::Series(_)
             | Callee::Joining(_)

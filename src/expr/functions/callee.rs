@@ -2,7 +2,7 @@
 
 use super::row::Row;
 use super::table::{RUNNING, X, operand, required};
-use super::{Builtin, Counting, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series};
+use super::{Builtin, Counting, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series, Shorthand};
 use crate::error::{Error, Result, error};
 use crate::expr::{DType, LOOSE_TYPE_NAMES, did_you_mean};
 
@@ -12,6 +12,7 @@ pub(crate) enum Callee {
     Builtin(Builtin),
     Routine(Routine),
     Reduction(Reduction),
+    Shorthand(Shorthand),
     Counting(Counting),
     Series(Series),
     Joining(Joining),
@@ -66,7 +67,7 @@ impl Callee {
         let series = Series::ALL.iter().copied().map(Self::Series);
         let joinings = Joining::ALL.iter().copied().map(Self::Joining);
         let countings = Counting::ALL.iter().copied().map(Self::Counting);
-        let folds = reductions.chain(countings);
+        let folds = reductions.chain(Shorthand::ALL.iter().copied().map(Self::Shorthand)).chain(countings);
         builtins.copied().map(Self::Builtin).chain(routines).chain(folds).chain(series).chain(joinings)
     }
 
@@ -88,7 +89,7 @@ impl Callee {
             Self::Series(_) | Self::Joining(Joining::Shift) => Some(-1),
             Self::Accumulate(_) | Self::Joining(Joining::Concatenate | Joining::Stack) => Some(0),
             Self::Builtin(_) | Self::Routine(_) | Self::Astype | Self::Convert(_) => None,
-            Self::Reduction(_) | Self::Counting(_) => None,
+            Self::Reduction(_) | Self::Shorthand(_) | Self::Counting(_) => None,
         }
     }
 
@@ -104,6 +105,7 @@ impl Callee {
             }
             Self::Routine(routine) => routine.row(),
             Self::Reduction(reduction) => reduction.row(),
+            Self::Shorthand(shorthand) => shorthand.row(),
             Self::Counting(counting) => counting.row(),
             Self::Series(series) => series.row(),
             Self::Joining(joining) => joining.row(),

@@ -14,6 +14,8 @@ mod table;
 pub(crate) use binder::Binder;
 pub(crate) use callee::{Callee, Pairwise};
 pub(super) use operators::Precedence;
-pub(crate) use ops::{Builtin, Meaning, Op, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops};
+pub(crate) use ops::{
+    Builtin, Meaning, Op, Special, Typing, bitwise_ops, float_ops, integer_ops, logical_ops, number_ops,
+};
 pub(crate) use row::{Garbage, NullRule, Parameter, Passing, Reach, Role};
-pub(crate) use table::{Counting, Joining, Reduction, Routine, Series};
+pub(crate) use table::{Counting, Joining, Reduction, Routine, Series, Shorthand};

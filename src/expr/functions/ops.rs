@@ -58,8 +58,42 @@ pub(crate) enum Meaning {
     Operand,
     /// The typer spells it out in other ops, by the operand's kind.
     Composed,
+    /// The typer spells it out as a formula, on real numbers only.
+    Special(Special),
     /// This number, in the operand's dtype and shape.
     Filled(i128),
+}
+
+/// One of SciPy's special functions. Each is documented as the [`Builtin`] of its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Special {
+    Gamma,
+    GammaLn,
+    Digamma,
+    BetaLn,
+    Ndtr,
+    LogNdtr,
+    Ndtri,
+    ErfInv,
+    ErfcInv,
+    Erfcx,
+    Expit,
+    LogExpit,
+    Logit,
+    ExpRel,
+    XLogY,
+    XLog1pY,
+    I0,
+    I0e,
+    I1,
+    I1e,
+    J0,
+    J1,
+}
+
+impl Special {
+    /// The bound on the error of each, for f32 and f64.
+    pub const ULPS: u8 = 8;
 }
 
 /// Gives `$value`. Naming a row's code makes a repetition in [`ops`] skip the rows that have none.
@@ -247,6 +281,50 @@ ops! {
     Sigmoid(1) ["sigmoid", "Sigmoid"] Float code "SIGMOID" ulps 4 cost 26, Masked(1, Any);
     /// `x/2 * (1 + erf(x/sqrt(2)))`.
     Gelu(1) ["gelu", "GeluErf"] Float code "GELU_ERF" ulps 4 cost 57, Masked(1, Any);
+    /// The gamma function. It is exact for every factorial that the dtype holds.
+    Gamma(1) ["gamma"] Quotient means Meaning::Special(Special::Gamma), Masked(1, Any);
+    /// `log(abs(gamma(x)))`.
+    GammaLn(1) ["gammaln"] Quotient means Meaning::Special(Special::GammaLn), Masked(1, Any);
+    /// The derivative of `gammaln`.
+    Digamma(1) ["digamma", "psi"] Quotient means Meaning::Special(Special::Digamma), Masked(1, Any);
+    /// `gammaln(a) + gammaln(b) - gammaln(a + b)`, accurate for large arguments.
+    BetaLn(2) ["betaln"] Quotient means Meaning::Special(Special::BetaLn), Masked(1, Any);
+    /// The share of the standard normal distribution that lies below `x`.
+    Ndtr(1) ["ndtr"] Quotient means Meaning::Special(Special::Ndtr), Masked(1, Any);
+    /// `log(ndtr(x))`, accurate in both tails.
+    LogNdtr(1) ["log_ndtr"] Quotient means Meaning::Special(Special::LogNdtr), Masked(1, Any);
+    /// The inverse of `ndtr`.
+    Ndtri(1) ["ndtri"] Quotient means Meaning::Special(Special::Ndtri), Masked(1, Any);
+    /// The inverse of `erf`.
+    ErfInv(1) ["erfinv"] Quotient means Meaning::Special(Special::ErfInv), Masked(0, Any);
+    /// The inverse of `erfc`.
+    ErfcInv(1) ["erfcinv"] Quotient means Meaning::Special(Special::ErfcInv), Masked(1, Any);
+    /// `exp(x*x) * erfc(x)`, without overflow on the way.
+    Erfcx(1) ["erfcx"] Quotient means Meaning::Special(Special::Erfcx), Masked(1, Any);
+    /// `sigmoid`, but integers give `f64`.
+    Expit(1) ["expit"] Quotient means Meaning::Special(Special::Expit), Masked(1, Any);
+    /// `log(expit(x))`, accurate in both tails.
+    LogExpit(1) ["log_expit"] Quotient means Meaning::Special(Special::LogExpit), Masked(1, Any);
+    /// `log(x / (1 - x))`, the inverse of `expit`.
+    Logit(1) ["logit"] Quotient means Meaning::Special(Special::Logit), Masked(1, Any);
+    /// `expm1(x) / x`, and 1 at zero.
+    ExpRel(1) ["exprel"] Quotient means Meaning::Special(Special::ExpRel), Masked(1, Any);
+    /// `a * log(b)`, and 0 where `a` is, unless `b` is NaN.
+    XLogY(2) ["xlogy"] Quotient means Meaning::Special(Special::XLogY), Masked(1, Any);
+    /// `a * log1p(b)`, and 0 where `a` is, unless `b` is NaN.
+    XLog1pY(2) ["xlog1py"] Quotient means Meaning::Special(Special::XLog1pY), Masked(1, Any);
+    /// The modified Bessel function of the first kind, of order 0.
+    I0(1) ["i0"] Quotient means Meaning::Special(Special::I0), Masked(1, Any);
+    /// `exp(-abs(x)) * i0(x)`, without overflow on the way.
+    I0e(1) ["i0e"] Quotient means Meaning::Special(Special::I0e), Masked(1, Any);
+    /// The modified Bessel function of the first kind, of order 1.
+    I1(1) ["i1"] Quotient means Meaning::Special(Special::I1), Masked(1, Any);
+    /// `exp(-abs(x)) * i1(x)`, without overflow on the way.
+    I1e(1) ["i1e"] Quotient means Meaning::Special(Special::I1e), Masked(1, Any);
+    /// The Bessel function of the first kind, of order 0.
+    J0(1) ["j0"] Quotient means Meaning::Special(Special::J0), Masked(1, Any);
+    /// The Bessel function of the first kind, of order 1.
+    J1(1) ["j1"] Quotient means Meaning::Special(Special::J1), Masked(1, Any);
     /// `x` if it is positive, else 0, also for NaN.
     Relu(1) ["relu", "Relu"] Any code "RELU" ulps 0 cost 1, Strict;
     /// Degrees to radians.
@@ -307,6 +385,8 @@ ops! {
     Xor(2) ["logical_xor"] Logic code "LOGICAL_XOR" ulps 0 cost 1, Strict;
     /// Whether the value is zero.
     Not(1) ["logical_not", "Not"] Logic code "LOGICAL_NOT" ulps 0 cost 1, Strict;
+    /// Whether the value is non-zero. As the condition of a `where`, it keeps the first choice out of the quickest loop.
+    Unlikely(1) ["unlikely"] Logic code "UNLIKELY" ulps 0 cost 1, Strict;
     /// Bitwise *and*.
     BitwiseAnd(2) ["bitwise_and", "BitwiseAnd"] Bits code "BITWISE_AND" ulps 0 cost 1, And;
     /// Bitwise *or*.
@@ -436,7 +516,7 @@ macro_rules! bitwise_ops {
 /// The ops that it gives nothing but bools.
 macro_rules! logical_ops {
     () => {
-        Op::And | Op::Or | Op::Xor | Op::Not
+        Op::And | Op::Or | Op::Xor | Op::Not | Op::Unlikely
     };
 }
 

@@ -90,6 +90,8 @@ pub(crate) enum NullRule {
     Strict,
     /// As `Strict`, and this harmless value stands under each null, where garbage could be a slow argument.
     Masked(i8, Garbage),
+    /// As `Strict`, and an element that is missing takes no step.
+    Idles,
     /// On bools, Kleene's *and*: false wins over missing. On other values it is `Strict`.
     And,
     /// On bools, Kleene's *or*: true wins over missing. On other values it is `Strict`.

@@ -128,6 +128,10 @@ rows! {
     Coalesce ["coalesce"] &[paired("a"), required("b", Rest)], Element, FirstPresent;
     /// `a`, but missing where it equals `b`. Here NaN equals NaN.
     NullIf ["nullif"] &[paired("a"), paired("b")], Element, Sentinel;
+    /// Applies the `lambda` `step` to each element up to `steps` times, but no more once the `lambda` `until` holds for it.
+    Iterate ["iterate"]
+        &[required("start", Tuple), required("step", Role::Step), required("steps", Single), optional("until", Role::Step)],
+        Table, Idles;
     /// The integers from 0 up to a plain `n`, without it.
     Arange ["arange"] &[required("n", Single)], Picked, Ignores;
     /// The year of a date, in its own time zone.
@@ -225,6 +229,17 @@ rows! {
     Custom ["reduce"] &[X, required("combiner", Combiner), AXIS, KEEPDIMS, INITIAL, WHERE], Fold, Skips;
     /// How many elements there are, as a weak integer.
     Size ["size"] &[X, AXIS], Fold, Ignores;
+}
+
+rows! {
+    /// A function that is short for a few reductions and maps.
+    Shorthand:
+    /// `log(sum(exp(x)))`, without overflow on the way.
+    LogSumExp ["logsumexp"] POSITION, Fold, Skips;
+    /// `exp(x) / sum(exp(x))`, in the shape of `x`, and without overflow on the way.
+    Softmax ["softmax"] &[X, AXIS], Fold, Skips;
+    /// `log(softmax(x))`, accurate also where that is far below zero.
+    LogSoftmax ["log_softmax"] &[X, AXIS], Fold, Skips;
 }
 
 const RANGE: Parameter = optional("range", Ends);

@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use cranelift_entity::PrimaryMap;
+
 use super::state::{Operand, Parser};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::functions::Binder;
 use crate::expr::lexer::Token;
 use crate::expr::{
-    Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TimeUnit, Weak,
+    Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TermId, TimeUnit, Weak,
 };
 
 impl<'a> Parser<'a> {
     pub(super) fn name_or_call(&mut self) -> Result<Operand> {
         let from_numpy = self.skip_namespace();
         match (self.peek(0), self.peek(1)) {
+            (Token::Name("scipy"), Token::Symbol(".")) if self.peek(2) == Token::Name("special") => self.scipy_call(),
             (Token::Name(name), Token::Symbol("(")) if !from_numpy && self.is_defined(name) => self.defined_call(name),
             (Token::Name(name @ ("Const" | "ConstHalf")), Token::Symbol("(")) => self.constant(name == "ConstHalf"),
             (Token::Name("datetime64"), Token::Symbol("(")) => self.time_call(DType::Date(TimeUnit::Generic)),
@@ -29,6 +32,15 @@ impl<'a> Parser<'a> {
             (Token::Name(name), _) => self.variable(name),
             _ => Err(self.unexpected("a name")),
         }
+    }
+
+    /// Reads a call such as `scipy.special.expit(x)`, which is never one of the text's own functions.
+    #[inline(never)]
+    fn scipy_call(&mut self) -> Result<Operand> {
+        self.advance(3);
+        self.expect(".")?;
+        let Token::Name(name) = self.peek(0) else { return Err(self.unexpected("a function's name")) };
+        self.call(name, None)
     }
 
     /// Reads a call such as `maximum.accumulate(x)`.
@@ -141,6 +153,9 @@ impl<'a> Parser<'a> {
     #[expect(clippy::boxed_local, reason = "it keeps the binder out of the frame that recurses")]
     fn finish_call(&mut self, binder: Box<Binder<'_, Operand>>, span: Span) -> Result<Operand> {
         let (form, operands) = binder.finish().map_err(|error| error.at(span))?;
+        if let Some(program) = form.spelled_out()? {
+            return self.splice(&program, operands[0], span);
+        }
         match form {
             Form::Call(call) if call.parts() > 1 => {
                 let part = |part| Ok(self.push(Call::clone(&call).for_part(part).into(), &operands, span)?.id);
@@ -149,6 +164,17 @@ impl<'a> Parser<'a> {
             }
             _ => self.push(form, &operands, span),
         }
+    }
+
+    /// Adds the terms of a program, with the `operand` for its only placeholder.
+    fn splice(&mut self, program: &Program, operand: Operand, span: Span) -> Result<Operand> {
+        let mut copies = PrimaryMap::<TermId, Operand>::new();
+        for term in program.terms.values() {
+            let operands: Vec<_> = term.operands.iter().map(|&id| copies[id]).collect();
+            let is_operand = matches!(term.form, Form::Placeholder(_));
+            copies.push(if is_operand { operand } else { self.push(term.form.clone(), &operands, span)? });
+        }
+        Ok(copies[program.outputs[0]])
     }
 
     fn argument(&mut self, binder: &mut Binder<'_, Operand>) -> Result<()> {

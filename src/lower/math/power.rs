@@ -5,7 +5,7 @@ use std::f64::consts::LOG2_E;
 use super::coefficients::{ATANH_REST, HALF_ATANH, LN_2_SHORT, THIRD};
 use super::exp::{self, ORDINARY, SATURATED, Whole};
 use super::{V, fast_two_sum, log, two_product};
-use crate::lower::{Rounding, Tier};
+use crate::lower::{Lane, Rounding, Tier};
 
 /// Up to this exponent, the quick logarithm is accurate enough.
 const MODEST: f64 = 16.0;
@@ -20,6 +20,20 @@ fn products(x: V<'_>) -> [(f64, V<'_>); 3] {
 fn has_product(y: V<'_>) -> V<'_> {
     let offset = y - 3.0;
     (offset.fma(offset, -1.0) * offset).eq(0.0)
+}
+
+/// The greatest power of ten that an `f64` holds exactly.
+const EXACT_TENS: f64 = 22.0;
+
+/// The float nearest to `10^y`, for a whole `y` within [`EXACT_TENS`]. Every product is exact, so only a quotient rounds.
+fn power_of_ten(y: V<'_>) -> V<'_> {
+    let wide = y.to_float(Lane::F64);
+    let (mut power, mut rest) = (wide.splat(1.0), wide.abs());
+    for (exponent, factor) in [(16.0, 1e16), (8.0, 1e8), (4.0, 1e4), (2.0, 1e2), (1.0, 1e1)] {
+        let has_it = rest.ge(exponent);
+        (power, rest) = (power.unless(has_it, power * factor), rest.unless(has_it, rest - exponent));
+    }
+    power.unless(wide.lt(0.0), 1.0 / power).to_float(y.lane)
 }
 
 /// A power whose exponent is a run-time scalar, for which 1, 2, -1 and 0.5 mean exact ops.
@@ -78,6 +92,11 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     if far && known.is_none() {
         result =
             products(x).into_iter().fold(result, |result, (exponent, product)| result.unless(y.eq(exponent), product));
+    }
+    let may_be_whole = known.is_none_or(|y| y.fract() == 0.0 && y.abs() <= EXACT_TENS);
+    let is_of_ten = x.eq(10.0) & is_whole;
+    if may_be_whole && is_of_ten.as_constant() != Some(0) && x.leave_or_handle(is_of_ten) {
+        result = result.unless(is_of_ten & y.abs().le(EXACT_TENS), power_of_ten(y));
     }
     result
 }

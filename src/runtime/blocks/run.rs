@@ -9,7 +9,7 @@ use crate::array::{Arena, Buffer};
 use crate::error::{Result, error};
 use crate::runtime::nest::{Axis, SharedBases};
 use crate::runtime::threads::{for_each_chunk, threads_for};
-use crate::runtime::{Bases, Control, Event, Knobs, Meter, Placement, PreparedStage, Run, StageNest};
+use crate::runtime::{Bases, Control, Event, Knobs, Meter, Placement, PreparedStage, StageNest};
 
 /// With fewer blocks than this for each, threads would wait for the last one. They then share each block's stages.
 const BLOCKS_PER_THREAD: usize = 3;
@@ -51,6 +51,8 @@ pub(crate) struct Blocks {
     elements_per_step: usize,
     bytes: usize,
     picoseconds: usize,
+    /// What each step of its iterations adds to that.
+    picoseconds_per_step: usize,
 }
 
 impl Blocks {
@@ -83,7 +85,9 @@ impl Blocks {
             });
         }
         let along = lengths[axis].div_ceil(steps);
-        let picoseconds = |nest: &StageNest| nest.elements().saturating_mul(nest.loops.picoseconds_per_element);
+        let picoseconds = |most_steps| {
+            nests.iter().map(|nest| nest.loops.picoseconds(nest.elements(), most_steps)).fold(0, usize::saturating_add)
+        };
         let bytes = nests.iter().map(StageNest::bytes).max().unwrap_or(0);
         // An array that has a good share of the bytes, and isn't in a thread's own room.
         let large_argument = |(member, (StageNest { nest, .. }, storage)): (usize, (&StageNest, &Vec<Storage>))| {
@@ -101,7 +105,8 @@ impl Blocks {
             arena,
             elements_per_step: nests.iter().map(|nest| nest.part(axis, 1).elements()).sum(),
             bytes,
-            picoseconds: nests.iter().map(picoseconds).fold(0, usize::saturating_add),
+            picoseconds: picoseconds(0),
+            picoseconds_per_step: picoseconds(1) - picoseconds(0),
         }
     }
 
@@ -112,23 +117,21 @@ impl Blocks {
     /// it is the same array or lies exactly on it.
     pub unsafe fn run(&self, bases: &Bases<'_>, control: &Control<'_>) -> Result<()> {
         control.knobs.note(Event::Blocks);
-        let threads = threads_for(self.picoseconds, control);
+        let iterating = self.picoseconds_per_step.saturating_mul(control.most_steps);
+        let threads = threads_for(self.picoseconds.saturating_add(iterating), control);
         let shares_blocks = self.count >= BLOCKS_PER_THREAD * threads;
         let most_within = if shares_blocks { Some(1) } else { control.host.threads };
         let shared = SharedBases(bases);
-        let Control { host: Run { lender, .. }, knobs, meters, alarms, .. } = *control;
-        let run_block = |room: &mut Option<Buffer>, number: usize, _: &Control<'_>| {
+        let meters = control.meters;
+        let run_block = |room: &mut Option<Buffer>, number: usize, control: &Control<'_>| {
             let room = match room {
                 Some(room) => room,
                 None => room.insert(
                     self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
                 ),
             };
-            let within = Control {
-                meters,
-                alarms,
-                ..Control::new(Run { threads: most_within, lender, ..Run::default() }, knobs)
-            };
+            let should_stop = || control.must_stop();
+            let within = control.for_a_part(most_within, &should_stop);
             // SAFETY: each number is handed out once, and the room is this thread's own.
             unsafe { self.run_block(number, &shared, room.pointer(), within) }.map(Continue)
         };

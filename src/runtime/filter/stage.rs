@@ -48,7 +48,7 @@ impl Filter {
         if elements == 0 {
             return Ok(());
         }
-        let threads = threads_for(elements.saturating_mul(loops.picoseconds_per_element), control);
+        let threads = threads_for(loops.picoseconds(elements, control.most_steps), control);
         let rows = elements / self.repeats;
         let span = rows.div_ceil(if threads == 1 { 1 } else { threads * SPANS_FOR_A_THREAD });
         // SAFETY: the mask is dense, and has a byte for each row. It is the call's own, so nothing writes it.

@@ -61,7 +61,7 @@ impl Groups {
     }
 
     fn threads(&self, elements: usize, control: &Control<'_>) -> usize {
-        threads_for(elements.saturating_mul(self.loops.picoseconds_per_element), control)
+        threads_for(self.loops.picoseconds(elements, control.most_steps), control)
     }
 
     /// # Safety

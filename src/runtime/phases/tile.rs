@@ -125,7 +125,8 @@ impl Workspace {
             (!is_usable).then(|| Plane::dense(self.at(offset), operand.size.into(), width))
         };
         let stand_ins: PerOperand<_> = operands.iter().zip(&self.stand_ins).enumerate().map(stand_in).collect();
-        let alone = control.within_a_tile();
+        let should_stop = || control.must_stop();
+        let alone = control.for_a_part(Some(1), &should_stop);
         self.windows.iter_mut().for_each(Window::start);
         let is_whole = |&link: &Link| !self.plane(loops, operands, link, width).is_single();
         let is_direct = stand_ins.iter().all(Option::is_none)

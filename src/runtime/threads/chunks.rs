@@ -72,7 +72,8 @@ pub(crate) fn for_each_chunk<S: Default>(
             early_end.get_or_init(|| Err(error));
         }
     };
-    let for_helpers = control.for_helpers();
+    let has_ended = || early_end.get().is_some();
+    let for_helpers = control.for_helpers(&has_ended);
     if let Some(lend) = control.host.lender {
         let arrivals = AtomicUsize::new(0);
         lend(threads, &|| {
@@ -82,7 +83,14 @@ pub(crate) fn for_each_chunk<S: Default>(
         // The host may have had no thread to lend.
         take_part(0, control);
     } else {
-        pool::together(threads - 1, &|helper| take_part(1 + helper, &for_helpers()), || take_part(0, control));
+        // An iteration's last chunk may take any time, and only this thread can ask the host whether to go on.
+        let while_waiting = || {
+            if control.most_steps > 0 && !has_ended() {
+                _ = catch_panics(|| control.go_on()).map_err(|error| early_end.get_or_init(|| Err(error)));
+            }
+        };
+        let help = |helper| take_part(1 + helper, &for_helpers());
+        pool::together(threads - 1, &help, || take_part(0, control), &while_waiting);
     }
     early_end.get().cloned().unwrap_or(Ok(Continue(())))
 }

@@ -49,10 +49,10 @@ struct Pool {
 }
 
 /// Calls `own` here, and `work(0)`, `work(1)`, … on those of `helpers` threads that are free before it returns.
-/// `work` must not unwind.
-pub(super) fn together(helpers: usize, work: &(dyn Fn(usize) + Sync), own: impl FnOnce()) {
+/// `work` and `while_waiting` must not unwind.
+pub(super) fn together(helpers: usize, work: &(dyn Fn(usize) + Sync), own: impl FnOnce(), while_waiting: &dyn Fn()) {
     let job = Job { work, helping: AtomicUsize::new(0) };
-    let offer = Offer { pool: Pool::of_this_process(), job: &job };
+    let offer = Offer { pool: Pool::of_this_process(), job: &job, while_waiting };
     offer.pool.offer(&offer, helpers);
     own();
 }
@@ -61,6 +61,7 @@ pub(super) fn together(helpers: usize, work: &(dyn Fn(usize) + Sync), own: impl 
 struct Offer<'a> {
     pool: &'static Pool,
     job: &'a Job<'a>,
+    while_waiting: &'a dyn Fn(),
 }
 
 impl Offer<'_> {
@@ -76,6 +77,7 @@ impl Drop for Offer<'_> {
         self.pool.queued.store(state.tickets.len(), Ordering::Relaxed);
         drop(state);
         while self.job.helping.load(Ordering::Acquire) > 0 {
+            (self.while_waiting)();
             std::thread::yield_now();
         }
     }

@@ -61,7 +61,7 @@ pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> 
         && tiling.period == 1
         && tiling.outer.is_empty()
         && tiling.elements <= lone_tile(tiling, tuning)
-        && tiling.elements * loops.picoseconds_per_element < 2 * tuning.worth_a_thread
+        && loops.picoseconds(tiling.elements, usize::MAX) < 2 * tuning.worth_a_thread
         && (mode == Mode::AlongRows || tiling.steps < tuning.worth_aligning)
         && (mode != Mode::AcrossRows || tiling.rows <= tuning.band);
     if !is_one_piece || !loops.exponents.is_empty() || !tiling.tables.is_empty() {

@@ -27,6 +27,13 @@ pub(super) struct Piece<'a> {
     pub steps: Range<usize>,
 }
 
+/// How many threads share the tiles, and the fewest elements that are then worth a tile.
+#[derive(Clone, Copy)]
+pub(super) struct Sharing {
+    pub threads: usize,
+    pub least_tile: usize,
+}
+
 pub(super) struct Cuts {
     head: usize,
     tile_rows: usize,
@@ -69,8 +76,8 @@ pub(super) fn head(tiling: &Tiling<'_>, block: usize, tuning: &Tuning) -> usize 
 }
 
 impl Cuts {
-    pub fn new(tiling: &Tiling<'_>, block: usize, head: usize, threads: usize, tuning: &Tuning) -> Self {
-        let (elements, least_rows) = tile_size(tiling, threads, tuning);
+    pub fn new(tiling: &Tiling<'_>, block: usize, head: usize, sharing: Sharing, tuning: &Tuning) -> Self {
+        let (elements, least_rows) = tile_size(tiling, sharing, tuning);
         let tile_steps = match tiling.variant.mode {
             Mode::AlongRows | Mode::Recurrence => tiling.steps,
             Mode::Map | Mode::AcrossRows => {
@@ -102,7 +109,7 @@ impl Cuts {
 }
 
 /// About how many elements a tile should have, and the fewest rows.
-fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, usize) {
+fn tile_size(tiling: &Tiling<'_>, Sharing { threads, least_tile }: Sharing, tuning: &Tuning) -> (usize, usize) {
     let is_transposed =
         |operand: &TileOperand| (1..operand.step_stride.unsigned_abs()).contains(&operand.row_stride.unsigned_abs());
     // Such a buffer has a byte for each element, or one row that serves for all.
@@ -118,7 +125,7 @@ fn tile_size(tiling: &Tiling<'_>, threads: usize, tuning: &Tuning) -> (usize, us
         (_, true) if threads == 1 => (lone_tile(tiling, tuning), 1),
         (_, true) => {
             let share = tiling.elements / (TILES_PER_THREAD * threads);
-            (share.next_power_of_two().clamp(tuning.shared_tile, tuning.direct_tile), 1)
+            (share.next_power_of_two().clamp(least_tile.max(1), tuning.direct_tile), 1)
         }
         (_, false) if tiling.operands.iter().any(is_transposed) => {
             (4 * tuning.buffered_tile, tuning.transposed_rows.min(tiling.rows))

@@ -4,11 +4,10 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 
 use super::buffers::{Buffer, Buffers, Transfer};
 use super::choice::{middle_loop, plain_loop};
-use super::cuts::{self, Cuts, Piece, steps_per_block};
+use super::cuts::{self, Cuts, Piece, Sharing, steps_per_block};
 use super::tiling::{Access, Tiling};
 use crate::array::Address;
 use crate::codegen::{Slot, Slots};
@@ -17,10 +16,8 @@ use crate::lower::{BlockSize, FOLD_LANES, Mode, SlotType, Stores, Variant};
 use crate::runtime::loop_set::{Loop, LoopSet};
 use crate::runtime::threads::{for_each_chunk, threads_for};
 use crate::runtime::tiers::Tiers;
-use crate::runtime::tuning::Tuning;
 use crate::runtime::{Control, Event};
 use crate::shape::Dims;
-use crate::warning::Alarms;
 
 /// The slot that leaves out a fold's last lanes, which are `padding`.
 #[inline]
@@ -32,9 +29,6 @@ pub(super) fn lane_mask(padding: usize) -> Slot {
 struct Executor<'a> {
     loops: &'a LoopSet,
     tiling: &'a Tiling<'a>,
-    tuning: &'a Tuning,
-    slow: Option<&'a AtomicUsize>,
-    alarms: &'a Alarms,
     plain: &'a Loop,
     middle: &'a Loop,
     /// The steps at the start of each row that come before the first middle.
@@ -62,31 +56,33 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     // SAFETY: the tiling isn't empty, so it reaches each operand's first element.
     let plain = unsafe { plain_loop(loops, tiling, control.knobs)? };
     let head = cuts::head(tiling, plain.block(), tuning);
-    let mut executor = Executor::new(loops, tiling, plain, head, control);
+    let mut executor = Executor::new(loops, tiling, plain, head);
     let copying = if is_direct { 1 } else { 2 };
-    let threads = threads_for(elements.saturating_mul(copying * loops.picoseconds_per_element), control);
+    let threads = threads_for(loops.picoseconds(elements.saturating_mul(copying), control.most_steps), control);
 
     let one_tile = if is_direct { cuts::lone_tile(tiling, tuning) } else { tuning.buffered_tile };
     if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.placement.takes_plain_loop() {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
-        unsafe { executor.run_tile(&whole, &mut Buffers::new())? };
+        unsafe { executor.run_tile(&whole, &mut Buffers::new(), control)? };
         control.advance(elements);
         return Ok(Continue(()));
     }
 
     executor.middle = middle_loop(loops, plain, tiling, head, control)?;
-    let cuts = Cuts::new(tiling, plain.block(), head, threads, tuning);
+    // Elements that iterate for long are worth sharing in smaller tiles.
+    let least_tile = (tuning.worth_a_thread / loops.picoseconds(1, control.most_steps).max(1)).min(tuning.shared_tile);
+    let cuts = Cuts::new(tiling, plain.block(), head, Sharing { threads, least_tile }, tuning);
     if !is_direct && cuts.tiles > 1 {
         control.knobs.note(Event::BufferedTiles);
     }
     let executor = &executor;
     let bytes = elements.saturating_mul(loops.bytes_per_element);
-    for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number, _| {
+    for_each_chunk(cuts.tiles, bytes, threads, control, |buffers: &mut Buffers, number, control| {
         let mut outer = Dims::new();
         let tile = cuts.tile(executor.tiling, number, &mut outer);
         // SAFETY: the tiles partition the tiling, and each number is handed out once.
-        let elements = unsafe { executor.run_tile(&tile, buffers)? };
+        let elements = unsafe { executor.run_tile(&tile, buffers, control)? };
         // SAFETY: the tile's results have just been written.
         Ok(if unsafe { executor.is_decisive(&tile) } { Break(()) } else { Continue(elements) })
     })
@@ -112,18 +108,17 @@ pub(in crate::runtime) unsafe fn run_in_order(
     if !tiling.steps.is_multiple_of(plain.block()) {
         plain = loops.get(Variant { block: BlockSize::Short, cached: false, ..plain.variant })?;
     }
-    let executor = Executor::new(loops, tiling, plain, 0, control);
+    let executor = Executor::new(loops, tiling, plain, 0);
     let (whole, mut slots) = (Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps }, Slots::new());
     executor.push_slots(&mut slots, |index| executor.in_situ(index, &whole), 0);
     // SAFETY: every operand is uniform or dense, and the rectangle is the caller's.
-    unsafe { executor.call(plain, &slots, 0..tiling.steps, tiling.rows) }
+    unsafe { executor.call(plain, &slots, 0..tiling.steps, tiling.rows, control) }
 }
 
 impl<'a> Executor<'a> {
     #[inline]
-    fn new(loops: &'a LoopSet, tiling: &'a Tiling<'a>, plain: &'a Loop, head: usize, control: &Control<'a>) -> Self {
-        let (tuning, slow, alarms) = (&control.knobs.tuning, control.slow(), control.alarms);
-        Self { loops, tiling, tuning, slow, alarms, plain, middle: plain, head, is_direct: tiling.is_direct }
+    fn new(loops: &'a LoopSet, tiling: &'a Tiling<'a>, plain: &'a Loop, head: usize) -> Self {
+        Self { loops, tiling, plain, middle: plain, head, is_direct: tiling.is_direct }
     }
 
     /// Runs a tile's head, tail and middle. Returns how many elements it has.
@@ -132,7 +127,7 @@ impl<'a> Executor<'a> {
     ///
     /// As for [`run_tiles`]. The tile must be within the tiling, and no other thread's.
     #[inline]
-    unsafe fn run_tile(&self, tile: &Piece<'_>, buffers: &mut Buffers) -> Result<usize> {
+    unsafe fn run_tile(&self, tile: &Piece<'_>, buffers: &mut Buffers, control: &Control<'_>) -> Result<usize> {
         let Range { start, end } = tile.steps;
         let unit = steps_per_block(self.tiling, self.plain.block());
         let middle_start = start.max(self.head);
@@ -151,13 +146,13 @@ impl<'a> Executor<'a> {
             // result lies on an argument, and then both write the same values. A fold along rows has no edges.
             unsafe {
                 if !head.is_empty() {
-                    self.call(self.plain, &slots, 0..unit, rows)?;
+                    self.call(self.plain, &slots, 0..unit, rows, control)?;
                 }
                 if !middle.is_empty() {
-                    self.call(self.middle, &slots, middle.start - start..middle.end - start, rows)?;
+                    self.call(self.middle, &slots, middle.start - start..middle.end - start, rows, control)?;
                 }
                 if !tail.is_empty() {
-                    self.call(self.plain, &slots, columns - unit..columns, rows)?;
+                    self.call(self.plain, &slots, columns - unit..columns, rows, control)?;
                 }
             }
         } else {
@@ -165,7 +160,7 @@ impl<'a> Executor<'a> {
                 if !steps.is_empty() {
                     // SAFETY: the pieces partition the tile. A fold along rows is whole blocks or less than one, so it
                     // is never cut.
-                    unsafe { self.run_through_buffers(entry, &Piece { steps, ..tile.clone() }, buffers)? };
+                    unsafe { self.run_through_buffers(entry, &Piece { steps, ..tile.clone() }, buffers, control)? };
                 }
             }
         }
@@ -193,7 +188,13 @@ impl<'a> Executor<'a> {
     ///
     /// As for [`run_tile`](Self::run_tile).
     #[inline(never)]
-    unsafe fn run_through_buffers(&self, entry: &Loop, piece: &Piece<'_>, buffers: &mut Buffers) -> Result<()> {
+    unsafe fn run_through_buffers(
+        &self,
+        entry: &Loop,
+        piece: &Piece<'_>,
+        buffers: &mut Buffers,
+        control: &Control<'_>,
+    ) -> Result<()> {
         let tiling = self.tiling;
         let columns = piece.steps.len() * tiling.period;
         let padded = (columns + entry.block() - 1) & !(entry.block() - 1);
@@ -214,14 +215,14 @@ impl<'a> Executor<'a> {
             let slot = transfer.slot(buffer);
             if index < tiling.arguments {
                 // SAFETY: the piece is valid in every operand, and the slot was just made.
-                unsafe { transfer.fill(buffer, slot, entry.code.facts.may_leave || entry.code.facts.raises_alarms) };
+                unsafe { transfer.fill(buffer, slot, entry.code.facts.minds_padding) };
             }
             slot
         };
         let mut slots = Slots::new();
         self.push_slots(&mut slots, slot, padded - columns);
         // SAFETY: each slot is a buffer of `padded` columns, or uniform, or dense and without padding.
-        unsafe { self.call(entry, &slots, 0..padded, piece.rows.len())? };
+        unsafe { self.call(entry, &slots, 0..padded, piece.rows.len(), control)? };
 
         for index in (tiling.arguments..tiling.operands.len()).filter(|&index| is_buffered(index)) {
             // SAFETY: the piece is valid in every operand, and the slot is this transfer's.
@@ -248,9 +249,16 @@ impl<'a> Executor<'a> {
     ///
     /// The slots must be valid for these columns of so many rows.
     #[inline(always)]
-    unsafe fn call(&self, entry: &Loop, slots: &Slots, columns: Range<usize>, rows: usize) -> Result<()> {
-        let tiers = Tiers { loops: self.loops, slots, tuning: self.tuning, slow: self.slow, alarms: self.alarms };
-        let band = if self.tiling.variant.mode == Mode::AcrossRows { self.tuning.band } else { rows };
+    unsafe fn call(
+        &self,
+        entry: &Loop,
+        slots: &Slots,
+        columns: Range<usize>,
+        rows: usize,
+        control: &Control<'_>,
+    ) -> Result<()> {
+        let tiers = Tiers { loops: self.loops, slots, control };
+        let band = if self.tiling.variant.mode == Mode::AcrossRows { control.knobs.tuning.band } else { rows };
         let mut first_row = 0;
         while first_row < rows {
             // SAFETY: the band is some of the caller's rows.

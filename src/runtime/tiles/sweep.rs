@@ -150,13 +150,7 @@ impl Sweep {
         if variant.masked {
             slots.push(lane_mask(0), SlotType::LANE_MASK);
         }
-        let tiers = Tiers {
-            loops: &self.loops,
-            slots: &slots,
-            tuning: &control.knobs.tuning,
-            slow: control.slow(),
-            alarms: control.alarms,
-        };
+        let tiers = Tiers { loops: &self.loops, slots: &slots, control };
         // SAFETY: every operand is uniform or dense along the steps, and those and the rows are all of the nest.
         unsafe { tiers.run(self.loops.get(variant)?, 0..self.steps, 0..self.rows)? };
         control.advance(self.elements);

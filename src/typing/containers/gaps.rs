@@ -39,7 +39,7 @@ pub(super) fn as_read(typer: &mut Typer, form: &Form, position: usize, operand: 
         NullRule::Test | NullRule::FirstPresent => true,
         NullRule::Skips | NullRule::Counts => position == 0,
         NullRule::StepsOver => matches!(form, Form::Call(call) if steps_over_nan(call, position)),
-        NullRule::Fills | NullRule::Joined => false,
+        NullRule::Fills | NullRule::Joined | NullRule::Idles => false,
         NullRule::Strict | NullRule::Masked(..) | NullRule::And | NullRule::Or | NullRule::Sentinel => false,
         NullRule::Choice { .. } | NullRule::FirstChoice | NullRule::Neighbours | NullRule::Moved => false,
         NullRule::Ignores => return Ok(operand.maybe),

@@ -61,6 +61,7 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
         Routine::Arange => arange(typer, x),
         Routine::Transpose => transpose(typer, x, call.axes()),
         Routine::NullIf => unreachable!("only the layer for missing values takes `nullif`"),
+        Routine::Iterate => unreachable!("a later layer takes `iterate`"),
         Routine::Year | Routine::Month | Routine::Day | Routine::DayOfYear | Routine::DayOfWeek => {
             field(typer, routine, x)
         }

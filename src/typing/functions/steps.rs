@@ -50,6 +50,7 @@ pub(in crate::typing) fn plain_step(
             Callee::Counting(function) => counting(typer, function, call, operands, None),
             Callee::Joining(function) => joining(typer, function, call, operands, None),
             Callee::Series(_) | Callee::Accumulate(_) => unreachable!("a later layer takes {call:?}"),
+            Callee::Shorthand(_) => unreachable!("the parser spells {call:?} out"),
             Callee::Builtin(_) | Callee::Astype | Callee::Convert(_) => unreachable!("{call:?} has a form of its own"),
         },
         Form::Subscript(picks) => {

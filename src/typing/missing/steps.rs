@@ -12,6 +12,7 @@ use crate::expr::{Builtin, Call, DType, Form, Kind, NullRule, Op, Weak};
 use crate::graph::{Body, Fault, NodeId, Requirement};
 use crate::typing::functions::{axes_after_indexes, diff, in_one_dtype, plain_step, with_bounds, with_new_axes};
 use crate::typing::reals::Typer;
+use crate::typing::steps::iterate;
 use crate::typing::values::{apply, convert, strong};
 
 const GAP_IN_TABLE: Fault =
@@ -35,6 +36,10 @@ pub(in crate::typing) fn with_missing(
             strict(typer, form, &masked, operands)
         }
         NullRule::Strict | NullRule::Masked(..) => strict(typer, form, &values, operands),
+        NullRule::Idles => {
+            let start = Maybe::new(values[0], present_in_all(typer, form, operands));
+            Ok(Maybe::new(iterate(typer, call(), &values, flags(typer, start))?, start.present))
+        }
         rule @ (NullRule::And | NullRule::Or) => {
             let strict = strict(typer, form, &values, operands)?;
             let op = if rule == NullRule::And { Op::And } else { Op::Or };
@@ -74,6 +79,11 @@ pub(in crate::typing) fn with_missing(
 /// The step on these `values`, which is missing wherever an operand is.
 fn strict(typer: &mut Typer, form: &Form, values: &[NodeId], operands: &[Maybe]) -> Result<Maybe> {
     let value = plain_step(typer, form, values, None)?;
+    Ok(Maybe::new(value, present_in_all(typer, form, operands)))
+}
+
+/// Where every paired operand is there. It is an error if a table has a gap.
+fn present_in_all(typer: &mut Typer, form: &Form, operands: &[Maybe]) -> Option<NodeId> {
     let mut operands = operands.to_vec();
     for position in form.tables() {
         let Some(flags) = flags(typer, operands[position]) else { continue };
@@ -81,7 +91,7 @@ fn strict(typer: &mut Typer, form: &Form, values: &[NodeId], operands: &[Maybe])
         typer.check(Op::Or, is_missing, Requirement::Never(GAP_IN_TABLE));
         operands[position].present = Some(always(typer));
     }
-    Ok(Maybe::new(value, all_present(typer, &operands)))
+    all_present(typer, &operands)
 }
 
 /// A subscript or a `take`. The flags move as the values do.

@@ -16,17 +16,50 @@ const PARAMETERS: [&str; 5] = ["x", "y", "u", "v", "w"];
 pub(in crate::typing) struct Formula {
     /// Runs of statements, so that formulas can share some. The last ends with the results.
     pieces: &'static [&'static str],
-    program: Once<Result<Program>>,
+    /// Those that it calls by name.
+    polynomials: &'static [Polynomial],
+    /// For `f32`, and for any other dtype.
+    programs: [Once<Result<Program>>; 2],
 }
+
+/// A name, and the coefficients for `f32` and for `f64`, constant term first.
+pub(super) struct Polynomial(pub &'static str, pub [&'static [f64]; 2]);
 
 impl Formula {
     pub const fn new(pieces: &'static [&'static str]) -> Self {
-        Self { pieces, program: Once::new() }
+        Self::with_polynomials(pieces, &[])
     }
 
-    fn program(&self) -> Result<&Program> {
-        let parse = || Program::parse(&self.pieces.join("\n")).map(|whole| whole.pruned(&whole.outputs));
-        self.program.get_or_init(parse).as_ref().map_err(Clone::clone)
+    pub(super) const fn with_polynomials(pieces: &'static [&'static str], polynomials: &'static [Polynomial]) -> Self {
+        Self { pieces, polynomials, programs: [Once::new(), Once::new()] }
+    }
+
+    fn program(&self, ty: Type) -> Result<&Program> {
+        let row = usize::from(ty != Type::Strong(DType::F32));
+        let parse = || {
+            let definitions: String = self.polynomials.iter().map(|polynomial| polynomial.definition(row)).collect();
+            Program::parse(&(definitions + &self.pieces.join("\n"))).map(|whole| whole.pruned(&whole.outputs))
+        };
+        self.programs[row].get_or_init(parse).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Polynomial {
+    /// Horner's rule for the first terms, which decide the error. In a long polynomial the rest form two chains, in
+    /// `t*t`, which halves the latency.
+    fn definition(&self, row: usize) -> String {
+        let Self(name, rows) = self;
+        let horner = |top: String, variable: &str, rest: &mut dyn DoubleEndedIterator<Item = &f64>| {
+            rest.rfold(top, |sum, coefficient| format!("fma({sum}, {variable}, {coefficient:e})"))
+        };
+        let (low, high) = rows[row].split_at(if rows[row].len() > 9 { 3 } else { rows[row].len() - 1 });
+        let chain = |first: usize| {
+            let mut own = high.iter().skip(first).step_by(2);
+            own.next_back().map(|top| horner(format!("{top:e}"), "t*t", &mut own))
+        };
+        let even = chain(0).unwrap_or_default();
+        let top = chain(1).map_or(even.clone(), |odd| format!("fma({odd}, t, {even})"));
+        format!("{name} = lambda t: {}\n", horner(top, "t", &mut low.iter()))
     }
 }
 
@@ -43,7 +76,8 @@ impl Typer {
         formula: &Formula,
         arguments: &[NodeId],
     ) -> Result<[NodeId; N]> {
-        let (program, ty) = (formula.program()?, self.ty(arguments[0]));
+        let ty = self.ty(arguments[0]);
+        let program = formula.program(ty)?;
         let first_new = self.graph.len();
         let mut nodes = PrimaryMap::<TermId, NodeId>::with_capacity(program.terms.len());
         for term in program.terms.values() {

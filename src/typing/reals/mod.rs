@@ -6,6 +6,7 @@ mod folds;
 mod formula;
 mod measures;
 pub(super) mod promote;
+mod special;
 mod typer;
 mod watched;
 

@@ -119,6 +119,10 @@ impl Typer {
             _ if let Meaning::ConditionFirst(op) = builtin.meaning() => {
                 return self.apply_real(op.builtin(), &[operands[1], operands[2], operands[0]]);
             }
+            _ if let Meaning::Special(function) = builtin.meaning() => {
+                let types: SmallVec<[_; 3]> = operands.iter().map(|&operand| self.ty(operand)).collect();
+                return self.special(function, operands, promote::operands(builtin, &types)?);
+            }
             Builtin::Real => return self.apply_real(Builtin::Copy, operands),
             Builtin::Imag => return self.apply_real(Builtin::ZerosLike, operands),
             Builtin::Angle => {
@@ -150,7 +154,7 @@ impl Typer {
             Meaning::BySign { signed, .. } if dtype.is_signed() => self.graph.op(signed, &promoted),
             Meaning::BySign { unsigned, .. } => self.graph.op(unsigned, &promoted),
             Meaning::Operand => promoted[0],
-            Meaning::Composed => unreachable!("`apply_real` spells {builtin:?} out"),
+            Meaning::Composed | Meaning::Special(_) => unreachable!("`apply_real` spells {builtin:?} out"),
             Meaning::Filled(number) => {
                 // Choosing the constant over the operand keeps the operand's shape.
                 let value = self.graph.constant(Scalar::from_int(dtype, number));
@@ -185,13 +189,15 @@ impl Typer {
                 let number = self.literal(Weak::Int(number));
                 return self.weak_as(number, kind);
             }
-            Meaning::ConditionFirst(_) | Meaning::Composed => unreachable!("`apply_real` spells {builtin:?} out"),
+            Meaning::ConditionFirst(_) | Meaning::Composed | Meaning::Special(_) => {
+                unreachable!("`apply_real` spells {builtin:?} out")
+            }
         };
         Ok(self.graph.add(Action::Weak(op), operands, Type::Weak(kind)))
     }
 
     /// A real weak value as an integer or a float, whichever `kind` is.
-    fn weak_as(&mut self, id: NodeId, kind: Kind) -> Result<NodeId> {
+    pub(super) fn weak_as(&mut self, id: NodeId, kind: Kind) -> Result<NodeId> {
         if self.kind(id) == kind {
             return Ok(id);
         }

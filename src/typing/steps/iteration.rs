@@ -1,0 +1,129 @@
+//! `iterate` as nodes: its step and its test are typed once, on parameters, and cut out of the graph as one body.
+
+use std::sync::Arc;
+
+use super::lambdas::{Step, settled_state};
+use super::state::{Parameters, fields_of, whole};
+use crate::error::{Result, error};
+use crate::expr::{Call, DType, Op};
+use crate::graph::{Action, Body, Iteration, NodeId, Precondition, Type};
+use crate::limits;
+use crate::typing::functions::plain_integer;
+use crate::typing::reals::Typer;
+use crate::typing::values::convert;
+use crate::typing::watches::{Pending, take_watches, watched};
+
+/// The real fields of a state, while one round is put together.
+struct Round {
+    parameters: Parameters,
+    /// For each field: what stands for it in the round, its first value, and its next one.
+    state: Vec<NodeId>,
+    starts: Vec<NodeId>,
+    next: Vec<NodeId>,
+    is_done: NodeId,
+}
+
+/// The call's part of the last state. An element that isn't `present` takes no step.
+pub(in crate::typing) fn iterate(
+    typer: &mut Typer,
+    call: &Call,
+    operands: &[NodeId],
+    present: Option<NodeId>,
+) -> Result<NodeId> {
+    let starts = call.values("start", operands);
+    let [step, until] = ["step", "until"]
+        .map(|name| call.step(name).map(|lambda| Step { lambda, captures: call.values(name, operands) }));
+    let step = step.unwrap_or_else(|| unreachable!("`iterate` has a step"));
+    check_counts(step, "step", starts.len(), starts.len())?;
+    until.map_or(Ok(()), |until| check_counts(until, "until", starts.len(), 1))?;
+    let (steps, bound) = plain_integer(typer, call.values("steps", operands)[0], "steps")?;
+    typer.graph.preconditions.push((Precondition::Steps(bound), typer.graph.cursor));
+
+    let [dtypes, _] = settled_state(typer, step, starts, &[])?;
+    let starts = fields_of(typer, starts, &dtypes)?;
+    let mut parameters = Parameters::default();
+    let state = parameters.like(typer, &starts);
+    let arguments = whole(typer, &state, &dtypes)?;
+    let verdict = match until {
+        Some(until) => until.apply(typer, &arguments)?[0],
+        None => typer.graph.constant(false.into()),
+    };
+    let mut is_done = convert(typer, verdict, DType::Bool)?;
+    if let Some(present) = present {
+        let is_missing = typer.graph.op(Op::Not, &[present]);
+        is_done = typer.graph.op(Op::Or, &[is_done, is_missing]);
+    }
+    let next = step.apply(typer, &arguments)?;
+    let next = fields_of(typer, &next, &dtypes)?;
+
+    let count = state.len();
+    let mut round = Round { parameters, state, starts, next, is_done };
+    let mut faults = round.take_faults(typer);
+    let steps = convert(typer, steps, DType::I64)?;
+    let mut results = round.into_nodes(typer, steps)?;
+    faults.iter_mut().zip(&results[count..]).for_each(|(fault, &was_bad)| fault.is_bad = was_bad);
+    results.truncate(count);
+    results.iter_mut().for_each(|result| *result = watched(&mut typer.graph, *result, &faults));
+    Ok(whole(typer, &results, &dtypes)?[call.part])
+}
+
+/// Fails unless the `lambda` takes each of the state's `parts`, and gives as many values as are `wanted`.
+fn check_counts(step: Step<'_>, name: &str, parts: usize, wanted: usize) -> Result<()> {
+    let (arity, given) = (step.lambda.arity, step.lambda.body.outputs.len());
+    if arity != parts {
+        return Err(error!(Type, "`{name}` takes {arity} parameters, but the state has {parts} parts")
+            .with_help("start from a tuple with a value for each parameter"));
+    }
+    if given != wanted {
+        return Err(error!(Type, "`{name}` must give {wanted} values, but gives {given}"));
+    }
+    Ok(())
+}
+
+impl Round {
+    /// Takes the watches off, and adds a field for each fault, which says whether the element has met it.
+    fn take_faults(&mut self, typer: &mut Typer) -> Vec<Pending> {
+        let graph = &mut typer.graph;
+        let of_test = take_watches(graph, &self.state, std::slice::from_mut(&mut self.is_done));
+        let mut of_step = take_watches(graph, &self.state, &mut self.next);
+        if !of_test.is_empty() {
+            // An element that is done must still note the test's fault. So it takes one more round, and stands still.
+            for (next, &own) in self.next.iter_mut().zip(&self.state) {
+                *next = graph.op(Op::Select, &[own, *next, self.is_done]);
+            }
+            let goes_on = graph.op(Op::Not, &[self.is_done]);
+            of_step.iter_mut().for_each(|fault| fault.is_bad = graph.op(Op::And, &[fault.is_bad, goes_on]));
+        }
+        for fault in &of_test {
+            let has_met = self.add_flag(typer, fault.is_bad);
+            let is_noted = typer.graph.op(Op::Gte, &[has_met, fault.is_bad]);
+            self.is_done = typer.graph.op(Op::And, &[self.is_done, is_noted]);
+        }
+        for fault in &of_step {
+            self.add_flag(typer, fault.is_bad);
+        }
+        [of_test, of_step].concat()
+    }
+
+    /// Adds a field that says whether a bool has held in any round, and returns what stands for it.
+    fn add_flag(&mut self, typer: &mut Typer, holds: NodeId) -> NodeId {
+        let has_held = self.parameters.of(typer, DType::Bool);
+        self.state.push(has_held);
+        self.starts.push(typer.graph.constant(false.into()));
+        self.next.push(typer.graph.op(Op::Or, &[has_held, holds]));
+        has_held
+    }
+
+    /// Each field after so many `steps`.
+    fn into_nodes(self, typer: &mut Typer, steps: NodeId) -> Result<Vec<NodeId>> {
+        let (round, sources) = Body::of_step(&typer.graph, &self.state, &[&self.next[..], &[self.is_done]].concat());
+        limits::STEP_OPERANDS.check(1 + round.arguments.len() + round.tables.len())?;
+        let operands = [&[steps], &self.starts[..], &sources.arguments, &sources.tables].concat();
+        let iteration = Arc::new(Iteration { round });
+        let field = |field: usize| {
+            let ty = Type::Strong(iteration.round.arguments[field]);
+            typer.graph.add(Action::Iterate(iteration.clone(), field), &operands, ty)
+        };
+        Ok((0..iteration.fields()).map(field).collect())
+    }
+}
