@@ -14,12 +14,17 @@ use std::sync::LazyLock;
 
 use programs::Programs;
 
-static PROGRAMS: LazyLock<[Programs; 8]> = LazyLock::new(|| {
-    [0, 1, 2, 3, 4, 5, 6, 7].map(|kinds| Programs { with_indexing: kinds & 2 > 0, with_series: kinds >= 4, ..Programs::new(4, kinds % 2 == 1) })
+/// One for each mix of the kinds of function.
+static PROGRAMS: LazyLock<[Programs; 32]> = LazyLock::new(|| {
+    std::array::from_fn(|kinds| {
+        let [with_reductions, with_indexing, with_series, with_groups, with_iteration] =
+            [0, 1, 2, 3, 4].map(|bit| kinds >> bit & 1 == 1);
+        Programs { with_indexing, with_series, with_groups, with_iteration, ..Programs::new(4, with_reductions) }
+    })
 });
 
 libfuzzer_sys::fuzz_target!(|choices: &[u8]| {
     let random = &mut random::Random::guided(choices);
     let shape: Vec<_> = (0..1 + random.below(2)).map(|_| random.below(40)).collect();
-    agreement::a_random_program_agrees(&PROGRAMS[random.below(8)], &shape, random);
+    agreement::a_random_program_agrees(&PROGRAMS[random.below(PROGRAMS.len())], &shape, random);
 });

@@ -6,7 +6,7 @@ from typing import Any
 from . import _door, _pickling, _warnings  # noqa: F401
 from ._core import Program, __version__, get_num_threads, set_num_threads
 from ._errors import Error
-from ._jit import jit
+from ._jit import iterate, jit, scan
 from ._polars_expr import polars_expr
 from ._sources import namespaces
 from ._typing import Casting, Fusion, Namespace, Order, Out
@@ -20,8 +20,10 @@ __all__ = [
     "evaluate",
     "explain",
     "get_num_threads",
+    "iterate",
     "jit",
     "polars_expr",
+    "scan",
     "set_num_threads",
 ]
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any, Self, final
 
 from ._typing import Casting, Fusion, Namespace, Order, Out
 
@@ -98,6 +98,9 @@ class StandIn:
 class ArrayStandIn(StandIn): ...
 
 class ContainerStandIn: ...
+
+class Symbolic:
+    def __new__(cls, *_parts: Any) -> Self: ...
 
 @final
 class Formula:

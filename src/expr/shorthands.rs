@@ -34,8 +34,11 @@ impl Form {
             term.span = None;
             match &term.form {
                 Self::Call(fold) => {
-                    let keepdims = (fold.keepdims() || call.keepdims()).then_some(Argument::Flag(true));
-                    let along = Call::clone(fold).with("axis", call.argument("axis").cloned());
+                    // A single value broadcasts as it is, which suits filtered values too.
+                    let axis = call.argument("axis").cloned();
+                    let keepdims =
+                        (fold.keepdims() && axis.is_some() || call.keepdims()).then_some(Argument::Flag(true));
+                    let along = Call::clone(fold).with("axis", axis);
                     term.form = along.with("keepdims", keepdims).into();
                 }
                 // The only name is `inf`, which an input may have too.

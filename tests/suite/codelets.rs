@@ -105,8 +105,10 @@ fn names_of_earlier_releases_demangle() {
 fn random_names_come_back_the_same() {
     let mut ran = 0;
     for seed in 0..20_000 {
-        let (programs, mut random) =
-            (Programs { with_series: seed % 3 == 0, ..Programs::new(3, true) }, Random::new(seed));
+        let (programs, mut random) = (
+            Programs { with_series: seed % 3 == 0, with_iteration: seed % 11 == 0, ..Programs::new(3, true) },
+            Random::new(seed),
+        );
         let text = if seed % 2 == 0 { programs.text(&mut random) } else { programs.expression(&mut random, 2, 0) };
         let (shapes, in_place) =
             (random.pick(&[[&[5][..], &[5], &[]], [&[1][..]; 3], [&[4, 5], &[4, 5], &[1, 1]]]), random.below(2) == 0);
@@ -128,7 +130,8 @@ fn random_names_come_back_the_same() {
                 .join("\n")
         });
         // As it is read back, a step gets new flags for its faults, and takes in the constants that were its operands.
-        if name.contains("SCANu") && (text.contains("scan(") || text.contains("c64") || text.contains("c128")) {
+        let has_own_step = text.contains("scan(") || text.contains("c64") || text.contains("c128");
+        if name.contains("SCANu") && has_own_step || name.contains("ITERATEu") {
             continue;
         }
         assert!(again.contains(&name), "{text} on {inputs:?}\n{name}\n{program}\n{again:#?}");

@@ -208,7 +208,12 @@ fn random_programs_on_every_encoding() {
     static TINY: [Knobs; 2] = tiny_knobs(&TALLY);
     let property = |random: &mut Random| {
         let (with_indexing, with_series) = (random.below(4) == 3, random.below(3) == 2);
-        let programs = Programs { with_indexing, with_series, ..Programs::new(4, random.below(2) == 1) };
+        let programs = Programs {
+            with_indexing,
+            with_series,
+            with_iteration: random.below(6) == 5,
+            ..Programs::new(4, random.below(2) == 1)
+        };
         let shape = random.pick(&[&[5][..], &[70], &[700], &[3, 70], &[40, 2], &[30, 33], &[2, 3, 17]]);
         let mut column = |_| {
             let (dtype, has_flags) = (random_dtype(random), random.below(6) == 5);

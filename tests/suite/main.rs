@@ -28,6 +28,7 @@ mod folder;
 mod guard_pages;
 mod hosts;
 mod indexing;
+mod iteration;
 mod language;
 mod layouts;
 mod limits;

@@ -69,9 +69,23 @@ fn programs_with_groups_and_filters() {
 }
 
 #[test]
+fn programs_with_iteration() {
+    let agrees = |random: &mut Random| {
+        let [with_reductions, with_indexing, with_series, with_groups] =
+            [2, 5, 5, 5].map(|odds| random.below(odds) == 1);
+        let plain = Programs::new(4, with_reductions);
+        let programs = Programs { with_iteration: true, with_indexing, with_series, with_groups, ..plain };
+        let shapes: [&[_]; 8] = [&[5], &[1], &[0], &[150], &[3, 40], &[40, 3], &[9, 37], &[3, 2, 7]];
+        a_random_program_agrees(&programs, random.pick(&shapes), random)
+    };
+    assert!(count_that_run(2500, agrees) > 400);
+}
+
+#[test]
 fn printed_programs_parse_back_and_mean_the_same() {
     let ran = count_that_run(2000, |random| {
-        let programs = Programs { with_series: random.below(3) == 2, ..Programs::new(2, true) };
+        let [with_series, with_iteration] = [3, 4].map(|odds| random.below(odds) == 2);
+        let programs = Programs { with_series, with_iteration, ..Programs::new(2, true) };
         let Some(expr) = unless_refused(programs.text(random).parse::<Expr>()) else { return false };
         let printed = expr.to_string();
         assert_eq!(printed.parse::<Expr>().unwrap().to_string(), printed);

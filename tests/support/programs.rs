@@ -32,6 +32,7 @@ pub struct Programs {
     pub with_series: bool,
     /// Whether there are reductions by keys, histograms, filters and lookups of rows.
     pub with_groups: bool,
+    pub with_iteration: bool,
 }
 
 impl Programs {
@@ -45,6 +46,7 @@ impl Programs {
             with_indexing: false,
             with_series: false,
             with_groups: false,
+            with_iteration: false,
         }
     }
 
@@ -91,6 +93,11 @@ impl Programs {
             _ if self.with_groups && random.below(3) == 2 => {
                 let [a, b, c] = [0, 1, 2].map(|position| operand(random, position));
                 groups(random, &a, &b, &c)
+            }
+            _ if self.with_iteration && random.below(3) == 2 => {
+                let [a, b] = [0, 1].map(|position| operand(random, position));
+                let step = Self { functions: self.functions.clone(), ..Self::new(2, false) }.expression(random, 2, 0);
+                iteration(random, &a, &b, &step)
             }
             1..=3 => {
                 let (left, right) = (operand(random, 0), operand(random, 1));
@@ -199,6 +206,29 @@ fn series(random: &mut Random, a: &str, b: &str) -> String {
         12 => format!("concatenate([{a}, {b}], axis={axis}){}", random.pick(&["", "[..., ::2]"])),
         _ => format!("stack([{a}, {b}], axis={axis})"),
     }
+}
+
+/// An iteration on one or two values. `step` is any element-wise text over `_1` and `_2`.
+fn iteration(random: &mut Random, a: &str, b: &str, step: &str) -> String {
+    const STEPS: [&str; 6] = ["u + 1", "u*0.5 + _2", "log(u)", "_2 // u", "[3, 0, 9][u8(u) % 4]", "~u"];
+    const TESTS: [&str; 7] = [
+        "None",
+        "lambda u: u > _2",
+        "lambda u: ~(u > 0)",
+        "lambda u: u",
+        "lambda u: _2 > 0",
+        "lambda u: True",
+        "lambda u: 6 // u == 3",
+    ];
+    let steps = random.pick(&["3", "0", "1", "9", "_4 % 7"]);
+    let with_operands = |text: &str| text.replace("_1", "u").replace("_2", &format!("({b})"));
+    if random.below(4) == 3 {
+        let (step, test) = (with_operands(step), with_operands(random.pick(&["n > _2", "u != u", "is_odd & (u < 1)"])));
+        let state = format!("({a}, u8(0), False), lambda u, n, is_odd: ({step}, n + 1, ~is_odd)");
+        return format!("iterate({state}, {steps}, lambda u, n, is_odd: {test})[{}]", random.below(3));
+    }
+    let step = if random.below(2) == 0 { random.pick(&STEPS) } else { step };
+    format!("iterate({a}, lambda u: {}, {steps}, {})", with_operands(step), with_operands(random.pick(&TESTS)))
 }
 
 /// A reduction by keys, a histogram, a filter or a lookup of rows, on some of three values.

@@ -7,11 +7,14 @@ formulas     the operators, the ufuncs and the casts as steps, and how NumPy jud
 ufuncs       ufuncs with `out=` and `where=`
 subscripts   lookups, masks and assignments
 spelling     a call of any function in the table, as a step
+counts       `bincount` and the histograms
 creation     `asarray`, `zeros` and their kin
 functions    what NumPy dispatches to a stand-in
 methods      a stand-in's attributes
 containers   stand-ins for Series and DataArrays
 uses         how a function's code uses each name
+symbols      a Python function as a `lambda` of the language
+steps        `iterate` and `scan` with Python functions
 scopes       copies of functions that see the calls which NumPy doesn't dispatch
 results      real arrays for the stand-ins that outlive a call
 report       `explain`
@@ -21,5 +24,6 @@ decorator    `jit` itself
 """
 
 from .decorator import jit
+from .steps import iterate, scan
 
-__all__ = ["jit"]
+__all__ = ["iterate", "jit", "scan"]

@@ -74,7 +74,7 @@ def probe(real: Callable[..., Any], samples: list[Any]) -> tuple[np.dtype[Any], 
     operands = [ones(*sample) if type(sample) is tuple else sample for sample in samples]
     try:
         with np.errstate(all="ignore"):
-            result = real(*operands)
+            result = getattr(real, "on_samples", real)(*operands)
     except Exception as error:
         return f"NumPy raises {type(error).__name__} for such operands"
     if isinstance(result, np.generic):

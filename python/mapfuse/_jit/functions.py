@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import ArrayStandIn, ContainerStandIn, Effect, Formula, StandIn, Unfused, in_numpy
+from .._core import ArrayStandIn, ContainerStandIn, Effect, Formula, StandIn, Symbolic, Unfused, in_numpy
 from . import counts
 from .creation import NO_LOSS, attempt, converted, full_like, uniform_like
 from .formulas import NO_SUCH_FUNCTION, TABLE, UFUNCS, cast
@@ -31,6 +31,8 @@ def call_function(
     # A stand-in in an unusual collection isn't replaced, and would be dispatched to again and again.
     if PLAIN_TYPES.issuperset(types):
         real = getattr(function, "_implementation", function)
+    elif any(issubclass(own, Symbolic) for own in types):
+        return NotImplemented
     if is_in_library:
         return in_numpy(real, args, kwargs, Effect.WRITES, "a library calls it", False)
     if function in VIEWS:

@@ -25,6 +25,7 @@ from .._core import (
 )
 from .creation import substitute_of
 from .functions import formulas_on_operands
+from .steps import iterate, scan
 from .uses import Use, uses_of
 
 ABSENT = object()
@@ -131,7 +132,7 @@ def substitute_for(value: Any, use: Use, home: str) -> Any:
     if isinstance(value, np.ufunc | DISPATCHER):
         return Watched(value, True, formulas_on_operands(value))
     package = package_of(value)
-    if type(value).__module__.startswith(__package__):
+    if type(value).__module__.startswith(__package__) or value is iterate or value is scan:
         return value
     if package in TRANSPARENT or _only_holds(value):
         return value if is_class_or_function or package == "builtins" else ABSENT

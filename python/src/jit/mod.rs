@@ -49,6 +49,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<session::Session>()?;
     module.add_class::<stand_in::ArrayStandIn>()?;
     module.add_class::<stand_in::ContainerStandIn>()?;
+    module.add_class::<stand_in::Symbolic>()?;
     module.add_class::<stand_in::StandIn>()?;
     module.add_function(wrap_pyfunction!(aliases::look_into, module)?)?;
     module.add_function(wrap_pyfunction!(fallback::exposed, module)?)?;

@@ -19,7 +19,7 @@ use super::context::{is_in_library, is_keeping_arrays};
 use super::fallback::{Effect, Fallback};
 use super::formula::Formula;
 use super::raw;
-use super::stand_in::{ArrayStandIn, ContainerStandIn, Name, StandIn};
+use super::stand_in::{ArrayStandIn, ContainerStandIn, Name, StandIn, Symbolic};
 use super::verdicts::{Reason, Refusal};
 use crate::arrays;
 use crate::python_half::{self, Member};
@@ -47,7 +47,10 @@ fn operate<'py>(formula: &Formula, operands: &[Object<'py>]) -> PyResult<Object<
         Some(outcome) => return Ok(outcome?),
         None => Reason::NO_LOSS,
     };
-    if operands.iter().any(|operand| operand.is_instance_of::<ContainerStandIn>()) {
+    if operands
+        .iter()
+        .any(|operand| operand.is_instance_of::<ContainerStandIn>() || operand.is_instance_of::<Symbolic>())
+    {
         return Ok(py.NotImplemented().into_bound(py));
     }
     let fallback =

@@ -20,6 +20,19 @@ pub struct StandIn(Locked<Name>);
 #[pyclass(extends = StandIn, frozen, sequence, module = "mapfuse._core")]
 pub struct ArrayStandIn;
 
+/// The base of a step's parameters, which take over any operation that they meet a stand-in in.
+#[pyclass(subclass, frozen, module = "mapfuse._core")]
+pub struct Symbolic;
+
+#[pymethods]
+impl Symbolic {
+    #[new]
+    #[pyo3(signature = (*_parts))]
+    fn new(_parts: &Bound<'_, PyAny>) -> Self {
+        Self
+    }
+}
+
 /// The base of the stand-ins for labelled containers, which are written in Python.
 #[pyclass(subclass, frozen, module = "mapfuse._core")]
 pub struct ContainerStandIn;
