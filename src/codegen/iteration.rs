@@ -10,10 +10,10 @@
 use std::mem::offset_of;
 
 use cranelift::codegen::cursor::Cursor;
-use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
+use cranelift::codegen::ir::{AbiParam, InstBuilder, Signature, StackSlotData, StackSlotKind, Value, types};
 
 use super::CANCELLED;
-use super::clif::memory;
+use super::clif::{Clif, memory};
 use super::convention::Context;
 use super::registers::Emitter;
 use crate::lower::{self, InnerLoop, Lane, Prim, StateField};
@@ -53,7 +53,7 @@ impl Emitter<'_> {
         self.emit(step, &[]);
         self.leave_if_hard();
         let next = self.state_registers(own, |field| field.next);
-        self.burn_fuel();
+        let next = self.burn_fuel(&next);
         let left = self.clif.cursor.ins().iadd_imm_s(left, -1);
         self.clif.branch(left, head, &[&[left], &next[..]].concat());
         self.clif.go_to(end, &next);
@@ -96,15 +96,26 @@ impl Emitter<'_> {
     }
 
     /// Counts a round. After so many it asks the caller whether to go on, and if not it returns at once.
-    fn burn_fuel(&mut self) {
+    ///
+    /// It gives the registers of the `state` back. If those lived across the call, Cranelift would store and load them in
+    /// every round, so they are put away just for the call.
+    fn burn_fuel(&mut self, state: &[Value]) -> Vec<Value> {
         let (clif, context) = (&mut self.clif, self.context);
         let [fuel_offset, poll_offset] = [offset_of!(Context, fuel), offset_of!(Context, poll)].map(|at| at as i32);
         let fuel = clif.cursor.ins().load(types::I64, memory(), context, fuel_offset);
         let fuel = clif.cursor.ins().iadd_imm_s(fuel, -1);
         clif.cursor.ins().store(memory(), fuel, context, fuel_offset);
-        let (onward, _) = clif.new_block([]);
-        clif.branch(fuel, onward, &[]);
+        let (onward, kept) = clif.new_block_like(state);
+        clif.branch(fuel, onward, state);
         clif.mark_as_cold();
+        let room = StackSlotData::new(StackSlotKind::ExplicitSlot, 16 * state.len() as u32, 4);
+        let room = clif.cursor.func.create_sized_stack_slot(room);
+        let address =
+            |clif: &mut Clif<'_>, index: usize| clif.cursor.ins().stack_addr(types::I64, room, 16 * index as i32);
+        for (index, &register) in state.iter().enumerate() {
+            let address = address(clif, index);
+            clif.cursor.ins().store(memory(), register, address, 0);
+        }
 
         let mut signature = Signature::new(clif.cursor.func.signature.call_conv);
         signature.params = vec![AbiParam::new(types::I64)];
@@ -113,10 +124,16 @@ impl Emitter<'_> {
         let poll = clif.cursor.ins().load(types::I64, memory(), context, poll_offset);
         let call = clif.cursor.ins().call_indirect(signature, poll, &[context]);
         let must_stop = clif.cursor.func.dfg.first_result(call);
-        clif.branch_unless(must_stop, onward, &[]);
+        let restore = |(index, &register)| {
+            let (ty, address) = (clif.type_of(register), address(clif, index));
+            clif.cursor.ins().load(ty, memory(), address, 0)
+        };
+        let restored: Vec<_> = state.iter().enumerate().map(restore).collect();
+        clif.branch_unless(must_stop, onward, &restored);
         clif.mark_as_cold();
         let cancelled = clif.cursor.ins().iconst(types::I64, CANCELLED as i64);
         clif.cursor.ins().return_(&[cancelled]);
         clif.cursor.insert_block(onward);
+        kept
     }
 }

@@ -92,7 +92,13 @@ impl Schedule {
         // Whole complex numbers are only loaded and stored, and their parts do the work.
         let part_order = part_order(lanes, &in_block);
         let works_on_parts = part_order == PartOrder::Any && block_size == BlockSize::Usual && width == Width::Bits256;
-        let working = if works_on_parts && in_block.len() <= LONG_BODY / 4 { widest / 2 } else { widest };
+        let in_inner_loops = in_block.iter().copied().filter(|&value| inner_loop_of[value].is_some()).map(size).max();
+        let working = match in_inner_loops {
+            // Each round waits for the one before, so it needs all the registers that there can be.
+            Some(inner) => inner.max(widest / 2),
+            None if works_on_parts && in_block.len() <= LONG_BODY / 4 => widest / 2,
+            None => widest,
+        };
         let group = (interleaved * width.bytes() / working).clamp(shortest, longest);
         let block = if narrowest_accumulator.is_some() { lanes.fold_lanes } else { group };
         let mut schedule = Self {
