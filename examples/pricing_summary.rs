@@ -35,24 +35,18 @@ fn line_items(first: usize) -> Result<RecordBatch, Box<dyn Error>> {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let query: Expr = QUERY.parse()?;
-    let (mut counts, mut sums) = ([0; 6], [[0.0; 6]; 5]);
-    // Sums can be added up from batch to batch, so no batch is copied. A group without rows has a null.
-    for first in [0, ROWS, 2 * ROWS] {
-        let results = arrow::evaluate(&query, &line_items(first)?, &[], &Options::default())?;
-        let own = results[0].as_primitive::<Int64Type>();
-        counts.iter_mut().zip(own).for_each(|(count, own)| *count += own.unwrap_or(0));
-        for (sums, result) in sums.iter_mut().zip(&results[1..]) {
-            let own = result.as_primitive::<Float64Type>();
-            sums.iter_mut().zip(own).for_each(|(sum, own)| *sum += own.unwrap_or(0.0));
-        }
-    }
-    for (group, count) in counts.into_iter().enumerate() {
+    let batches = [line_items(0)?, line_items(ROWS)?, line_items(2 * ROWS)?];
+    // The batches count as one table, so each sum is over all of them. A group without rows has a null.
+    let results = arrow::evaluate_batches(&query, &batches, &[], &Options::default())?;
+    let counts: Vec<_> = results[0].as_primitive::<Int64Type>().iter().map(Option::unwrap_or_default).collect();
+    let sums: [_; 5] = std::array::from_fn(|index| results[1 + index].as_primitive::<Float64Type>().values());
+    for (group, count) in counts.iter().copied().enumerate() {
         let [quantity, price, discounted, charged, discount] = sums.map(|sums| sums[group]);
         let flags = [b"ANR"[group / 2], b"FO"[group % 2]].map(char::from);
         let mean_discount = discount / count as f64;
         println!("{flags:?} {count} rows: {quantity} {price} {discounted:.2} {charged:.2} {mean_discount:.4}");
     }
     // The last day that counts is 10,471.
-    assert_eq!((counts, sums[1].iter().sum::<f64>()), ([412; 6], (900..3372).sum::<i32>().into()));
+    assert_eq!((counts, sums[1].iter().sum::<f64>()), (vec![412; 6], (900..3372).sum::<i32>().into()));
     Ok(())
 }

@@ -17,8 +17,9 @@ struct Query {
 
 impl Query {
     fn run(&self, batch: &RecordBatch) -> mapfuse::Result<Vec<(String, Option<f64>)>> {
-        // An engine has its own threads, one for each batch.
-        let options = Options::default().threads(1);
+        // An engine has its own threads, one for each batch. `in_tiles` refuses a formula such as `price - mean(price)`,
+        // whose answer would depend on where the batches end.
+        let options = Options::default().threads(1).in_tiles(&[-1]);
         let both = self.projection.clone().and_output(&self.filter);
         let results = arrow::evaluate(&both, batch, &[], &options)?;
 
@@ -49,5 +50,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{rows:?}");
     let expected = [("bolt", Some(3.0)), ("nut", Some(2.0)), ("gear", None), ("belt", Some(8.0))];
     assert_eq!(rows, expected.map(|(item, value)| (item.to_string(), value)));
+
+    for text in ["price - mean(price)", "price - shift(price)"] {
+        let across_rows = Query { projection: text.parse()?, filter: query.filter.clone() };
+        println!("{}", across_rows.run(&orders).expect_err("it needs other batches").draw(text));
+    }
     Ok(())
 }

@@ -1,11 +1,12 @@
-"""Prints the licences of the crates that are linked into the Python package, which its wheels must carry.
+"""Prints the licences of the crates that are linked into a package, which its binaries must carry.
 
-python scripts/notices.py > python/NOTICES.txt
+python scripts/notices.py mapfuse-python > python/NOTICES.txt
 """
 
 import json
 import re
 import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,9 @@ def cargo(*arguments: str) -> str:
     ).stdout
 
 
-def linked_crates() -> list[dict[str, Any]]:
+def linked_crates(package: str) -> list[dict[str, Any]]:
     """Those of every system, but not the macros and the build scripts, which leave no code of their own."""
-    tree = cargo("tree", "--package=mapfuse-python", "--edges=normal,no-proc-macro", "--target=all", "--prefix=none")
+    tree = cargo("tree", f"--package={package}", "--edges=normal,no-proc-macro", "--target=all", "--prefix=none")
     linked = {(name, version.removeprefix("v")) for name, version, *_ in map(str.split, tree.splitlines())}
     packages = json.loads(cargo("metadata", "--format-version=1"))["packages"]
     return [crate for crate in packages if crate["source"] and (crate["name"], crate["version"]) in linked]
@@ -31,7 +32,7 @@ def linked_crates() -> list[dict[str, Any]]:
 def main() -> None:
     holders: dict[str, list[str]] = defaultdict(list)
     print("mapfuse is linked with Rust's standard library (MIT OR Apache-2.0), and with these crates.\n")
-    for crate in linked_crates():
+    for crate in linked_crates(sys.argv[1]):
         folder = Path(crate["manifest_path"]).parent
         files = [
             path for path in sorted(folder.iterdir()) if path.is_file() and path.name.lower().startswith(LICENCE_FILES)

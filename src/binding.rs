@@ -1,8 +1,8 @@
-//! What the Python package needs beyond the public API. It is built with this crate, so none of this is stable.
+//! What the Python package and the C library need beyond the public API. They are built with this crate, so none of this is stable.
 
 use rustc_hash::FxHashSet;
 
-pub use crate::array::{Chunk, ChunkedArray};
+pub use crate::array::{Chunk, ChunkedArray, Start};
 pub use crate::call::KeptArguments;
 use crate::call::{Input, general_specialisation};
 use crate::error::Result;

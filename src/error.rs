@@ -1,5 +1,6 @@
-//! The one error type, as plain data. Drawing it is the caller's job.
+//! The one error type.
 
+use std::fmt;
 use std::ops::Range;
 
 /// A [`std::result::Result`] whose error is [`Error`].
@@ -47,7 +48,7 @@ impl ErrorKind {
 }
 
 /// Why a program was refused, where, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
 pub struct Error(Box<Details>);
 
@@ -79,6 +80,24 @@ impl Error {
     /// Whether the fault is in the arrays that were to take the results.
     pub fn is_about_output(&self) -> bool {
         self.0.is_about_output
+    }
+
+    /// The message, the line of `text` that is to blame with carets under the fault, and the help. `text` is what was
+    /// parsed. Of a long line it shows only the part around the fault.
+    ///
+    /// ```
+    /// let text = "2 * sinn(x)";
+    /// let error = text.parse::<mapfuse::Expr>().unwrap_err();
+    /// assert_eq!(error.draw(text), "unknown function `sinn`
+    ///     2 * sinn(x)
+    ///         ^^^^
+    /// help: did you mean `sin`?");
+    /// ```
+    pub fn draw(&self, text: &str) -> String {
+        let mut lines = vec![self.0.message.clone()];
+        lines.extend(self.span().and_then(|span| marked_line(text, span)));
+        lines.extend(self.help().map(|help| format!("help: {help}")));
+        lines.join("\n")
     }
 
     #[cold]
@@ -114,6 +133,40 @@ impl Error {
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+}
+
+/// This is what a `main` that returns an error prints, so it is written for people.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.span().map_or_else(String::new, |span| format!(" (at bytes {span:?} of the program)"));
+        let help = self.help().map_or_else(String::new, |help| format!("\nhelp: {help}"));
+        write!(f, "{self}{place}{help}")
+    }
+}
+
+/// The line on which `span` starts, and a line of carets under it. `None` if the span isn't in this text.
+fn marked_line(text: &str, span: Range<usize>) -> Option<String> {
+    const MOST_BEFORE: usize = 40;
+    const MOST_AFTER: usize = 60;
+    let is_in_line = |character: &char| !['\n', '\r'].contains(character);
+    // A tab would shift the carets, and an escape could drive a terminal.
+    let printable = |character: char| if character.is_control() { ' ' } else { character };
+
+    let (before, rest) = text.split_at_checked(span.start)?;
+    let lead: Vec<_> = before.chars().rev().take_while(is_in_line).take(MOST_BEFORE).collect();
+    let tail: String = rest.chars().take_while(is_in_line).take(MOST_AFTER).collect();
+    let marked = tail.char_indices().take_while(|&(index, _)| index < span.len()).count();
+    let line: String = lead.iter().rev().copied().chain(tail.chars()).map(printable).collect();
+    Some(format!("    {line}\n    {}{}", " ".repeat(lead.len()), "^".repeat(marked.max(1))))
+}
+
+/// A count with its noun, as in "1 input" and "2 inputs".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    match noun {
+        _ if count == 1 => format!("1 {noun}"),
+        "axis" => format!("{count} axes"),
+        _ => format!("{count} {noun}s"),
     }
 }
 

@@ -48,7 +48,8 @@
 //!
 //! # Errors
 //!
-//! No program or argument makes this crate panic, and a kernel that starts never traps. An [`Error`] is plain data.
+//! No program or argument makes this crate panic, and a kernel that starts never traps. An [`Error`] tells its
+//! place in the text and a way out, and can [draw](Error::draw) both.
 //!
 //! ```
 //! let text = "a > 1 & b > 20";
@@ -72,6 +73,7 @@ mod explain;
 mod expr;
 mod fusion;
 mod graph;
+mod halo;
 #[doc(hidden)]
 pub mod internal;
 mod kernel;
@@ -97,6 +99,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use explain::{Emit, Explanation, Function, StageProfile, StageReport, explain, functions};
 pub use expr::{_1, _2, _3, _4, _5, _6, _7, _8, DType, Definitions, Element, Expr, Scalar, TimeUnit, Variable};
 pub use graph::{InputType, Signature};
+pub use halo::Halo;
 pub use kernel::{Dispatcher, Kernel, Prepared, map, map_in_place, map_into, map_to_vec};
 pub use options::{Fusion, Options};
 pub use runtime::{Progress, Run, num_threads, set_num_threads};
@@ -104,5 +107,5 @@ pub use warning::{Warning, Warnings};
 
 /// Runs the manual's examples in Rust.
 #[cfg(all(doctest, feature = "arrow"))]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/embedding.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/embedding.md"), include_str!("../docs/tiles.md"))]
 struct Manual;

@@ -5,6 +5,7 @@ use crate::eval::WeakProgram;
 use crate::expr::Program;
 use crate::fusion::{self, Decision, Split, verify_stages};
 use crate::graph::{Graph, NodeId, Specialisation, verify_graph};
+use crate::halo::{Halo, halo};
 use crate::options::Options;
 use crate::process::DefaultFloatMode;
 use crate::simplify::simplify;
@@ -19,6 +20,8 @@ pub(crate) struct Plan {
     /// The rewrite rules that fired, each with how often.
     pub rules: Vec<(&'static str, usize)>,
     pub decision: Decision,
+    /// One for each axis that the host cuts into tiles.
+    pub halo: Vec<Halo>,
     /// The values that are computed outside the loop over elements, since they are uniform along some of its axes.
     pub hoisted: Vec<NodeId>,
     pub weak: WeakProgram,
@@ -32,6 +35,9 @@ pub(crate) fn plan(program: &Program, specialisation: &Specialisation, options: 
     // Bind the names, and give every value a type and a shape.
     let mut graph = type_program(program, specialisation)?;
     let typed = graph.outputs.iter().map(|output| output.node).collect();
+
+    // Refuse what a host can't run tile by tile.
+    let halo = halo(program, specialisation, options.tiled_axes.unwrap_or_default())?;
 
     // Rewrite it, and decide whether to fuse.
     let rules = simplify(&mut graph, options);
@@ -58,5 +64,5 @@ pub(crate) fn plan(program: &Program, specialisation: &Specialisation, options: 
     }
     let values = graph.live_values();
     let hoisted = hoisted.into_iter().map(|(id, _)| id).filter(|id| values.binary_search(id).is_ok()).collect();
-    Ok(Plan { graph, typed, rules, decision, hoisted, weak, split })
+    Ok(Plan { graph, typed, rules, decision, halo, hoisted, weak, split })
 }

@@ -1,4 +1,4 @@
-// Runs a stranger's formula on a column with nulls, within bounds, and asks first what the result will be.
+// Runs a stranger's formula on a whole column with nulls, within bounds, and asks first what the result will be.
 //
 //     c++ -std=c++17 columns.cpp $(pkg-config --cflags --libs mapfuse) && ./a.out 'net(price) / sum(price)'
 
@@ -14,7 +14,7 @@ template <class Function, class... Arguments> void check(Function function, Argu
     MapfuseError *error;
     if (function(arguments..., &error) != MAPFUSE_OK) {
         std::unique_ptr<MapfuseError, decltype(&mapfuse_error_free)> owned(error, mapfuse_error_free);
-        throw std::runtime_error(mapfuse_error_message(error));
+        throw std::runtime_error(mapfuse_error_report(error));
     }
 }
 

@@ -26,7 +26,7 @@ int main(int argc, char **argv) {
         mapfuse_run(program, inputs, 2, &output, 1, NULL, &error) == MAPFUSE_OK) {
         printf("%g %g %g %g\n", index[0][0], index[0][1], index[1][0], index[1][1]);
     } else {
-        fprintf(stderr, "%s\n%s\n", mapfuse_error_message(error), mapfuse_error_help(error));
+        fprintf(stderr, "%s\n", mapfuse_error_report(error));
     }
     int status = mapfuse_error_code(error) != MAPFUSE_OK;
     mapfuse_error_free(error);

@@ -18,30 +18,41 @@
 // The most axes that an array may have.
 #define MAPFUSE_MAX_RANK 32
 
-// A flag: the input is a plain number, which takes the dtype of what it meets, as a literal does. It must have no axes,
-// and be MAPFUSE_BOOL, MAPFUSE_I64, MAPFUSE_F64 or MAPFUSE_C128.
+// An array's flag: the input is a plain number, which takes the dtype of what it meets, as a literal does. It must have
+// no axes, and be MAPFUSE_BOOL, MAPFUSE_I64, MAPFUSE_F64 or MAPFUSE_C128.
 #define MAPFUSE_WEAK 1
 
-// A flag: the input follows the rule for missing values, even if it has no `validity`.
+// An array's flag: the input follows the rule for missing values, even if it has no `validity`.
 #define MAPFUSE_NULLABLE 2
 
-// A flag: `validity` has a byte for each element, and not a bit.
+// An array's flag: `validity` has a byte for each element, and not a bit.
 #define MAPFUSE_VALIDITY_BYTES 4
 
-// A flag: `data` holds bools in bits, laid out as `validity` is. `strides` must be NULL.
+// An array's flag: `data` holds bools in bits, as a bitmap does, and `strides` count bits.
 #define MAPFUSE_PACKED 8
 
-// A flag: allow the rewrites that change roundings.
+// An array's flag: in a program for tiles, every tile gets all of this input, as is usual for a table.
+#define MAPFUSE_WHOLE 16
+
+// An option's flag: allow the rewrites that change roundings.
 #define MAPFUSE_FAST_MATH 1
 
-// A flag: run op by op, on shared kernels. The results are the same.
+// An option's flag: run op by op, on shared kernels. The results are the same.
 #define MAPFUSE_NO_FUSION 2
+
+// An option's flag: cast each result to the dtype of its output, as a cast in the text would, where it would refuse that
+// output.
+#define MAPFUSE_CAST_OUTPUTS 32
 
 // A warning: an integer was divided by zero, which gave 0.
 #define MAPFUSE_WARNING_DIVISION_BY_ZERO 1
 
 // A warning: NaN or NaT became an integer, which gave 0.
 #define MAPFUSE_WARNING_INVALID_VALUE 2
+
+// A program that is compiled and checked for arrays of some dtypes and layouts. It needs neither those arrays nor the
+// program to stay. The caller owns it, and frees it with `mapfuse_call_free`.
+typedef struct MapfuseCall MapfuseCall;
 
 // A switch that ends runs. The caller owns it, and frees it with `mapfuse_cancel_free`.
 typedef struct MapfuseCancel MapfuseCancel;
@@ -55,24 +66,6 @@ typedef struct MapfuseProgram MapfuseProgram;
 // MAPFUSE_OK, or one of the MAPFUSE_ERROR codes. The numbers never change, but more may come.
 typedef int32_t MapfuseStatus;
 
-// Choices for `mapfuse_compile`. Zero is every field's default.
-typedef struct MapfuseOptions {
-    // `sizeof(MapfuseOptions)`
-    size_t size;
-    // NULL, or a text of definitions that the program may call, such as "double = lambda x: 2*x".
-    const char *functions;
-    // Some of the flags above, joined with `|`.
-    uint32_t flags;
-    // The widest vectors to use: 128, 256 or 512.
-    uint32_t vector_bits;
-    // The most threads for a run.
-    size_t threads;
-    // A run that would do more operations on elements than this is refused before it starts.
-    uint64_t max_operations;
-    // So is one whose results and temporary arrays might take more bytes than this.
-    uint64_t max_bytes;
-} MapfuseOptions;
-
 // The type of an array's elements. That of a date is a sum, such as MAPFUSE_DATE + MAPFUSE_SECONDS.
 typedef uint32_t MapfuseDType;
 
@@ -84,7 +77,7 @@ typedef struct MapfuseArray {
     const char *name;
     // The type of the elements.
     MapfuseDType dtype;
-    // Some of the flags above, joined with `|`.
+    // Any of MAPFUSE_WEAK, MAPFUSE_NULLABLE, MAPFUSE_VALIDITY_BYTES, MAPFUSE_PACKED and MAPFUSE_WHOLE, joined with `|`.
     uint32_t flags;
     // The element whose indexes are all 0. An input's is never written. It may be NULL if there is no element.
     void *data;
@@ -94,12 +87,48 @@ typedef struct MapfuseArray {
     const size_t *shape;
     // The bytes from one element to the next along each axis, which may be negative or 0. NULL is C order without gaps.
     const ptrdiff_t *strides;
-    // NULL, or a bit for each element in C order, least significant first, which is 0 if it is missing. That is Arrow's
-    // bitmap. An output that may be missing needs one, which may not share a byte with any other array's.
+    // NULL, or a bit for each element, least significant first, which is 0 if it is missing. That is Arrow's bitmap.
+    // An output that may be missing needs one. The bits around an output's own stay as they are.
     uint8_t *validity;
     // How many bits come before the first element's, in a bitmap and in packed data.
     size_t bit_offset;
+    // As `strides`, for `validity`. They count bits, or bytes with MAPFUSE_VALIDITY_BYTES.
+    const ptrdiff_t *validity_strides;
 } MapfuseArray;
+
+// Takes part in a run, until no work is left. `job` is what the lender was given.
+typedef void (*MapfuseWork)(void *job);
+
+// Lends a run the host's threads. It should call `work(job)` on up to `count` threads at once, and must wait for those
+// calls to return. Whatever they leave is done on the calling thread. Any thread may call it, and it may not throw.
+typedef void (*MapfuseLender)(void *pool, size_t count, MapfuseWork work, void *job);
+
+// Choices for `mapfuse_compile`. Zero is every field's default.
+typedef struct MapfuseOptions {
+    // `sizeof(MapfuseOptions)`
+    size_t size;
+    // NULL, or a text of definitions that the program may call, such as "double = lambda x: 2*x".
+    const char *functions;
+    // Any of MAPFUSE_FAST_MATH, MAPFUSE_NO_FUSION and MAPFUSE_CAST_OUTPUTS, joined with `|`.
+    uint32_t flags;
+    // The widest vectors to use: 128, 256 or 512.
+    uint32_t vector_bits;
+    // The most threads for a run.
+    size_t threads;
+    // A call that would do more operations on elements than this is refused before it starts.
+    uint64_t max_operations;
+    // So is one whose results and temporary arrays might take more bytes than this.
+    uint64_t max_bytes;
+    // The axes along which the host cuts its arrays into tiles or batches. They count from the end, so -1 is the last.
+    // A program whose answer would depend on the cuts is then refused, and `mapfuse_halo` tells what a tile needs.
+    const int32_t *tiled_axes;
+    // How many `tiled_axes` there are.
+    size_t tiled_axis_count;
+    // NULL, or the way to the host's threads. The program's runs then use none of mapfuse's own.
+    MapfuseLender lend;
+    // What `lend` is given. It must stay valid for as long as the program, or a call of it, may run.
+    void *pool;
+} MapfuseOptions;
 
 // What one result of a program is, for some inputs.
 typedef struct MapfuseResult {
@@ -258,6 +287,42 @@ const char *mapfuse_version(void);
 // With 0 it changes nothing. With 1 every run stays on its caller's thread.
 size_t mapfuse_set_threads(size_t threads);
 
+// Checks a run on these arrays, compiles its loops, and stores a new call, or NULL on failure. It reads only the plain
+// numbers and writes no element, but give each `data` as a run would, since arrays at one address overlap.
+MapfuseStatus mapfuse_prepare(const struct MapfuseProgram *program,
+                              const struct MapfuseArray *inputs,
+                              size_t input_count,
+                              const struct MapfuseArray *outputs,
+                              size_t output_count,
+                              struct MapfuseCall **call,
+                              struct MapfuseError **error);
+
+// As `mapfuse_run`, but quicker on arrays that differ from the prepared ones only in `data`, `validity` and `bit_offset`.
+// Any others work too, as the short tiles at an edge do. So do several threads at once, but only one of them gains.
+MapfuseStatus mapfuse_call(const struct MapfuseCall *call,
+                           const struct MapfuseArray *inputs,
+                           size_t input_count,
+                           const struct MapfuseArray *outputs,
+                           size_t output_count,
+                           const struct MapfuseCancel *cancel,
+                           struct MapfuseError **error);
+
+// Frees a call. NULL is allowed.
+void mapfuse_call_free(struct MapfuseCall *call);
+
+// A new switch, which any number of runs may share.
+struct MapfuseCancel *mapfuse_cancel_new(void);
+
+// Ends the runs that have this switch with MAPFUSE_ERROR_CANCELLED, and all later ones until it is reset. It doesn't wait
+// for them, and a signal's handler may call it. NULL is allowed.
+void mapfuse_cancel(const struct MapfuseCancel *cancel);
+
+// Lets runs with this switch go on again. Wait for the cancelled ones to return first. NULL is allowed.
+void mapfuse_cancel_reset(const struct MapfuseCancel *cancel);
+
+// Frees a switch. NULL is allowed.
+void mapfuse_cancel_free(struct MapfuseCancel *cancel);
+
 // The code that the failed call returned. For NULL it is MAPFUSE_OK.
 MapfuseStatus mapfuse_error_code(const struct MapfuseError *error);
 
@@ -266,6 +331,10 @@ const char *mapfuse_error_message(const struct MapfuseError *error);
 
 // A way out, or an empty text. The error owns it.
 const char *mapfuse_error_help(const struct MapfuseError *error);
+
+// All that a person needs, in a few lines: the message, the line of the program that is to blame with carets under the
+// fault, and the help. The error owns the text. For NULL it is empty.
+const char *mapfuse_error_report(const struct MapfuseError *error);
 
 // If some bytes of the program's text are to blame, it stores their start and their end, and returns 1. Else it returns
 // 0. Any argument may be NULL.
@@ -276,7 +345,8 @@ void mapfuse_error_free(struct MapfuseError *error);
 
 // Parses `text`, which is UTF-8, and stores a new program, or NULL on failure. `options` may be NULL.
 //
-// Machine code is made when a run first meets a new combination of dtypes and ranks, and the program then keeps it.
+// Machine code is made when `mapfuse_prepare` or a run first meets a new combination of dtypes and ranks, and the program
+// then keeps it.
 MapfuseStatus mapfuse_compile(const char *text,
                               const struct MapfuseOptions *options,
                               struct MapfuseProgram **program,
@@ -289,8 +359,11 @@ void mapfuse_program_free(struct MapfuseProgram *program);
 // one, and for a NULL program, it is NULL.
 const char *mapfuse_variable(const struct MapfuseProgram *program, size_t index);
 
-// Stores how many results the program has in `count`, and describes the first `capacity` of them for these inputs.
-// Only a weak or a packed input needs its `data`.
+// Stores how many results the program has in `count`, and describes the first `capacity` of them for these inputs. A call
+// that is past the limits of the options is refused.
+//
+// Only a weak input needs its `data`, unless a length comes from the values, as that of `x[x > 0]` does. It then reads the
+// inputs to measure that.
 MapfuseStatus mapfuse_describe(const struct MapfuseProgram *program,
                                const struct MapfuseArray *inputs,
                                size_t input_count,
@@ -298,6 +371,18 @@ MapfuseStatus mapfuse_describe(const struct MapfuseProgram *program,
                                size_t capacity,
                                size_t *count,
                                struct MapfuseError **error);
+
+// Stores how many neighbours a tile needs, at lower indexes in `before` and at higher ones in `after`. Each needs room for
+// a number for each of the options' `tiled_axes`. Inputs are as for `mapfuse_describe`, and their lengths don't matter.
+//
+// To get the results from `start` to `end`, give the inputs from `start - before` to `end + after`, but no further than
+// they go. The tile's results then begin at the same index as its inputs do. Drop those outside `start` to `end`.
+MapfuseStatus mapfuse_halo(const struct MapfuseProgram *program,
+                           const struct MapfuseArray *inputs,
+                           size_t input_count,
+                           size_t *before,
+                           size_t *after,
+                           struct MapfuseError **error);
 
 // Stores a report on what the compiler does with the program for these inputs. The caller frees it with
 // `mapfuse_text_free`. It is for people, and its wording may change. Inputs are as for `mapfuse_describe`.
@@ -312,8 +397,9 @@ void mapfuse_text_free(char *text);
 
 // Runs the program, and returns when it is done. `cancel` may be NULL.
 //
-// Each output must have its result's dtype, and a shape that the result broadcasts to. Outputs may overlap inputs in any
-// way. Nothing else may write the arrays meanwhile, or read the outputs. A run that is refused has written nothing.
+// Each output must have a shape that its result broadcasts to, and unless the options have MAPFUSE_CAST_OUTPUTS, the
+// result's dtype. Outputs and their bitmaps may overlap inputs in any way, but may share no byte with each other. Nothing
+// else may write the arrays meanwhile, or read the outputs. A run that is refused has written nothing.
 MapfuseStatus mapfuse_run(const struct MapfuseProgram *program,
                           const struct MapfuseArray *inputs,
                           size_t input_count,
@@ -325,16 +411,6 @@ MapfuseStatus mapfuse_run(const struct MapfuseProgram *program,
 // The MAPFUSE_WARNING flags of this thread's last run, joined with `|`. They say that some result holds a 0 which is
 // made up. After a run that failed there are none.
 uint32_t mapfuse_warnings(void);
-
-// A new switch, which any number of runs may share.
-struct MapfuseCancel *mapfuse_cancel_new(void);
-
-// Ends the runs that have this switch, and all later ones, with MAPFUSE_ERROR_CANCELLED. It doesn't wait for them, and a
-// signal's handler may call it. NULL is allowed.
-void mapfuse_cancel(const struct MapfuseCancel *cancel);
-
-// Frees a switch. NULL is allowed.
-void mapfuse_cancel_free(struct MapfuseCancel *cancel);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -69,50 +69,49 @@ pub const MAPFUSE_FEMTOSECONDS: MapfuseDType = 12;
 /// A unit.
 pub const MAPFUSE_ATTOSECONDS: MapfuseDType = 13;
 
-fn all() -> impl Iterator<Item = (MapfuseDType, DType)> {
-    let numbers = [
-        (MAPFUSE_BOOL, DType::Bool),
-        (MAPFUSE_I8, DType::I8),
-        (MAPFUSE_I16, DType::I16),
-        (MAPFUSE_I32, DType::I32),
-        (MAPFUSE_I64, DType::I64),
-        (MAPFUSE_U8, DType::U8),
-        (MAPFUSE_U16, DType::U16),
-        (MAPFUSE_U32, DType::U32),
-        (MAPFUSE_U64, DType::U64),
-        (MAPFUSE_F16, DType::F16),
-        (MAPFUSE_BF16, DType::BF16),
-        (MAPFUSE_F32, DType::F32),
-        (MAPFUSE_F64, DType::F64),
-        (MAPFUSE_C64, DType::C64),
-        (MAPFUSE_C128, DType::C128),
-    ];
-    let units = [
-        (0, TimeUnit::Generic),
-        (MAPFUSE_YEARS, TimeUnit::Years),
-        (MAPFUSE_MONTHS, TimeUnit::Months),
-        (MAPFUSE_WEEKS, TimeUnit::Weeks),
-        (MAPFUSE_DAYS, TimeUnit::Days),
-        (MAPFUSE_HOURS, TimeUnit::Hours),
-        (MAPFUSE_MINUTES, TimeUnit::Minutes),
-        (MAPFUSE_SECONDS, TimeUnit::Seconds),
-        (MAPFUSE_MILLISECONDS, TimeUnit::Milliseconds),
-        (MAPFUSE_MICROSECONDS, TimeUnit::Microseconds),
-        (MAPFUSE_NANOSECONDS, TimeUnit::Nanoseconds),
-        (MAPFUSE_PICOSECONDS, TimeUnit::Picoseconds),
-        (MAPFUSE_FEMTOSECONDS, TimeUnit::Femtoseconds),
-        (MAPFUSE_ATTOSECONDS, TimeUnit::Attoseconds),
-    ];
-    let times =
-        |(code, unit)| [(MAPFUSE_DATE + code, DType::Date(unit)), (MAPFUSE_DURATION + code, DType::Duration(unit))];
-    numbers.into_iter().chain(units.into_iter().flat_map(times))
+/// The numbers, in the order of their codes from MAPFUSE_BOOL on.
+const NUMBERS: [DType; (MAPFUSE_C128 - MAPFUSE_BOOL + 1) as usize] = {
+    use DType::*;
+    [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128]
+};
+
+/// The units, in the order of their codes. A time without a unit has the code 0.
+const UNITS: [TimeUnit; MAPFUSE_ATTOSECONDS as usize + 1] = {
+    use TimeUnit::*;
+    [
+        Generic,
+        Years,
+        Months,
+        Weeks,
+        Days,
+        Hours,
+        Minutes,
+        Seconds,
+        Milliseconds,
+        Microseconds,
+        Nanoseconds,
+        Picoseconds,
+        Femtoseconds,
+        Attoseconds,
+    ]
+};
+
+#[inline]
+fn known_dtype(code: MapfuseDType) -> Option<DType> {
+    let unit = |kind: MapfuseDType| UNITS.get((code - kind) as usize).copied();
+    match code {
+        MAPFUSE_DURATION.. => unit(MAPFUSE_DURATION).map(DType::Duration),
+        MAPFUSE_DATE.. => unit(MAPFUSE_DATE).map(DType::Date),
+        _ => NUMBERS.get(code.checked_sub(MAPFUSE_BOOL)? as usize).copied(),
+    }
 }
 
+#[inline]
 pub(crate) fn dtype_of(code: MapfuseDType) -> Outcome<DType> {
-    let found = all().find(|&(known, _)| known == code);
-    found.map(|(_, dtype)| dtype).ok_or_else(|| MapfuseError::argument(format!("{code} is no dtype's code")))
+    known_dtype(code).ok_or_else(|| MapfuseError::argument(format!("{code} is no dtype's code")))
 }
 
 pub(crate) fn code_of(dtype: DType) -> MapfuseDType {
-    all().find(|&(_, known)| known == dtype).map_or_else(|| unreachable!("{dtype} has no code"), |(code, _)| code)
+    let mut codes = MAPFUSE_BOOL..=MAPFUSE_DURATION + MAPFUSE_ATTOSECONDS;
+    codes.find(|&code| known_dtype(code) == Some(dtype)).unwrap_or_else(|| unreachable!("{dtype} has no code"))
 }

@@ -1,7 +1,6 @@
 //! Errors, and the guard that every fallible function runs inside.
 
 use std::ffi::{CString, c_char};
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mapfuse::ErrorKind;
@@ -43,10 +42,12 @@ pub struct MapfuseError {
     code: MapfuseStatus,
     message: CString,
     help: CString,
-    span: Option<Range<usize>>,
+    report: CString,
+    /// The Rust library's error, if its span is in the program's text.
+    cause: Option<mapfuse::Error>,
 }
 
-pub(crate) type Outcome<T = ()> = Result<T, MapfuseError>;
+pub(crate) type Outcome<T = ()> = Result<T, Box<MapfuseError>>;
 
 /// A NUL, which the user's text can't hold, would end the string early.
 pub(crate) fn c_string(text: &str) -> CString {
@@ -54,22 +55,38 @@ pub(crate) fn c_string(text: &str) -> CString {
 }
 
 impl MapfuseError {
-    pub(crate) fn new(code: MapfuseStatus, message: &str) -> Self {
-        Self { code, message: c_string(message), help: CString::default(), span: None }
+    #[cold]
+    pub(crate) fn new(code: MapfuseStatus, message: &str) -> Box<Self> {
+        let message = c_string(message);
+        Box::new(Self { code, report: message.clone(), message, help: CString::default(), cause: None })
     }
 
-    pub(crate) fn argument(message: impl AsRef<str>) -> Self {
+    #[cold]
+    pub(crate) fn argument(message: impl AsRef<str>) -> Box<Self> {
         Self::new(MAPFUSE_ERROR_ARGUMENT, message.as_ref())
     }
 
-    /// The error for a fault in the library of functions, whose span would mislead.
-    pub(crate) fn in_functions(error: mapfuse::Error) -> Self {
-        let place = error.span().map_or_else(String::new, |span| format!(" at byte {}", span.start));
-        Self { message: c_string(&format!("in `functions`{place}: {error}")), span: None, ..error.into() }
+    /// The error with a report that quotes the program's text.
+    pub(crate) fn in_text(mut self: Box<Self>, text: &str) -> Box<Self> {
+        if let Some(cause) = &self.cause {
+            self.report = c_string(&cause.draw(text));
+        }
+        self
+    }
+
+    /// The error for a fault within an argument, which it names. It has no span in the program's text.
+    #[cold]
+    pub(crate) fn within(mut self: Box<Self>, argument: &str) -> Box<Self> {
+        for text in [&mut self.message, &mut self.report] {
+            *text = c_string(&format!("in {argument}: {}", text.to_string_lossy()));
+        }
+        self.cause = None;
+        self
     }
 }
 
-impl From<mapfuse::Error> for MapfuseError {
+impl From<mapfuse::Error> for Box<MapfuseError> {
+    #[cold]
     fn from(error: mapfuse::Error) -> Self {
         let code = match error.kind() {
             ErrorKind::Syntax => MAPFUSE_ERROR_SYNTAX,
@@ -86,8 +103,13 @@ impl From<mapfuse::Error> for MapfuseError {
             _ => MAPFUSE_ERROR_INTERNAL,
         };
         let help = c_string(error.help().unwrap_or_default());
-        Self { help, span: error.span(), ..Self::new(code, &error.to_string()) }
+        let message = c_string(&error.to_string());
+        Box::new(MapfuseError { code, message, help, report: message_and_help(&error), cause: Some(error) })
     }
+}
+
+fn message_and_help(error: &mapfuse::Error) -> CString {
+    c_string(&error.help().map_or_else(|| error.to_string(), |help| format!("{error}\nhelp: {help}")))
 }
 
 /// Runs `work`, and turns its failure or its panic into a code.
@@ -95,13 +117,14 @@ impl From<mapfuse::Error> for MapfuseError {
 /// # Safety
 ///
 /// `error` must be null or valid to write.
+#[inline]
 pub(crate) unsafe fn guarded(error: *mut *mut MapfuseError, work: impl FnOnce() -> Outcome) -> MapfuseStatus {
     let panicked = |_| Err(MapfuseError::new(MAPFUSE_ERROR_INTERNAL, "a bug in mapfuse: it panicked"));
     let failure = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked).err();
     let code = failure.as_ref().map_or(MAPFUSE_OK, |failure| failure.code);
     if !error.is_null() {
         // SAFETY: the caller vouches for the pointer.
-        unsafe { error.write(failure.map_or(std::ptr::null_mut(), |failure| Box::into_raw(Box::new(failure)))) };
+        unsafe { error.write(failure.map_or(std::ptr::null_mut(), Box::into_raw)) };
     }
     code
 }
@@ -124,11 +147,18 @@ pub extern "C" fn mapfuse_error_help(error: Option<&MapfuseError>) -> *const c_c
     error.map_or(c"", |error| &error.help).as_ptr()
 }
 
+/// All that a person needs, in a few lines: the message, the line of the program that is to blame with carets under the
+/// fault, and the help. The error owns the text. For NULL it is empty.
+#[unsafe(no_mangle)]
+pub extern "C" fn mapfuse_error_report(error: Option<&MapfuseError>) -> *const c_char {
+    error.map_or(c"", |error| &error.report).as_ptr()
+}
+
 /// If some bytes of the program's text are to blame, it stores their start and their end, and returns 1. Else it returns
 /// 0. Any argument may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mapfuse_error_span(error: Option<&MapfuseError>, start: *mut usize, end: *mut usize) -> i32 {
-    let Some(span) = error.and_then(|error| error.span.clone()) else { return 0 };
+    let Some(span) = error.and_then(|error| error.cause.as_ref()?.span()) else { return 0 };
     for (place, offset) in [(start, span.start), (end, span.end)].into_iter().filter(|(place, _)| !place.is_null()) {
         // SAFETY: the caller gives room for a number, or null.
         unsafe { place.write(offset) };

@@ -1,13 +1,17 @@
-//! The C interface. It is a client of the public Rust API, and cbindgen makes `include/mapfuse.h` from it.
+//! The C interface. It is a client of the Rust library, and cbindgen makes `include/mapfuse.h` from it.
 
 #![expect(unsafe_code, reason = "the boundary with C")]
 #![expect(clippy::missing_safety_doc, reason = "the header's first lines say it once for all functions")]
 
 pub mod arrays;
+pub mod call;
+pub mod cancel;
 pub mod dtypes;
 pub mod errors;
+pub mod options;
 mod pointers;
 pub mod program;
+pub mod questions;
 pub mod run;
 
 use std::ffi::c_char;

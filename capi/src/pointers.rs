@@ -1,13 +1,15 @@
 //! Reads and writes what C points at, and refuses what can be told to be wrong.
 
 use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
 
 use crate::errors::{MapfuseError, Outcome};
 
 /// No later version's struct is larger, so such a size is garbage.
 const LARGEST_STRUCT: usize = 4096;
 
-pub(crate) fn is_null(what: &str) -> MapfuseError {
+#[cold]
+pub(crate) fn is_null(what: &str) -> Box<MapfuseError> {
     MapfuseError::argument(format!("`{what}` is NULL"))
 }
 
@@ -46,41 +48,93 @@ pub(crate) unsafe fn store<T>(place: *mut T, value: T, what: &str) -> Outcome {
     Ok(())
 }
 
-/// Where each of an array of structs lies, and their size. A later version's may be longer than `T`.
-///
-/// A struct that grows must go on taking its earlier sizes here, with zeros for the fields that those lack.
+/// Stores null, so that a call that fails leaves nothing to free.
 ///
 /// # Safety
 ///
-/// Unless it is null, there must be so many structs, which each begin with their size.
-pub(crate) unsafe fn places<T>(first: *const T, count: usize, what: &str) -> Outcome<(Vec<*const T>, usize)> {
-    // SAFETY: the caller vouches for the first struct.
-    let Some(&size) = unsafe { items(first.cast::<usize>(), count.min(1), what)? }.first() else {
-        return Ok((Vec::new(), 0));
-    };
-    let is_sound = (size_of::<T>()..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(align_of::<T>());
-    let place = |index: usize| {
-        let place = first.wrapping_byte_add(index * size);
-        // SAFETY: all structs before this one had that size, so this one starts there.
-        let is_right = is_sound && unsafe { place.cast::<usize>().read() } == size;
-        is_right.then_some(place).ok_or_else(|| MapfuseError::argument(format!("`{what}` has a wrong `size`")))
-    };
-    Ok(((0..count).map(place).collect::<Outcome<_>>()?, size))
+/// It must be null or valid to write.
+pub(crate) unsafe fn clear<T>(place: *mut *mut T) {
+    if !place.is_null() {
+        // SAFETY: the caller vouches for the place.
+        unsafe { place.write(std::ptr::null_mut()) };
+    }
 }
 
-/// Those structs. One that sets a field which this version doesn't know is refused.
+/// Stores a pointer that the caller is then to free. Without a place for it, nothing is given up.
 ///
 /// # Safety
 ///
-/// As for [`places`], and they must be initialised and stay so for all of `'a`.
-pub(crate) unsafe fn structs<'a, T>(first: *const T, count: usize, what: &str) -> Outcome<Vec<&'a T>> {
-    // SAFETY: the caller vouches for the structs, and each has `size` bytes.
-    unsafe {
-        let (places, size) = places(first, count, what)?;
-        let read = |place: *const T| match items(place.add(1).cast::<u8>(), size - size_of::<T>(), what)? {
-            unknown if unknown.iter().all(|&byte| byte == 0) => Ok(&*place),
-            _ => Err(MapfuseError::argument(format!("`{what}` sets a field that needs a newer mapfuse"))),
-        };
-        places.into_iter().map(read).collect()
+/// It must be null or valid to write.
+pub(crate) unsafe fn hand_over<T>(place: *mut *mut T, what: &str, give_up: impl FnOnce() -> *mut T) -> Outcome {
+    if place.is_null() {
+        return Err(is_null(what));
+    }
+    // SAFETY: the caller vouches for the place.
+    unsafe { store(place, give_up(), what) }
+}
+
+/// A struct that begins with its size, so that it can grow from one release to the next.
+///
+/// # Safety
+///
+/// Any bytes must be a valid value of it.
+pub(crate) unsafe trait Growing: Sized {
+    /// Its size in the first release.
+    const FIRST_SIZE: usize;
+}
+
+/// An array of structs whose sizes have been checked. They may be those of an earlier or of a later version.
+pub(crate) struct Structs<T> {
+    first: *const T,
+    pub count: usize,
+    pub size: usize,
+}
+
+impl<T: Growing> Structs<T> {
+    /// # Safety
+    ///
+    /// Unless it is null, there must be so many structs, which each begin with their size. They must stay valid for as
+    /// long as this is used.
+    #[inline]
+    pub unsafe fn new(first: *const T, count: usize, what: &str) -> Outcome<Self> {
+        // SAFETY: the caller vouches for the first struct.
+        let size = unsafe { items(first.cast::<usize>(), count.min(1), what)? }.first().copied().unwrap_or(0);
+        let is_sound = (T::FIRST_SIZE..=LARGEST_STRUCT).contains(&size) && size.is_multiple_of(align_of::<T>());
+        let structs = Self { first, count, size };
+        // SAFETY: all structs before this one had that size, so this one starts there.
+        let has_size = |index: usize| is_sound && unsafe { structs.place(index).cast::<usize>().read() } == size;
+        match (0..count).find(|&index| !has_size(index)) {
+            Some(index) => Err(MapfuseError::argument(format!("`{what}[{index}]` has a wrong `size`"))),
+            None => Ok(structs),
+        }
+    }
+
+    #[inline]
+    pub fn place(&self, index: usize) -> *const T {
+        self.first.wrapping_byte_add(index * self.size)
+    }
+
+    /// A struct, with zeros for the fields that its version lacks. One that sets a field which this version lacks is
+    /// refused.
+    #[inline]
+    pub fn read(&self, index: usize) -> Outcome<T> {
+        assert!(index < self.count);
+        let place = self.place(index);
+        // SAFETY: `new`'s caller vouched for `size` bytes here, and any bytes are a valid `T`.
+        unsafe {
+            if self.size == size_of::<T>() {
+                return Ok(place.read());
+            }
+            let known = self.size.min(size_of::<T>());
+            if std::slice::from_raw_parts(place.cast::<u8>().add(known), self.size - known)
+                .iter()
+                .any(|&byte| byte != 0)
+            {
+                return Err(MapfuseError::argument("a field is set that needs a newer mapfuse"));
+            }
+            let mut copy = MaybeUninit::<T>::zeroed();
+            copy.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(place.cast(), known);
+            Ok(copy.assume_init())
+        }
     }
 }

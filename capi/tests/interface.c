@@ -52,6 +52,7 @@ static void compiling(void) {
     CHECK(mapfuse_compile("x + sinn(x)", NULL, &program, &error) != 0 && !program);
     CHECK(mapfuse_error_span(error, &start, &end) && start == 4 && end == 8 && mapfuse_error_span(error, NULL, NULL));
     CHECK(strstr(mapfuse_error_help(error), "`sin`"));
+    CHECK(strstr(mapfuse_error_report(error), "`sinn`\n    x + sinn(x)\n        ^^^^\nhelp: did you mean"));
     mapfuse_error_free(error);
     CHECK(mapfuse_compile("(", NULL, &program, NULL) == 2);
     GIVES(1, "`text` is NULL", mapfuse_compile(NULL, NULL, &program, &error));
@@ -99,6 +100,183 @@ static void structs_of_a_later_version(void) {
     mapfuse_program_free(program);
 }
 
+// Those of the first release end before `validity_strides` and `tiled_axes`. The sanitizer sees any read past them.
+static void structs_of_the_first_version(void) {
+    int32_t a[] = {1, 2, 3}, out[3];
+    MapfuseArray arrays[] = {array(MAPFUSE_I32, a, 1, &THREE), array(MAPFUSE_I32, a, 1, &THREE)};
+    char *old = malloc(2 * 72);
+    for (int index = 0; index < 2; index++) {
+        arrays[index].size = 72;
+        memcpy(old + 72 * index, &arrays[index], 72);
+    }
+    void *options = memcpy(malloc(48), &(MapfuseOptions){.size = 48, .threads = 1}, 48);
+    MapfuseArray output = array(MAPFUSE_I32, out, 1, &THREE);
+    MapfuseProgram *program;
+    GIVES(0, "", mapfuse_compile("a * b", options, &program, &error));
+    GIVES(0, "", mapfuse_run(program, (void *)old, 2, &output, 1, NULL, &error));
+    CHECK(out[2] == 9);
+    mapfuse_program_free(program);
+    free(old), free(options);
+}
+
+static void every_dtype_keeps_its_code(void) {
+    const char *texts[] = {"x > 0",  "i8(x)",  "i16(x)",  "i32(x)", "i64(x)", "u8(x)",  "u16(x)", "u32(x)",
+                           "u64(x)", "f16(x)", "bf16(x)", "f32(x)", "f64(x)", "c64(x)", "c128(x)"};
+    const char *units[] = {"Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"};
+    for (uint32_t index = 0; index < 15 + 2 * 13; index++) {
+        char text[40];
+        uint32_t unit = (index + 11) % 13, kind = index < 15 + 13 ? 64 : 128;
+        snprintf(text, sizeof text, "x.astype('%s64[%s]')", kind == 64 ? "datetime" : "timedelta", units[unit]);
+        MapfuseProgram *program = compiled(index < 15 ? texts[index] : text);
+        MapfuseArray input = array(MAPFUSE_I64, NULL, 1, &THREE);
+        MapfuseResult result = {.size = sizeof result};
+        size_t count;
+        GIVES(0, "", mapfuse_describe(program, &input, 1, &result, 1, &count, &error));
+        CHECK(result.dtype == (index < 15 ? 1 + index : kind + 1 + unit));
+        mapfuse_program_free(program);
+    }
+}
+
+static void prepared_calls(void) {
+    int32_t x[] = {1, 2, 3, 4, 5, 6}, out[6] = {0};
+    int64_t k = 10;
+    uint8_t bits = 0x15, present = 0;
+    const size_t two = 2;
+    MapfuseArray inputs[] = {array(MAPFUSE_I32, x, 1, &THREE), array(MAPFUSE_I64, &k, 0, NULL)};
+    MapfuseArray output = array(MAPFUSE_I32, out, 1, &THREE);
+    char name[] = "x";
+    inputs[0].name = name;
+    inputs[0].validity = &bits;
+    inputs[1].flags = MAPFUSE_WEAK;
+    output.validity = &present;
+    MapfuseProgram *program = compiled("x * k");
+    MapfuseCall *call;
+    GIVES(1, "`call`", mapfuse_prepare(program, inputs, 2, &output, 1, NULL, &error));
+    GIVES(3, "`k`", mapfuse_prepare(program, inputs, 1, &output, 1, &call, &error));
+    CHECK(!call);
+    GIVES(0, "", mapfuse_prepare(program, inputs, 2, &output, 1, &call, &error));
+    mapfuse_program_free(program);
+    CHECK(out[0] == 0);
+#define CALL mapfuse_call(call, inputs, 2, &output, 1, NULL, &error)
+    GIVES(0, "", CALL);
+    CHECK(out[0] == 10 && out[2] == 30 && present == 5);
+
+    // Other memory, other bits and another number.
+    inputs[0].data = x + 3, inputs[0].bit_offset = 3, k = -1;
+    GIVES(0, "", CALL);
+    CHECK(out[1] == -5 && present == 2);
+    // A number that doesn't fit, and an array that is no longer there.
+    k = INT64_MAX;
+    GIVES(5, "i32", CALL);
+    k = 2, inputs[0].data = NULL;
+    GIVES(1, "in `inputs[0]`, which is `x`: `data` is NULL", CALL);
+    // An output that has come to overlap its input.
+    inputs[0].data = x, inputs[0].bit_offset = 0, bits = 7, output.data = x + 1;
+    GIVES(0, "", CALL);
+    CHECK(x[1] == 2 && x[2] == 4 && x[3] == 6);
+    // Another length, no bitmap, and another name in the same place.
+    inputs[0].shape = output.shape = &two, output.data = out, out[2] = 99;
+    GIVES(0, "", CALL);
+    CHECK(out[1] == 4 && out[2] == 99);
+    inputs[0].shape = output.shape = &THREE, inputs[0].validity = NULL, present = 0;
+    GIVES(0, "", CALL);
+    CHECK(out[2] == 8 && present == 7);
+    inputs[0].validity = &bits, name[0] = 'y';
+    GIVES(3, "unknown name", CALL);
+    mapfuse_call_free(call);
+    call = NULL;
+    GIVES(1, "`call`", CALL);
+
+    // A length that comes from the data is measured in each run.
+    program = compiled("x[x > k]");
+    inputs[0] = array(MAPFUSE_I32, x, 1, &THREE), output = array(MAPFUSE_I32, out, 1, &two), k = 1;
+    GIVES(0, "", mapfuse_prepare(program, inputs, 2, &output, 1, &call, &error));
+    GIVES(0, "", CALL);
+    CHECK(out[0] == 2 && out[1] == 4);
+    mapfuse_call_free(call);
+    mapfuse_program_free(program);
+}
+
+static void tiles_and_casts(void) {
+    float x[] = {1.5f, 300, -2}, table[] = {0, 10};
+    uint8_t out[3];
+    const size_t two = 2;
+    MapfuseArray inputs[] = {array(MAPFUSE_F32, x, 1, &THREE), array(MAPFUSE_F32, table, 1, &two)};
+    MapfuseArray output = array(MAPFUSE_U8, out, 1, &THREE);
+    MapfuseOptions options = {.size = sizeof options, .flags = 32, .tiled_axis_count = 2};
+    MapfuseProgram *program;
+    GIVES(1, "`tiled_axes` is NULL", mapfuse_compile("x", &options, &program, &error));
+    options.tiled_axes = (const int32_t[]){-1, -1};
+    GIVES(1, "must rise", mapfuse_compile("x", &options, &program, &error));
+    options.tiled_axes = (const int32_t[]){-1, 0};
+    GIVES(5, "not 0", mapfuse_compile("x", &options, &program, &error));
+    options.tiled_axis_count = 1;
+    GIVES(0, "", mapfuse_compile("shift(x, 1, fill=7) + table[i8(x > 2)]", &options, &program, &error));
+    size_t before, after;
+    CHECK(mapfuse_run(program, inputs, 2, &output, 1, NULL, &error) == 6);
+    CHECK(strstr(mapfuse_error_report(error), "^^^") && strstr(mapfuse_error_help(error), "whole"));
+    mapfuse_error_free(error);
+    inputs[1].flags = 16;
+    GIVES(1, "`after`", mapfuse_halo(program, inputs, 2, &before, NULL, &error));
+    GIVES(0, "", mapfuse_halo(program, inputs, 2, &before, &after, &error));
+    GIVES(0, "", mapfuse_run(program, inputs, 2, &output, 1, NULL, &error));
+    CHECK(before == 1 && after == 0 && out[0] == 7 && out[1] == 11 && out[2] == 255);
+    mapfuse_program_free(program);
+}
+
+// The middle column of each row of three, in a bitmap with rows of a byte, into a mask of bytes that runs backward.
+static void validity_with_strides(void) {
+    int8_t x[] = {0, 1, 0, 0, 2, 0, 0, 3, 0}, out[3];
+    uint8_t bitmap[] = {2, 5, 2}, mask[] = {9, 9, 9, 9, 9};
+    MapfuseArray input = array(MAPFUSE_I8, x + 1, 1, &THREE), output = array(MAPFUSE_I8, out, 1, &THREE);
+    input.strides = (const ptrdiff_t[]){3};
+    input.validity = bitmap, input.bit_offset = 1, input.validity_strides = (const ptrdiff_t[]){8};
+    output.validity = mask + 4, output.flags = MAPFUSE_VALIDITY_BYTES, output.validity_strides = (const ptrdiff_t[]){-2};
+    GIVES(0, "", run("nullif(-x, -3)", input, output));
+    CHECK(out[0] == -1 && !memcmp(mask, (uint8_t[]){0, 9, 0, 9, 1}, 5));
+
+    // A result's bitmap may lie on its operand's, even one bit further on.
+    uint8_t shared = 5;
+    input.validity = output.validity = &shared;
+    input.validity_strides = output.validity_strides = NULL;
+    input.bit_offset = 0, output.bit_offset = 1, output.flags = 0;
+    GIVES(0, "", run("-x", input, output));
+    CHECK(shared == 11);
+}
+
+typedef struct {
+    MapfuseWork work;
+    void *job;
+} Task;
+
+static void *take_part(void *task) {
+    ((Task *)task)->work(((Task *)task)->job);
+    return NULL;
+}
+
+static void lend_a_thread(void *asked, size_t count, MapfuseWork work, void *job) {
+    *(size_t *)asked = count;
+    pthread_t other;
+    Task task = {work, job};
+    CHECK(!pthread_create(&other, NULL, take_part, &task));
+    work(job);
+    pthread_join(other, NULL);
+}
+
+static void the_hosts_threads(void) {
+    static float x[1 << 20], out[1 << 20];
+    const size_t length = 1 << 20;
+    size_t asked = 0;
+    MapfuseArray input = array(MAPFUSE_F32, x, 1, &length), output = array(MAPFUSE_F32, out, 1, &length);
+    MapfuseOptions options = {.size = sizeof options, .threads = 3, .lend = lend_a_thread, .pool = &asked};
+    MapfuseProgram *program;
+    GIVES(0, "", mapfuse_compile("exp(x) + cos(x)", &options, &program, &error));
+    GIVES(0, "", mapfuse_run(program, &input, 1, &output, 1, NULL, &error));
+    CHECK(asked == 3);
+    for (size_t index = 0; index < length; index++) CHECK(out[index] == 2);
+    mapfuse_program_free(program);
+}
+
 static void describing(void) {
     MapfuseProgram *program = compiled("t - min(t), sum(t > t[:, None], axis=0, keepdims=True)");
     MapfuseArray input = array(MAPFUSE_DATE + MAPFUSE_SECONDS, NULL, 1, &THREE);
@@ -126,15 +304,15 @@ static void bad_arrays(void) {
     const size_t two = 2, vast[] = {SIZE_MAX, 2};
     const MapfuseArray input = array(MAPFUSE_I8, a, 1, &THREE), output = array(MAPFUSE_I8, out, 1, &THREE);
     GIVES(1, "no dtype", run("a", array(0, a, 1, &THREE), output));
-    GIVES(1, "no dtype", run("a", input, array(MAPFUSE_DATE + 14, out, 1, &THREE)));
+    GIVES(1, "in `outputs[0]`: 78 is no dtype", run("a", input, array(MAPFUSE_DATE + 14, out, 1, &THREE)));
     GIVES(1, "`data`", run("a", array(MAPFUSE_I8, NULL, 1, &THREE), output));
     GIVES(1, "`shape`", run("a", array(MAPFUSE_I8, a, 1, NULL), output));
     GIVES(1, "MAX_RANK", run("a", array(MAPFUSE_I8, a, 33, &THREE), output));
     GIVES(1, "larger than", run("a", array(MAPFUSE_I8, a, 2, vast), output));
-    for (uint32_t flag = 1; flag < 32; flag *= 2) {
+    for (uint32_t flag = 1; flag < 128; flag *= 2) {
         MapfuseArray flagged = input;
         flagged.flags = flag;
-        if (flag != MAPFUSE_NULLABLE && flag != MAPFUSE_VALIDITY_BYTES) GIVES(1, "", run("a", flagged, output));
+        if (flag != 2 && flag != 4 && flag != 16) GIVES(1, "`inputs[0]`", run("a", flagged, output));
     }
     GIVES(4, "result is f32", run("f32(a)", input, output));
     GIVES(5, "300", run("a + 300", input, output));
@@ -188,6 +366,10 @@ static void bounds_and_cancelling(void) {
     MapfuseProgram *program;
     GIVES(0, "", mapfuse_compile(text, &options, &program, &error));
     GIVES(9, "operations", mapfuse_run(program, &input, 1, &output, 1, NULL, &error));
+    size_t count;
+    MapfuseCall *call;
+    GIVES(9, "operations", mapfuse_describe(program, &input, 1, NULL, 0, &count, &error));
+    GIVES(9, "operations", mapfuse_prepare(program, &input, 1, &output, 1, &call, &error));
     mapfuse_program_free(program);
 
     size_t threads = mapfuse_set_threads(2);
@@ -198,6 +380,10 @@ static void bounds_and_cancelling(void) {
     CHECK(!pthread_create(&other, NULL, cancel_it, cancel));
     GIVES(12, "cancelled", mapfuse_run(program, &input, 1, &output, 1, cancel, &error));
     pthread_join(other, NULL);
+    const MapfuseArray few = array(MAPFUSE_F64, x, 1, &THREE);
+    GIVES(12, "cancelled", mapfuse_run(program, &few, 1, &output, 1, cancel, &error));
+    mapfuse_cancel_reset(cancel);
+    GIVES(0, "", mapfuse_run(program, &few, 1, &output, 1, cancel, &error));
     mapfuse_cancel_free(cancel);
     mapfuse_program_free(program);
 }
@@ -206,13 +392,20 @@ int main(void) {
     compiling();
     warnings();
     structs_of_a_later_version();
+    structs_of_the_first_version();
+    every_dtype_keeps_its_code();
+    prepared_calls();
+    tiles_and_casts();
+    validity_with_strides();
+    the_hosts_threads();
     describing();
     bad_arrays();
     missing_values();
     bounds_and_cancelling();
 
     mapfuse_program_free(NULL), mapfuse_error_free(NULL), mapfuse_text_free(NULL), mapfuse_cancel_free(NULL);
-    mapfuse_cancel(NULL);
+    mapfuse_cancel(NULL), mapfuse_cancel_reset(NULL), mapfuse_call_free(NULL);
+    CHECK(!*mapfuse_error_report(NULL));
     CHECK(!*mapfuse_error_help(NULL) && !mapfuse_error_span(NULL, NULL, NULL) && strchr(mapfuse_version(), '.'));
     return 0;
 }

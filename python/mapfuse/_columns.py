@@ -37,8 +37,9 @@ class Result(NamedTuple):
     # The contained variables that reach it, and those among them whose attributes it keeps.
     sources: list[str]
     attributed: list[str]
-    # Each axis's name, the variables' axes that have met in it, and which labels it has. It is empty if no axis has a label.
-    # Which is None for all, a filter's mask, True for numbered groups, or the variable whose categories the groups are.
+    # For each axis: its name, the variables' axes that have met in it, and which of their labels it keeps. The last is
+    # None for all, a filter's mask, True for numbered groups, or the variable whose categories the groups are.
+    # The list is empty if no axis has a label.
     axes: list[tuple[str | None, list[tuple[str, int]], Any] | None]
 
 

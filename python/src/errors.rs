@@ -50,23 +50,10 @@ impl Failure {
             Self::Python(error) => return error,
             Self::Library(error) => error,
         };
-        let mut message = error.to_string();
+        let mut message = error.draw(text);
         if error.is_about_output() {
             message.insert_str(0, "`out` can't take the result: ");
         }
-        if let Some((before, rest)) = error.span().and_then(|span| text.split_at_checked(span.start)) {
-            let lead: Vec<_> = before.chars().rev().take_while(|&c| c != '\n').take(40).collect();
-            let line: String = rest.lines().next().unwrap_or_default().chars().take(60).collect();
-            let marked =
-                line.char_indices().take_while(|&(index, _)| index < error.span().map_or(0, |span| span.len())).count();
-            message += &format!(
-                "\n    {}{line}\n    {}{}",
-                lead.iter().rev().collect::<String>(),
-                " ".repeat(lead.len()),
-                "^".repeat(marked.max(1))
-            );
-        }
-        message.extend(error.help().map(|help| format!("\nhelp: {help}")));
         let class = match error.kind() {
             ErrorKind::Syntax => "ProgramSyntaxError",
             ErrorKind::Name => "UnknownNameError",

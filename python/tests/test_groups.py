@@ -20,12 +20,20 @@ FOLDS = "sum prod mean var std min max ptp any all count_nonzero nansum nanmean 
 def same(found, want, rtol=0):
     want = np.asarray(want)
     assert (found.dtype, found.shape) == (want.dtype, want.shape)
-    assert_allclose(found, want, rtol=rtol, atol=rtol) if rtol and want.dtype.kind in "fc" else assert_array_equal(found, want)
+    assert_allclose(found, want, rtol=rtol, atol=rtol) if rtol and want.dtype.kind in "fc" else assert_array_equal(
+        found, want
+    )
 
 
 def sample(shape, dtype="f8", seed=0):
     values = np.random.default_rng(seed).uniform(-3, 3, shape)
-    return values > 0 if dtype == "?" else (values * (1 if np.dtype(dtype).kind in "fc" else 20)).astype(int if dtype == "u1" else dtype).astype(dtype)
+    return (
+        values > 0
+        if dtype == "?"
+        else (values * (1 if np.dtype(dtype).kind in "fc" else 20))
+        .astype(int if dtype == "u1" else dtype)
+        .astype(dtype)
+    )
 
 
 def keys(shape, count=5, seed=1):
@@ -212,7 +220,9 @@ def test_pandas_groups_and_filters():
     want = frame.x - frame.groupby("kind", observed=False).x.transform("mean")
     assert_array_equal(apply("x - mean(x, by=kind)[kind]", frame), want)
     both = frame[["x", "n"]].astype(float)
-    pd.testing.assert_frame_equal(apply("mean(both, by=kind, axis=0)", frame, both=both), both.groupby(frame.kind, observed=False).mean())
+    pd.testing.assert_frame_equal(
+        apply("mean(both, by=kind, axis=0)", frame, both=both), both.groupby(frame.kind, observed=False).mean()
+    )
     pd.testing.assert_frame_equal(apply("both[n > 2]", frame, both=both), both[frame.n > 2])
     pd.testing.assert_series_equal(apply("x[n > 1] * 2", frame), frame.x[frame.n > 1] * 2)
     assert apply("histogram(x, 2)", frame)[0].tolist() == [2, 2]
@@ -230,7 +240,7 @@ def test_arrow_and_polars():
     frame = pl.DataFrame({"x": [1.0, None, 5.0], "kind": pl.Series(["b", "a", "b"], dtype=pl.Enum(["a", "b", "c"]))})
     assert apply("sum(x, by=kind), mean(x, by=kind)", frame)[1].to_list() == [None, 3, None]
     masked = np.ma.array([1, 2, 3], mask=[0, 1, 0])
-    assert evaluate("masked[[True, True, False]]").tolist() == [1, None]
+    assert evaluate("masked[[True, True, False]]", masked=masked).tolist() == [1, None]
 
 
 def test_a_monthly_anomaly_in_xarray():

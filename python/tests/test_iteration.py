@@ -55,7 +55,7 @@ def test_the_state_may_be_of_any_kind():
     text = "iterate(days, lambda day: day + timedelta64(1, 'D'), 7, lambda day: dayofweek(day) < 5)"
     assert_array_equal(evaluate(text), np.busday_offset(days, 0, roll="forward"), strict=True)
     parents = np.array([0, 0, 1, 3, 3, 4])
-    assert evaluate("iterate(arange(6), lambda node: parents[node], 6)").tolist() == [0, 0, 0, 3, 3, 3]
+    assert evaluate("iterate(arange(6), lambda node: parents[node], 6)", parents=parents).tolist() == [0, 0, 0, 3, 3, 3]
     assert evaluate("iterate(x, lambda u: u + 0.5, 2)", x=np.ones(1, "f4")).dtype == "f4"
     assert evaluate("iterate(0, lambda u: u + x, 2)", x=np.ones(1, "f4")).dtype == "f4"
     assert evaluate("iterate(x, lambda u: u / 2, 0)", x=np.ones(1, "i4")).dtype == "f8"
@@ -64,7 +64,7 @@ def test_the_state_may_be_of_any_kind():
 def test_a_step_that_is_not_taken_has_no_fault():
     x = np.array([8, 0, 3])
     with np.errstate(all="raise"):
-        assert evaluate("iterate(x, lambda u: 4 // u, 5, lambda u: u == 0)").tolist() == [0, 0, 1]
+        assert evaluate("iterate(x, lambda u: 4 // u, 5, lambda u: u == 0)", x=x).tolist() == [0, 0, 1]
         with pytest.raises(FloatingPointError):
             evaluate("iterate(x, lambda u: 4 // u, 5)")
 

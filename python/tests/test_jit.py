@@ -83,7 +83,18 @@ SPECIAL_CALLS = {
     "isin": "x, y[:9]", "searchsorted": "np.sort(y), x", "digitize": "x, [0.2, 0.5]", "interp": "x, [0, 1], [3, 5]",
     "isclose": "x, y", "concat": "[x, y]", "concatenate": "[x, y]", "stack": "[x, y]", "pad": "x, 2", "roll": "x, 3",
 }  # fmt: skip
-WITHOUT_STEP = {"arange", "bincount", "histogram", "histogram2d", "isnat", "size", "real", "imag", "transpose", "permute_dims"}
+WITHOUT_STEP = {
+    "arange",
+    "bincount",
+    "histogram",
+    "histogram2d",
+    "isnat",
+    "size",
+    "real",
+    "imag",
+    "transpose",
+    "permute_dims",
+}
 
 
 @pytest.mark.parametrize("name", sorted({name for name in function_names() if name in vars(np)} - WITHOUT_STEP))

@@ -1,4 +1,4 @@
-"""The special functions, beside SciPy for what they mean and beside mpmath for the bounds that the sweep doesn't hold."""
+"""The special functions, beside SciPy for their meaning, and beside mpmath for bounds that the sweep leaves out."""
 
 import math
 from fractions import Fraction
@@ -19,7 +19,9 @@ from scipy import special
 UNARY = """gamma gammaln digamma ndtr log_ndtr ndtri erfinv erfcinv erfcx expit log_expit logit exprel
     i0 i0e i1 i1e j0 j1""".split()
 BINARY = ["betaln", "xlogy", "xlog1py"]
-EDGES = np.array([-inf, -1e300, -171, -30.5, -3, -2, -1.5, -1, -0.5, -0.0, 0, 1e-300, 0.25, 0.5, 1, 2, 3, 172, inf, nan])
+EDGES = np.array(
+    [-inf, -1e300, -171, -30.5, -3, -2, -1.5, -1, -0.5, -0.0, 0, 1e-300, 0.25, 0.5, 1, 2, 3, 172, inf, nan]
+)
 
 
 def arguments(dtype="f8"):

@@ -2,6 +2,8 @@
 
 #![expect(unsafe_code, reason = "reads and writes single bools")]
 
+use std::ops::Range;
+
 use super::bits::BitAddress;
 
 /// Where an element is found. An array's strides are in the same unit as its address: bytes, bits or plain numbers.
@@ -27,6 +29,16 @@ impl Address {
             Self::Byte(pointer) => Self::Byte(pointer.wrapping_offset(distance)),
             Self::Bit(bit) => Self::Bit(bit.offset(distance)),
             Self::Count(count) => Self::Count(count.wrapping_add(distance)),
+        }
+    }
+
+    /// The bytes that hold so many units from this address on.
+    #[inline]
+    pub fn bytes_up_to(self, distance: usize) -> Range<usize> {
+        match self {
+            Self::Byte(pointer) => pointer.addr()..pointer.addr().wrapping_add(distance),
+            Self::Bit(bit) => bit.byte().addr()..bit.offset(distance.wrapping_add(7) as isize).byte().addr(),
+            Self::Count(_) => 0..0,
         }
     }
 

@@ -16,6 +16,7 @@ pub(crate) struct BitAddress(usize);
 
 impl BitAddress {
     /// The bit that is `offset` bits after the start of `byte`. `None` for a pointer whose top three bits are in use.
+    #[inline]
     pub(super) fn new(byte: *const u8, offset: usize) -> Option<Self> {
         byte.expose_provenance().checked_mul(8)?.checked_add(offset).map(Self)
     }
@@ -26,6 +27,7 @@ impl BitAddress {
     }
 
     /// The byte that holds the bit.
+    #[inline]
     pub(super) fn byte(self) -> *mut u8 {
         std::ptr::with_exposed_provenance_mut(self.0 / 8)
     }

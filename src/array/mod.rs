@@ -34,4 +34,4 @@ pub(crate) use planes::CopyAxis;
 pub(crate) use raw::{Encoding, Raw};
 pub(crate) use suspects::for_each_suspect;
 pub(crate) use view::Validity;
-pub use view::{View, ViewMut};
+pub use view::{Start, View, ViewMut};

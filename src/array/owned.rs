@@ -7,7 +7,7 @@ use std::fmt;
 use super::buffer::Buffer;
 use super::raw::Raw;
 use super::{Validity, View, ViewMut};
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 use crate::expr::{DType, Element, Scalar};
 use crate::shape::{Dims, Tuple, element_count};
 
@@ -29,7 +29,12 @@ impl Array {
     /// Fails if the shape has another number of elements, or memory runs out.
     pub fn from_scalars(dtype: DType, shape: &[usize], values: &[Scalar]) -> Result<Self> {
         if element_count(shape) != Some(values.len()) {
-            return Err(error!(Shape, "{} values don't fill shape {}", values.len(), Tuple(shape)));
+            return Err(error!(
+                Shape,
+                "shape {} can't be filled with {}",
+                Tuple(shape),
+                counted(values.len(), "value")
+            ));
         }
         // SAFETY: the loop writes every element.
         let array = unsafe { Self::unwritten(dtype, shape, &"an array")? };

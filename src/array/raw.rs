@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::address::Address;
+use super::bits::BitAddress;
 use crate::expr::DType;
 use crate::shape::Dims;
 
@@ -67,17 +68,31 @@ impl Raw {
         Self { address, dtype, encoding: Encoding::Plain, shape: Dims::new(), strides: Dims::new() }
     }
 
+    /// Takes another address of the same kind. Returns whether it differs, or `None` if bits can't lie there.
+    #[inline]
+    pub(super) fn move_to(&mut self, byte: *mut u8, bit_offset: usize) -> Option<bool> {
+        let address = match self.encoding {
+            Encoding::Bits => Address::Bit(BitAddress::new(byte, bit_offset)?),
+            _ => Address::Byte(byte),
+        };
+        Some(std::mem::replace(&mut self.address, address) != address)
+    }
+
     /// Whether the array is in C order without gaps, and in this machine's byte order.
     #[inline]
     pub fn is_dense(&self) -> bool {
+        self.encoding == Encoding::Plain && self.is_contiguous()
+    }
+
+    /// Whether the array is in C order without gaps, in any encoding.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
         let mut expected = self.dtype.size() as isize;
-        let mut axes = self.shape.iter().zip(&self.strides).rev();
-        self.encoding == Encoding::Plain
-            && axes.all(|(&length, &stride)| {
-                let fits = length == 1 || stride == expected;
-                expected = expected.wrapping_mul(length as isize);
-                fits
-            })
+        self.shape.iter().zip(&self.strides).rev().all(|(&length, &stride)| {
+            let fits = length == 1 || stride == expected;
+            expected = expected.wrapping_mul(length as isize);
+            fits
+        })
     }
 
     /// The length of an axis, counted back from the last, as broadcasting sees it.

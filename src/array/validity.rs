@@ -23,8 +23,12 @@ impl<'a> View<'a> {
     /// # Errors
     ///
     /// Fails if the flags aren't bools, have another shape, or may be missing themselves.
+    #[inline]
     pub fn with_validity(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some())?).into());
+        self.validity = Some(
+            Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
+                .into(),
+        );
         Ok(self)
     }
 
@@ -34,7 +38,10 @@ impl<'a> View<'a> {
     ///
     /// As for [`with_validity`](Self::with_validity).
     pub fn with_mask(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(Validity::Masked(checked(self.raw(), flags.raw(), flags.validity.is_some())?).into());
+        self.validity = Some(
+            Validity::Masked(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
+                .into(),
+        );
         Ok(self)
     }
 
@@ -64,8 +71,12 @@ impl ViewMut<'_> {
     /// # Errors
     ///
     /// As for [`View::with_validity`].
+    #[inline]
     pub fn with_validity(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some())?).into());
+        self.validity = Some(
+            Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
+                .into(),
+        );
         Ok(self)
     }
 
@@ -76,16 +87,17 @@ impl ViewMut<'_> {
     }
 }
 
-fn checked(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<Raw> {
+#[inline]
+fn checked(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<()> {
     if flags.dtype != DType::Bool {
         return Err(error!(Type, "the flags of missing values must be bools, not {}", flags.dtype));
     }
     if may_be_missing {
         return Err(error!(Type, "the flags of missing values can't be missing themselves"));
     }
-    if flags.shape != values.shape {
+    if !flags.shape.iter().eq(&values.shape) {
         let (values, flags) = (Tuple(&values.shape), Tuple(&flags.shape));
         return Err(error!(Shape, "the values have shape {values}, but their flags have shape {flags}"));
     }
-    Ok(flags.clone())
+    Ok(())
 }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use super::address::Address;
 use super::bits::BitAddress;
 use super::raw::{Encoding, Raw, dims};
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 use crate::expr::{DType, Element, Scalar};
 use crate::shape::{Dims, Tuple, element_count};
 
@@ -37,6 +37,17 @@ pub struct ViewMut<'a> {
     raw: Raw,
     pub(super) validity: Option<Box<Validity>>,
     memory: PhantomData<&'a mut [u8]>,
+}
+
+/// Where the first of a view's values lies, and the first of its flags if it has any.
+#[derive(Clone, Copy, Debug)]
+pub struct Start {
+    /// The byte that holds the first value, or the byte that `bit_offset` counts from.
+    pub values: *mut u8,
+    /// The same for the flags.
+    pub flags: *mut u8,
+    /// How many bits come before the first element, in whichever of the two is packed.
+    pub bit_offset: usize,
 }
 
 /// Which of a view's elements are missing.
@@ -69,11 +80,19 @@ macro_rules! views {
                 Self { raw, validity: None, memory: PhantomData }
             }
 
-            /// Takes another address, if the array there lies as this one does. Returns whether it does.
+            /// The same view, with no claim on its memory.
+            pub(crate) fn detached(&self) -> $view<'static> {
+                $view { raw: self.raw.clone(), validity: self.validity.clone(), memory: PhantomData }
+            }
+
+            /// Takes other addresses. Returns whether they differ from its own, or `None` if bits can't lie there.
             #[inline]
-            pub(crate) fn move_to(&mut self, first: *mut u8, shape: &[usize], strides: &[isize]) -> bool {
-                self.raw.address = first.into();
-                self.raw.shape.iter().eq(shape) && self.raw.strides.iter().eq(strides)
+            pub(crate) fn move_to(&mut self, start: Start) -> Option<bool> {
+                let has_moved = self.raw.move_to(start.values, start.bit_offset)?;
+                match self.validity.as_deref_mut().and_then(Validity::flags_mut) {
+                    Some(flags) => Some(flags.move_to(start.flags, start.bit_offset)? || has_moved),
+                    None => Some(has_moved),
+                }
             }
 
             /// The values, and then any flags, which keep their shape.
@@ -86,6 +105,11 @@ macro_rules! views {
                 &self.raw
             }
 
+            #[inline]
+            pub(super) fn into_raw(self) -> Raw {
+                self.raw
+            }
+
             /// A flat view of `bytes` as elements of `dtype`. They need no alignment.
             ///
             /// # Errors
@@ -93,7 +117,7 @@ macro_rules! views {
             /// Fails if the bytes aren't a whole number of elements.
             pub fn from_bytes(bytes: $($borrow)+ [u8], dtype: DType) -> Result<Self> {
                 if !bytes.len().is_multiple_of(dtype.size()) {
-                    return Err(error!(Shape, "{} bytes aren't a whole number of {dtype}", bytes.len()));
+                    return Err(error!(Shape, "{} can't be a whole number of {dtype}", counted(bytes.len(), "byte")));
                 }
                 let count = bytes.len() / dtype.size();
                 Ok(Self::of(Raw::dense($address(bytes) as *mut u8, dtype, &[count])))
@@ -105,6 +129,7 @@ macro_rules! views {
             /// # Errors
             ///
             /// Fails if the bytes have too few bits.
+            #[inline]
             pub fn from_bits(bytes: $($borrow)+ [u8], offset: usize, length: usize) -> Result<Self> {
                 let count = bytes.len();
                 packed($address(bytes) as *const u8, count, offset, length).map(Self::of)
@@ -123,6 +148,26 @@ macro_rules! views {
                 let strides = if strides.len() == shape.len() { dims(strides) } else { Dims::from_elem(0, shape.len()) };
                 let address = Address::Byte(pointer as *mut u8);
                 Self::of(Raw { address, dtype, encoding: Encoding::Plain, shape: dims(shape), strides })
+            }
+
+            /// As [`from_raw_parts`](Self::from_raw_parts), for bools that are packed [in bits](Self::from_bits). The
+            /// element whose indexes are all 0 is `offset` bits after `pointer`, and `strides` count bits.
+            ///
+            /// # Errors
+            ///
+            /// Fails if the pointer's top three bits are in use.
+            ///
+            /// # Safety
+            ///
+            /// As for `from_raw_parts`, of each byte that holds an element. Those bytes must be initialised.
+            #[inline]
+            pub unsafe fn from_raw_bits(pointer: $pointer, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
+                let address = first_bit(pointer, offset)?;
+                // SAFETY: the view is never used with this address.
+                let mut view = unsafe { Self::from_raw_parts(pointer, DType::Bool, shape, strides) };
+                view.raw.address = address;
+                view.raw.encoding = Encoding::Bits;
+                Ok(view)
             }
 
             /// The same elements in another shape, in C order.
@@ -245,19 +290,29 @@ impl View<'_> {
 }
 
 fn contiguous_count(raw: &Raw) -> Result<usize> {
-    let is_contiguous = raw.shape.contains(&0) || Raw { encoding: Encoding::Plain, ..raw.clone() }.is_dense();
+    let is_contiguous = raw.shape.contains(&0) || raw.is_contiguous();
     element_count(&raw.shape)
         .filter(|_| is_contiguous)
         .ok_or_else(|| error!(Shape, "the view isn't contiguous in C order"))
 }
 
+#[inline]
 fn packed(bytes: *const u8, count: usize, offset: usize, length: usize) -> Result<Raw> {
     if offset.checked_add(length).is_none_or(|end| end.div_ceil(8) > count) {
-        return Err(error!(Shape, "{count} bytes don't hold {length} bits from bit {offset} on"));
+        return Err(error!(
+            Shape,
+            "{} can't hold {} from bit {offset} on",
+            counted(count, "byte"),
+            counted(length, "bit")
+        ));
     }
-    let first =
-        BitAddress::new(bytes, offset).ok_or_else(|| error!(Unsupported, "packed bits lie at a tagged address"))?;
-    Ok(Raw { encoding: Encoding::Bits, ..Raw::dense(Address::Bit(first), DType::Bool, &[length]) })
+    Ok(Raw { encoding: Encoding::Bits, ..Raw::dense(first_bit(bytes, offset)?, DType::Bool, &[length]) })
+}
+
+#[inline]
+fn first_bit(bytes: *const u8, offset: usize) -> Result<Address> {
+    let first = BitAddress::new(bytes, offset).map(Address::Bit);
+    first.ok_or_else(|| error!(Unsupported, "packed bits lie at a tagged address"))
 }
 
 fn reshaped(raw: &Raw, shape: &[usize]) -> Result<Raw> {
@@ -270,7 +325,13 @@ fn reshaped(raw: &Raw, shape: &[usize]) -> Result<Raw> {
 fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Raw> {
     let (count, size) = (contiguous_count(whole)?, whole.dtype.size());
     if shape.len() != strides.len() {
-        return Err(error!(Shape, "shape {} needs {} strides, not {}", Tuple(shape), shape.len(), strides.len()));
+        return Err(error!(
+            Shape,
+            "shape {} needs {}, not {}",
+            Tuple(shape),
+            counted(shape.len(), "stride"),
+            strides.len()
+        ));
     }
     // A stride that saturates is out of bounds wherever it is used.
     let strides_in_bytes = strides.iter().map(|stride| stride.saturating_mul(size as isize)).collect();

@@ -9,6 +9,7 @@ use crate::call::Input;
 use crate::error::{Result, error};
 use crate::expr::{Expr, Variable};
 use crate::graph::Conventions;
+use crate::halo::Halo;
 use crate::kernel::Dispatcher;
 use crate::options::Options;
 use crate::partition::{ChunkedCall, Operand};
@@ -18,6 +19,9 @@ use crate::partition::{ChunkedCall, Operand};
 ///
 /// `others` are [named](Input::named) inputs, such as plain numbers, and outrank a column of their name. An output that
 /// is a single value, such as a sum, gives an array of one element.
+///
+/// If the batch is one of many, give options that are [`in_tiles(&[-1])`](Options::in_tiles). A program is then refused
+/// unless each row's result comes from that row alone.
 ///
 /// # Errors
 ///
@@ -106,6 +110,14 @@ fn run(
         &mut operands,
         &mut OwnMemory,
     )?;
+    if let Some(halo) = call.first().halo().iter().find(|&&halo| halo != Halo::default()) {
+        let Halo { before, after } = halo;
+        return Err(error!(
+            Shape,
+            "the answer would depend on the batches: a row needs {before} before it and {after} after it"
+        )
+        .with_help("give all batches to `evaluate_batches`, without `in_tiles`"));
+    }
     call.run(&operands, &mut OwnMemory)?.into_iter().map(finished).collect()
 }
 

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::expr::Expr;
 use crate::fusion::{Place, Stage, StageKind, TableId, TableSource};
 use crate::graph::{Action, Fold, Graph, Lookup, NodeId, Output, Reduce, Shape, ShapeRule, Specialisation};
+use crate::lower::Variant;
 use crate::options::Options;
 use crate::plan::{Plan, plan};
 use crate::runtime::LoopSet;
@@ -121,6 +122,16 @@ impl CompiledPlan {
             writers,
             flat_operands,
         })
+    }
+
+    /// Compiles the loops for long axes in C order and ordinary arguments. Any other is compiled when a run first needs it.
+    pub fn compile_likely_loops(&self) -> Result<()> {
+        for (stage, loops) in self.plan.split.stages.iter().zip(&self.loops) {
+            for (body, variant) in Variant::expected(&self.plan, stage) {
+                loops.prepare(&body, variant)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether it is the kind of plan for outputs that are new, or else for the caller's own, which must stay untouched if

@@ -1,4 +1,4 @@
-//! The commonest call: one map over contiguous arrays of one shape, and scalars.
+//! The commonest call: one map over contiguous arrays and bitmaps of one shape, and scalars.
 //!
 //! There are no shapes to work out and no axes to order, so it goes straight to the executor as a single row, and
 //! allocates nothing.
@@ -29,7 +29,7 @@ pub(super) fn flat_shape<'a>(compiled: &CompiledPlan, arguments: Arguments<'a>) 
         let Some(array) = arguments.input(graph, index) else { continue };
         let fits = match expected.varying {
             Axes::NONE => array.shape.iter().all(|&length| length == 1) && array.encoding != Encoding::Bits,
-            _ => array.shape.iter().eq(*shape.get_or_insert(&array.shape[..])) && array.is_dense(),
+            _ => array.shape.iter().eq(*shape.get_or_insert(&array.shape[..])) && is_one_row(array),
         };
         if !fits {
             return None;
@@ -44,11 +44,16 @@ pub(super) fn flat_shape<'a>(compiled: &CompiledPlan, arguments: Arguments<'a>) 
     }
     let takes_result = |index: usize| {
         arguments.output(graph, index).is_some_and(|array| {
-            array.dtype == graph[graph.outputs[index].node].dtype() && array.shape.iter().eq(shape) && array.is_dense()
+            array.dtype == graph[graph.outputs[index].node].dtype() && array.shape.iter().eq(shape) && is_one_row(array)
         })
     };
     let fits = arguments.outputs.len() == graph.results().len() && (0..graph.outputs.len()).all(takes_result);
     (fits && !has_hazard(compiled, arguments, count)).then_some(shape)
+}
+
+#[inline]
+fn is_one_row(array: &Raw) -> bool {
+    matches!(array.encoding, Encoding::Plain | Encoding::Bits) && array.is_contiguous()
 }
 
 /// Whether a result shares memory with another operand, other than an argument that it lies exactly on.
@@ -58,16 +63,16 @@ pub(super) fn has_hazard(compiled: &CompiledPlan, arguments: Arguments<'_>, coun
     let mut earlier = PerSlot::<(Range<usize>, bool)>::new();
     for operand @ &FlatOperand { place, size, varies } in &compiled.flat_operands {
         let Some(array) = array_of(compiled, arguments, operand) else { continue };
-        let start = array.address.pointer().addr();
-        let own = start..start.wrapping_add(usize::from(size).wrapping_mul(if varies { count } else { 1 }));
+        let own = array.address.bytes_up_to(usize::from(size).wrapping_mul(if varies { count } else { 1 }));
+        let is_plain = array.encoding == Encoding::Plain;
         let is_result = matches!(place, Place::Output(_));
         let meets = |(other, may_coincide): &(Range<usize>, bool)| {
-            own.start < other.end && other.start < own.end && !(*may_coincide && own == *other)
+            own.start < other.end && other.start < own.end && !(*may_coincide && is_plain && own == *other)
         };
         if is_result && earlier.iter().any(meets) {
             return true;
         }
-        earlier.push((own, varies && !is_result && !compiled.needs_new_outputs));
+        earlier.push((own, is_plain && varies && !is_result && !compiled.needs_new_outputs));
     }
     false
 }

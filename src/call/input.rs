@@ -37,7 +37,7 @@ pub(crate) enum Value<'a> {
 
 impl<'a> Input<'a> {
     #[inline]
-    pub(super) fn of(value: Value<'a>) -> Self {
+    fn of(value: Value<'a>) -> Self {
         Self { value, name: None, annotation: None }
     }
 
@@ -68,6 +68,14 @@ impl<'a> Input<'a> {
             annotation
         };
         Self::from(true).annotated(&MISSING)
+    }
+
+    /// Says that every [tile](crate::Options::in_tiles) gets all of this array, as is usual for a table.
+    #[must_use]
+    #[inline]
+    pub fn whole(self) -> Self {
+        static WHOLE: Annotation = Annotation::WHOLE;
+        if self.shape().is_empty() { self } else { self.annotated(&WHOLE) }
     }
 
     /// The input with what its container says of it. It isn't stable.
@@ -120,9 +128,19 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// Whether it has neither a name nor an annotation.
-    pub(super) fn is_bare(&self) -> bool {
-        self.name.is_none() && self.annotation.is_none()
+    /// The same input, with no claim on its memory. Its name and its annotation are borrowed from its type instead.
+    pub(super) fn detached<'b>(&self, ty: &'b InputType) -> Input<'b> {
+        let value = match &self.value {
+            Value::View(view) => Value::View(view.detached()),
+            Value::Scalar(scalar) => Value::Scalar(*scalar),
+            Value::Weak(weak) => Value::Weak(*weak),
+        };
+        Input { value, name: ty.name(), annotation: ty.annotation.as_deref() }
+    }
+
+    #[inline]
+    pub(super) fn has_annotation_of(&self, other: &Input<'_>) -> bool {
+        self.annotation == other.annotation
     }
 
     /// Whether it has this type, apart from the name and from which axes have length 1.

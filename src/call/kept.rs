@@ -2,67 +2,80 @@
 
 #![expect(unsafe_code, reason = "keeps views past their borrow")]
 
+use std::sync::Arc;
+
 use super::input::Value;
-use super::{Arguments, BoundCall, Call, Input};
-use crate::array::{Encoding, Raw, View, ViewMut};
+use super::{Arguments, BoundCall, Call, CompiledPlan, Input};
+use crate::array::{Encoding, Raw, Start, ViewMut};
+use crate::graph::InputType;
 
 /// A copy of a call's arguments. Its arrays may not be read until they are put somewhere again.
 pub struct KeptArguments {
-    /// They have no names, which only a new plan would need.
+    /// Their names and annotations lie in `compiled`.
     inputs: Vec<Input<'static>>,
     outputs: Vec<ViewMut<'static>>,
-    /// The plain numbers that subscripts, and so shapes, depend on.
-    bounds: Vec<usize>,
+    compiled: Arc<CompiledPlan>,
     /// Whether an array lies elsewhere than when they last fitted, and so may overlap another in a new way.
     have_moved: bool,
 }
 
 impl KeptArguments {
-    /// `None` unless they fit the call, and are only plain arrays and scalars without names.
-    pub(crate) fn new(call: &Call, arguments: Arguments<'_>) -> Option<Self> {
-        // A flat call takes any length, and binding it again goes by its own.
-        call.bind(arguments)?.unbound().filter(|own| own.is_same(call) && !arguments.outputs.is_empty())?;
-        let plain = |raw: &Raw| (raw.encoding == Encoding::Plain).then(|| raw.clone());
-        let input = |input: &Input<'_>| {
-            let value = match &input.value {
-                _ if !input.is_bare() => return None,
-                Value::View(view) => Value::View(View::of(plain(view.raw()).filter(|_| view.validity().is_none())?)),
-                Value::Scalar(scalar) => Value::Scalar(*scalar),
-                Value::Weak(weak) => Value::Weak(*weak),
-            };
-            Some(Input::of(value))
+    /// The inputs must have the plan's types.
+    pub(crate) fn new(compiled: &Arc<CompiledPlan>, arguments: Arguments<'_>) -> Self {
+        let compiled = compiled.clone();
+        let detached = |(input, ty): (&Input<'_>, &InputType)| {
+            // SAFETY: a plan never changes or moves, and this one is kept beside the inputs, which `bind` only lends.
+            input.detached(unsafe { &*std::ptr::from_ref(ty) })
         };
-        let output = |view: &ViewMut<'_>| plain(view.raw()).filter(|_| view.flags().is_none()).map(ViewMut::of);
-        let inputs = arguments.inputs.iter().map(input).collect::<Option<_>>()?;
-        Some(Self {
-            inputs,
-            outputs: arguments.outputs.iter().map(output).collect::<Option<_>>()?,
-            bounds: call.compiled().plan.weak.bound_inputs.clone(),
-            have_moved: false,
-        })
+        let inputs = arguments.inputs.iter().zip(&compiled.specialisation.inputs).map(detached).collect();
+        let outputs = arguments.outputs.iter().map(ViewMut::detached).collect();
+        Self { inputs, outputs, compiled, have_moved: false }
     }
 
-    /// Says where an input's first element lies, if it has this shape and these strides. Returns whether it has.
+    /// Says where an input now starts. Returns whether it is an array, and can lie there.
+    #[inline]
+    pub fn move_input(&mut self, index: usize, start: Start) -> bool {
+        let Value::View(view) = &mut self.inputs[index].value else { return false };
+        let has_moved = view.move_to(start);
+        self.have_moved |= has_moved != Some(false);
+        has_moved.is_some()
+    }
+
+    /// Says where an output now starts. Returns whether it can lie there.
+    #[inline]
+    pub fn move_output(&mut self, index: usize, start: Start) -> bool {
+        let has_moved = self.outputs[index].move_to(start);
+        self.have_moved |= has_moved != Some(false);
+        has_moved.is_some()
+    }
+
+    /// Moves an input, if it is a plain array of this shape and these strides. Returns whether it is.
     #[inline]
     pub fn put_input(&mut self, index: usize, first: *mut u8, shape: &[usize], strides: &[isize]) -> bool {
-        let Value::View(view) = &mut self.inputs[index].value else { return false };
-        self.have_moved |= view.raw().address != first.into();
-        view.move_to(first, shape, strides)
+        let view = self.inputs[index].view().filter(|view| view.validity().is_none());
+        view.is_some_and(|view| is_plain_like(view.raw(), shape, strides)) && self.move_input(index, plain_start(first))
     }
 
-    /// The same for an output.
+    /// Moves an output, if it is a plain array of this shape and these strides. Returns whether it is.
     #[inline]
     pub fn put_output(&mut self, index: usize, first: *mut u8, shape: &[usize], strides: &[isize]) -> bool {
-        self.have_moved |= self.outputs[index].raw().address != first.into();
-        self.outputs[index].move_to(first, shape, strides)
+        let view = &self.outputs[index];
+        view.flags().is_none()
+            && is_plain_like(view.raw(), shape, strides)
+            && self.move_output(index, plain_start(first))
     }
 
     /// Replaces a scalar by another of its type. Returns whether it was one, and changes no shape.
     #[inline]
     pub fn put_scalar(&mut self, index: usize, scalar: &Input<'_>) -> bool {
-        match (&mut self.inputs[index].value, &scalar.value) {
+        let input = &mut self.inputs[index];
+        if !input.has_annotation_of(scalar) {
+            return false;
+        }
+        let shapes_depend_on_it = || self.compiled.plan.weak.bound_inputs.contains(&index);
+        match (&mut input.value, &scalar.value) {
             (Value::Scalar(own), Value::Scalar(new)) if own.dtype() == new.dtype() => *own = *new,
-            (Value::Weak(own), Value::Weak(new)) if self.bounds.contains(&index) => return own == new,
+            (Value::Weak(own), Value::Weak(new)) if shapes_depend_on_it() => return own == new,
             (Value::Weak(own), Value::Weak(new)) if own.kind() == new.kind() => *own = *new,
             _ => return false,
         }
@@ -73,7 +86,8 @@ impl KeptArguments {
     ///
     /// # Safety
     ///
-    /// The call must be the one that they were kept for, and each array must be valid for as long as they are borrowed.
+    /// They must have fitted this very call when they were kept, with outputs. Each array must be valid for as long as
+    /// they are borrowed.
     #[inline]
     pub(crate) unsafe fn bind<'a>(&'a mut self, call: &'a Call) -> (Arguments<'a>, Option<BoundCall<'a>>) {
         let arguments = Arguments { inputs: &self.inputs, outputs: &self.outputs };
@@ -82,4 +96,14 @@ impl KeptArguments {
         self.have_moved = bound.is_none();
         (arguments, bound)
     }
+}
+
+#[inline]
+fn is_plain_like(array: &Raw, shape: &[usize], strides: &[isize]) -> bool {
+    array.encoding == Encoding::Plain && array.shape.iter().eq(shape) && array.strides.iter().eq(strides)
+}
+
+#[inline]
+fn plain_start(values: *mut u8) -> Start {
+    Start { values, flags: std::ptr::null_mut(), bit_offset: 0 }
 }

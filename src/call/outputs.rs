@@ -4,7 +4,7 @@
 
 use super::Arguments;
 use crate::array::{Layout, Raw, ViewMut, copy_array, overlaps_itself};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, counted, error};
 use crate::expr::DType;
 use crate::graph::{Extents, Graph};
 use crate::limits;
@@ -28,7 +28,8 @@ pub struct OutputLayout<'a> {
 pub(super) fn check_count(graph: &Graph, outputs: &[ViewMut<'_>]) -> Result<()> {
     match graph.results().len() {
         count if count == outputs.len() => Ok(()),
-        count => Err(error!(Shape, "the program has {count} outputs, but {} were given", outputs.len()).about_output()),
+        count => Err(error!(Shape, "the program has {}, but is given {}", counted(count, "output"), outputs.len())
+            .about_output()),
     }
 }
 

@@ -24,7 +24,8 @@ pub(crate) const CANCELLED: usize = usize::MAX - 1;
 /// What streaming stores need their addresses to be a multiple of.
 pub(crate) const STREAMING_ALIGNMENT: usize = 16;
 /// A list with room on the stack for all slots of any loop: its arguments and tables, its results and a lane mask.
-pub(crate) type PerSlot<T> = ArrayVec<T, { MOST_ARGUMENTS + MOST_OPERANDS + 1 }>;
+pub(crate) type PerSlot<T> = ArrayVec<T, MOST_SLOTS>;
+pub(crate) const MOST_SLOTS: usize = MOST_ARGUMENTS + MOST_OPERANDS + 1;
 
 /// Where an operand's rows lie. Within a row its elements are contiguous, or if it is uniform there is one.
 #[derive(Clone, Copy, Debug)]

@@ -24,7 +24,7 @@ mod target;
 mod width;
 mod x86;
 
-pub(crate) use abi::{ALL_DONE, CANCELLED, PerSlot, STREAMING_ALIGNMENT, Slot, Slots};
+pub(crate) use abi::{ALL_DONE, CANCELLED, MOST_SLOTS, PerSlot, STREAMING_ALIGNMENT, Slot, Slots};
 pub(crate) use generate::{FIRST_REFUSAL, LoopFacts, MachineCode, Sources, generate};
 pub(crate) use listing::listing;
 pub(crate) use memory::{Executable, writes_perf_map};

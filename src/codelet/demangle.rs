@@ -67,7 +67,7 @@ pub fn demangle(name: &str) -> Result<Demangled> {
     let outputs = reader.outputs()?;
     let (in_place, single) = reader.flags()?;
     reader.program.outputs = outputs;
-    let read = |single_rank: usize, is_spread: bool| {
+    let read = |single_rank: usize, is_spread: bool| -> Result<_> {
         let input = |(index, &single): (usize, &bool)| {
             if reader.plain_integers.contains(&index) {
                 return InputType::weak(DType::I64);
@@ -83,7 +83,9 @@ pub fn demangle(name: &str) -> Result<Demangled> {
             (single.iter().enumerate().map(input).collect(), reader.program.clone());
         let array = single.iter().position(|&single| !single).or(inputs.iter().position(|input| input.rank > 0));
         array.filter(|_| is_spread).inspect(|&array| spread(&mut program, &inputs, array));
-        type_program(&program, &Specialisation::usual(&inputs)).map(|graph| (graph.source(), inputs))
+        let graph = type_program(&program, &Specialisation::usual(&inputs))?;
+        // The graph of a filter only measures its mask.
+        Ok((if graph.measure.is_some() { program } else { graph.source() }, inputs))
     };
     // A name shows no ranks, nor the inputs that a rewrite dropped. The plainest reading that gives it back is taken.
     let kinds = [(0, false), (0, true), (reader.rank, false), (reader.rank, true)];

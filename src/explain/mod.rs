@@ -18,7 +18,7 @@ pub use stages::StageReport;
 use crate::call::{Call, CompiledPlan, Input};
 use crate::codegen::{LoopFacts, Target, generate, listing};
 use crate::codelet::mangle;
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 use crate::expr::{DType, Expr, Weak};
 use crate::fusion::Stage;
 use crate::graph::{Body, Extents, Signature};
@@ -137,7 +137,12 @@ impl Explanation {
         let graph = &self.plan().graph;
         let inputs: Vec<_> = graph.own_inputs().iter().filter(|input| !input.annotation().is_measured).collect();
         if shapes.len() != inputs.len() {
-            return Err(error!(Shape, "there are {} inputs, but {} shapes", inputs.len(), shapes.len()));
+            return Err(error!(
+                Shape,
+                "the program has {}, but is given {}",
+                counted(inputs.len(), "input"),
+                counted(shapes.len(), "shape")
+            ));
         }
         for ((shape, input), label) in shapes.iter().zip(inputs).zip(&graph.labels) {
             if (shape.len(), Axes::varying(shape)) != (input.rank, input.varying) {

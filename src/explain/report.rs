@@ -20,7 +20,8 @@ pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
     if block == 1 {
         return "one element at a time, with its state in registers".into();
     }
-    format!("{vector_bits} bits, unrolled {unroll} times, {block} elements an iteration{refusal}")
+    let unrolled = if unroll == 1 { "not unrolled".into() } else { format!("unrolled {unroll} times") };
+    format!("{vector_bits} bits, {unrolled}, {block} elements an iteration{refusal}")
 }
 
 pub(super) fn report(explanation: &Explanation) -> Result<String> {
@@ -53,8 +54,8 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
     let mut stages = Vec::new();
     let described = plan.split.stages.iter().zip(stage_reports(plan, call)).zip(explanation.loops()?);
     for (number, ((stage, report), facts)) in (1..).zip(described).take(MOST_LINES) {
-        let (bindings, values) = report.program.rsplit_once('\n').unwrap_or(("", &report.program));
-        let bindings: String = bindings.lines().map(|line| format!("{line}; ")).collect();
+        let (bindings, values) = report.program.split_at(last_statement(&report.program));
+        let bindings = bindings.replace('\n', "; ");
         stages.push(format!("{number}. {bindings}{} = {values}", report.results.join(", ")));
         let verb = match stage.kind {
             StageKind::Map => "maps",
@@ -96,6 +97,21 @@ pub(super) fn report(explanation: &Explanation) -> Result<String> {
         ),
     ];
     Ok(sections.into_iter().map(|(heading, lines)| section(heading, &lines)).collect())
+}
+
+/// Where the last statement of a printed program starts. A name in backticks may hold anything.
+fn last_statement(program: &str) -> usize {
+    let mut is_quoted = false;
+    let mut start = 0;
+    for (index, character) in program.char_indices() {
+        match character {
+            '`' => is_quoted = !is_quoted,
+            ';' if !is_quoted => start = index + "; ".len(),
+            '\n' if !is_quoted => start = index + 1,
+            _ => {}
+        }
+    }
+    start
 }
 
 fn section(heading: &str, lines: &[String]) -> String {

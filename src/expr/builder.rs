@@ -7,7 +7,7 @@ use super::{
     Argument, Builtin, Call, Callee, DType, Definitions, Dialect, Expr, Form, Program, Reduction, Role, Routine, Term,
     TermId, Weak, placeholder_named,
 };
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 
 macro_rules! placeholders {
     ($($name:ident $number:literal),*) => {$(
@@ -64,7 +64,7 @@ impl Expr {
         let mut operands = operands.into_iter().collect::<Vec<_>>().into_iter();
         let in_a_list = operands.len() / if let Callee::Joining(_) = binder.callee() { 1 } else { 2 };
         if binder.callee() == Callee::Routine(Routine::Select) && operands.len().is_multiple_of(2) {
-            return Err(error!(Syntax, "`{function}` can't take {} operands", operands.len()));
+            return Err(error!(Syntax, "`{function}` can't take {}", counted(operands.len(), "operand")));
         }
         while let Some(operand) = operands.next() {
             let parameter = binder.start(None)?;

@@ -4,6 +4,7 @@ use num_bigint::BigInt;
 
 use super::Weak;
 use super::names::{KEYWORDS, between_backticks, leading_identifier};
+use super::suggestions::PRODUCT_HELP;
 use crate::error::{Error, Result, Span, error};
 use crate::limits;
 
@@ -55,6 +56,10 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<(Token<'_>, Span)>> {
             {
                 (Some(if KEYWORDS.contains(&word) { Token::Symbol(word) } else { Token::Name(word) }), word.len())
             }
+            '\'' | '"' if rest.starts_with("'''") || rest.starts_with("\"\"\"") => {
+                let error = error!(Syntax, "the language has no docstrings").with_help("start a comment with `#`");
+                return Err(error.at(Span::new(at, at + 3)));
+            }
             '\'' | '"' => match rest[1..].find([first, '\n']).filter(|&end| rest[1 + end..].starts_with(first)) {
                 Some(end) => (Some(Token::Quoted(&rest[1..=end])), end + 2),
                 None => return Err(error!(Syntax, "this quote is never closed").at(Span::new(at, at + 1))),
@@ -86,6 +91,7 @@ fn stray(character: char) -> Error {
         '\u{2212}' | '\u{2013}' | '\u{2014}' => error.with_help("write a plain `-`"),
         '\u{d7}' | '\u{b7}' => error.with_help("write `*`"),
         '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => error.with_help("write a plain quote"),
+        '@' => error.with_help(format!("there is no matrix product; {PRODUCT_HELP}")),
         '!' => error.with_help("write `not` or `~`"),
         '?' => error.with_help("write `where(condition, a, b)`"),
         '\0' => error.with_help("save the program as UTF-8"),

@@ -1,7 +1,22 @@
-//! Which known name a mistyped one was meant to be.
+//! What was meant by a name that the language lacks.
 //!
-//! A wrong suggestion is worse than none: `median` isn't `mean`, and `expit` isn't `exp`. So only a slip of the fingers
+//! A wrong suggestion is worse than none: `median` isn't `mean`, and `exp1` isn't `exp`. So only a slip of the fingers
 //! counts, and the shorter a word is, the fewer kinds of slip, since short names lie close together.
+
+pub(super) const RETURN_HELP: &str = "leave `return` out; the last line is the result";
+pub(super) const PRODUCT_HELP: &str = "write `sum(a * b, axis=-1)` for vectors, or for a matrix and a vector";
+
+/// What to write for a function or an attribute that people know from elsewhere.
+pub(super) fn instead_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "ln" => "the natural logarithm is `log`",
+        "len" | "shape" => "`size(x, axis=0)` is the length of an axis, and `size(x)` counts all elements",
+        "dot" | "matmul" | "inner" => PRODUCT_HELP,
+        "norm" | "linalg" => "there is no linear algebra; the length of a vector is `sqrt(sum(abs(x)**2))`",
+        "return" => RETURN_HELP,
+        _ => return None,
+    })
+}
 
 /// Help that proposes the candidate for which `word` is a slip, if there is one.
 pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {

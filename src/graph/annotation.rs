@@ -13,6 +13,8 @@ pub struct Annotation {
     pub counts_days: bool,
     /// Whether it is no input of the caller's, but what the call has measured in those.
     pub is_measured: bool,
+    /// Whether a host that works in tiles gives all of it with each tile.
+    pub is_whole: bool,
     /// If its integers are the codes of categories, how many of those there are.
     pub categories: Option<usize>,
     /// Which clock it is on, if it holds dates.
@@ -28,9 +30,17 @@ impl Annotation {
         is_missing: false,
         counts_days: false,
         is_measured: false,
+        is_whole: false,
         categories: None,
         clock: Clock::Unstated,
         labels: Vec::new(),
+    };
+
+    /// That of a plain array which no tile cuts.
+    pub(crate) const WHOLE: Self = {
+        let mut annotation = Self::NONE;
+        annotation.is_whole = true;
+        annotation
     };
 }
 

@@ -7,7 +7,7 @@ use super::{
     Action, Bound, Check, Fault, Graph, JoinId, JoinOf, NodeId, Precondition, Requirement, ShapeId, ShapeRule, Stretch,
     SubscriptId, Window,
 };
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, counted, error};
 use crate::expr::Scalar;
 use crate::shape::{Axes, Dims, Tuple, element_count};
 
@@ -102,7 +102,7 @@ impl Extents {
                 Err(error!(Index, "nothing can be taken from an empty table"))
             }
             Precondition::SameLength(a, b) if count(a) != count(b) => {
-                Err(error!(Shape, "`xp` has {} elements, but `fp` has {}", count(a), count(b)))
+                Err(error!(Shape, "`xp` has {}, but `fp` has {}", counted(count(a), "element"), count(b)))
             }
             Precondition::MeetsOneLabel(shape, back) => match self[shape][self[shape].len() - 1 - back] {
                 1 => Ok(()),
@@ -139,8 +139,8 @@ impl Extents {
             }
             Requirement::Keys(_) if value == i64::MIN.into() => return Ok(()),
             Requirement::Keys(groups) => {
-                let groups = self[groups][0];
-                error!(Index, "key {value} is out of range for {groups} groups, which count from 0")
+                let groups = counted(self[groups][0], "group");
+                error!(Index, "key {value} is out of range for {groups}; keys count from 0")
                     .with_help("leave its rows out with `where=`")
             }
             Requirement::Never(_) | Requirement::HasElements(_) if value == 0 => return Ok(()),

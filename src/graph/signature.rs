@@ -110,6 +110,12 @@ impl InputType {
         Self { name: Some(name.into()), ..self }
     }
 
+    /// The type of an input that is [whole](crate::Input::whole).
+    #[must_use]
+    pub fn whole(self) -> Self {
+        if self.rank == 0 { self } else { Self { annotation: Some(Annotation::WHOLE.into()), ..self } }
+    }
+
     /// The dtype; `bool`, `i64`, `f64` or `c128` for a weak input.
     pub fn dtype(&self) -> DType {
         self.ty.dtype()

@@ -15,7 +15,7 @@ use crate::call::{CompiledPlan, Footprint, Input, OutputLayout};
 use crate::error::{Error, Result};
 use crate::expr::{DType, Expr};
 use crate::graph::{Signature, Specialisation};
-use crate::lower::Variant;
+use crate::halo::Halo;
 use crate::options::Options;
 use crate::runtime::{Progress, Run};
 
@@ -50,10 +50,7 @@ impl Kernel {
     pub fn compile(expr: &Expr, signature: &Signature, options: &Options) -> Result<Self> {
         let kernel = Self::planned(expr, signature, options)?;
         for compiled in kernel.selector.plans_from(kernel.declared())? {
-            let CompiledPlan { plan, loops, .. } = &*compiled;
-            for (stage, loops) in plan.split.stages.iter().zip(loops) {
-                Variant::expected(plan, stage).iter().try_for_each(|(body, variant)| loops.prepare(body, *variant))?;
-            }
+            compiled.compile_likely_loops()?;
         }
         Ok(kernel)
     }
@@ -208,6 +205,11 @@ impl Kernel {
         }
         prepared.run_with(inputs, &mut arrays.iter_mut().map(ViewMut::from).collect::<SmallVec<[_; 2]>>(), run)?;
         Ok(arrays)
+    }
+
+    /// The neighbours that a tile needs along each [tiled axis](Options::in_tiles), first axis first.
+    pub fn halo(&self) -> &[Halo] {
+        &self.last.as_ref().unwrap_or(self.declared()).plan.halo
     }
 
     /// The dtype of each result, which is the same for every call.

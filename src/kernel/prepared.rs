@@ -7,6 +7,7 @@ use crate::array::ViewMut;
 use crate::call::{Arguments, BoundCall, Call, Footprint, Input, OutputLayout};
 use crate::error::Result;
 use crate::graph::{Annotation, Description};
+use crate::halo::Halo;
 use crate::process::DefaultFloatMode;
 use crate::runtime::{Control, Run, catch_panics};
 
@@ -53,6 +54,20 @@ impl Prepared {
 
     pub(crate) fn annotation(&self, input: usize) -> &Annotation {
         self.call.compiled().plan.graph.inputs[input].annotation()
+    }
+
+    /// The neighbours that a tile needs along each [tiled axis](crate::Options::in_tiles), first axis first.
+    pub fn halo(&self) -> &[Halo] {
+        &self.call.compiled().plan.halo
+    }
+
+    /// Compiles its loops now, as [`Kernel::compile`](crate::Kernel::compile) does, so that its first run needn't.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the system refuses memory for the code.
+    pub fn compile(&self) -> Result<()> {
+        self.call.compiled().compile_likely_loops()
     }
 
     /// What a run takes.

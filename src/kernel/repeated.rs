@@ -16,11 +16,13 @@ pub struct Repeated {
 }
 
 impl Repeated {
-    /// `None` unless the arguments [fit](Prepared::fits), and no value is missing.
+    /// `None` unless the arguments [fit](Prepared::fits), and have outputs.
     pub fn new(prepared: Prepared, inputs: &[Input<'_>], outputs: &[ViewMut<'_>]) -> Option<Self> {
-        let kept = KeptArguments::new(&prepared.call, Arguments { inputs, outputs })
-            .filter(|_| !prepared.needs_measuring())?;
-        prepared.selector.names_agree(prepared.call.compiled(), inputs).then_some(Self { prepared, kept })
+        if outputs.is_empty() || !prepared.fits(inputs, outputs) {
+            return None;
+        }
+        let kept = KeptArguments::new(prepared.call.compiled(), Arguments { inputs, outputs });
+        Some(Self { prepared, kept })
     }
 
     /// The call.
@@ -46,7 +48,7 @@ impl Repeated {
     /// Each array must be valid where it was last put, as for a view, until the run ends.
     #[inline]
     pub unsafe fn run(&mut self, run: &Run<'_>) -> Result<()> {
-        // SAFETY: the caller vouches for the arrays, and the call is the one that they were kept for.
+        // SAFETY: the caller vouches for the arrays, and `new` found that they fit this call.
         let (arguments, bound) = unsafe { self.kept.bind(&self.prepared.call) };
         self.prepared.run_bound(arguments, bound, run)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cache::ProgramCache;
 use crate::call::{Arguments, Attempt, BoundCall, CompiledPlan, Input, StagedCall};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, counted, ensure, error};
 use crate::graph::{Assumptions, Conventions, InputType, Specialisation};
 use crate::options::Options;
 use crate::runtime::{Event, Knobs};
@@ -236,7 +236,7 @@ pub(super) fn has_names_of(compiled: &CompiledPlan, inputs: &[Input<'_>]) -> boo
 fn check_types(declared: &CompiledPlan, inputs: &[Input<'_>]) -> Result<()> {
     let types = &declared.specialisation.inputs;
     if inputs.len() != types.len() {
-        return Err(error!(Type, "the kernel takes {} inputs, but {} were given", types.len(), inputs.len()));
+        return Err(error!(Type, "the kernel takes {}, but is given {}", counted(types.len(), "input"), inputs.len()));
     }
     for ((input, expected), label) in inputs.iter().zip(types).zip(&declared.plan.graph.labels) {
         if input.ty() != expected.ty || input.shape().len() != expected.rank {

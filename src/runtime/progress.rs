@@ -29,9 +29,14 @@ impl Progress {
 
     /// Ends the run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled), once each thread has finished its
     /// chunk of some thousand elements. The outputs may be partly written. Any later run with this `Progress` is
-    /// cancelled before it writes anything.
+    /// cancelled before it writes anything, until it is [reset](Self::reset).
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Relaxed);
+    }
+
+    /// Undoes [`cancel`](Self::cancel), for the runs that start from now on. Wait for the cancelled ones to return first.
+    pub fn reset(&self) {
+        self.is_cancelled.store(false, Relaxed);
     }
 
     pub(super) fn is_cancelled(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, counted, error};
 use crate::expr::{Form, Program, Term, did_you_mean, looks_like_placeholder, normal_name};
 use crate::graph::InputType;
 use crate::limits;
@@ -55,21 +55,25 @@ impl<'a> Binding<'a> {
         Ok(binding)
     }
 
-    pub fn name(&self, name: &str) -> Option<usize> {
+    fn name(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
 
+    /// The input that a term stands for, if it is a variable.
+    pub fn input_of(&self, form: &Form) -> Result<Option<usize>> {
+        match form {
+            Form::Placeholder(index) => self.placeholder(*index).map(Some),
+            Form::Name(name) => Ok(self.name(name)),
+            _ => Ok(None),
+        }
+    }
+
     /// A mapping may carry `_2` as a name, which then outranks the position.
-    pub fn placeholder(&self, index: usize) -> Result<usize> {
+    fn placeholder(&self, index: usize) -> Result<usize> {
         let (number, count) = (index as u128 + 1, self.count);
         let named = if self.by_name.is_empty() { None } else { self.name(&format!("_{number}")) };
-        named.or((index < count).then_some(index)).ok_or_else(|| {
-            error!(
-                Name,
-                "`_{number}` has no input: there {}",
-                if count == 1 { "is 1".into() } else { format!("are {count}") }
-            )
-        })
+        let lacking = || error!(Name, "`_{number}` has no input: the call has {}", counted(count, "input"));
+        named.or((index < count).then_some(index)).ok_or_else(lacking)
     }
 }
 
@@ -79,7 +83,7 @@ fn unknown(name: &str, term: &Term, inputs: &[InputType]) -> Error {
         "e" => "for the constant, write `np.e`".into(),
         _ if looks_like_placeholder(name) => "placeholders count from 1: `_1`, `_2`, …".into(),
         _ => did_you_mean(name, names()).unwrap_or_else(|| match names().take(8).collect::<Vec<_>>() {
-            known if known.is_empty() => format!("give it an input; there are only {}", inputs.len()),
+            known if known.is_empty() => format!("give it an input; the call has {}", counted(inputs.len(), "input")),
             known => format!("the inputs' names include {}", known.join(", ")),
         }),
     };

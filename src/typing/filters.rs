@@ -3,7 +3,7 @@
 use super::functions::{plain_integer, resolve_axes, runs_along_the_axis, with_new_axes};
 use super::missing::{Maybe, holds};
 use super::reals::Typer;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, counted, error};
 use crate::expr::{Call, Callee, Form, Op, Pick, Reach, Reduction, Term};
 use crate::graph::{Action, Fold, Measure, NodeId, Precondition, Reduce, Type};
 use crate::shape::Axes;
@@ -30,7 +30,12 @@ impl Mask {
         }
         let (rank, own) = (typer.rank(mask), typer.rank(array));
         if rank > own {
-            return Err(error!(Index, "the mask takes {rank} axes, but `{}` is {own}-d", typer.graph.quoted(array)));
+            return Err(error!(
+                Index,
+                "the mask takes {}, but `{}` is {own}-d",
+                counted(rank, "axis"),
+                typer.graph.quoted(array)
+            ));
         }
         let fits = Precondition::Filters { mask: typer.graph.shape(mask), array: typer.graph.shape(array) };
         typer.graph.preconditions.push((fits, typer.graph.cursor));

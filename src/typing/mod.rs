@@ -35,5 +35,5 @@ mod values;
 mod watches;
 
 pub(crate) use reals::defined_power;
-pub(crate) use terms::{on_plain_axes, type_program};
+pub(crate) use terms::{TypedTerms, on_plain_axes, type_program, type_terms};
 pub(crate) use watches::check_before_writing;

@@ -35,6 +35,23 @@ pub(crate) fn on_plain_axes(program: &Program, specialisation: &Specialisation) 
     terms.typer.graph.check_is_measured().map(|()| terms.typed)
 }
 
+/// A program on plain axes, with the value of each term.
+pub(crate) struct TypedTerms {
+    pub program: Program,
+    pub graph: Graph,
+    pub values: PrimaryMap<TermId, NodeId>,
+    /// The input that each term names, if it names one.
+    pub inputs: PrimaryMap<TermId, Option<usize>>,
+}
+
+/// If a length is still to be measured, it has only the terms before that, and no outputs.
+pub(crate) fn type_terms(program: &Program, specialisation: &Specialisation) -> Result<TypedTerms> {
+    let Terms { typer, binding, typed, values, .. } = Terms::of(program, specialisation)?;
+    let inputs = typed.terms.values().map(|term| binding.input_of(&term.form)).collect::<Result<_>>()?;
+    let values = values.values().map(|held| held.maybe.value).collect();
+    Ok(TypedTerms { program: typed, graph: typer.graph, values, inputs })
+}
+
 struct Terms<'a> {
     typer: Typer,
     specialisation: &'a Specialisation,
@@ -123,11 +140,7 @@ impl<'a> Terms<'a> {
         let Self { typer, constants, numexpr, values, .. } = self;
         let id = values.next_key();
         check_quoted_dates(&self.typed, Some(&term.form), &term.operands, |id| typer.kind(values[id].maybe.value))?;
-        let input = match &term.form {
-            Form::Placeholder(index) => Some(self.binding.placeholder(*index)?),
-            Form::Name(name) => self.binding.name(name),
-            _ => None,
-        };
+        let input = self.binding.input_of(&term.form)?;
         let mut in_own_dialect = |typer: &mut Typer, form: &Form, operands: &[Maybe]| match input {
             Some(index) => maybe_input(typer, index),
             None if let Some(value) = constants.fold(typer, id, &term, &values_of(operands))? => {

@@ -1,7 +1,7 @@
 //! Runs every op's loops on CPUs that this machine may not have, and demands the bits of its own 128-bit loops.
 //!
 //!     cargo test --test emulators -- --ignored avx512     # needs Debian's bochs, bochs-term and vgabios
-//!     cargo test --test emulators -- --ignored aarch64    # needs qemu-user and gcc-aarch64-linux-gnu
+//!     cargo test --all-features --test emulators -- --ignored aarch64    # needs qemu-user and gcc-aarch64-linux-gnu
 
 #![allow(dead_code, reason = "the suite uses the rest of its helpers")]
 

@@ -171,7 +171,7 @@ fn names_of_groups_and_filters_demangle() {
     for (text, last) in [
         ("sum(_1 * 2, by=_2, groups=9)", "sum(_1 * 2.0, where=True, by=_2, groups=i64(9))"),
         ("nanmax(_1, by=_2, where=_1 > 0)", "nanmax(_1, where=_1 > 0.0, by=_2, groups=i64(_4))"),
-        ("(_1 + 1)[_2 > 0]", "(_1 + 1.0)[_3]"),
+        ("(_1 + 1)[_2 > 0]", "(_1 + f64(1))[_3]"),
     ] {
         let names = name(text, &[(DType::F64, &[5]), (DType::I32, &[5])]);
         let programs: Vec<_> = names.lines().map(|name| mapfuse::demangle(name).unwrap().program.unwrap()).collect();

@@ -36,7 +36,11 @@ pub fn conforms(text: &str, types: &[InputType]) -> bool {
     let verification = kernels[0].verify_with(&in_every_way).unwrap();
     assert!(verification.passed() && verification.compared > 0, "{context:?}: {verification:?}");
     assert_eq!(first_refusal(), None, "{context:?}");
-    for (target, width) in [("x86-64-v2", 128), ("x86-64-v3", 256), ("x86-64-v4", 512), ("aarch64", 128)] {
+    let targets = [("x86-64-v2", 128), ("x86-64-v3", 256), ("x86-64-v4", 512), ("aarch64", 128)];
+    let is_built_in = |&(target, _): &(&str, u32)| {
+        cfg!(feature = "cross-tests") || (target == "aarch64") == cfg!(target_arch = "aarch64")
+    };
+    for (target, width) in targets.into_iter().filter(is_built_in) {
         for tiers in
             generate_for(&expr, &signature, &ways()[0], target).unwrap_or_else(|error| panic!("{context:?}: {error}"))
         {

@@ -39,11 +39,13 @@ mod missing;
 mod no_answer;
 mod prepared;
 mod properties;
+#[cfg(any(target_arch = "x86_64", feature = "cross-tests"))]
 mod ranges;
 mod reductions;
 mod shrinking;
 mod simplifier;
 mod snapshots;
+mod tiles;
 
 use mapfuse::{Array, DType, Input, Scalar};
 

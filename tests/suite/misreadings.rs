@@ -35,6 +35,37 @@ fn a_quoted_dtype_is_numpys() {
 }
 
 #[test]
+fn what_python_has_and_the_language_lacks_gets_a_way_out() {
+    for (text, way_out) in [
+        ("ln(x)", "`log`"),
+        ("len(x)", "size(x, axis=0)"),
+        ("x.shape[0]", "size(x, axis=0)"),
+        ("x @ x", "sum(a * b, axis=-1)"),
+        ("np.dot(x, x)", "sum(a * b, axis=-1)"),
+        ("np.linalg.norm(x)", "sqrt(sum("),
+        ("\"\"\"Doubles it.\n\"\"\"\n2 * x", "comment"),
+        ("y = 2 * x\nreturn y", "the last line"),
+        ("return (x)", "the last line"),
+        ("def f(x): return x", "lambda"),
+        ("import numpy as np\nx", "leave it out"),
+    ] {
+        assert!(answer(text).contains(way_out), "{text}: {}", answer(text));
+    }
+}
+
+#[test]
+fn an_update_binds_its_name_again() {
+    for symbol in ["+", "-", "*", "/", "//", "%", "**", "<<", ">>", "&", "|", "^"] {
+        let expected = shown(&evaluate(&format!("(x + 5) {symbol} 2"), [&[1_i32, 300]]).unwrap());
+        assert_eq!(answer(&format!("n = x + 5; n {symbol}= 1 + 1; n")), expected, "{symbol}");
+        assert_eq!(answer(&format!("x += 5\nx {symbol}= 2")), expected, "{symbol}");
+    }
+    assert_eq!(answer("x *= 3; x += x"), answer("6 * x"));
+    assert!(answer("x[0] += 1").contains("only a plain name"));
+    assert!(answer("_1 += 1").contains("can't be assigned to"));
+}
+
+#[test]
 fn only_a_slip_of_the_fingers_gets_a_suggestion() {
     let slips = [
         ("sqr", "sqrt"),
@@ -49,7 +80,7 @@ fn only_a_slip_of_the_fingers_gets_a_suggestion() {
     for (typed, meant) in slips {
         assert!(answer(&format!("{typed}(x)")).ends_with(&format!("did you mean `{meant}`?")), "{typed}");
     }
-    for other in "expit dot cot arccoth elu selu mode log3 exp1".split(' ') {
+    for other in "gammainc cot arccoth elu selu mode log3 exp1".split(' ') {
         let refusal = answer(&format!("{other}(x)"));
         assert!(refusal.contains("no such function; `mapfuse ops`"), "{refusal}");
     }

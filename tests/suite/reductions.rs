@@ -57,7 +57,9 @@ fn every_reduction_on_every_rank_with_where_and_initial() {
                 {
                     ran += 1;
                     match (kernel.map(&inputs), kernel.reference(&inputs)) {
-                        (Ok(found), Ok(expected)) if call.contains("var(") || call.contains("std(") => {
+                        (Ok(found), Ok(expected))
+                            if ["var(", "std(", "softmax(", "exp("].iter().any(|word| call.contains(word)) =>
+                        {
                             assert!(
                                 found[0].scalars().zip(expected[0].scalars()).all(|(a, b)| a.ulps_from(b) <= 32),
                                 "{text} on {shape:?}"

@@ -77,7 +77,9 @@ def _scan(step: Step, arrays: dict[str, Any]) -> dict[str, Column]:
 def _groups(step: Step, arrays: dict[str, Any], evaluate: Evaluate) -> Any:
     axes, shape, count, merger = step.details
     da, places = dask_array(), tuple(range(len(shape)))
-    _, whole = da.core.unify_chunks(*(own for array in arrays.values() for own in (da.broadcast_to(array, shape), places)))
+    _, whole = da.core.unify_chunks(
+        *(own for array in arrays.values() for own in (da.broadcast_to(array, shape), places))
+    )
     chunks = [(1,) * len(own) if axis - len(shape) in axes else own for axis, own in enumerate(whole[0].chunks)]
     last = max(axes, default=-1)
     work = partial(_table_of_block, step.call, list(arrays), last, axes)

@@ -29,7 +29,7 @@ def bincount(keys: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
 @lru_cache(maxsize=64)
 def _sums(count: int, has_weights: bool) -> Formula:
     text = f"sum({'float64(_2)' if has_weights else 1}, by=_1, groups={count})"
-    return Formula(text, lambda *arrays: np.bincount(*arrays, minlength=count), 1 + has_weights)
+    return Formula(text, lambda keys, weights=None: np.bincount(keys, weights, count), 1 + has_weights)
 
 
 def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:

@@ -20,7 +20,9 @@ FIRST_OPERANDS_OF_FLOATS = {"nanargmin": "where(_1 == inf, nan, _1)", "nanargmax
 _kinds = lru_cache(maxsize=1024)(argument_kinds)
 
 
-def call_in_table(real: Callable[..., Any], name: str, args: Sequence[Any], kwargs: dict[str, Any], part: int | None = None) -> Any:
+def call_in_table(
+    real: Callable[..., Any], name: str, args: Sequence[Any], kwargs: dict[str, Any], part: int | None = None
+) -> Any:
     """Records the function `name`, which means what `real` does, or one `part` of the tuple that it gives."""
     target = None
     if "out" in kwargs:
@@ -59,7 +61,13 @@ def _spelled(kind: str, argument: Any, operands: list[Any]) -> str:
 
 @lru_cache(maxsize=1024)
 def _formula(
-    real: Callable[..., Any], name: str, keywords: Keywords, texts: tuple[str, ...], arity: int, has_floats: bool, part: int | None = None
+    real: Callable[..., Any],
+    name: str,
+    keywords: Keywords,
+    texts: tuple[str, ...],
+    arity: int,
+    has_floats: bool,
+    part: int | None = None,
 ) -> Formula:
     def call_real(*operands: Any) -> Any:
         def read(node: ast.expr) -> Any:
@@ -69,7 +77,9 @@ def _formula(
 
         arguments = [read(ast.parse(text, mode="eval").body) for text in texts]
         by_position = keywords.count(None)
-        result = real(*arguments[:by_position], **dict(zip(keywords[by_position:], arguments[by_position:], strict=True)))  # type: ignore[arg-type]
+        result = real(
+            *arguments[:by_position], **dict(zip(keywords[by_position:], arguments[by_position:], strict=True))
+        )  # type: ignore[arg-type]
         return result if part is None else result[part]
 
     if has_floats and any(text.startswith(("'int", "'uint")) for text in texts):

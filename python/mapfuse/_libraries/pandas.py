@@ -121,7 +121,11 @@ def index_of(result: Result, position: int, call: Call) -> Any:
         return None
     count = result.values.shape[position] if isinstance(result.values, np.ndarray) else len(as_column(result, call))
     keys = call.given[picked] if isinstance(picked, str) else None
-    if keys is None or not isinstance(getattr(keys, "dtype", None), pandas.CategoricalDtype) or count > len(keys.dtype.categories):
+    if (
+        keys is None
+        or not isinstance(getattr(keys, "dtype", None), pandas.CategoricalDtype)
+        or count > len(keys.dtype.categories)
+    ):
         return pandas.RangeIndex(count)
     return pandas.CategoricalIndex(keys.dtype.categories[:count], dtype=keys.dtype, name=getattr(keys, "name", None))
 

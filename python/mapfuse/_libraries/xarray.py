@@ -70,7 +70,11 @@ def wrap(result: Result, name: str | None, call: Call) -> Any:
     array = xarray.DataArray(variable, _coordinates(sources, result, variable), attrs=variable.attrs)
     for position, axis in enumerate(result.axes):
         if axis and isinstance(axis[2], str | bool):
-            array.coords[dims[position]] = np.arange(array.shape[position]) if axis[2] is True else pandas.index_of(result, position, call).to_numpy()
+            array.coords[dims[position]] = (
+                np.arange(array.shape[position])
+                if axis[2] is True
+                else pandas.index_of(result, position, call).to_numpy()
+            )
     array.name = common_name(list(sources.values())) if name is None else name
     return array
 

@@ -65,6 +65,11 @@ pub struct Program {
 }
 
 impl ProgramArgs {
+    /// The value of `--fusion`, if it was given.
+    pub fn fusion(&self) -> Option<Fusion> {
+        self.flags.fusion
+    }
+
     /// Reads the program and its inputs for `command`, whose errors then point into the program's text.
     pub fn with<T>(&self, command: impl FnOnce(Program) -> Outcome<T>) -> Outcome<T> {
         let path = self.program.strip_prefix("@").map(Path::new);

@@ -115,7 +115,7 @@ fn whatever_is_not_listed_refuses_the_loop() {
         ("0f 58 c1", "addps"),
         ("c5 f9 d7 c0", "vpmovmskb"),
         ("c5 f9 f2 c1", "vpslld xmm0, xmm0, xmm1"),
-        ("ff d0", "call"),
+        ("ff 17", "call"),
         ("48 8d 44 24 10", "lea"),
         ("48 8b 45 10", "[rbp+0x10]"),
         ("48 29 c4", "sub rsp, rax"),

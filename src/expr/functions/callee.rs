@@ -4,6 +4,7 @@ use super::row::Row;
 use super::table::{RUNNING, X, operand, required};
 use super::{Builtin, Counting, Joining, NullRule, Parameter, Reach, Reduction, Role, Routine, Series, Shorthand};
 use crate::error::{Error, Result, error};
+use crate::expr::suggestions::instead_of;
 use crate::expr::{DType, LOOSE_TYPE_NAMES, did_you_mean};
 
 /// Any function of the language.
@@ -135,6 +136,7 @@ fn unknown(name: &str) -> Error {
     let functions = Callee::all().chain([Callee::Astype]).flat_map(|callee| callee.row().names).copied();
     let help = match DType::from_numpy_code(name).filter(|_| name.len() > 1) {
         Some(dtype) => format!("NumPy's `{name}` is `{dtype}` here"),
+        None if let Some(help) = instead_of(name) => help.into(),
         None => did_you_mean(name, functions.chain(DType::ALL.iter().map(|dtype| dtype.numpy_name())))
             .unwrap_or_else(|| "there is no such function; `mapfuse ops` lists those that there are".into()),
     };

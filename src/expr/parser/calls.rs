@@ -8,6 +8,7 @@ use super::state::{Operand, Parser};
 use crate::error::{Error, Result, Span, error};
 use crate::expr::functions::Binder;
 use crate::expr::lexer::Token;
+use crate::expr::suggestions::instead_of;
 use crate::expr::{
     Argument, Builtin, Call, Callee, DType, Form, LOOSE_TYPE_NAMES, Parameter, Program, Role, TermId, TimeUnit, Weak,
 };
@@ -67,7 +68,10 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn numpy_constant(&mut self, name: &str) -> Result<Operand> {
         let value = if name == "e" { Some(std::f64::consts::E) } else { Program::constant_named(name) };
-        let unknown = || error!(Name, "unknown constant `np.{name}`").with_help("there are `pi`, `e`, `nan` and `inf`");
+        let unknown = || match instead_of(name) {
+            Some(help) => error!(Name, "`np.{name}` isn't supported").with_help(help),
+            None => error!(Name, "unknown constant `np.{name}`").with_help("there are `pi`, `e`, `nan` and `inf`"),
+        };
         let value = value.ok_or_else(|| unknown().at(self.span()))?;
         self.literal(Weak::Float(value))
     }
@@ -116,7 +120,7 @@ impl<'a> Parser<'a> {
             Token::Name(name) => {
                 let help = match Callee::named(name).is_ok() {
                     true => format!("call it as a function: `{name}(…)`"),
-                    false => "there are `astype`, `real`, `imag` and `T`".into(),
+                    false => instead_of(name).unwrap_or("there are `astype`, `real`, `imag` and `T`").into(),
                 };
                 return Err(error!(Syntax, "unknown attribute `{name}`").at(self.span()).with_help(help));
             }

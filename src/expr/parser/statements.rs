@@ -2,9 +2,11 @@
 
 use super::state::{Operand, Parser};
 use crate::error::{Result, error};
+use crate::expr::functions::Precedence;
 use crate::expr::lexer::Token;
 use crate::expr::names::{VALUE_WORDS, placeholder_named};
-use crate::expr::{Definitions, Dialect, Program, TermId};
+use crate::expr::suggestions::RETURN_HELP;
+use crate::expr::{Builtin, Definitions, Dialect, Form, Program, TermId};
 use crate::process::DefaultFloatMode;
 
 /// A value, with its name if it is one that a statement has assigned to.
@@ -39,12 +41,19 @@ impl<'a> Parser<'a> {
                 }
                 continue;
             }
-            let targets = self.assignment_targets()?;
-            let outputs = if targets.is_empty() { self.outputs()? } else { self.assign(&targets)? };
+            self.refuse_python_statement()?;
+            let update = self.update()?;
+            let targets = if update.is_some() { Vec::new() } else { self.assignment_targets()? };
+            let is_assignment = update.is_some() || !targets.is_empty();
+            let outputs = match update {
+                Some(output) => vec![output],
+                None if is_assignment => self.assign(&targets)?,
+                None => self.outputs()?,
+            };
             (self.program.outputs, self.program.output_names) = outputs.into_iter().unzip();
             let statement = start.to(self.taken());
             self.end_statement()?;
-            if targets.is_empty() && self.peek(0) != Token::End {
+            if !is_assignment && self.peek(0) != Token::End {
                 return Err(error!(Syntax, "this value is never used, since more statements follow")
                     .at(statement)
                     .with_help("give it a name, or list all outputs on the last line, split by commas"));
@@ -59,6 +68,41 @@ impl<'a> Parser<'a> {
         }
         while self.eat(";") {}
         Ok(())
+    }
+
+    /// Fails if one of Python's keywords starts the statement. Before an operator, such a word is a variable.
+    fn refuse_python_statement(&self) -> Result<()> {
+        let (Token::Name(word), Token::Name(_) | Token::Backticked(_) | Token::Number(..)) =
+            (self.peek(0), self.peek(1))
+        else {
+            return Ok(());
+        };
+        let help = match word {
+            "return" => RETURN_HELP,
+            "def" => "write `name = lambda x: …`, or in Python put `@mapfuse.jit` on the function",
+            "for" | "while" => "`scan` and `iterate` repeat a step",
+            "import" | "from" => "leave it out; `np.` and `scipy.special.` work without one",
+            _ => return Ok(()),
+        };
+        Err(error!(Syntax, "the language has no `{word}`").at(self.span()).with_help(help))
+    }
+
+    /// Reads `a += b` or its kin, if that is next. It means `a = a + b`, and so writes to no input.
+    fn update(&mut self) -> Result<Option<Output>> {
+        let (Token::Name(name) | Token::Backticked(name), Token::Symbol(symbol), Token::Symbol("=")) =
+            (self.peek(0), self.peek(1), self.peek(2))
+        else {
+            return Ok(None);
+        };
+        let is_arithmetic = |&(_, precedence): &(Builtin, Precedence)| precedence > Precedence::Comparison;
+        let Some((op, _)) = Builtin::from_operator(symbol, 2).filter(is_arithmetic) else { return Ok(None) };
+        self.check_target(name)?;
+        let old = self.variable(name)?;
+        self.advance(2);
+        let change = self.expression()?;
+        let new = self.push(Form::Builtin(op), &[old, change], old.span)?;
+        self.bound.insert(name, new.id);
+        Ok(Some((new.id, Some(name.replace("``", "`").into()))))
     }
 
     /// Takes the names that the next statement assigns to, and its `=`. There are none unless it is an assignment.

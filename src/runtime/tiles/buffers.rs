@@ -2,12 +2,15 @@
 
 #![expect(unsafe_code, reason = "copies between operands and buffers")]
 
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use super::cuts::Piece;
 use super::tiling::{Access, TileOperand, Tiling};
 use crate::array::{Address, CopyAxis, Encoding, copy};
-use crate::codegen::{LONGEST_BLOCK, PerSlot, Slot};
+use crate::codegen::{LONGEST_BLOCK, MOST_SLOTS, PerSlot, Slot};
 use crate::limits;
 use crate::process::CACHE_LINE;
 
@@ -15,32 +18,57 @@ use crate::process::CACHE_LINE;
 #[repr(align(64))]
 struct Line(#[expect(dead_code, reason = "only loops read it")] [u8; CACHE_LINE]);
 
-/// One operand's buffer in one thread. A block of a map fits without an allocation.
-pub(super) struct Buffer {
-    small: [Line; LONGEST_BLOCK / CACHE_LINE],
+/// The lines that a thread's buffers have on its stack. That is a block of each operand of any map, or a whole tile of
+/// a few.
+const LINES_ON_THE_STACK: usize = MOST_SLOTS * LONGEST_BLOCK / CACHE_LINE;
+const ZEROS: Line = Line([0; CACHE_LINE]);
+
+/// One thread's buffer for each operand.
+pub(super) struct Buffers {
+    each: PerSlot<Buffer>,
+    stack: MaybeUninit<[Line; LINES_ON_THE_STACK]>,
+    /// How many lines of the stack have been given out, and filled with zeros.
+    taken: usize,
+}
+
+struct Buffer {
+    /// Its lines on the stack, which serve unless they are too few.
+    small: Range<usize>,
     large: Vec<Line>,
     /// The address, rows and steps of the piece that it holds. A broadcast operand is asked for the same one again.
     holds: (Address, usize, usize),
 }
 
-impl Buffer {
+impl Default for Buffers {
     #[inline]
-    pub fn new() -> Self {
-        Self { small: [Line([0; CACHE_LINE]); _], large: Vec::new(), holds: (Address::NOWHERE, 0, 0) }
-    }
-
-    #[inline]
-    fn room_for(&mut self, lines: usize) -> *mut u8 {
-        if lines <= self.small.len() {
-            return self.small.as_mut_ptr().cast();
-        }
-        self.large.resize(lines.max(self.large.len()), Line([0; CACHE_LINE]));
-        self.large.as_mut_ptr().cast()
+    fn default() -> Self {
+        Self { each: PerSlot::new(), stack: MaybeUninit::uninit(), taken: 0 }
     }
 }
 
-/// A buffer for each operand, once any is needed.
-pub(super) type Buffers = PerSlot<Buffer>;
+impl Buffers {
+    /// Room for so many lines of an operand. It is the same room whenever that operand asks for as many again.
+    #[inline]
+    fn room_for(&mut self, index: usize, lines: usize) -> *mut u8 {
+        while self.each.len() <= index {
+            self.each.push(Buffer { small: 0..0, large: Vec::new(), holds: (Address::NOWHERE, 0, 0) });
+        }
+        let buffer = &mut self.each[index];
+        let stack = self.stack.as_mut_ptr().cast::<Line>();
+        if lines > buffer.small.len() && self.taken + lines <= LINES_ON_THE_STACK {
+            buffer.small = self.taken..self.taken + lines;
+            self.taken += lines;
+            // A loop reads padding that nothing fills, where a stale subnormal could slow it down.
+            // SAFETY: these lines end within the stack's.
+            buffer.small.clone().for_each(|line| unsafe { stack.add(line).write(ZEROS) });
+        }
+        if lines <= buffer.small.len() {
+            return stack.wrapping_add(buffer.small.start).cast();
+        }
+        buffer.large.resize(lines.max(buffer.large.len()), ZEROS);
+        buffer.large.as_mut_ptr().cast()
+    }
+}
 
 /// One operand's part of a piece, and the buffer's rows that stand in for it.
 pub(super) struct Transfer<'a> {
@@ -64,14 +92,14 @@ impl Transfer<'_> {
 
     /// Makes room, and returns where the rows are.
     #[inline]
-    pub fn slot(&self, buffer: &mut Buffer) -> Slot {
+    pub fn slot(&self, buffers: &mut Buffers) -> Slot {
         let mut row_lines = (self.padded * usize::from(self.operand().size)).div_ceil(CACHE_LINE);
         if self.rows() > 1 {
             // An odd number of lines keeps a column from falling into one set of the cache.
             row_lines |= 1;
         }
         let row_stride = if self.rows() == 1 { 0 } else { (row_lines * CACHE_LINE) as isize };
-        Slot { pointer: buffer.room_for(self.rows() * row_lines), row_stride }
+        Slot { pointer: buffers.room_for(self.index, self.rows() * row_lines), row_stride }
     }
 
     /// Copies an argument in. If the loop `minds_padding`, that repeats a real element, and so brings in no hard
@@ -79,11 +107,11 @@ impl Transfer<'_> {
     ///
     /// # Safety
     ///
-    /// The piece must be valid to read in the operand, and `slot` must be this transfer's, in this buffer.
+    /// The piece must be valid to read in the operand, and `slot` must be this transfer's, in these buffers.
     #[inline]
-    pub unsafe fn fill(&self, buffer: &mut Buffer, slot: Slot, minds_padding: bool) {
+    pub unsafe fn fill(&self, buffers: &mut Buffers, slot: Slot, minds_padding: bool) {
         let wanted = (self.corner, self.rows(), self.piece.steps.len());
-        if std::mem::replace(&mut buffer.holds, wanted) == wanted {
+        if std::mem::replace(&mut buffers.each[self.index].holds, wanted) == wanted {
             return;
         }
         let TileOperand { size, encoding, access, .. } = self.operand();

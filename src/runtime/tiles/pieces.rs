@@ -5,7 +5,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Range;
 
-use super::buffers::{Buffer, Buffers, Transfer};
+use super::buffers::{Buffers, Transfer};
 use super::choice::{middle_loop, plain_loop};
 use super::cuts::{self, Cuts, Piece, Sharing, steps_per_block};
 use super::tiling::{Access, Tiling};
@@ -64,7 +64,7 @@ pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &C
     if threads == 1 && elements <= one_tile && tiling.outer.is_empty() && control.placement.takes_plain_loop() {
         let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
         // SAFETY: the tile is the whole tiling, and no other thread is at work.
-        unsafe { executor.run_tile(&whole, &mut Buffers::new(), control)? };
+        unsafe { executor.run_tile(&whole, &mut Buffers::default(), control)? };
         control.advance(elements);
         return Ok(Continue(()));
     }
@@ -203,19 +203,16 @@ impl<'a> Executor<'a> {
             operand.needs_buffer() || operand.access == Access::Dense && padded > columns
         };
         let transfer = |index: usize| Transfer { tiling, piece, index, corner: self.corner(index, piece), padded };
-        while buffers.len() < tiling.operands.len() {
-            buffers.push(Buffer::new());
-        }
 
         let slot = |index: usize| {
             if !is_buffered(index) {
                 return self.in_situ(index, piece);
             }
-            let (transfer, buffer) = (transfer(index), &mut buffers[index]);
-            let slot = transfer.slot(buffer);
+            let transfer = transfer(index);
+            let slot = transfer.slot(buffers);
             if index < tiling.arguments {
                 // SAFETY: the piece is valid in every operand, and the slot was just made.
-                unsafe { transfer.fill(buffer, slot, entry.code.facts.minds_padding) };
+                unsafe { transfer.fill(buffers, slot, entry.code.facts.minds_padding) };
             }
             slot
         };

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, counted, error};
 use crate::expr::{Builtin, Call, Callee, Form, Joining, Pick, Reach, Reduction, Role, Routine, Weak, did_you_mean};
 use crate::graph::{Action, AxisLabel, NodeId, Precondition, ResultAxis};
 use crate::typing::functions::{differences, resolve_axes, runs_along_the_axis, transposed_order};
@@ -181,7 +181,9 @@ impl Meeting {
                 let (plain, named) = (typer.graph.quoted(node), names.len());
                 return Err(error!(
                     Shape,
-                    "`{plain}` has {own_rank} axes without names, and meets only {named} dimensions"
+                    "`{plain}` has {} without names, and meets only {}",
+                    counted(own_rank, "axis"),
+                    counted(named, "dimension")
                 ));
             } else if let Some(axis) = self.axis_of_keys(position, own_rank, rank) {
                 vec![axis]

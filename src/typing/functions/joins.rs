@@ -1,7 +1,7 @@
 //! `shift`, `roll`, `pad`, `concatenate` and `stack`, each as joins along one axis.
 
+use super::axes::{one_axis, resolve_axes};
 use super::composed::in_one_dtype;
-use super::reductions::resolve_axes;
 use super::subscripts::{plain_integer, subscript};
 use crate::error::{Result, error};
 use crate::expr::{Call, Joining, NAT, Pick, Scalar, Weak};
@@ -56,16 +56,6 @@ pub(in crate::typing) fn joining(
             Ok(join(typer, Join::Concatenation, &arrays, back))
         }
     }
-}
-
-/// The one axis that a call takes, counted back from the last, among those of the array and so many `new` ones.
-pub(in crate::typing) fn one_axis(typer: &Typer, call: &Call, array: NodeId, new: usize) -> Result<usize> {
-    let axis = match (call.axes(), call.callee.default_axis()) {
-        (Some(&[axis]), _) | (None, Some(axis)) => axis,
-        _ => return Err(error!(Type, "`{}` takes one axis", call.name())),
-    };
-    let axes = resolve_axes(call.name(), Some(&[axis]), typer.rank(array) + new, || typer.graph.quoted(array))?;
-    Ok(axes.0.ilog2() as usize)
 }
 
 /// All elements of a strong value along one axis, in C order.

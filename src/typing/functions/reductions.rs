@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::axes::resolve_axes;
 use super::groups::{along_the_axis, by_keys, for_each_element};
 use super::positions::position;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, Callee, DType, Kind, Op, Reduction, Weak};
 use crate::graph::{Body, Fold, NodeId, Requirement, ShapeId};
-use crate::shape::Axes;
 use crate::typing::complex::{on_each_part, parts};
 use crate::typing::reals::{Selection, Typer};
 use crate::typing::time::mean_of_durations;
@@ -260,23 +260,4 @@ fn check_kinds(reduction: Reduction, call: &Call, own: DType) -> Result<()> {
         _ => "take `real`, `imag` or `abs` first",
     };
     Err(error!(Type, "`{}` doesn't take {dtype}", call.name()).with_help(help))
-}
-
-pub(in crate::typing) fn resolve_axes(
-    name: &str,
-    axes: Option<&[i64]>,
-    rank: usize,
-    operand: impl Fn() -> String,
-) -> Result<Axes> {
-    let Some(axes) = axes else { return Ok(Axes::all(rank)) };
-    axes.iter().try_fold(Axes::NONE, |set, &axis| {
-        let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };
-        if !(0..rank as i64).contains(&back) {
-            return Err(error!(Shape, "axis {axis} is out of range: `{name}` takes `{}` as {rank}-d", operand()));
-        }
-        if set.has(back as usize) {
-            return Err(error!(Shape, "`{name}` is given axis {axis} of `{}` twice", operand()));
-        }
-        Ok(Axes(set.0 | 1 << back))
-    })
 }

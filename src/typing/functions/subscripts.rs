@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::reductions::resolve_axes;
-use crate::error::{Result, error};
+use super::axes::resolve_axes;
+use crate::error::{Result, counted, error};
 use crate::expr::{Builtin, Call, DType, Kind, Pick, Weak};
 use crate::graph::{Action, Bound, NodeId, ShapeId, Subscript, SubscriptId, Type};
 use crate::limits;
@@ -24,7 +24,7 @@ pub(in crate::typing) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pi
     let taken = picks.iter().filter(|pick| pick.takes_axis()).count();
     if taken > rank {
         let array = typer.graph.quoted(array);
-        return Err(error!(Index, "the subscript takes {taken} axes, but `{array}` is {rank}-d"));
+        return Err(error!(Index, "the subscript takes {}, but `{array}` is {rank}-d", counted(taken, "axis")));
     }
     let ellipses = picks.iter().filter(|pick| **pick == Pick::Ellipsis).count();
     if ellipses > 1 {
@@ -69,7 +69,12 @@ pub(in crate::typing) fn transposed_order(typer: &Typer, array: NodeId, axes: Op
     let (rank, quoted) = (typer.rank(array), || typer.graph.quoted(array));
     let Some(axes) = axes else { return Ok((0..rank).rev().collect()) };
     if resolve_axes("transpose", Some(axes), rank, quoted)? != Axes::all(rank) {
-        return Err(error!(Shape, "`transpose` is given {} axes, but `{}` is {rank}-d", axes.len(), quoted()));
+        return Err(error!(
+            Shape,
+            "`transpose` is given {}, but `{}` is {rank}-d",
+            counted(axes.len(), "axis"),
+            quoted()
+        ));
     }
     Ok(axes.iter().map(|axis| axis.rem_euclid(rank as i64) as usize).collect())
 }

@@ -1,7 +1,7 @@
 //! The scans of the language, each as a recurrence.
 
 use super::recurrences::Recurrence;
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 use crate::expr::{Builtin, Call, DType, Form, Kind, Pairwise, Pick, Scalar, Typing, Weak};
 use crate::graph::{Fault, NodeId};
 use crate::typing::functions::{plain_step, subscript};
@@ -159,11 +159,11 @@ pub(super) fn users_scan(
     let (parts, arity, given) = (starts.len(), lambda.arity, lambda.body.outputs.len());
     if arity != parts + elements.len() {
         let wanted = parts + elements.len();
-        return Err(error!(Type, "this step needs {wanted} parameters, but has {arity}")
+        return Err(error!(Type, "this step needs {}, but has {arity}", counted(wanted, "parameter"))
             .with_help("it takes each part of the state, and then an element of each array"));
     }
     if given != parts {
-        return Err(error!(Type, "the state has {parts} parts, but the step gives {given}")
+        return Err(error!(Type, "the state has {}, but the step gives {given}", counted(parts, "part"))
             .with_help("`initial` has a value for each part"));
     }
 

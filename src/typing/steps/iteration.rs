@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lambdas::{Step, settled_state};
 use super::state::{Parameters, fields_of, whole};
-use crate::error::{Result, error};
+use crate::error::{Result, counted, error};
 use crate::expr::{Call, DType, Op};
 use crate::graph::{Action, Body, Iteration, NodeId, Precondition, Type};
 use crate::limits;
@@ -71,11 +71,16 @@ pub(in crate::typing) fn iterate(
 fn check_counts(step: Step<'_>, name: &str, parts: usize, wanted: usize) -> Result<()> {
     let (arity, given) = (step.lambda.arity, step.lambda.body.outputs.len());
     if arity != parts {
-        return Err(error!(Type, "`{name}` takes {arity} parameters, but the state has {parts} parts")
-            .with_help("start from a tuple with a value for each parameter"));
+        return Err(error!(
+            Type,
+            "`{name}` takes {}, but the state has {}",
+            counted(arity, "parameter"),
+            counted(parts, "part")
+        )
+        .with_help("start from a tuple with a value for each parameter"));
     }
     if given != wanted {
-        return Err(error!(Type, "`{name}` must give {wanted} values, but gives {given}"));
+        return Err(error!(Type, "`{name}` must give {}, but gives {given}", counted(wanted, "value")));
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ impl Case {
         for (fusion, word) in [(Fusion::Always, "fused"), (Fusion::Never, "unfused")] {
             for bits in self.options.vector_bits.map_or(vec![512, 256, 128], |bits| vec![bits]) {
                 judge(&self.options.fusion(fusion).vector_bits(bits))
-                    .map_err(|difference| format!("{difference} ({word}, {bits} bits)"))?;
+                    .map_err(|difference| format!("{difference} ({word}, at most {bits} bits)"))?;
             }
         }
         Ok(())
@@ -54,7 +54,7 @@ impl Case {
                 (Ok(_), None) => Err("the program ran, but should be refused".into()),
                 (Err(error), Some(_)) => Err(refusal(error)),
                 (Ok(found), Some(expected)) if found.len() != expected.len() => {
-                    Err(format!("there are {} outputs, not {}", found.len(), expected.len()))
+                    Err(format!("the number of outputs is {}, not {}", found.len(), expected.len()))
                 }
                 (Ok(found), Some(expected)) => {
                     (1..).zip(found).zip(expected).try_for_each(|((number, found), (expected, ulps))| {

@@ -63,14 +63,18 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             let report = json!({"elements": elements, "bytes": bytes, "compile_s": compile, "fused_s": fused, "unfused_s": unfused, "copy_s": copy, "stages": stages});
             return Ok(writeln!(out, "{report:#}")?);
         }
-        writeln!(out, "{elements} elements, {bytes} bytes, compiled in {:.2} ms", compile * 1e3)?;
+        let plural = if elements == 1 { "" } else { "s" };
+        writeln!(out, "{elements} element{plural}, {bytes} bytes, compiled in {:.2} ms\n", compile * 1e3)?;
+        writeln!(out, "{:<8}{:>12}{:>12}{:>8}{:>18}", "", "µs", "ns/element", "GB/s", "time over fused")?;
         for (name, seconds) in [("fused", fused), ("unfused", unfused), ("copy", copy)] {
-            let (each, rate) = (seconds * 1e9 / elements as f64, bytes as f64 / seconds / 1e9);
-            writeln!(out, "{name:<8}{:>12.2} µs{each:>10.3} ns/element{rate:>8.1} GB/s{:>7.2}×", seconds * 1e6, seconds / fused)?;
+            let each = seconds * 1e9 / elements as f64;
+            let rate = bytes as f64 / seconds / 1e9;
+            writeln!(out, "{name:<8}{:>12.2}{each:>12.3}{rate:>8.1}{:>18.2}", seconds * 1e6, seconds / fused)?;
         }
-        writeln!(out, "\neach stage on its own, and the share of its blocks that ran on a slower tier")?;
+        writeln!(out, "\n{:<8}{:>12}{:>12}  program", "stage", "µs alone", "slow tier")?;
         for (number, StageProfile { program, seconds, slow_share, .. }) in (1..).zip(&stages) {
-            writeln!(out, "{number:<8}{:>12.2} µs{:>6.0}%  {}", seconds * 1e6, slow_share * 100.0, program.replace('\n', "; "))?;
+            let program = program.replace('\n', "; ");
+            writeln!(out, "{number:<8}{:>12.2}{:>11.0}%  {program}", seconds * 1e6, slow_share * 100.0)?;
         }
         Ok(())
     })

@@ -10,7 +10,8 @@ pub fn run(out: &mut dyn Write) -> Outcome {
     let (maps, on_lists): (Vec<_>, Vec<_>) = others.into_iter().partition(|function| function.is_element_wise);
     writeln!(
         out,
-        "# Functions\n\nThis is the output of `mapfuse ops`. ULP is the bound on the error for f32 and f64; none means exact."
+        "# Functions\n\nThis is the output of `mapfuse ops`. ULP is the bound on the error for f32 and f64. An element-wise function without \
+        one is exact, unless [accuracy.md](accuracy.md#composed-functions) lists it."
     )?;
     for (title, functions) in [("Element-wise", maps), ("On lists and tables", on_lists), ("Reductions", reductions)] {
         writeln!(out, "\n## {title}\n\n| Function | Also | ULP | Result |\n|---|---|---|---|")?;

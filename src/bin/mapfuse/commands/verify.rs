@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use mapfuse::{Difference, Kernel};
+use mapfuse::{Difference, Kernel, Verification};
 use serde_json::json;
 
 use crate::failure::{Failure, Outcome};
@@ -36,26 +36,22 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
             json!({"passed": found.passed(), "compared": found.compared, "allowed_ulps": found.allowed, "worst": worst})
         )?;
     } else {
-        write!(out, "{}: {} results compared, ", if found.passed() { "passed" } else { "FAILED" }, found.compared)?;
-        writeln!(
-            out,
-            "{}",
-            found
-                .worst
-                .as_ref()
-                .map_or_else(|| "all with the reference's bits".into(), |worst| describe(worst, found.allowed))
-        )?;
+        let verdict = if found.passed() { "passed" } else { "FAILED" };
+        writeln!(out, "{verdict}: {} results compared, {}", found.compared, describe(&found))?;
     }
     if found.passed() { Ok(()) } else { Err(Failure::Mismatch) }
 }
 
-fn describe(worst: &Difference, allowed: u64) -> String {
-    let inputs: Vec<_> = worst.inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-    let distance = if worst.ulps == u64::MAX { "wholly".into() } else { format!("{} ULP", worst.ulps) };
-    let Difference { output, found, expected, .. } = worst;
-    format!(
-        "the worst {distance} off, with {allowed} allowed\noutput {} is {found}, not {expected}, for {}",
-        output + 1,
-        inputs.join(", ")
-    )
+/// How far off the worst result was. Only a failure shows that result.
+fn describe(verification: &Verification) -> String {
+    let Some(Difference { output, found, expected, inputs, ulps, .. }) = &verification.worst else {
+        return "all with the reference's bits".into();
+    };
+    let distance = if *ulps == u64::MAX { "wholly".into() } else { format!("{ulps} ULP") };
+    let summary = format!("the worst {distance} off, with {} allowed", verification.allowed);
+    if verification.passed() {
+        return summary;
+    }
+    let inputs: Vec<_> = inputs.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    format!("{summary}\noutput {} is {found}, not {expected}, for {}", output + 1, inputs.join(", "))
 }

@@ -68,7 +68,7 @@ impl Outputs {
         let (results, files) = (types.len(), self.0.len());
         let one_holds_all = matches!(&self.0[..], [only] if only.is_archive());
         if results != files && !one_holds_all {
-            return Err(bad!("the program has {results} outputs, but `-o` is given {files} times")
+            return Err(bad!("the number of outputs is {results}, but the number of `-o` files is {files}")
                 .with_help("give it once for each output, or give one .npz file for all"));
         }
         for (index, (dtype, shape)) in types.into_iter().enumerate() {
