@@ -276,3 +276,13 @@ def test_dask_merges_its_blocks(text):
 def test_dask_needs_its_lengths(text):
     with pytest.raises(mapfuse.Error, match="comes from the data"):
         evaluate(text, {"k": da.from_array(keys(9), 3)})
+
+
+def test_columns_by_the_same_keys_share_their_count():
+    x, y, k = np.arange(4.0), np.ones(4), np.array([0, 1, 1, 1])
+    program = mapfuse.compile("mean(x, by=k, groups=2), mean(y, by=k, groups=2)")
+    assert [own.tolist() for own in program(x=x, y=y, k=k)] == [[0, 2], [1, 1]]
+    first_stage = next(line for line in program.explain(x=x, y=y, k=k).splitlines() if line.startswith("stages"))
+    assert first_stage.count("sum(") == 3
+    # A slice of one key is broadcast, and so counts once for each value.
+    assert evaluate("mean(x, by=k[:1], groups=1)", x=x, k=k).tolist() == [1.5]

@@ -126,6 +126,21 @@ impl Shapes {
         false
     }
 
+    /// Whether `part`, which is broadcast into `whole`, has all of its lengths in every call. It may say no where it has.
+    pub fn fills(&self, part: ShapeId, whole: ShapeId) -> bool {
+        // Only an input's axis that varies is sure to have a length other than 1.
+        let mut varying = 0;
+        let mut waiting = vec![part];
+        for _ in 0..16 {
+            match waiting.pop().map(|shape| (self[shape].rule, self[shape].varying)) {
+                Some((ShapeRule::Input(_), own)) => varying |= own.0,
+                Some((ShapeRule::Broadcast(a, b), _)) => waiting.extend([a, b]),
+                _ => {}
+            }
+        }
+        self[part].rank == self[whole].rank && Axes(varying) == self[whole].varying
+    }
+
     pub fn reduce(&mut self, of: ShapeId, axes: Axes, keepdims: bool) -> ShapeId {
         let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
         let left = axes.fold(&lengths, keepdims);

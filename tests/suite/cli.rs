@@ -69,7 +69,7 @@ fn check_tells_a_wrong_expectation_from_a_malformed_file() {
     let malformed = [
         (good.replace("tests", "test"), "test"),
         (good.replace("[1, 2]", "[1, two]"), "`two`"),
-        (good.replace("[1, 2]", "[1]"), "don't fill"),
+        (good.replace("[1, 2]", "[1]"), "can't be filled"),
         (good.replace("dtype: f32, tensor: [1, 2]", "width: 8, tensor: [1, 256]"), "`256` isn't a value of u8"),
         (good.replace("dtype: f32", "width: 65"), "`width`"),
         (good.replace("description", "options: {vector_bits: 64}\ndescription"), "128, 256 or 512"),

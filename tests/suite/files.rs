@@ -94,7 +94,7 @@ fn bad_input_is_named_and_leaves_nothing() {
         (&["@missing.txt"], "missing.txt"),
         (&["a", "a=1", "a=2"], "given twice"),
         (&["a", "f32:5"], "needs values"),
-        (&["a, a", "1"], "2 outputs"),
+        (&["a, a", "1"], "outputs is 2"),
         (&["a, a", "1", "-o", "./out.npy"], "two outputs"),
         (&["bf16(a)", "1,2"], "cast the result"),
         (&["min(a, axis=3)", "1,2"], "axis 3"),

@@ -70,8 +70,8 @@ impl Table {
     ///
     /// # Safety
     ///
-    /// The tile must be one of its loops'. With several lines the
-    /// tile mustn't have more, and with one it must have no gaps.
+    /// The tile must come from the loops that the table was made for. If the table has several lines, the tile must have
+    /// no more. If it has one, the tile must have no gaps.
     pub unsafe fn add(&mut self, &Scattered { planes, steps, lines }: &Scattered<'_>) {
         for Bundle { op, start, outputs, totals } in &mut self.bundles {
             let (values, keys) = (|own: usize| planes[2 * outputs[own]], planes[2 * outputs[0] + 1]);
@@ -156,16 +156,25 @@ fn add_line<const N: usize>(totals: &mut [[u64; N]], keys: &[u32], values: [*con
         }
         return;
     }
-    let mut add = |(place, &key): (usize, &u32)| {
-        let total = &mut totals[spare.min(key as usize)];
-        *total = with(*total, place);
-    };
+    // A closure might not be inlined, and would then lose the caller's instruction set.
+    macro_rules! add_each {
+        ($keys:expr) => {
+            for &key in $keys {
+                let total = &mut totals[spare.min(key as usize)];
+                let mut sums = *total;
+                for (own, sum) in sums.iter_mut().enumerate() {
+                    *sum = rule.with(*sum, value(own, place));
+                }
+                *total = sums;
+                place += 1;
+            }
+        };
+    }
     let (eights, rest) = keys.as_chunks::<8>();
     for eight in eights {
-        (place..).zip(eight).for_each(&mut add);
-        place += eight.len();
+        add_each!(eight);
     }
-    (place..).zip(rest).for_each(add);
+    add_each!(rest);
 }
 
 #[inline(always)]

@@ -90,11 +90,14 @@ impl Typer {
     }
 
     pub fn count(&mut self, over: Selection) -> Result<NodeId> {
-        if over.keys.is_some() {
+        if let Some(keys) = over.keys {
             // As floats, the counts share a loop with sums.
             let ones = over.mask.unwrap_or_else(|| self.literal(Weak::Int(1)));
             let ones = self.convert_real(ones, DType::F64)?;
-            let counts = self.fold_real(Op::Add, ones, Selection { mask: None, ..over }, None)?;
+            // Over the keys' own shape, reductions of several columns by the same keys share one count.
+            let own = self.graph.broadcast(&[keys.keys, keys.counts, ones]);
+            let domain = if self.graph.shapes.fills(own, over.domain) { own } else { over.domain };
+            let counts = self.fold_real(Op::Add, ones, Selection { mask: None, domain, ..over }, None)?;
             return self.convert_real(counts, DType::I64);
         }
         let Some(mask) = over.mask else {
