@@ -48,7 +48,8 @@ pub fn makes_missing_values(expr: &Expr) -> bool {
 /// The variables that are the keys of some reduction, and otherwise only indexes. Codes can stand for those.
 pub fn key_variables(expr: &Expr) -> Vec<String> {
     let program = expr.hashed().program;
-    let (mut keys, mut others) = (Vec::new(), program.outputs.clone());
+    let mut keys = Vec::new();
+    let mut others = program.outputs.clone();
     for Term { form, operands, .. } in program.terms.values() {
         match form {
             Form::Call(call) if let Some(key) = call.value("by", operands) => {

@@ -61,7 +61,8 @@ pub fn generate_for(expr: &Expr, signature: &Signature, options: &Options, targe
             let input = |&(_, place): &(NodeId, Place)| {
                 if let Place::Input(index) = place { Some(index) } else { None }
             };
-            let (arguments, facts) = (stage.arguments.iter().map(input).collect(), code.facts);
+            let arguments = stage.arguments.iter().map(input).collect();
+            let facts = code.facts;
             codes.push(Code {
                 bytes: code.bytes,
                 entry: code.instructions.start,

@@ -196,12 +196,15 @@ pub fn empty<'py>(
     is_fortran: bool,
 ) -> PyResult<Array<'py>> {
     let mut lengths: SmallVec<[isize; 4]> = shape.iter().map(|&length| length as isize).collect();
-    let (described, strides) = (descriptor(py, dtype)?, strides.map_or(std::ptr::null(), <[isize]>::as_ptr));
+    let described = descriptor(py, dtype)?;
+    let strides = strides.map_or(std::ptr::null(), <[isize]>::as_ptr);
     // SAFETY: NumPy takes over the descriptor, only reads the lengths and strides, and allocates as many bytes as the
     // elements take, which is all that such strides reach. It returns a new array or null.
     let array = unsafe {
-        let (class, null) = (npyffi::get_type_object(py, NpyTypes::PyArray_Type), std::ptr::null_mut());
-        let (rank, flags) = (lengths.len() as i32, i32::from(is_fortran));
+        let class = npyffi::get_type_object(py, NpyTypes::PyArray_Type);
+        let null = std::ptr::null_mut();
+        let rank = lengths.len() as i32;
+        let flags = i32::from(is_fortran);
         let array = PY_ARRAY_API.PyArray_NewFromDescr(
             py,
             class,

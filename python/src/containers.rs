@@ -45,7 +45,8 @@ pub fn run<'py>(
     library: &str,
     order: &str,
 ) -> PyResult<Vec<Fields<'py>>> {
-    let (py, conventions) = (values.py(), conventions(library)?);
+    let py = values.py();
+    let conventions = conventions(library)?;
     let dispatcher = program.dispatcher.clone().following(conventions);
     let outcome = Argument::all(program, values).and_then(|arguments| {
         let mut operands = operands(&arguments)?;
@@ -79,7 +80,8 @@ pub fn run_into<'py>(
     targets: Vec<(Bound<'py, PyAny>, bool)>,
     casting: &str,
 ) -> PyResult<Option<Vec<Option<Array<'py>>>>> {
-    let (py, dispatcher) = (values.py(), program.dispatcher.clone().following(conventions(library)?));
+    let py = values.py();
+    let dispatcher = program.dispatcher.clone().following(conventions(library)?);
     with_inputs(program, values, |_, inputs| {
         let lacks_room =
             |(layout, (_, takes_mask)): (OutputLayout<'_>, &(_, bool))| layout.may_be_missing && !takes_mask;
@@ -108,7 +110,8 @@ pub fn run_into<'py>(
 /// What [`run`] would give in arrays, with each result's shape for its values, and `True` for any mask. Nothing is run.
 #[pyfunction]
 pub fn describe<'py>(program: &Program, values: &Bound<'py, PyDict>, library: &str) -> PyResult<Vec<Fields<'py>>> {
-    let (py, dispatcher) = (values.py(), program.dispatcher.clone().following(conventions(library)?));
+    let py = values.py();
+    let dispatcher = program.dispatcher.clone().following(conventions(library)?);
     with_inputs(program, values, |arguments, inputs| {
         let prepared = dispatcher.prepare(inputs, &[])?;
         prepared.check_is_measured()?;

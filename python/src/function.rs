@@ -31,7 +31,7 @@ pub struct Positional {
     places: Vec<(usize, usize)>,
     /// A run holds it borrowed, and any call from another thread meanwhile goes without.
     kept: Locked<RefCell<Kept>>,
-    /// It points into the text beside it.
+    /// The method's definition, and the text that its name and doc point into.
     definition: Locked<(ffi::PyMethodDef, CString)>,
 }
 
@@ -76,7 +76,8 @@ impl Positional {
             ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
             ml_doc: doc.as_ptr(),
         };
-        let (program, definition) = (program.clone().unbind(), Locked::new((definition, doc)));
+        let program = program.clone().unbind();
+        let definition = Locked::new((definition, doc));
         Ok(Self { program, names, places, kept: Locked::new(RefCell::default()), definition })
     }
 
@@ -89,13 +90,16 @@ impl Positional {
         out: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         if values.len() != self.names.len() {
-            let (count, names, given) = (self.names.len(), self.names.join(", "), values.len());
+            let count = self.names.len();
+            let names = self.names.join(", ");
+            let given = values.len();
             return Err(PyTypeError::new_err(format!("the function takes {count} values ({names}), but got {given}")));
         }
         let program = self.program.get();
         let pairs = || self.places.iter().map(|&(number, place)| (&program.parsed.variables[number], &values[place]));
         let values = || self.places.iter().map(|&(_, place)| &values[place]);
-        let (mut results, rules) = (Results::new(), OutputRules::USUAL);
+        let mut results = Results::new();
+        let rules = OutputRules::USUAL;
         if !program.parsed.makes_missing_values && call::targets(out, &mut results) {
             let mut kept = self.kept.get(py).try_borrow_mut().ok();
             if let Some(Kept { call: Some(call), misses }) = kept.as_deref_mut()

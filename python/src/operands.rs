@@ -49,7 +49,7 @@ type Fields<'py> =
     (Bound<'py, PyAny>, Option<Array<'py>>, bool, Bound<'py, PyAny>, Bound<'py, PyTuple>, bool, bool, Option<usize>);
 
 impl<'a, 'py> Argument<'a, 'py> {
-    /// Those of the program's variables. Each is a `Column`, or a plain value.
+    /// The operands for the program's variables. Each is a `Column`, or a plain value.
     pub fn all(program: &'a Program, values: &Bound<'py, PyDict>) -> Result<Vec<Self>, Failure> {
         let values = Sources::of(values).values(&program.parsed.variables)?;
         values.into_iter().map(|(variable, value)| Self::new(variable, value)).collect()

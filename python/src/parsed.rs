@@ -39,7 +39,7 @@ pub struct Variable {
 
 pub struct Parsed {
     pub text: String,
-    /// It has the plans of every `Program` of this text, whatever their options.
+    /// Holds the plans of every `Program` of this text, whatever their options.
     pub dispatcher: Dispatcher,
     pub variables: Vec<Variable>,
     pub output_names: Vec<Option<String>>,

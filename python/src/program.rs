@@ -118,8 +118,8 @@ impl Program {
         keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut args = args.iter().filter(|mapping| !mapping.is_none());
-        let (mapping, out) =
-            (args.next(), keywords.map(|keywords| keywords.get_item(out_keyword(this.py()))).transpose()?.flatten());
+        let mapping = args.next();
+        let out = keywords.map(|keywords| keywords.get_item(out_keyword(this.py()))).transpose()?.flatten();
         if args.next().is_some() {
             return Err(PyTypeError::new_err("a program takes one mapping, and otherwise keywords"));
         }
@@ -160,7 +160,8 @@ impl Program {
     /// The keywords of `mapfuse.compile` that made it.
     #[getter]
     fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (dict, options) = (PyDict::new(py), self.dispatcher.options());
+        let dict = PyDict::new(py);
+        let options = self.dispatcher.options();
         dict.set_item("fast_math", options.fast_math)?;
         dict.set_item("fusion", format!("{:?}", options.fusion).to_lowercase())?;
         dict.set_item("vector_bits", options.vector_bits)?;

@@ -25,7 +25,7 @@ pub fn steps(py: Python<'_>, program: &Program, arrays: Vec<String>, lookups_sta
     described(py, program, Steps::of(program.parsed.expr(), &arrays, lookups_stand_apart))
 }
 
-/// The same for one call that isn't element-wise, spelled out for values like these.
+/// The steps of one call that isn't element-wise, spelled out for values like these.
 #[pyfunction]
 pub fn spelled_out(call: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Described> {
     let conventions = *conventions(library)?;
@@ -36,7 +36,8 @@ pub fn spelled_out(call: &Program, values: &Bound<'_, PyDict>, library: &str) ->
 /// The program that gives the same results on these values without their labels.
 #[pyfunction]
 pub fn on_plain_axes(program: &Program, values: &Bound<'_, PyDict>, library: &str) -> PyResult<Program> {
-    let (expr, conventions) = (program.parsed.expr(), *conventions(library)?);
+    let expr = program.parsed.expr();
+    let conventions = *conventions(library)?;
     let plain = with_inputs(program, values, |_, inputs| Ok(binding::on_plain_axes(expr, inputs, conventions)?))?;
     program.part(values.py(), &plain)
 }

@@ -30,7 +30,7 @@ impl Arena {
         self.bytes
     }
 
-    /// That much memory, which isn't filled, unless the system refuses it.
+    /// Memory for all that is reserved, which isn't filled, unless the system refuses it.
     pub fn allocate(self) -> Option<Buffer> {
         Buffer::of_size(self.bytes)
     }

@@ -16,7 +16,8 @@ pub(super) unsafe fn spread(from: *const u8, to: *mut u8, count: usize) -> usize
 unsafe fn spread_with_avx2(from: *const u8, to: *mut u8, count: usize) -> usize {
     const EACH_BYTE: i64 = 0x0101_0101_0101_0101;
     let sources = _mm256_setr_epi64x(0, EACH_BYTE, 2 * EACH_BYTE, 3 * EACH_BYTE);
-    let (own_bit, one) = (_mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64), _mm256_set1_epi8(1));
+    let own_bit = _mm256_set1_epi64x(0x8040_2010_0804_0201_u64 as i64);
+    let one = _mm256_set1_epi8(1);
     for index in 0..count / 4 {
         // SAFETY: these four bytes are within the count.
         let word = _mm256_set1_epi32(unsafe { from.cast::<i32>().add(index).read_unaligned() });

@@ -75,7 +75,8 @@ impl<'a> ChunkedArray<'a> {
         let mut values = room(self.dtype)?;
         let has_flags = self.chunks.iter().any(|(_, chunk)| chunk.validity.is_some());
         let flags = has_flags.then(|| room(DType::Bool)).transpose()?;
-        let (all_values, all_flags) = (values.raw(), flags.as_ref().map(Array::raw));
+        let all_values = values.raw();
+        let all_flags = flags.as_ref().map(Array::raw);
         for &(start, chunk) in &self.chunks {
             let own = chunk.view(self.dtype, 0..chunk.length)?;
             let rows = start..start + chunk.length;

@@ -24,11 +24,11 @@ pub(crate) enum Encoding {
     Plain,
     /// Their bytes lie in the other order than this machine's.
     Swapped,
-    /// Those of each part of a complex number do.
+    /// The bytes of each part of a complex number lie in the other order.
     SwappedParts,
     /// A counter gives them, and they take no memory.
     Counted,
-    /// They are bools in a bit each.
+    /// The elements are bools, in a bit each.
     Bits,
 }
 
@@ -54,7 +54,8 @@ impl Raw {
     /// An array in C order.
     #[inline]
     pub fn dense(address: impl Into<Address>, dtype: DType, shape: &[usize]) -> Self {
-        let (mut strides, mut stride) = (Dims::from_elem(0, shape.len()), dtype.size() as isize);
+        let mut strides = Dims::from_elem(0, shape.len());
+        let mut stride = dtype.size() as isize;
         for (own, &length) in strides.iter_mut().zip(shape).rev() {
             (*own, stride) = (stride, stride.wrapping_mul(length as isize));
         }

@@ -60,7 +60,8 @@ fn each_square(
     let starts =
         |length: usize| (0..length.div_ceil(side)).map(move |square| (square * side).min(length - side) as isize);
     for run in starts(outer.length) {
-        let (from, to) = (from.wrapping_offset(run * outer.from), to.wrapping_offset(run * outer.to));
+        let from = from.wrapping_offset(run * outer.from);
+        let to = to.wrapping_offset(run * outer.to);
         let at = |place: isize| visit(from.wrapping_offset(place * inner.from), to.wrapping_offset(place * inner.to));
         (0..inner.length / side).for_each(|square| at((square * side) as isize));
         if !inner.length.is_multiple_of(side) {

@@ -96,7 +96,8 @@ fn checked(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<()> {
         return Err(error!(Type, "the flags of missing values can't be missing themselves"));
     }
     if !flags.shape.iter().eq(&values.shape) {
-        let (values, flags) = (Tuple(&values.shape), Tuple(&flags.shape));
+        let values = Tuple(&values.shape);
+        let flags = Tuple(&flags.shape);
         return Err(error!(Shape, "the values have shape {values}, but their flags have shape {flags}"));
     }
     Ok(())

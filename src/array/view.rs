@@ -44,7 +44,7 @@ pub struct ViewMut<'a> {
 pub struct Start {
     /// The byte that holds the first value, or the byte that `bit_offset` counts from.
     pub values: *mut u8,
-    /// The same for the flags.
+    /// The byte that holds the first flag, or the byte that `bit_offset` counts from.
     pub flags: *mut u8,
     /// How many bits come before the first element, in whichever of the two is packed.
     pub bit_offset: usize,
@@ -55,9 +55,9 @@ pub struct Start {
 pub(crate) enum Validity {
     /// None is, but the rule for missing values holds.
     Whole,
-    /// Those whose flag is false.
+    /// An element is missing if its flag is false.
     Present(Raw),
-    /// Those whose flag is true.
+    /// An element is missing if its flag is true.
     Masked(Raw),
 }
 
@@ -323,7 +323,8 @@ fn reshaped(raw: &Raw, shape: &[usize]) -> Result<Raw> {
 }
 
 fn strided(whole: &Raw, offset: usize, shape: &[usize], strides: &[isize]) -> Result<Raw> {
-    let (count, size) = (contiguous_count(whole)?, whole.dtype.size());
+    let count = contiguous_count(whole)?;
+    let size = whole.dtype.size();
     if shape.len() != strides.len() {
         return Err(error!(
             Shape,

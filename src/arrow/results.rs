@@ -54,7 +54,8 @@ pub(super) fn finished(result: ArrowResult<Array>) -> Result<ArrayRef> {
 }
 
 fn buffer(array: Array) -> Buffer {
-    let (start, bytes) = (NonNull::from(array.as_bytes()).cast(), array.as_bytes().len());
+    let start = NonNull::from(array.as_bytes()).cast();
+    let bytes = array.as_bytes().len();
     // SAFETY: the bytes stay where they are, unchanged, for as long as the array lives.
     unsafe { Buffer::from_custom_allocation(start, bytes, Arc::new(array)) }
 }

@@ -43,13 +43,15 @@ impl Orders {
                 ShapeRule::Subscript(id) => {
                     let (subscript, of, _) = &graph.shapes.subscripts[id];
                     orders[*of].as_ref().map(|of| {
-                        let (sources, mut order) = (subscript.sources(), c_order(shape.varying));
+                        let sources = subscript.sources();
+                        let mut order = c_order(shape.varying);
                         order.sort_by_key(|&back| of.iter().position(|&axis| Some(axis) == sources[back].1));
                         order
                     })
                 }
                 ShapeRule::Input(index) => {
-                    let (raw, mut order) = (&inputs[index], c_order(shape.varying));
+                    let raw = &inputs[index];
+                    let mut order = c_order(shape.varying);
                     order.sort_by_key(|&back| Reverse(raw.stride(back).unsigned_abs()));
                     order.iter().all(|&back| raw.stride(back) != 0).then_some(order)
                 }

@@ -85,7 +85,8 @@ impl CompiledPlan {
         }
         let mut flat_operands = Vec::new();
         if may_be_flat(&plan) {
-            let (graph, stage) = (&plan.graph, &plan.split.stages[0]);
+            let graph = &plan.graph;
+            let stage = &plan.split.stages[0];
             let operand = |&(id, place): &(NodeId, Place)| FlatOperand {
                 place,
                 size: graph[id].dtype().size() as u8,

@@ -8,7 +8,7 @@ use super::CompiledPlan;
 pub struct Footprint {
     /// The elements that all its loops and copies pass over.
     pub elements: u64,
-    /// Those elements, each counted once for every load, store and simple operation that it takes. A function counts as
+    /// The elements of all loops, each counted once for every load, store and simple operation that it takes. A function counts as
     /// the operations that it is made of, which for `exp` are about twenty, and an iteration takes all its steps. A run's
     /// time goes by this.
     pub operations: u64,

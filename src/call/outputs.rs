@@ -63,14 +63,16 @@ pub(super) fn mark_as_present(graph: &Graph, outputs: &[ViewMut<'_>]) {
 fn check_layouts(graph: &Graph, extents: &Extents, outputs: &[Layout]) -> Result<()> {
     for ((number, output), given) in (1..).zip(&graph.outputs).zip(outputs) {
         limits::OUTPUT_AXES.check(given.shape.len())?;
-        let (dtype, shape) = (graph[output.node].dtype(), &extents[output.shape]);
+        let dtype = graph[output.node].dtype();
+        let shape = &extents[output.shape];
         if given.dtype != dtype {
             return Err(error!(Type, "output {number} is {}, but its result is {dtype}", given.dtype)
                 .with_help("cast the result in the program"));
         }
         for (back, &length) in shape.iter().rev().enumerate().filter(|&(_, &length)| length != 1) {
             if length > 1 && given.stride(back) == 0 && !given.shape.contains(&0) {
-                let (axis, cause) = (back + 1, graph.cause(output.shape, back));
+                let axis = back + 1;
+                let cause = graph.cause(output.shape, back);
                 return Err(error!(
                     Shape,
                     "output {number} has one value along axis -{axis}, but {cause} makes its result vary along it"

@@ -55,7 +55,9 @@ pub(super) fn sections(
     };
     let groups = find_groups(&stages.iter().zip(&cells).map(arrays).collect::<Vec<_>>(), nests, knobs);
     let mut groups = groups.iter().peekable();
-    let (mut sections, mut start, mut goes_backward) = (Vec::new(), 0, false);
+    let mut sections = Vec::new();
+    let mut start = 0;
+    let mut goes_backward = false;
     while start < stages.len() {
         if !cells[start].is_empty() {
             knobs.note(Event::Pieces);

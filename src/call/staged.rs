@@ -112,7 +112,8 @@ impl StagedCall {
                 let whole = |operand: (NodeId, Place)| vec![Piece::whole(operand.1, layout(operand))];
                 let pieces =
                     |&operand: &(NodeId, Place)| own.pieces(operand.1).cloned().unwrap_or_else(|| whole(operand));
-                let (domain, pieces) = (stage.domains[0], stage.operands().map(pieces).collect::<Vec<_>>());
+                let domain = stage.domains[0];
+                let pieces = stage.operands().map(pieces).collect::<Vec<_>>();
                 let Some(cells) = cells(&shapes.extents[domain], &pieces, most_pieces) else { return too_many_pieces };
                 own_cells =
                     cells.into_iter().map(|cell| cell.into_nest(loops, &shapes.orders.of(graph, domain))).collect();

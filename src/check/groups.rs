@@ -13,12 +13,15 @@ pub(super) fn kept(operands: &[Tensor]) -> Vec<Scalar> {
 
 /// The totals, in the `shape` that has groups in place of the `axes`. The operands are those of the fold, in one shape.
 pub(super) fn grouped(op: Op, start: Scalar, operands: &[Tensor], axes: Axes, shape: &[usize]) -> Vec<Scalar> {
-    let (domain, axis) = (&operands[0].shape, shape.len() - 1 - axes.last());
-    let (groups, inner) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    let domain = &operands[0].shape;
+    let axis = shape.len() - 1 - axes.last();
+    let groups = shape[axis];
+    let inner = shape[axis + 1..].iter().product::<usize>();
     let plane: usize = domain[axis..].iter().product();
     let mut totals = vec![None; shape.iter().product()];
     for (index, &value) in operands[0].values.iter().enumerate() {
-        let (key, counts) = (operands[1].values[index].to_int(), operands[2].values[index].to_bits() != 0);
+        let key = operands[1].values[index].to_int();
+        let counts = operands[2].values[index].to_bits() != 0;
         if counts && (0..groups as i128).contains(&key) {
             let total = &mut totals[(index / plane * groups + key as usize) * inner + index % inner];
             let held = total.or((!start.is_nan()).then_some(start));

@@ -19,7 +19,7 @@ use crate::typing::{check_before_writing, type_program};
 /// Where the reference evaluator takes the values of inexact ops and float reductions from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Inexact {
-    /// It computes them in f64, and ignores fast maths.
+    /// The evaluator computes inexact ops in f64, and ignores fast maths.
     Precise,
     /// From the library kernel of each, so that the result can be compared bit for bit.
     Library,

@@ -40,8 +40,8 @@ pub(super) fn rounds(types: &[InputType], nodes: usize) -> impl Iterator<Item = 
     special.chain(tails).chain(random).map(move |(first, round, length)| {
         let mut columns = columns.iter();
         let array = |(position, ty): (usize, &InputType)| {
-            let (dtype, column) =
-                (ty.dtype(), if ty.varying.0 != 0 || all_varying == 0 { columns.next() } else { None });
+            let dtype = ty.dtype();
+            let column = if ty.varying.0 != 0 || all_varying == 0 { columns.next() } else { None };
             fill(dtype, &ty.shape_with(length.min(longest).max(2)), |index| match (first, column) {
                 (Some(first), Some(column)) => column[(first + index) % period],
                 (Some(_), None) => special_values(dtype)[round * (1 + position % 12) % special_values(dtype).len()],

@@ -16,7 +16,8 @@ pub(super) fn scan(
     oracle: Option<Oracle<'_>>,
 ) -> Result<Tensor> {
     let [starts, arguments, tables] = scan.split(operands);
-    let (across, mut states) = (Axes(1 << back).fold(shape, true), Vec::new());
+    let across = Axes(1 << back).fold(shape, true);
+    let mut states = Vec::new();
     let mut state = Vec::new();
     for place in (0..shape[shape.len() - 1 - back]).take_while(|_| !shape.contains(&0)) {
         if place == 0 {

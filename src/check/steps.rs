@@ -58,7 +58,8 @@ fn iterate(
     shape: &[usize],
     oracle: Option<Oracle<'_>>,
 ) -> Result<Vec<Tensor>> {
-    let (steps, fields) = (operands[0].values[0].to_int() as usize, iteration.fields());
+    let steps = operands[0].values[0].to_int() as usize;
+    let fields = iteration.fields();
     let mut state: Vec<_> = operands[1..=fields].iter().map(|start| start.broadcast(shape)).collect();
     for round in 1..=steps {
         limits::REFERENCE.check(round.saturating_mul(state[0].values.len() * iteration.round.nodes.len()))?;

@@ -76,7 +76,8 @@ impl Kernel {
                     if dtype.is_half() { 1 } else { u64::from(op.ulps()) + u64::from(dtype == DType::F64) }
                 },
             );
-        let (mut verification, mut refusal) = (Verification { compared: 0, allowed, worst: None }, None);
+        let mut verification = Verification { compared: 0, allowed, worst: None };
+        let mut refusal = None;
         let has_conditions =
             self.declared().needs_new_outputs || !graph.preconditions.is_empty() || !graph.shapes.subscripts.is_empty();
         let tame = tame_rounds(graph.own_inputs(), graph.len()).filter(|_| has_conditions);
@@ -135,7 +136,8 @@ impl Kernel {
             };
             let arrays = like.iter().zip(&types).map(draw).collect::<Result<Vec<_>>>()?;
             let inputs: Vec<_> = arrays.iter().zip(&types).map(|(array, ty)| as_input(array, ty)).collect();
-            let (found, expected) = (self.map(&inputs)?, self.reference(&inputs)?);
+            let found = self.map(&inputs)?;
+            let expected = self.reference(&inputs)?;
             let mut outputs = found.iter().zip(&expected).zip(ulps.iter().chain(std::iter::repeat(&0)));
             let is_wrong = outputs.any(|((found, expected), &ulps)| {
                 found.scalars().zip(expected.scalars()).any(|(a, b)| a.ulps_from(b) > ulps)
@@ -146,7 +148,8 @@ impl Kernel {
 
     /// The op and its dtype, if the program is one inexact op on inputs or constants, or on casts of them.
     fn single_inexact_op(&self) -> Option<(Op, DType)> {
-        let (options, plan) = (&self.selector.options, &self.declared().plan);
+        let options = &self.selector.options;
+        let plan = &self.declared().plan;
         let (graph, &[id]) = (&plan.graph, &plan.typed[..]) else { return None };
         let is_plain = |&id: &NodeId| {
             !graph.is_computed(if graph[id].action == Action::Cast { graph[id].operands[0] } else { id })
@@ -159,7 +162,8 @@ impl Kernel {
 
 /// The ULPs between two results. Those of `gelu` and `logaddexp` are of the largest of the result and the arguments.
 fn distance(op: Option<Op>, found: Scalar, expected: Scalar, inputs: &[(String, Scalar)]) -> u64 {
-    let (ulps, gap) = (found.ulps_from(expected), (found.to_f64() - expected.to_f64()).abs());
+    let ulps = found.ulps_from(expected);
+    let gap = (found.to_f64() - expected.to_f64()).abs();
     let largest = inputs.iter().map(|(_, value)| value.to_f64().abs()).fold(expected.to_f64().abs(), f64::max);
     let largest = Scalar::from_f64(expected.dtype(), largest);
     let unit = (largest.to_f64() - Scalar::from_word(largest.dtype(), largest.word() ^ 1).to_f64()).abs();

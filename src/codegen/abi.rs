@@ -103,7 +103,8 @@ mod tests {
 
     #[test]
     fn only_the_declared_call_is_allowed() {
-        let (argument, result) = ((Role::Argument, 4, 4), (Role::Result, 8, 64));
+        let argument = (Role::Argument, 4, 4);
+        let result = (Role::Result, 8, 64);
         let right = slots(&[argument, result]);
         let abi = Abi { slots: right.types.to_vec(), block: 16, stores: Stores::Streamed };
         assert!(abi.allows(&right, &(2..34), &(0..1)));

@@ -59,8 +59,8 @@ mod provider {
     pub(in crate::codegen) struct JitMemory(Vec<Range<usize>>);
 
     fn map_the_region() -> io::Result<FreeList> {
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_JIT);
+        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_JIT;
         // SAFETY: a new anonymous mapping touches nothing that exists.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), REGION, access, flags, -1, 0) };
         if start == libc::MAP_FAILED {

@@ -87,7 +87,8 @@ impl<'f> Clif<'f> {
     }
 
     pub fn shift(&mut self, shift: Shift, value: Value, lane: Lane, count: u32) -> Value {
-        let (value, count) = (self.view(value, lane), self.cursor.ins().iconst(types::I32, i64::from(count)));
+        let value = self.view(value, lane);
+        let count = self.cursor.ins().iconst(types::I32, i64::from(count));
         match shift {
             Shift::Left => self.cursor.ins().ishl(value, count),
             Shift::Right => self.cursor.ins().ushr(value, count),
@@ -97,7 +98,8 @@ impl<'f> Clif<'f> {
 
     /// Keeps the `bits` of each lane.
     pub fn keep(&mut self, value: Value, lane: Lane, bits: u64) -> Value {
-        let (value, mask) = (self.view(value, lane), self.constant(lane, bits));
+        let value = self.view(value, lane);
+        let mask = self.constant(lane, bits);
         self.cursor.ins().band(value, mask)
     }
 

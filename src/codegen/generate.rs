@@ -62,7 +62,8 @@ pub(crate) fn generate(
     target: &Target,
     beside: Option<&LoopFacts>,
 ) -> Result<(MachineCode, Sources)> {
-    let (_no_fork, _mode) = (hold_off_forks(), DefaultFloatMode::enter());
+    let _no_fork = hold_off_forks();
+    let _mode = DefaultFloatMode::enter();
     let (widest, longest_block) = match beside {
         _ if variant.mode == Mode::Recurrence => (Width::Bits128, 1),
         Some(first) => (first.width, first.abi.block),
@@ -70,7 +71,9 @@ pub(crate) fn generate(
         None => (target.widths.widest, LONGEST_BLOCK),
     };
     let widest_light = if variant.cached { target.widths.cached } else { target.widths.light };
-    let (mut refusal, mut is_wider_if_cached, mut light_lanes) = (None, false, None);
+    let mut refusal = None;
+    let mut is_wider_if_cached = false;
+    let mut light_lanes = None;
     for width in Width::ALL.into_iter().filter(|&width| width <= widest) {
         // Spell each op as lane ops.
         let features = target.features(width);
@@ -115,7 +118,8 @@ pub(crate) fn generate(
 
         let slots = lanes.slots.values().copied().collect();
         let abi = Abi { slots, block: schedule.block, stores: variant.stores };
-        let (may_leave, raises_alarms) = (!lanes.hard.is_empty(), !lanes.alarms.is_empty());
+        let may_leave = !lanes.hard.is_empty();
+        let raises_alarms = !lanes.alarms.is_empty();
         let minds_padding = may_leave || raises_alarms || !lanes.inner_loops.is_empty();
         let facts = LoopFacts {
             abi,

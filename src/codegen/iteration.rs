@@ -125,7 +125,8 @@ impl Emitter<'_> {
         let call = clif.cursor.ins().call_indirect(signature, poll, &[context]);
         let must_stop = clif.cursor.func.dfg.first_result(call);
         let restore = |(index, &register)| {
-            let (ty, address) = (clif.type_of(register), address(clif, index));
+            let ty = clif.type_of(register);
+            let address = address(clif, index);
             clif.cursor.ins().load(ty, memory(), address, 0)
         };
         let restored: Vec<_> = state.iter().enumerate().map(restore).collect();

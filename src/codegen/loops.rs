@@ -298,7 +298,8 @@ impl Emitter<'_> {
 
     /// Stores `count` elements of each result. All are in registers first, since a result may lie where an argument does.
     fn store(&mut self, count: usize) {
-        let (lanes, width) = (self.lanes, self.schedule.width.bytes());
+        let lanes = self.lanes;
+        let width = self.schedule.width.bytes();
         let bytes = |value: lower::Value| count * lanes.steps[value].lane.size();
         let results: Vec<_> =
             lanes.stores.iter().map(|&(_, value)| self.all(value, bytes(value).div_ceil(width))).collect();

@@ -103,7 +103,8 @@ impl Executable {
         should_stop: &dyn Fn() -> bool,
     ) -> usize {
         assert!(self.facts.abi.allows(slots, &elements, &rows), "a loop was called against its ABI");
-        let (slots, mut context) = (slots.as_slice().as_ptr(), Context::new(should_stop));
+        let slots = slots.as_slice().as_ptr();
+        let mut context = Context::new(should_stop);
         // SAFETY: the pages live as long as `self`. The loop touches each slot as its role and size say, and those
         // were just checked. The caller vouches for that memory.
         let place =

@@ -107,8 +107,8 @@ impl Forms for Portable {
                     return clif.cursor.ins().fvdemote(value);
                 }
                 // x86 has the conversion only in this pattern.
-                let (whole, zero) =
-                    (clif.cursor.ins().fcvt_to_sint_sat(types::I64X2, value), clif.constant(Lane::I64, 0));
+                let whole = clif.cursor.ins().fcvt_to_sint_sat(types::I64X2, value);
+                let zero = clif.constant(Lane::I64, 0);
                 clif.cursor.ins().snarrow(whole, zero)
             });
             return shuffle(clif, halves, |position| position + position / 8 * 8);

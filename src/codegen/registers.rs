@@ -21,7 +21,7 @@ pub(super) type Registers = SmallVec<[Value; 4]>;
 pub(super) struct Emitter<'a> {
     pub clif: Clif<'a>,
     pub forms: &'a dyn Forms,
-    /// Those that store results of one byte.
+    /// The forms that store results of one byte.
     pub byte_forms: &'a dyn Forms,
     pub lanes: &'a Lanes,
     pub schedule: &'a Schedule,
@@ -35,7 +35,7 @@ pub(super) struct Emitter<'a> {
     pub state: Vec<Value>,
     /// The union of the hard masks since they were last tested.
     pub hard: Option<Value>,
-    /// The same for the masks of each alarm.
+    /// For each alarm, the union of its masks so far.
     pub alarms: [Option<Value>; Alarm::ALL.len()],
     pub context: Value,
     /// The row and the element that the loop reports if it leaves now.
@@ -65,7 +65,8 @@ impl Emitter<'_> {
         let (lanes, schedule) = (self.lanes, self.schedule);
         let (mut steps, mut divides) = (Vec::new(), false);
         for &value in values {
-            let (step, count) = (&lanes.steps[value], self.count_of(value));
+            let step = &lanes.steps[value];
+            let count = self.count_of(value);
             match step.prim {
                 Prim::Const(_) | Prim::State(..) | Prim::LastState(..) => {}
                 Prim::Running(index) | Prim::Total(index) => {
@@ -110,7 +111,8 @@ impl Emitter<'_> {
         }
         for &(alarm, _) in self.lanes.alarms.iter().filter(|&&(_, mask)| mask == value) {
             let Some(mask) = self.tested_mask(value, index) else { continue };
-            let (mask, union) = (self.without_spare_lanes(step, mask), &mut self.alarms[alarm.index()]);
+            let mask = self.without_spare_lanes(step, mask);
+            let union = &mut self.alarms[alarm.index()];
             *union = Some(union.map_or(mask, |union| self.clif.or(union, mask)));
         }
     }
@@ -153,7 +155,8 @@ impl Emitter<'_> {
             self.forget_constant(value);
             return Some(mask);
         }
-        let (tested, lane) = (step.args[0], self.lanes.steps[step.args[0]].lane);
+        let tested = step.args[0];
+        let lane = self.lanes.steps[step.args[0]].lane;
         (index % 2 == 1).then(|| {
             let pair = [index - 1, index].map(|index| self.register(tested, index));
             let [a, b] = pair.map(|register| self.clif.view(register, lane));
@@ -208,7 +211,8 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, value: lower::Value, step: &Step, index: usize) -> Value {
-        let (lane, width) = (step.lane, self.schedule.width.bytes());
+        let lane = step.lane;
+        let width = self.schedule.width.bytes();
         match step.prim {
             Prim::Load(slot) if let Some(&field) = self.state.get(slot.as_u32() as usize) => field,
             Prim::Load(slot) => self.forms.broadcast(&mut self.clif, (self.pointers[slot], 0), lane),
@@ -224,7 +228,8 @@ impl Emitter<'_> {
                 self.forms.load(&mut self.clif, address, lane, width)
             }
             Prim::Gather { slot, scale, bytes } => {
-                let (positions, table) = (self.register(step.args[0], index), self.elements(slot));
+                let positions = self.register(step.args[0], index);
+                let table = self.elements(slot);
                 self.forms.gather(&mut self.clif, table, positions, lane, [scale, bytes])
             }
             Prim::UpperHalf => match self.lane_count(step.phase) * lane.size() {
@@ -263,7 +268,8 @@ impl Emitter<'_> {
     }
 
     fn lanewise(&mut self, prim: Prim, lane: Lane, args: &[Value], spare: usize) -> Value {
-        let (clif, int) = (&mut self.clif, Lane::int(lane.size()));
+        let clif = &mut self.clif;
+        let int = Lane::int(lane.size());
         if prim.is_optional(lane) && self.schedule.width > Width::Bits128 {
             return self.forms.optional(clif, prim, lane, args, spare);
         }
@@ -278,7 +284,9 @@ impl Emitter<'_> {
         };
         let args: Registers = args.iter().map(|&arg| clif.cast(arg, ty)).collect();
         let [a, b, c] = [0, 1, 2].map(|position: usize| args[position.min(args.len() - 1)]);
-        let (float, is_x86, ins) = (lane.is_float(), clif.is_x86, clif.cursor.ins());
+        let float = lane.is_float();
+        let is_x86 = clif.is_x86;
+        let ins = clif.cursor.ins();
         match prim {
             Prim::Add if float => ins.fadd(a, b),
             Prim::Add => ins.iadd(a, b),
@@ -378,8 +386,10 @@ fn compare_floats(clif: &mut Clif<'_>, test: Test, a: Value, b: Value) -> Value 
 /// x86 multiplies no bytes, so the even and the odd ones each go through 16-bit lanes.
 fn multiply_bytes(clif: &mut Clif<'_>, a: Value, b: Value) -> Value {
     let [a, b] = [a, b].map(|value| clif.view(value, Lane::I16));
-    let (a_odd, b_odd) = (clif.shift(Shift::Right, a, Lane::I16, 8), clif.keep(b, Lane::I16, 0xFF00));
-    let (even, odd) = (clif.cursor.ins().imul(a, b), clif.cursor.ins().imul(a_odd, b_odd));
+    let a_odd = clif.shift(Shift::Right, a, Lane::I16, 8);
+    let b_odd = clif.keep(b, Lane::I16, 0xFF00);
+    let even = clif.cursor.ins().imul(a, b);
+    let odd = clif.cursor.ins().imul(a_odd, b_odd);
     let even = clif.keep(even, Lane::I16, 0xFF);
     clif.or(even, odd)
 }

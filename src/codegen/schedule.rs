@@ -18,7 +18,7 @@ pub(crate) const LONGEST_BLOCK: usize = INTERLEAVED * Width::ALL[0].bytes();
 const LONG_BODY: usize = 400;
 /// The processor overlaps the groups of a body this short by itself, so they are made small enough to spill nothing.
 const SHORT_BODY: usize = 32;
-/// It does so only while no more of the slow steps on floats wait for each other.
+/// A body counts as short only while no more of the slow steps on floats wait for each other.
 const SHORT_CHAIN: usize = 10;
 /// The registers that are left for what is loaded on the way.
 const SPARE_REGISTERS: usize = 2;

@@ -166,9 +166,9 @@ struct Reader<'a> {
     kept: Vec<Option<Read>>,
     /// The placeholders that are tables, which have one axis.
     tables: Vec<usize>,
-    /// Those that a scan starts from or captures, each with its axis, which they are uniform along.
+    /// The inputs that a scan starts from or captures, each with its axis, which they are uniform along.
     uniform: Vec<(usize, usize)>,
-    /// Those that are the lengths of windows.
+    /// The inputs that are lengths of windows, or counts of groups or of steps.
     plain_integers: Vec<usize>,
     /// Within a combiner or a step, how many parameters that has.
     parameters: Option<usize>,

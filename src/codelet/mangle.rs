@@ -29,7 +29,8 @@ struct Mangler<'a> {
 /// The name of one of the plan's stages. Arguments that aren't inputs are numbered after the inputs. A name spells
 /// the values that its loop computes, and not the alarms that it may raise.
 pub(crate) fn mangle(plan: &Plan, stage: &Stage, in_place: bool) -> String {
-    let (graph, body) = (&plan.graph, &stage.body.without_alarms());
+    let graph = &plan.graph;
+    let body = &stage.body.without_alarms();
     let mut single: Vec<_> = graph.inputs.iter().map(|input| input.varying == Axes::NONE).collect();
     let mut numbers = SecondaryMap::<BodyId, usize>::new();
     for (node_id, node) in &body.nodes {
@@ -155,8 +156,10 @@ impl<'a> Mangler<'a> {
                 call(SCAN, operands)
             }
             Action::Iterate(iteration, field) => {
-                let (round, starts) = (&iteration.round, iteration.fields());
-                let (captures, tables) = (round.arguments.len() - starts, round.tables.len());
+                let round = &iteration.round;
+                let starts = iteration.fields();
+                let captures = round.arguments.len() - starts;
+                let tables = round.tables.len();
                 let counts = ScanCounts { starts, elements: 0, captures, tables, field: *field };
                 operands.insert(0, Piece::Text(counts.word()));
                 operands.extend(round.outputs.iter().map(|&output| Piece::Node(round, output, false)));

@@ -92,7 +92,7 @@ pub(super) const WINDOWS: [(&str, Statistic); 5] = [
     ("MOVING_VARIANCE", Statistic::Variance),
 ];
 
-/// It stands before the code of a reduction by keys, whose operands are the values, the keys, whether each counts, and the
+/// The prefix for the code of a reduction by keys, whose operands are the values, the keys, whether each counts, and the
 /// number of groups.
 pub(super) const GROUPED: &str = "GROUP_";
 /// The code of a filter, whose operands are the values and the mask.

@@ -242,7 +242,9 @@ fn floor_division(dtype: DType, a: f64, b: f64) -> (f64, f64) {
 }
 
 fn next_after(from: Scalar, toward: Scalar) -> Scalar {
-    let (dtype, a, b) = (from.dtype(), from.to_f64(), toward.to_f64());
+    let dtype = from.dtype();
+    let a = from.to_f64();
+    let b = toward.to_f64();
     match a.partial_cmp(&b) {
         None => Scalar::from_f64(dtype, f64::NAN),
         // Between the two zeros, NumPy's f16 keeps the first, and every other type takes the second.

@@ -83,7 +83,8 @@ impl WeakProgram {
         shape: impl Fn(usize) -> &'a [usize],
         input: impl Fn(usize) -> Weak,
     ) -> Result<Extents> {
-        let (mut steps, mut values) = (self.steps.values(), Vec::new());
+        let mut steps = self.steps.values();
+        let mut values = Vec::new();
         Extents::new(graph, shape, &mut |bound, known| {
             let wanted = self.step(bound).index();
             for (node, span) in steps.by_ref().take((wanted + 1).saturating_sub(values.len())) {

@@ -9,7 +9,8 @@ use crate::plan::Plan;
 
 /// Inputs are boxes, and what is hoisted out of the loop is grey.
 pub(super) fn dot(plan: &Plan) -> String {
-    let (graph, hoisted) = (&plan.graph, FxHashSet::from_iter(&plan.hoisted));
+    let graph = &plan.graph;
+    let hoisted = FxHashSet::from_iter(&plan.hoisted);
     let mut text = String::from("digraph program {\n  rankdir=LR;\n  node [fontname=\"sans-serif\"];\n");
     for id in graph.live_values().into_iter().filter(|&id| !graph[id].is_watch()) {
         let node = &graph[id];

@@ -58,7 +58,7 @@ pub enum Emit {
     Report,
     /// The program as typed, with every promotion a cast.
     Graph,
-    /// The same after the rewrites.
+    /// The typed program after the rewrites.
     Simplified,
     /// The simplified graph for Graphviz.
     Dot,
@@ -201,7 +201,8 @@ impl Explanation {
     ///
     /// Fails if an output has too many elements to count.
     pub fn outputs(&self) -> Result<Vec<(DType, Vec<usize>)>> {
-        let (graph, extents) = (&self.plan().graph, self.extents()?);
+        let graph = &self.plan().graph;
+        let extents = self.extents()?;
         Ok(graph.results().iter().map(|output| (output.own_dtype, extents[output.shape].to_vec())).collect())
     }
 

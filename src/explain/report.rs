@@ -15,7 +15,9 @@ const MOST_STAGE_LINES: usize = 30;
 const MOST_CHARACTERS: usize = 400;
 
 pub(super) fn shape_of_loop(facts: &LoopFacts) -> String {
-    let (vector_bits, unroll, block) = (facts.width.bits(), facts.unroll, facts.abi.block);
+    let vector_bits = facts.width.bits();
+    let unroll = facts.unroll;
+    let block = facts.abi.block;
     let refusal = facts.refusal.as_ref().map_or_else(String::new, |reason| format!("; not widened, since {reason}"));
     if block == 1 {
         return "one element at a time, with its state in registers".into();

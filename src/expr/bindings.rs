@@ -19,7 +19,8 @@ pub struct Variable {
 impl Expr {
     /// The names and placeholders that the program reads, in order of first appearance.
     pub fn variables(&self) -> Vec<Variable> {
-        let (program, mut seen) = (self.hashed().program, FxHashSet::default());
+        let program = self.hashed().program;
+        let mut seen = FxHashSet::default();
         let variables = program.terms.values().filter_map(|term| match &term.form {
             Form::Name(name) => Some(Variable {
                 name: name.to_string(),

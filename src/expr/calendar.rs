@@ -14,7 +14,8 @@ const DAYS_TO_1970: i128 = 719_468;
 
 /// The first day of a month, both counted from the start of 1970.
 fn first_day_of(month: i128) -> i128 {
-    let (year, month) = ((month + MONTHS_TO_1970).div_euclid(12), (month + MONTHS_TO_1970).rem_euclid(12));
+    let year = (month + MONTHS_TO_1970).div_euclid(12);
+    let month = (month + MONTHS_TO_1970).rem_euclid(12);
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     365 * year + leap_days + (153 * month + 2) / 5 - DAYS_TO_1970
 }
@@ -89,7 +90,7 @@ impl Instant {
 pub(crate) struct IsoDate {
     /// In UTC, if the text has an offset.
     pub instant: Instant,
-    /// That of its last field.
+    /// The unit of the text's last field.
     pub unit: TimeUnit,
     pub has_offset: bool,
 }
@@ -160,7 +161,8 @@ impl<'a> Reader<'a> {
 
     /// In attoseconds, and the unit of its last field.
     fn time_of_day(&mut self) -> Option<(i128, TimeUnit)> {
-        let (mut time, mut last) = (self.field(0, 23)? * Hours.attoseconds(), Hours);
+        let mut time = self.field(0, 23)? * Hours.attoseconds();
+        let mut last = Hours;
         for unit in [Minutes, Seconds] {
             if self.eat(":").is_none() {
                 return Some((time, last));

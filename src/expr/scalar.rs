@@ -113,7 +113,8 @@ impl Scalar {
 
     /// The value of an integer or bool, or the ticks of a date or a duration.
     pub(crate) fn to_int(self) -> i128 {
-        let (bits, spare) = (self.word(), 64 - self.dtype.bits());
+        let bits = self.word();
+        let spare = 64 - self.dtype.bits();
         if self.dtype.is_signed() { ((bits << spare) as i64 >> spare).into() } else { bits.into() }
     }
 
@@ -130,7 +131,8 @@ impl Scalar {
 
     /// The tick of `unit` that a date or a duration falls in, if 64 bits hold that. NaT stays.
     pub(crate) fn ticks_in(self, unit: TimeUnit) -> Option<i64> {
-        let (ticks, own) = (self.word() as i64, self.dtype.time_unit()?);
+        let ticks = self.word() as i64;
+        let own = self.dtype.time_unit()?;
         if ticks == NAT || own == TimeUnit::Generic || unit == TimeUnit::Generic {
             return Some(ticks);
         }

@@ -31,7 +31,8 @@ pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = 
 
 fn is_slip(typed: &[char], meant: &[char]) -> bool {
     let same_start = typed.iter().zip(meant).take_while(|(a, b)| a == b).count();
-    let (typed_rest, meant_rest) = (&typed[same_start..], &meant[same_start..]);
+    let typed_rest = &typed[same_start..];
+    let meant_rest = &meant[same_start..];
     let same_end = typed_rest.iter().rev().zip(meant_rest.iter().rev()).take_while(|(a, b)| a == b).count();
     let instead = &typed_rest[..typed_rest.len() - same_end];
     let wanted = &meant_rest[..meant_rest.len() - same_end];

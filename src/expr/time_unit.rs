@@ -74,7 +74,8 @@ impl TimeUnit {
 
     /// How many of `other` one of these is, as a fraction in its lowest terms.
     pub(crate) fn ratio_to(self, other: Self) -> [i128; 2] {
-        let (own, other) = (self.attoseconds(), other.attoseconds());
+        let own = self.attoseconds();
+        let other = other.attoseconds();
         let common = num_integer::gcd(own, other);
         [own / common, other / common]
     }

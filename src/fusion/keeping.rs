@@ -47,7 +47,8 @@ pub(super) fn worth_keeping(graph: &Graph, stages: &[Stage]) -> Vec<NodeId> {
 fn members(graph: &Graph, stage: &Stage) -> Vec<NodeId> {
     let looped = graph.shapes[stage.domains[0]].varying;
     let mut seen: FxHashSet<_> = stage.arguments.iter().map(|&(id, _)| id).collect();
-    let (mut members, mut stack) = (Vec::new(), stage.results.iter().map(|&(id, _)| id).collect::<Vec<_>>());
+    let mut members = Vec::new();
+    let mut stack = stage.results.iter().map(|&(id, _)| id).collect::<Vec<_>>();
     while let Some(id) = stack.pop() {
         let is_per_element = matches!(graph[id].action, Action::Reduce(_)) || graph.varies(id) == looped;
         if graph.is_computed(id) && is_per_element && seen.insert(id) {

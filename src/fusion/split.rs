@@ -221,7 +221,8 @@ impl<'a> Splitter<'a> {
         let is_inline = |id: NodeId| self.graph.is_computed(id) && !self.stored[id];
         let own = roots.iter().rev().filter(|root| root.output.is_none() || is_inline(root.node));
         let mut stack: Vec<_> = own.map(|root| (root.node, false)).collect();
-        let (mut members, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut members = Vec::new();
+        let mut seen = FxHashSet::default();
         while let Some((id, operands_done)) = stack.pop() {
             if operands_done {
                 members.push(id);

@@ -91,14 +91,14 @@ impl Place {
 /// What a stage does with the values of its body. Match on it without a wildcard, so that a new kind is met everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum StageKind {
-    /// It stores each one.
+    /// Stores each element.
     Map,
     Fold(Folding),
-    /// It stores each one, and goes in order along this axis, which is counted back from the last.
+    /// Stores each element, and goes in order along this axis, which is counted back from the last.
     Series(usize),
-    /// It folds each into its key's group. So many groups take the place of these axes.
+    /// Folds each element into its key's group. So many groups take the place of these axes.
     Groups(Axes, Bound),
-    /// It stores those that a mask keeps, which are so many along these axes.
+    /// Stores the elements that a mask keeps, which are so many along these axes.
     Filter(Axes, Bound),
 }
 

@@ -24,7 +24,7 @@ pub struct Annotation {
 }
 
 impl Annotation {
-    /// That of a plain array or number.
+    /// The annotation of a plain array or number.
     pub const NONE: Self = Self {
         is_contained: false,
         is_missing: false,
@@ -36,7 +36,7 @@ impl Annotation {
         labels: Vec::new(),
     };
 
-    /// That of a plain array which no tile cuts.
+    /// The annotation of a plain array which no tile cuts.
     pub(crate) const WHOLE: Self = {
         let mut annotation = Self::NONE;
         annotation.is_whole = true;
@@ -70,7 +70,7 @@ pub struct AxisLabel {
 pub struct Description {
     /// The contained inputs that reach it, other than as tables, in the order of the text.
     pub sources: Vec<usize>,
-    /// Those whose attributes it keeps: both sides' for an operator, and the first operand's for a function.
+    /// The inputs whose attributes the result keeps: both sides' for an operator, and the first operand's for a function.
     pub attributed: Vec<usize>,
     /// One for each axis, or none if no axis has a label.
     pub axes: Vec<Option<ResultAxis>>,

@@ -190,7 +190,8 @@ impl Graph {
     /// A fold over all of `values`, which gives its identity if there are none.
     pub fn fold_everything(&mut self, op: Op, values: NodeId) -> NodeId {
         let (domain, ty) = (self.shape(values), self[values].ty);
-        let (fold, axes) = (Fold::Op(op, identity(op, ty.dtype())), Axes::all(self.shapes[domain].rank));
+        let fold = Fold::Op(op, identity(op, ty.dtype()));
+        let axes = Axes::all(self.shapes[domain].rank);
         self.add(
             Action::Reduce(Reduce { fold, domain, axes, keepdims: false, needs_elements: false, length: None }),
             &[values],
@@ -272,7 +273,7 @@ impl Graph {
         self.reached(|id| self.needs(id))
     }
 
-    /// The same, less those that only a watch needs.
+    /// The [live](Self::live) nodes, less those that only a watch needs.
     pub fn live_values(&self) -> Vec<NodeId> {
         self.reached(|id| if self[id].is_watch() { self[id].sources() } else { self.needs(id) })
     }

@@ -119,7 +119,8 @@ impl Extents {
                 self.meet(graph, Precondition::AtLeast { bound, least: 0, name: "steps" }, bounds)
             }
             Precondition::Filters { mask, array } if !self[array].starts_with(&self[mask]) => {
-                let (mask, array) = (Tuple(&self[mask]), Tuple(&self[array]));
+                let mask = Tuple(&self[mask]);
+                let array = Tuple(&self[array]);
                 Err(error!(Index, "a mask of shape {mask} can't filter an array of shape {array}"))
             }
             Precondition::Filled { .. } | Precondition::SameLength(..) | Precondition::Filters { .. } => Ok(()),
@@ -158,7 +159,8 @@ impl Extents {
         let Action::Size(shape, axes) = graph[array].action else {
             return (self[graph.shape(array)][0], format!("`{}`", graph.quoted(array)));
         };
-        let (axis, array) = (self[shape].len() - 1 - axes.last(), graph.quoted(graph[array].operands[0]));
+        let axis = self[shape].len() - 1 - axes.last();
+        let array = graph.quoted(graph[array].operands[0]);
         (self.count(shape, axes), format!("axis {axis} of `{array}`"))
     }
 
@@ -185,7 +187,8 @@ impl Extents {
             let (JoinOf { join, arrays, back }, span) = &graph.shapes.joins[self.stretches.next_key()];
             let others = |array: ShapeId| Axes(1 << back).fold(&self[array], true);
             if let Some(&misfit) = arrays.iter().find(|&&array| others(array) != others(arrays[0])) {
-                let (first, misfit) = (Tuple(&self[arrays[0]]), Tuple(&self[misfit]));
+                let first = Tuple(&self[arrays[0]]);
+                let misfit = Tuple(&self[misfit]);
                 return Err(
                     error!(Shape, "shapes {first} and {misfit} can't be joined along axis -{}", back + 1).at(*span)
                 );
@@ -215,7 +218,9 @@ impl Extents {
                 let blame =
                     |shape| format!("{} from {}", self[shape][self[shape].len() - 1 - back], graph.cause(shape, back));
                 let (left, right) = (Tuple(&self[a]), Tuple(&self[b]));
-                let (axis, blame_a, blame_b) = (back + 1, blame(a), blame(b));
+                let axis = back + 1;
+                let blame_a = blame(a);
+                let blame_b = blame(b);
                 return Err(error!(
                     Shape,
                     "shapes {left} and {right} don't broadcast: axis -{axis} has length {blame_a} and {blame_b}"

@@ -33,7 +33,8 @@ impl Graph {
     pub fn between(&self, parameters: &[NodeId], outputs: &[NodeId]) -> Vec<NodeId> {
         // Operands come before their users, so nothing before the first parameter depends on one.
         let first = parameters.iter().copied().min().unwrap_or_default();
-        let (mut needed, mut stack) = (BTreeSet::new(), outputs.to_vec());
+        let mut needed = BTreeSet::new();
+        let mut stack = outputs.to_vec();
         while let Some(id) = stack.pop() {
             if id > first && needed.insert(id) {
                 stack.extend(self.needs(id));

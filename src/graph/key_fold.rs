@@ -61,7 +61,8 @@ impl Body {
     fn before_widening(&self, key: BodyId) -> BodyId {
         let node = &self.nodes[key];
         let is_narrower = |&&source: &&BodyId| {
-            let (from, to) = (self.nodes[source].dtype(), node.dtype());
+            let from = self.nodes[source].dtype();
+            let to = node.dtype();
             node.action == Action::Cast && from.kind() <= Kind::Int && to.is_signed() && from.size() < to.size()
         };
         node.operands.first().filter(is_narrower).map_or(key, |&source| source)

@@ -71,7 +71,7 @@ pub(crate) enum Action {
 /// Why a step has no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fault {
-    /// It gives 0, and the run goes on.
+    /// The step gives 0, and the run goes on.
     Warning(Warning),
     NegativePower,
     /// The time that this function gives is beyond what the dtype holds.

@@ -112,7 +112,8 @@ impl Body {
 
     /// Two values for each output that scatters, as [`Phases`] has them. It adds the nodes for the keys.
     fn scattered(&mut self) -> Vec<BodyId> {
-        let (mut scattered, mut keys) = (Vec::new(), FxHashMap::default());
+        let mut scattered = Vec::new();
+        let mut keys = FxHashMap::default();
         for output in self.outputs.clone() {
             let Node { action, operands, .. } = self.nodes[output].clone();
             match action {
@@ -163,7 +164,8 @@ impl<'a> Cutter<'a> {
                 self.scans.entry((scan, operands)).or_insert(results)[*field]
             }
             Serial::Window(statistic) => {
-                let (arguments, result) = (self.in_memory(operands), self.buffer(DType::F64));
+                let arguments = self.in_memory(operands);
+                let result = self.buffer(DType::F64);
                 let task = Task::Window(*statistic);
                 self.phases.phases.push(TilePhase { task, arguments, tables: Vec::new(), results: vec![result] });
                 result
@@ -173,7 +175,8 @@ impl<'a> Cutter<'a> {
 
     /// Has the last phase write the outputs if they are its own results, and else adds a map that does.
     fn add_outputs(&mut self) {
-        let (outputs, first_result) = (&self.body.outputs, self.body.arguments.len());
+        let outputs = &self.body.outputs;
+        let first_result = self.body.arguments.len();
         let results: Vec<_> = (first_result..first_result + outputs.len()).map(Link::Operand).collect();
         let mut renamed = self.phases.phases.last().map_or(Vec::new(), |last| last.results.clone());
         let rename = |(&output, &result): (&BodyId, &Link)| {
@@ -224,7 +227,9 @@ impl<'a> Cutter<'a> {
                 node.operands.iter().for_each(|&operand| is_needed[operand] = true);
             }
         }
-        let (mut map, mut arguments, mut tables) = (Body::default(), Vec::new(), Vec::new());
+        let mut map = Body::default();
+        let mut arguments = Vec::new();
+        let mut tables = Vec::new();
         let mut copies = FxHashMap::default();
         for (id, node) in nodes.iter().filter(|&(id, _)| is_needed[id]) {
             let copy = if let Some(table) = self.body.as_table(id) {

@@ -33,7 +33,7 @@ pub(crate) enum ShapeRule {
     Join(JoinId),
     /// One axis with all elements of a shape.
     Flat(ShapeId),
-    /// The same lengths, laid out in C order whatever the inputs' order is.
+    /// The lengths of another shape, laid out in C order whatever the inputs' order is.
     InCOrder(ShapeId),
     /// A shape with one axis of this length in place of some neighbouring ones, or after its last if those are none. It is
     /// laid out in C order.
@@ -108,7 +108,8 @@ impl Shapes {
         if self.covers(b, a) {
             return b;
         }
-        let (rank, varying) = (self[a].rank.max(self[b].rank), Axes(self[a].varying.0 | self[b].varying.0));
+        let rank = self[a].rank.max(self[b].rank);
+        let varying = Axes(self[a].varying.0 | self[b].varying.0);
         self.add(Shape { rule: ShapeRule::Broadcast(a, b), rank, varying, span })
     }
 
@@ -197,7 +198,8 @@ impl Shapes {
     /// It stays uniform along the axes that it is broadcast along.
     pub(super) fn view(&mut self, id: SubscriptId, own: ShapeId) -> ShapeId {
         let (subscript, of, span) = &self.subscripts[id];
-        let (whole, own) = (self[*of].varying, self[own].varying);
+        let whole = self[*of].varying;
+        let own = self[own].varying;
         // A slice of one element may have none.
         let varying = subscript.axes_where(|pick, axis| whole.has(axis) || pick != Pick::WHOLE);
         let uniform = subscript.axes_where(|_, axis| whole.has(axis) && !own.has(axis));

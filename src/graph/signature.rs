@@ -37,15 +37,15 @@ impl Type {
 /// How an input's missing values are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Nulls {
-    /// It is a plain value.
+    /// The input is a plain value.
     Never,
-    /// It has none, but follows the rule for missing values.
+    /// The input has no missing value, but follows the rule for missing values.
     Absent,
     /// Its flags are true where it is present.
     Validity,
     /// Its flags are true where it is missing.
     Mask,
-    /// It is the flags of the input with this index. Only a graph has such inputs.
+    /// The input is the flags of the one with this index. Only a graph has such inputs.
     FlagsOf(usize),
 }
 

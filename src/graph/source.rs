@@ -54,7 +54,7 @@ impl Graph {
         self.to_program_from(roots, &|_| None)
     }
 
-    /// The same, but a value that has a `name` is written as that.
+    /// As [`to_program`](Self::to_program), but a value that has a `name` is written as that.
     pub fn to_program_from(&self, roots: &[NodeId], name: &dyn Fn(NodeId) -> Option<String>) -> Program {
         let leaf = |id: NodeId| match self[id].action {
             Action::Input(index) => Some(match placeholder_named(&self.labels[index]) {
@@ -89,7 +89,8 @@ impl Serial {
     pub fn call<T>(&self, back: usize, operands: &mut SmallVec<[T; 3]>) -> Call {
         let call = match self {
             Self::Scan(scan, field) => {
-                let (fields, captures) = (scan.fields(), scan.step.arguments.len() - scan.fields() - scan.elements);
+                let fields = scan.fields();
+                let captures = scan.step.arguments.len() - scan.fields() - scan.elements;
                 let reads_as_table = [vec![false; captures], vec![true; scan.step.tables.len()]].concat();
                 let step = Lambda { body: scan.step.source(), arity: fields + scan.elements, reads_as_table };
                 scan_call(step, scan.elements, !scan.starts_with_first, operands).for_part(*field)
@@ -115,7 +116,9 @@ pub(crate) fn scan_call<T>(step: Lambda, elements: usize, has_starts: bool, oper
 /// The `round` is over a placeholder for each of them but the first, and its last output is the test.
 pub(crate) fn iterate_call<T: Copy>(round: &Program, tables: usize, operands: &mut SmallVec<[T; 3]>) -> Call {
     let (next, test) = round.outputs.split_at(round.outputs.len() - 1);
-    let (steps, starts, captures) = (operands[0], &operands[1..=next.len()], &operands[next.len() + 1..]);
+    let steps = operands[0];
+    let starts = &operands[1..=next.len()];
+    let captures = &operands[next.len() + 1..];
     let reads_as_table: Vec<_> = (0..captures.len()).map(|index| index >= captures.len() - tables).collect();
     let lambda = |outputs| {
         let lambda = Lambda { body: round.pruned(outputs), arity: next.len(), reads_as_table: reads_as_table.clone() };

@@ -77,8 +77,11 @@ impl Graph {
     fn write_view(&self, program: &mut Program, id: NodeId, operands: &[TermId]) -> TermId {
         let Action::View(subscript) = self[id].action else { unreachable!("{id} is no view") };
         let (subscript, of, _) = &self.shapes.subscripts[subscript];
-        let (whole, own) = (&self.shapes[*of], &self.shapes[self.shape(self[id].operands[0])]);
-        let (mut weak, mut picks, mut terms) = (operands[1..].iter().copied(), Vec::new(), vec![operands[0]]);
+        let whole = &self.shapes[*of];
+        let own = &self.shapes[self.shape(self[id].operands[0])];
+        let mut weak = operands[1..].iter().copied();
+        let mut picks = Vec::new();
+        let mut terms = vec![operands[0]];
         for (pick, axis) in subscript.with_axes() {
             let mut literal = |value| program.push(Form::Literal(Weak::Int(value)), &[], None);
             let pick = pick.map(|bound| match bound {

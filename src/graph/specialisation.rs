@@ -8,7 +8,7 @@ pub(crate) struct Specialisation {
     pub inputs: Vec<InputType>,
     /// The dtype that each result is cast to. It is empty if every result keeps its own.
     pub casts: Vec<DType>,
-    /// Those of the library that the contained inputs and the results belong to.
+    /// The conventions of the library that the contained inputs and the results belong to.
     pub conventions: Conventions,
     /// What the plan may take for granted.
     pub assumptions: Assumptions,

@@ -19,7 +19,7 @@ pub(crate) enum Bound {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Subscript {
-    /// They take each axis of the array, and hold no ellipsis.
+    /// The picks take each axis of the array, and hold no ellipsis.
     pub picks: Vec<Pick<Bound>>,
     /// Which of the axes that they leave comes first, second and so on. It is empty if they stay in order.
     pub order: Vec<usize>,
@@ -70,7 +70,8 @@ impl Subscript {
                 window.steps.push(None);
                 continue;
             };
-            let (axis, length) = (shape.len() - 1 - back, shape[shape.len() - 1 - back]);
+            let axis = shape.len() - 1 - back;
+            let length = shape[shape.len() - 1 - back];
             match pick.map(&mut value) {
                 Pick::Index(index) => window.starts.push((back, position(index?, axis, length)?)),
                 Pick::Slice([start, stop, step]) => {
@@ -96,7 +97,8 @@ fn position(index: i128, axis: usize, length: usize) -> Result<usize> {
 
 /// The first element, the count and the step of a slice, by Python's rules.
 fn run(start: Option<i128>, stop: Option<i128>, step: Option<i128>, length: usize) -> Result<(usize, usize, isize)> {
-    let (length, step) = (length as i128, step.unwrap_or(1).clamp(i64::MIN.into(), i64::MAX.into()));
+    let length = length as i128;
+    let step = step.unwrap_or(1).clamp(i64::MIN.into(), i64::MAX.into());
     if step == 0 {
         return Err(error!(Value, "a slice's step can't be 0"));
     }
@@ -104,7 +106,8 @@ fn run(start: Option<i128>, stop: Option<i128>, step: Option<i128>, length: usiz
     let (least, greatest) = if step > 0 { (0, length) } else { (-1, length - 1) };
     let held = |bound: i128| (if bound < 0 { bound + length } else { bound }).clamp(least, greatest);
     let (from, to) = if step > 0 { (least, greatest) } else { (greatest, least) };
-    let (start, stop) = (start.map_or(from, held), stop.map_or(to, held));
+    let start = start.map_or(from, held);
+    let stop = stop.map_or(to, held);
     let span = ((stop - start) * step.signum()).max(0);
     Ok(match (span + step.abs() - 1) / step.abs() {
         0 => (0, 0, 1),

@@ -51,7 +51,8 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn term(&self, id: TermId, term: &Term) -> Result<Cuts> {
-        let (rank, operands) = (self.rank(id), &term.operands[..]);
+        let rank = self.rank(id);
+        let operands = &term.operands[..];
         if let Some(input) = self.typed.inputs[id] {
             let is_whole = self.typed.graph.inputs[input].annotation().is_whole;
             return Ok((0..rank)
@@ -280,7 +281,7 @@ fn axes_of(call: &Call, rank: usize) -> Axes {
     }
 }
 
-/// The same cuts, unless the call works along one of them.
+/// Gives the cuts back, or fails if the call works along a cut axis.
 fn along_uncut_axes(call: &Call, cuts: Cuts) -> Result<Cuts> {
     let axes = axes_of(call, cuts.len());
     match cuts.iter().enumerate().find_map(|(back, cut)| cut.filter(|_| axes.has(back))) {

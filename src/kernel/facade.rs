@@ -35,7 +35,7 @@ use crate::runtime::{Progress, Run};
 /// ```
 #[derive(Clone)]
 pub struct Kernel {
-    /// It has a declared plan.
+    /// A kernel's selector always has a declared plan.
     pub(crate) selector: Selector,
     /// The plan that gives its results, if the declared one only measures a length.
     last: Option<Arc<CompiledPlan>>,

@@ -58,10 +58,8 @@ impl Prepared {
         };
         // SAFETY: a run that succeeds writes every element, and after one that fails the array is dropped.
         let mut result = unsafe { Array::unwritten(layout.dtype, layout.shape, &"a mask") }?;
-        let (known, selector) = (
-            with_measurements(inputs, &self.measurements),
-            Selector { outputs_are_new: true, ..self.selector.clone() },
-        );
+        let known = with_measurements(inputs, &self.measurements);
+        let selector = Selector { outputs_are_new: true, ..self.selector.clone() };
         selector.run_one_plan(&known, &[(&mut result).into()], run)?;
 
         let mut measurements = self.measurements.clone();
@@ -98,7 +96,8 @@ impl Selector {
     pub(crate) fn plans_from(&self, first: &Arc<CompiledPlan>) -> Result<Vec<Arc<CompiledPlan>>> {
         let (mut plans, mut last) = (Vec::new(), first.clone());
         while let Some(measure) = last.plan.graph.measure {
-            let (graph, mut next) = (&last.plan.graph, last.specialisation.clone());
+            let graph = &last.plan.graph;
+            let mut next = last.specialisation.clone();
             if measure == Measure::Mask {
                 let shape = &graph.shapes[graph.outputs[0].shape];
                 let mut mask = Input::from(&[false; 0]).annotated(&MEASURED).input_type();

@@ -335,7 +335,7 @@ impl<'a> V<'a> {
         (self.as_int() ^ self.top_bit()).lt(other.beside(self) ^ self.top_bit())
     }
 
-    /// It costs nothing for a value that can't be one.
+    /// Whether each lane is NaN. That costs nothing for a value that can't be.
     pub fn is_nan(self) -> Self {
         if self.range().may_be_nan { !self.eq(self) } else { self.as_int().splat(0) }
     }

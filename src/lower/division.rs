@@ -82,7 +82,8 @@ fn by_constant(a: V<'_>, divisor: u64) -> V<'_> {
     if a.lane == Lane::I8 {
         return a.extend(2, false).binary(Prim::MulHigh, 65536_u64.div_ceil(divisor) as i64).shrink(1, false);
     }
-    let (divisor, scale) = (u128::from(divisor), 1_u128 << (bits + log));
+    let divisor = u128::from(divisor);
+    let scale = 1_u128 << (bits + log);
     if divisor - scale % divisor <= 1 << log {
         return multiply_high(a, a.splat(scale.div_ceil(divisor) as i64)) >> log;
     }

@@ -135,7 +135,8 @@ fn power<'a>(base: V<'a>, exponent: V<'a>, signed: bool) -> V<'a> {
 
 /// The count is read as unsigned, so a negative one is past the width.
 pub(super) fn shift<'a>(shift: Shift, value: V<'a>, count: V<'a>) -> V<'a> {
-    let (size, bits) = (value.lane.size(), value.lane.bits());
+    let size = value.lane.size();
+    let bits = value.lane.bits();
     if let Some(count) = count.as_constant() {
         return value.shift(shift, count.min(bits.into()) as u32);
     }

@@ -10,7 +10,7 @@ use crate::warning::Alarm;
 
 /// How many totals a fold carries at once. It fixes a float reduction's bits, so it never depends on the CPU.
 pub(crate) const FOLD_LANES: usize = 32;
-/// The same in a loop for a fold whose order makes no difference.
+/// The totals that a loop carries in a fold whose order makes no difference.
 pub(crate) const LONG_FOLD_LANES: usize = 4 * FOLD_LANES;
 
 /// When a step runs.

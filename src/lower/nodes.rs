@@ -74,7 +74,7 @@ pub(super) fn nodes<'a>(builder: &'a Builder, body: &Body, leaves: &Leaves<'a, '
     nodes_for(builder, body, &body.outputs, leaves)
 }
 
-/// The same for some of the body's `outputs`.
+/// Lowers the nodes for some of the body's `outputs`.
 fn nodes_for<'a>(
     builder: &'a Builder,
     body: &Body,
@@ -84,7 +84,8 @@ fn nodes_for<'a>(
     // The fields of each iteration so far. Each is a node of its own.
     let mut iterated = FxHashMap::default();
     let mut values = PrimaryMap::<BodyId, V<'a>>::with_capacity(body.nodes.len());
-    let (mask_sizes, is_computed) = (mask_sizes(body), computed(body, outputs, builder.tier));
+    let mask_sizes = mask_sizes(body);
+    let is_computed = computed(body, outputs, builder.tier);
     // Bools that come from memory are joined as they lie there, and only then widened and tested.
     let mut bytes = SecondaryMap::<BodyId, Option<V<'a>>>::new();
     for (id, node) in &body.nodes {
@@ -133,7 +134,8 @@ fn nodes_for<'a>(
 
 /// Adds an inner loop, and gives each field of its last state.
 fn iterate<'a>(builder: &'a Builder, iteration: &Iteration, operands: &[V<'a>], tables: &[SlotId]) -> Vec<V<'a>> {
-    let (round, index) = (&iteration.round, builder.lanes.borrow().inner_loops.len());
+    let round = &iteration.round;
+    let index = builder.lanes.borrow().inner_loops.len();
     let (steps, arguments, _) = iteration.split(operands);
     let is_uniform = arguments.iter().all(|argument| argument.phase() == Phase::Row);
     let phase = if is_uniform { Phase::Row } else { Phase::Block };
@@ -147,7 +149,8 @@ fn iterate<'a>(builder: &'a Builder, iteration: &Iteration, operands: &[V<'a>], 
     let end_of_test = builder.lanes.borrow().steps.last().map_or(is_live.id, |(value, _)| value);
     let values = builder.only_for(is_live, || nodes(builder, round, &leaves));
     let kept_or_next = |(&state, &output): (&V<'a>, &BodyId)| {
-        let (size, is_mask) = (state.lane.size(), round.nodes[output].dtype() == DType::Bool);
+        let size = state.lane.size();
+        let is_mask = round.nodes[output].dtype() == DType::Bool;
         state.unless(is_live.mask_of(size), if is_mask { values[output].mask_of(size) } else { values[output] })
     };
     let next: Vec<_> = inputs[..starts.len()].iter().zip(&round.outputs).map(kept_or_next).collect();

@@ -99,7 +99,7 @@ pub(crate) enum Shift {
 pub(crate) enum Resize {
     /// Between signed integers. A narrowed value must fit, except from 64 bits, which wraps.
     Signed,
-    /// The same between unsigned integers.
+    /// Between unsigned integers, with the same rule for narrowing.
     Unsigned,
     /// Between `F32` and `F64`.
     Float,
@@ -149,7 +149,7 @@ pub(crate) enum Prim {
     },
     /// The lane of the register `b` that the low bits of `a` name. For bytes, `a` must be below 16.
     Permute,
-    /// The same from two registers, which come after the positions. Only AVX-512 has it, for 32 bits.
+    /// Permutes the lanes of two registers, which come after the positions. Only AVX-512 has it, for 32 bits.
     PermuteTwo,
     /// The running value of this accumulator.
     Running(usize),
@@ -157,7 +157,7 @@ pub(crate) enum Prim {
     Total(usize),
     /// This field of this inner loop's state, as a round begins.
     State(usize, usize),
-    /// The same after the last round.
+    /// A field of an inner loop's state, after the last round.
     LastState(usize, usize),
     /// The upper half of the lanes, moved down.
     UpperHalf,

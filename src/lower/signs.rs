@@ -21,7 +21,7 @@ impl V<'_> {
         self & self.top_bit()
     }
 
-    /// The same, except that a NaN may lose its sign.
+    /// As [`sign`](Self::sign), except that a NaN may lose its sign.
     pub fn sign_of_number(self) -> Self {
         if self.range().is_unsigned() { self.splat(0) } else { self.sign() }
     }

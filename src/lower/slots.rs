@@ -12,17 +12,17 @@ entity_impl!(SlotId, "slot ");
 /// What a loop does with each row of a slot. Arguments come first, then results, then any lane mask, and then tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// It reads one element for each column.
+    /// The loop reads one element for each column.
     Argument,
-    /// It reads a single element.
+    /// The loop reads a single element.
     Uniform,
-    /// It writes one element for each column. A fold across rows also reads them.
+    /// The loop writes one element for each column. A fold across rows also reads them.
     Result,
-    /// It writes a single element: the row's fold, or a recurrence's state.
+    /// The loop writes a single element: the row's fold, or a recurrence's state.
     Total,
-    /// It reads a byte for each lane of a fold along rows, which is zero if the lane is to be left out.
+    /// The loop reads a byte for each lane of a fold along rows, which is zero if the lane is to be left out.
     LaneMask,
-    /// It reads a table through its head, which is the same for every row.
+    /// The loop reads a table through its head, which is the same for every row.
     Table,
 }
 

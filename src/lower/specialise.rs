@@ -13,7 +13,8 @@ pub(crate) const DEEPEST_LANE: usize = 255;
 pub(crate) fn exponents(body: &Body) -> Vec<(BodyId, usize)> {
     let mut found = Vec::new();
     for power in body.nodes.values().filter(|node| matches!(node.action, Action::Op(Op::Power | Op::ScalarPower))) {
-        let (id, exponent) = (power.operands[1], &body.nodes[power.operands[1]]);
+        let id = power.operands[1];
+        let exponent = &body.nodes[power.operands[1]];
         let source = if exponent.action == Action::Cast { &body.nodes[exponent.operands[0]] } else { exponent };
         if let Action::Input(argument) = source.action
             && found.len() < Exponents::MOST
@@ -44,7 +45,8 @@ pub(super) fn specialise(original: &Body, variant: Variant) -> Cow<'_, Body> {
 
 /// If a sum widens bools or small integers for itself alone: that cast, and a narrower dtype that holds a lane's total.
 fn narrower_sum(body: &Body, sum: BodyId) -> Option<(BodyId, DType)> {
-    let (node, cast) = (&body.nodes[sum], *body.nodes[sum].operands.first()?);
+    let node = &body.nodes[sum];
+    let cast = *body.nodes[sum].operands.first()?;
     let is_sum = matches!(node.action, Action::Fold(Fold::Op(Op::Add, _)));
     if !is_sum || !node.dtype().is_int() || body.nodes[cast].action != Action::Cast {
         return None;

@@ -10,7 +10,7 @@ use crate::tables::{MIXER, TableHead};
 
 /// A table of more registers than this is quicker to gather from.
 const MOST_REGISTERS: usize = 4;
-/// The same for taking 32-bit words with AVX-512, where a gather has 16 lanes to fetch.
+/// The most registers that a table may fill, for taking 32-bit words with AVX-512, where a gather has 16 lanes to fetch.
 const MOST_REGISTERS_TO_TAKE: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -176,8 +176,8 @@ impl<'a> Table<'a> {
             let distance = integers::greater(integers::lesser(x, greatest, is_signed), least, is_signed) - least;
             integers::shift(Shift::Right, distance, scale)
         };
-        let (position, size) =
-            ((cell & self.field(offset_of!(TableHead, last_cell), x)) + self.length(x), x.lane.size() as u8);
+        let position = (cell & self.field(offset_of!(TableHead, last_cell), x)) + self.length(x);
+        let size = x.lane.size() as u8;
         self.gather(position, size, size)
     }
 

@@ -9,7 +9,7 @@ use crate::expr::{Expr, Form, Program, Reach, TermId};
 /// A program as a map, and the values in it that must be computed as a whole.
 #[derive(Clone, Debug)]
 pub struct OuterMap {
-    /// It reads the program's variables, and the `inner` values by their names.
+    /// The map reads the program's variables, and the `inner` values by their names.
     pub map: Expr,
     /// Each value's name, its program, and whether the map reads it as a table.
     pub inner: Vec<(String, Expr, bool)>,
@@ -21,7 +21,8 @@ impl OuterMap {
         let source = expr.hashed().program;
         let is_outer = outer_terms(&source);
         let mut names = Names::new(source.names().into_iter().map(|(name, _)| name));
-        let (mut map, mut inner) = (Program::default(), Vec::new());
+        let mut map = Program::default();
+        let mut inner = Vec::new();
         let mut cut = |map: &mut Program, id: TermId, is_table| {
             let name = names.fresh();
             inner.push((name.clone(), Expr::from_program(source.pruned(&[id])), is_table));

@@ -66,7 +66,8 @@ pub(super) fn serial_step(
         }
         Action::Reduce(reduce) => {
             let count = shape[shape.len() - 1 - reduce.axes.last()];
-            let (shape, merger) = (extents[reduce.domain].to_vec(), reduce.fold.reduction().name());
+            let shape = extents[reduce.domain].to_vec();
+            let merger = reduce.fold.reduction().name();
             let call = by_keys(reduce, graph[id].dtype(), shape.len(), read().collect(), count);
             (StepKind::Groups { axes: reduce.axes.negative(), shape, count, merger }, call)
         }
@@ -83,7 +84,8 @@ pub(super) fn serial_step(
 
 /// The reduction on the values, the keys and whether each counts, which have one shape of this `rank`.
 fn by_keys(reduce: &Reduce, dtype: DType, rank: usize, mut operands: Vec<Form>, groups: usize) -> Expr {
-    let (mut call, mut program) = (reduce.call(dtype, rank), Program::default());
+    let mut call = reduce.call(dtype, rank);
+    let mut program = Program::default();
     operands.swap(1, 2);
     operands.push(Form::Literal(Weak::Int(groups as i128)));
     if let Fold::Grouped(Op::Minimum | Op::Maximum | Op::BitwiseAnd, start) = reduce.fold {

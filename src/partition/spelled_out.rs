@@ -100,7 +100,8 @@ fn without_empty_mark(graph: &mut Graph, id: NodeId) -> NodeId {
     let extreme = graph.add(by(op), &operands, ty);
     operands[0] = graph.constant(1.0_f64.into());
     let counts = graph.add(by(Op::Add), &operands, ty);
-    let (has_any, nan) = (graph.cast(counts, DType::Bool), graph.constant(nan));
+    let has_any = graph.cast(counts, DType::Bool);
+    let nan = graph.constant(nan);
     graph.op(Op::Select, &[extreme, nan, has_any])
 }
 

@@ -61,7 +61,7 @@ pub enum StepKind {
     /// A scan along an axis. The operands are the starts, if it has any, the elements, the captured values and the tables.
     /// The call gives each field of the state after each element.
     Scan {
-        /// It is counted from the end, as -1 is.
+        /// The axis, counted from the end, so that the last is -1.
         axis: i64,
         /// The shape of each field.
         shape: Vec<usize>,
@@ -69,12 +69,12 @@ pub enum StepKind {
         fields: Vec<String>,
         /// How many of the operands are starts, elements and tables.
         counts: [usize; 3],
-        /// The same call on a later block. It reads the last state by the fields' names, and no starts.
+        /// The scan on a later block. It reads the last state by the fields' names, and no starts.
         resumed: Expr,
     },
     /// A statistic of moving windows.
     Window {
-        /// It is counted from the end.
+        /// The axis, counted from the end.
         axis: i64,
         /// The shape of its operand.
         shape: Vec<usize>,
@@ -83,7 +83,7 @@ pub enum StepKind {
     },
     /// Stretches of the operands, laid end to end. It has no call of its own.
     Join {
-        /// It is counted from the end.
+        /// The axis, counted from the end.
         axis: i64,
         /// The shape of the result.
         shape: Vec<usize>,

@@ -20,7 +20,8 @@ mod system {
     impl Cpus {
         /// `None` if the system won't tell.
         pub fn usable() -> Option<Self> {
-            let (own, main) = (Self::of(0)?, Self::of(std::process::id() as libc::pid_t)?);
+            let own = Self::of(0)?;
+            let main = Self::of(std::process::id() as libc::pid_t)?;
             Some(Self(std::array::from_fn(|word| own.0[word] | main.0[word])))
         }
 

@@ -19,7 +19,8 @@ pub(crate) fn without_signals<T>(spawn: impl FnOnce() -> T) -> T {
 
     // SAFETY: a set is plain integers, and each call gets pointers to live ones.
     let _restore = unsafe {
-        let (mut blocked, mut old) = (std::mem::zeroed(), std::mem::zeroed());
+        let mut blocked = std::mem::zeroed();
+        let mut old = std::mem::zeroed();
         libc::sigfillset(&raw mut blocked);
         for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE] {
             libc::sigdelset(&raw mut blocked, fault);

@@ -18,7 +18,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// It has room for about so many `steps`.
+    /// An empty recording with room for about so many `steps`.
     pub fn with_capacity(steps: usize) -> Self {
         let mut program = Program::default();
         program.terms.reserve(2 * steps + 2);

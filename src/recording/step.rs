@@ -23,7 +23,7 @@ pub enum Sketch<'a> {
 }
 
 impl<'a> Sketch<'a> {
-    /// It may be typed and prepared, but never run.
+    /// An input without memory, which may be typed and prepared, but never run.
     fn as_input(&self) -> Input<'a> {
         match self {
             Self::Array(dtype, shape) => View::of_layout(*dtype, shape).into(),

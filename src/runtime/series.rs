@@ -41,7 +41,7 @@ pub(in crate::runtime) struct Series {
 }
 
 impl Series {
-    /// It goes along this axis of the nest, or along one of length 1. `None` if there is no element to visit.
+    /// A series along this axis of the nest, or along one of length 1. `None` if there is no element to visit.
     pub fn new(loops: Arc<LoopSet>, nest: Nest, axis: Option<usize>) -> Option<Self> {
         (nest.elements() > 0).then(|| Self { loops, lines: Lines::along(nest, axis) })
     }
@@ -50,7 +50,8 @@ impl Series {
     ///
     /// As for [`PreparedStage::run`](crate::runtime::PreparedStage::run).
     pub unsafe fn run(&self, bases: &Bases<'_>, control: &Control<'_>) -> Result<()> {
-        let (length, lines) = (self.lines.along.length, self.lines.across.length);
+        let length = self.lines.along.length;
+        let lines = self.lines.across.length;
         let stacked = self.lines.nest.elements();
         let elements = stacked * lines * length;
         let threads = threads_for(self.loops.picoseconds(elements, control.most_steps), control);
@@ -90,14 +91,12 @@ impl Series {
     unsafe fn windows(&self, bases: &Bases<'_>) -> Vec<WindowLengths> {
         let phases = self.loops.phases();
         let integer = |link: Link| {
-            let (address, mut value) = (
-                match link {
-                    Link::Operand(index) => self.lines.nest.operands[index].address(bases),
-                    Link::Constant(index) => from_ref(phases.constants[index].stored()).cast_mut().cast::<u8>().into(),
-                    Link::Buffer(_) => unreachable!("a window's lengths are plain integers"),
-                },
-                0_i64,
-            );
+            let address = match link {
+                Link::Operand(index) => self.lines.nest.operands[index].address(bases),
+                Link::Constant(index) => from_ref(phases.constants[index].stored()).cast_mut().cast::<u8>().into(),
+                Link::Buffer(_) => unreachable!("a window's lengths are plain integers"),
+            };
+            let mut value = 0_i64;
             // SAFETY: a plain integer is an `i64` in this machine's order.
             unsafe { copy(address, (&raw mut value).cast::<u8>().into(), &mut [], size_of::<i64>(), Encoding::Plain) };
             value
@@ -112,7 +111,9 @@ impl Series {
 
     /// The lines are to make at least so many `groups`, if they are enough.
     fn tile_shape(&self, windows: &[WindowLengths], groups: usize, control: &Control<'_>) -> TileShape {
-        let (tuning, length, lines) = (&control.knobs.tuning, self.lines.along.length, self.lines.across.length);
+        let tuning = &control.knobs.tuning;
+        let length = self.lines.along.length;
+        let lines = self.lines.across.length;
         let longest_window = windows.iter().map(|window| window.length).max().unwrap_or(0);
         let lie_abreast = self.lines.lie_abreast();
         let fewest_lines = if lie_abreast || length < LONG_LINE { FEW_LINES } else { 2 * FEW_LINES };

@@ -71,7 +71,8 @@ impl StageNest {
             StageKind::Map | StageKind::Fold(_) | StageKind::Series(_) => layout.stride(back),
             StageKind::Groups(..) | StageKind::Filter(..) => layout.stride(back),
         };
-        let (mut order, results) = (Dims::from_slice(order), &operands[arguments..]);
+        let mut order = Dims::from_slice(order);
+        let results = &operands[arguments..];
         if let StageKind::Filter(..) = kind {
             order.sort_unstable_by_key(|&back| Reverse(back));
         }
@@ -161,8 +162,8 @@ impl StageNest {
             // Phases copy their operands tile by tile, as each needs.
             NestKind::Series(_) | NestKind::Groups(..) | NestKind::Filter(_) => None,
             NestKind::Fold(folded) => {
-                let (fold, unhalved) =
-                    (Fold { loops, nest, folded, is_merging: false }, Tree { most_partials: usize::MAX, ..knobs.tree });
+                let fold = Fold { loops, nest, folded, is_merging: false };
+                let unhalved = Tree { most_partials: usize::MAX, ..knobs.tree };
                 Passes::new(fold, operands, &unhalved).and_then(Passes::into_chief_sweep)
             }
         };

@@ -115,7 +115,8 @@ impl Walk {
 
     /// The position of a place that a loop reports.
     fn position(&self, place: usize) -> usize {
-        let (row, element) = (place / self.elements.end, place % self.elements.end);
+        let row = place / self.elements.end;
+        let element = place % self.elements.end;
         (row - self.rows.start) * self.elements.len() + element - self.elements.start
     }
 
@@ -131,9 +132,12 @@ impl Walk {
 
     /// The elements and rows of the calls that cover some positions: the rest of a row, whole rows, and part of one.
     fn rectangles(&self, positions: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-        let (length, mut start) = (self.elements.len(), positions.start);
+        let length = self.elements.len();
+        let mut start = positions.start;
         std::iter::from_fn(move || {
-            let (row, column, left) = (self.rows.start + start / length, start % length, positions.end - start);
+            let row = self.rows.start + start / length;
+            let column = start % length;
+            let left = positions.end - start;
             let columns = left.min(length - column);
             let count = if columns == length { left / length } else { 1 };
             let rows = if self.mode == Mode::AcrossRows { self.rows.clone() } else { row..row + count };

@@ -61,7 +61,8 @@ macro_rules! of_floats {
     ($name:ident, $float:ty) => {
         fn $name(values: &[$float], cells: &mut [u8], head: TableHead) -> Option<TableHead> {
             let mut finite = values.iter().copied().filter(|value| value.is_finite());
-            let (least, greatest) = (finite.next()?, finite.next_back()?);
+            let least = finite.next()?;
+            let greatest = finite.next_back()?;
             let scale = head.last_cell as $float / (greatest - least);
             if !scale.is_normal() || !values.is_sorted_by(|a, b| a <= b || b.is_nan()) {
                 return None;
@@ -92,7 +93,8 @@ fn of_integers<T: Pod>(
         return None;
     }
     // NaTs and stand-ins for the end of time would stretch the cells.
-    let (least, greatest) = (keys.clone().next()?, keys.clone().rfind(|&key| key != i64::MAX.into())?);
+    let least = keys.clone().next()?;
+    let greatest = keys.clone().rfind(|&key| key != i64::MAX.into())?;
     let shift = bits_in((greatest - least) as usize).saturating_sub(bits_in(head.last_cell as usize));
     let head = TableHead { least: least as u64, greatest: greatest as u64, scale: shift.into(), ..head };
     fill(keys.map(|key| ((key.min(greatest) - least) >> shift) as usize), cells, size_of::<T>(), head)
@@ -100,7 +102,9 @@ fn of_integers<T: Pod>(
 
 /// Writes the count before each cell, in `size` bytes, from the cell of each element.
 fn fill(own_cells: impl Iterator<Item = usize>, cells: &mut [u8], size: usize, head: TableHead) -> Option<TableHead> {
-    let (mut own_cells, mut before, mut fullest) = (own_cells.peekable(), 0_usize, 0);
+    let mut own_cells = own_cells.peekable();
+    let mut before = 0_usize;
+    let mut fullest = 0;
     for (number, cell) in cells.chunks_exact_mut(size).take(head.last_cell as usize + 1).enumerate() {
         cell.copy_from_slice(&before.to_le_bytes()[..size]);
         let within = std::iter::from_fn(|| own_cells.next_if_eq(&number)).count();

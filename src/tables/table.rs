@@ -12,9 +12,9 @@ use crate::shape::element_count;
 /// What loops do with a table, which decides how it is arranged.
 #[derive(Clone, Copy)]
 pub(crate) enum TableUse {
-    /// They ask whether it has a value.
+    /// Loops ask whether the table has a value.
     Set,
-    /// They take its elements, and search it so many times.
+    /// Loops take the table's elements, and search it so many times.
     Array { searches: usize },
 }
 

@@ -23,7 +23,8 @@ impl<'a> Binding<'a> {
         let mut binding = Self { by_name: FxHashMap::default(), labels: labels.collect(), count: inputs.len() };
         for (index, input) in inputs.iter().enumerate() {
             if input.rank > limits::AXES.most {
-                let (label, most) = (&binding.labels[index], limits::AXES.most);
+                let label = &binding.labels[index];
+                let most = limits::AXES.most;
                 return Err(error!(Limit, "`{label}` has {} axes, past the limit of {most} axes", input.rank));
             }
             if let Some(name) = input.name().filter(|name| binding.by_name.insert(name, index).is_some()) {

@@ -21,7 +21,7 @@ pub(super) fn is_filter(typer: &Typer, form: &Form, operands: &[NodeId]) -> bool
 }
 
 impl Mask {
-    /// That of `array[mask]`, where both may be filtered already. A missing bool keeps nothing.
+    /// The mask of `array[mask]`, where both may be filtered already. A missing bool keeps nothing.
     pub fn new(typer: &mut Typer, (array, outer): Filtered, truth: Maybe, own_outer: Option<Self>) -> Result<Self> {
         let mask = holds(typer, truth);
         let mask = typer.broadcast_with(mask, truth.value);
@@ -88,7 +88,8 @@ impl Mask {
     ) -> Result<Option<Self>> {
         use Reduction::{ArgMax, ArgMin, NanArgMax, NanArgMin};
         let axes = resolve_axes(call.name(), call.axes(), 1 + later_axes, || typer.graph.quoted(array))?;
-        let (rank, folds_the_rows) = (self.rank(typer), axes.has(later_axes));
+        let rank = self.rank(typer);
+        let folds_the_rows = axes.has(later_axes);
         if folds_the_rows
             && (matches!(call.callee, Callee::Reduction(ArgMin | ArgMax | NanArgMin | NanArgMax))
                 || call.keepdims() && rank > 1)
@@ -111,8 +112,8 @@ impl Mask {
         let [mask, count] = typer.measure(self.0, Measure::Mask)?;
         let later_axes = typer.rank(whole) - self.rank(typer);
         let (bools, (_, length)) = (with_new_axes(typer, mask, later_axes)?, plain_integer(typer, count, "count")?);
-        let (domain, axes) =
-            (typer.graph.broadcast(&[whole, bools]), Axes(Axes::all(self.rank(typer)).0 << later_axes));
+        let domain = typer.graph.broadcast(&[whole, bools]);
+        let axes = Axes(Axes::all(self.rank(typer)).0 << later_axes);
         let kept =
             Reduce { fold: Fold::Kept, domain, axes, keepdims: false, needs_elements: false, length: Some(length) };
         let ty = Type::Strong(typer.ty(values).dtype());

@@ -193,7 +193,8 @@ impl<'a> Terms<'a> {
         let (result, description) = stored_result(typer, self.specialisation.conventions, self.values[output])?;
         let own_dtype = typer.ty(result.value).dtype();
         let dtype = self.specialisation.casts.get(typer.graph.outputs.len()).copied().unwrap_or(own_dtype);
-        let (mut node, mut is_there) = (cast(typer, result.value, dtype)?, flags(typer, result));
+        let mut node = cast(typer, result.value, dtype)?;
+        let mut is_there = flags(typer, result);
         let mut shape = typer.graph.shape(result.value);
         let Labels { sources, attributed, mut axes } = Labels::clone(&self.labels[output]);
         if let Some(mask) = self.masks[output] {

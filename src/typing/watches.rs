@@ -69,7 +69,8 @@ pub(super) fn place_watches(typer: &mut Typer) -> Result<()> {
 
     // A result that may be missing counts where it is there.
     for (number, index) in (graph.results().len()..).zip(graph.flagged.clone()) {
-        let (mut own, is_there) = (pending[results[index]].clone(), graph.outputs[number].node);
+        let mut own = pending[results[index]].clone();
+        let is_there = graph.outputs[number].node;
         own.iter_mut().for_each(|pending| pending.is_bad = graph.op(Op::And, &[pending.is_bad, is_there]));
         graph.outputs[index].node = watched(graph, graph.outputs[index].node, &own);
     }
@@ -78,7 +79,8 @@ pub(super) fn place_watches(typer: &mut Typer) -> Result<()> {
 
 /// Takes the watches off the nodes between a step's parameters and its outputs, and returns the faults that reach those.
 pub(super) fn take_watches(graph: &mut Graph, parameters: &[NodeId], outputs: &mut [NodeId]) -> Vec<Pending> {
-    let (members, mut faults) = (graph.between(parameters, outputs), Vec::new());
+    let members = graph.between(parameters, outputs);
+    let mut faults = Vec::new();
     if !members.iter().any(|&id| graph[id].is_watch()) {
         return faults;
     }
@@ -196,7 +198,8 @@ fn moved_as_operand(graph: &mut Graph, id: NodeId, position: usize, bools: NodeI
         }
         Action::Series(series) => return along_series(graph, series, bools, &node.operands[1..]),
         Action::Join(_) => {
-            let (bases, never) = (graph.bases(id).len(), graph.constant(false.into()));
+            let bases = graph.bases(id).len();
+            let never = graph.constant(false.into());
             operands[..bases].fill(never);
             operands[position] = bools;
         }
@@ -216,7 +219,8 @@ fn along_series(graph: &mut Graph, series: Series, bools: NodeId, lengths: &[Nod
         let any = Series { serial: Serial::Scan(Arc::new(Scan::of_any()), 0), ..series };
         return graph.add(Action::Series(any), &[bools], Type::Strong(DType::Bool));
     }
-    let (ones, none) = (graph.cast(bools, DType::F64), graph.constant(0_i64.into()));
+    let ones = graph.cast(bools, DType::F64);
+    let none = graph.constant(0_i64.into());
     let count = Series { serial: Serial::Window(Statistic::Sum), ..series };
     let count = graph.add(Action::Series(count), &[ones, lengths[0], none, none], Type::Strong(DType::F64));
     graph.cast(count, DType::Bool)

@@ -8,8 +8,9 @@ use crate::programs::REALS;
 use crate::random::Random;
 
 const PAGE: usize = 4096;
-/// These need more than the loader gives a loop: a combiner, a count of elements, or each element's position.
-const LEFT_OUT: [&str; 8] = ["reduce", "size", "mean", "nanmean", "argmin", "argmax", "nanargmin", "nanargmax"];
+/// These need more than the loader gives a loop: a combiner, a count of elements, each element's position, or a second result.
+const LEFT_OUT: [&str; 9] =
+    ["reduce", "size", "mean", "nanmean", "argmin", "argmax", "nanargmin", "nanargmax", "nullif"];
 
 /// As the loader numbers them.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,23 +37,37 @@ fn arguments(dtype: DType, arity: usize, mode: Mode, uniform: bool) -> Vec<Array
     specials.iter().enumerate().map(&mut column).collect()
 }
 
-/// Each angle with what the library's scalar helper gives for it, which the loader's C library might round otherwise.
+/// For each angle, the number of a scalar helper, the angle and the helper's answer. The loader's C library might round
+/// that otherwise.
 fn helper_answers(text: &str, operand: &Array) -> Vec<u8> {
-    let (function, scale): (fn(f64) -> f64, f64) = match text {
-        "sin(_1)" => (libm::sin, 1.0),
-        "cos(_1)" => (libm::cos, 1.0),
-        "tan(_1)" => (libm::tan, 1.0),
-        "sinc(_1)" => (libm::sin, std::f64::consts::PI),
+    let helpers: [fn(f64) -> f64; 3] = [libm::sin, libm::cos, libm::tan];
+    let (numbers, scale) = match text {
+        "sin(_1)" => (0..1, 1.0),
+        "cos(_1)" => (1..2, 1.0),
+        "tan(_1)" => (2..3, 1.0),
+        "sinc(_1)" => (0..1, std::f64::consts::PI),
+        "j0(_1)" | "j1(_1)" => (0..2, 1.0),
         _ => return Vec::new(),
     };
     let angles = operand.scalars().map(|value| scale * value.to_f64());
-    angles.flat_map(|angle| [angle, function(angle)]).flat_map(f64::to_le_bytes).collect()
+    let angles = angles.flat_map(|angle| [angle, angle.abs()]).filter(|angle| angle.abs() > 1e5);
+    let answers =
+        angles.flat_map(|angle| numbers.clone().map(move |number| [number as f64, angle, helpers[number](angle)]));
+    answers.flatten().flat_map(f64::to_le_bytes).collect()
 }
+
+/// Their states, their constants and their masks must all survive the call that polls for a cancel.
+const ITERATIONS: [&str; 3] = [
+    "iterate(_1, lambda u: maximum(u * 2, _2), 7, lambda u: u > 100)",
+    "iterate((_1, 0), lambda u, n: (where(u > _2, u - _2, u + u), n + 1), 8, lambda u, n: u == _2)[1]",
+    "iterate(f64(_1), lambda u: u - (u - tanh(u) * 0.3 - _2) / (2 + exp(-abs(u))), 5, lambda u: abs(u) < 1)",
+];
 
 /// Each program's text, how many inputs it has, and its kind of loop.
 fn programs() -> Vec<(String, usize, Mode)> {
     let mut programs: Vec<_> = REALS.iter().map(|dtype| (format!("{dtype}(_1)"), 1, Mode::Map)).collect();
     programs.extend(["_1 // 7", "_1 % -10", "_1 << 3", "_1 >> 5", "_1 ** 5"].map(|text| (text.into(), 1, Mode::Map)));
+    programs.extend(ITERATIONS.map(|text| (text.into(), 2, Mode::Map)));
     for function in mapfuse::functions()
         .into_iter()
         .filter(|function| function.is_element_wise || function.is_reduction)
@@ -106,7 +121,8 @@ impl Jobs {
         let signature = Signature::new(inputs.iter().map(Input::input_type));
         let [tiers] = &generate_for(&expr, &signature, &options, self.target).unwrap()[..] else { return };
         assert!(tiers.iter().take(2).all(|code| code.vector_bits == self.vector_bits), "{text} fell back");
-        let expected = kernel.map(&inputs).unwrap().remove(0);
+        // `power` refuses the negative exponents among the arguments. `Pow` is the same loop, and takes them.
+        let Some(expected) = unless_refused(kernel.map(&inputs)).map(|mut results| results.remove(0)) else { return };
 
         let (&elements, rows) = arrays[0].shape().split_last().unwrap();
         self.words(&[elements, mode as usize, rows.iter().product(), tiers.len()]);
@@ -136,7 +152,9 @@ impl Jobs {
     pub fn check(&self, mut results: &[u8], is_excused: impl Fn(&Job, usize, Scalar, Scalar) -> bool) {
         let mut failures = Vec::new();
         for job @ Job { text, arguments, expected } in &self.jobs {
-            let bytes = results.split_off(..expected.as_bytes().len()).unwrap_or_else(|| panic!("{text} didn't end"));
+            let bytes = results
+                .split_off(..expected.as_bytes().len())
+                .unwrap_or_else(|| panic!("{text} on {} didn't end", arguments[0].dtype()));
             let found = mapfuse::map(&mapfuse::_1, [View::from_bytes(bytes, expected.dtype()).unwrap()]).unwrap();
             let is_wrong = |&(index, (found, expected)): &(usize, (Scalar, Scalar))| {
                 found.ulps_from(expected) > 0 && !is_excused(job, index, found, expected)

@@ -7,7 +7,10 @@
 
 void run_jobs(uint64_t *image);
 
-void put(const char *bytes, uint64_t length) { fwrite(bytes, 1, length, stdout); }
+void put(const char *bytes, uint64_t length) {
+    fwrite(bytes, 1, length, stdout);
+    fflush(stdout);
+}
 
 int main(void) {
     int file = open("jobs", O_RDONLY);

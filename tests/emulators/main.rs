@@ -53,7 +53,8 @@ fn every_op_gives_the_same_bits_on_aarch64() {
     let jobs = Jobs::of_every_op("aarch64", 128);
     let folder = folder_with(&jobs);
     succeed(folder.path(), "aarch64-linux-gnu-gcc -O1 -static linux.c loader.c -lm -o loader");
-    jobs.check(&succeed(folder.path(), "qemu-aarch64 loader"), |_, _, _, _| false);
+    // After a crash, the results show which job didn't end.
+    jobs.check(&run(folder.path(), "qemu-aarch64 loader").stdout, |_, _, _, _| false);
 }
 
 #[test]

@@ -227,10 +227,10 @@ fn a_combiners_result_may_be_repeated_and_feed_other_outputs() {
 }
 
 #[test]
-fn many_reductions_run_in_batches_that_share_dear_work() {
+fn many_reductions_run_in_batches_that_share_expensive_work() {
     let x = array(DType::F32, &[5, 40], (0..200).map(|index| f64::from(index) / 50.0));
-    let dear = format!("y = x; {}", "y = sin(y) + x; ".repeat(60));
-    for (start, count, is_stored) in [("y = x*2; ", 9, false), ("y = x*2; ", 40, false), (&dear, 40, true)] {
+    let expensive = format!("y = x; {}", "y = sin(y) + x; ".repeat(60));
+    for (start, count, is_stored) in [("y = x*2; ", 9, false), ("y = x*2; ", 40, false), (&expensive, 40, true)] {
         let folds: Vec<_> = (0..count).map(|step| format!("sum(y + {step}.5, axis=1)")).collect();
         let text = format!("{start}{}", folds.join(", "));
         assert!(all_ways_agree(&text, &[(&x).into()]));

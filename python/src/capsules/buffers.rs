@@ -21,7 +21,7 @@ const LARGE: usize = 128 << 10;
 pub enum Owner {
     /// Any thread may drop it at once.
     Own(Arc<Vec<MaybeUninit<u128>>>),
-    /// It may be dropped only with the interpreter's lock.
+    /// The object may be dropped only with the interpreter's lock.
     Python(Arc<Py<PyAny>>),
 }
 

@@ -72,7 +72,8 @@ impl ArrowField {
             if length == 0 {
                 return Chunk { values: &[], offset: 0, length: 0, validity: None };
             }
-            let (offset, buffers) = ((array.offset + first) as usize, listed(array.buffers, array.n_buffers));
+            let offset = (array.offset + first) as usize;
+            let buffers = listed(array.buffers, array.n_buffers);
             let end = offset + length as usize;
             let bytes = |buffer: usize, count: usize| listed(buffers[buffer].cast::<u8>(), count as i64);
             let has_nulls = array.null_count != 0 && !buffers[0].is_null();
@@ -147,7 +148,8 @@ fn drain(stream: &mut Stream) -> Result<(Schema, Vec<Array>), String> {
     else {
         return Err("it has been used already".into());
     };
-    let (mut schema, mut arrays) = (Schema::default(), Vec::new());
+    let mut schema = Schema::default();
+    let mut arrays = Vec::new();
     // SAFETY: the stream is live, and each call gets an empty struct to fill. After a failure only its cause is asked for.
     unsafe {
         let mut code = get_schema(stream, &raw mut schema);
@@ -188,7 +190,8 @@ unsafe fn is_extension(metadata: *const c_char) -> bool {
     }
     // SAFETY: each read is of a number or a string that the layout has there.
     unsafe {
-        let (pairs, mut next) = (metadata.cast::<i32>().read_unaligned(), metadata.add(4).cast::<u8>());
+        let pairs = metadata.cast::<i32>().read_unaligned();
+        let mut next = metadata.add(4).cast::<u8>();
         let mut string = || {
             let bytes = listed(next.add(4), next.cast::<i32>().read_unaligned().into());
             next = next.add(4 + bytes.len());

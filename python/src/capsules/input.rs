@@ -15,7 +15,7 @@ use super::formats::{self, FIXED_LIST, STRUCT};
 use super::import::{ArrowField, Part};
 use crate::errors::{Failure, raise};
 
-/// It is used only with the interpreter's lock, and calls no Python code as it is made.
+/// This program is used only with the interpreter's lock, and calls no Python code as it is made.
 static DECODE: LazyLock<Dispatcher> = LazyLock::new(|| {
     let lookup =
         Expr::call("take", [mapfuse::_1, mapfuse::_2]).unwrap_or_else(|_| unreachable!("`take` is a function"));
@@ -25,7 +25,7 @@ static DECODE: LazyLock<Dispatcher> = LazyLock::new(|| {
 pub struct ArrowInput {
     field: ArrowField,
     dtype: DType,
-    /// It is empty if there is none.
+    /// The time zone's name, which is empty if there is none.
     pub zone: String,
     /// The values of each chunk, if the field has only their keys.
     decoded: Option<Vec<ArrowResult<Buffer>>>,

@@ -24,7 +24,7 @@ struct Header {
     bits: u8,
     lanes: u16,
     shape: *const i64,
-    /// They count elements. Null is C order.
+    /// The strides count elements. Null is C order.
     strides: *const i64,
     byte_offset: u64,
 }

@@ -36,7 +36,8 @@ pub fn search(trace: &Rc<Trace>, root: &Bound<'_, PyAny>) -> PyResult<()> {
         return Ok(());
     }
     trace.surroundings.borrow_mut().insert(root.as_ptr().addr(), root.clone().unbind());
-    let (mut level, mut budget) = (vec![root.clone()], MOST_OBJECTS);
+    let mut level = vec![root.clone()];
+    let mut budget = MOST_OBJECTS;
     for _ in 0..DEPTH {
         let mut holders = Vec::new();
         for object in level.into_iter().filter(|object| !is_atom(object)).take(budget) {

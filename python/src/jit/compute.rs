@@ -25,7 +25,7 @@ const WORTH_STORING: usize = 12;
 #[derive(Clone, Copy)]
 enum Goal<'a, 'py> {
     Store,
-    /// The same, but nothing is stored if a step warns.
+    /// Store the results, unless a step warns.
     StoreIfClean,
     /// The first value goes into this array. Nor is the other one stored, which is about to lie there.
     Write(&'a Array<'py>, Option<&'a Rc<Value>>),

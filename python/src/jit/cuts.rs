@@ -66,7 +66,8 @@ pub fn cut_if_heavy(py: Python<'_>, trace: &Trace) -> PyResult<()> {
     }
     trace.prune();
     let mut held_bytes = 0_usize;
-    let (mut held, mut unnamed_readers) = (FxHashSet::default(), FxHashSet::default());
+    let mut held = FxHashSet::default();
+    let mut unnamed_readers = FxHashSet::default();
     let first_readers = trace.select(|value, pending| {
         let mut depends = false;
         for operand in pending.values() {

@@ -24,11 +24,11 @@ const LEAST_ELEMENTS: usize = 32;
 #[pyclass(frozen, eq, from_py_object, rename_all = "UPPERCASE", module = "mapfuse._core")]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// It only reads their elements, or makes views.
+    /// The function only reads its arguments' elements, or makes views.
     Reads,
-    /// It may write their elements.
+    /// The function may write its arguments' elements.
     Writes,
-    /// It isn't NumPy's, and may change the lists and dicts that hold them too.
+    /// The function isn't NumPy's, and may also change the lists and dicts that hold its arguments.
     Any,
 }
 
@@ -129,8 +129,10 @@ impl<'py> Fallback<'_, 'py> {
             return self.function.call(args, kwargs);
         }
         let real = |object: &Bound<'py, PyAny>| with_real_arrays(object, self.effect == Effect::Any, DEPTH);
-        let (args, kwargs) = (real(args)?, kwargs.map(|kwargs| real(kwargs)).transpose()?);
-        let (args, kwargs) = (args.cast::<PyTuple>()?, kwargs.as_ref().map(|own| own.cast::<PyDict>()).transpose()?);
+        let args = real(args)?;
+        let kwargs = kwargs.map(|kwargs| real(kwargs)).transpose()?;
+        let args = args.cast::<PyTuple>()?;
+        let kwargs = kwargs.as_ref().map(|own| own.cast::<PyDict>()).transpose()?;
         for Loan { memory, .. } in loans {
             memory.lift_holds(py, true);
             if self.effect != Effect::Reads {
@@ -205,7 +207,8 @@ fn with_real_arrays<'py>(object: &Bound<'py, PyAny>, in_place: bool, depth: usiz
 
 /// `resize`, and setting `shape` or `dtype`, change an array where it is.
 fn follow_changes_of_shape(loan: &Loan<'_>) -> PyResult<()> {
-    let (name, array) = (Name::of_stand_in(&loan.stand_in), loan.object.cast::<PyUntypedArray>()?);
+    let name = Name::of_stand_in(&loan.stand_in);
+    let array = loan.object.cast::<PyUntypedArray>()?;
     match raw::recordable_dtype(array).filter(|_| array.ndim() > 0) {
         Some(dtype) if Layout::of(array, dtype) == name.value().layout => {}
         Some(dtype) => name.rebind(Value::of_array(array, dtype, loan.memory.clone())),
@@ -228,7 +231,8 @@ fn with_stand_ins<'py>(
         if !may_be_several || !holds_arrays || raw::references(&result) > 1 {
             return Ok(result);
         }
-        let (is_tuple, items) = (result.is_exact_instance_of::<PyTuple>(), result.extract::<Vec<_>>()?);
+        let is_tuple = result.is_exact_instance_of::<PyTuple>();
+        let items = result.extract::<Vec<_>>()?;
         drop(result);
         let items = items.into_iter().map(|item| with_stand_ins(trace, item, loans, false));
         let items = PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?;

@@ -93,7 +93,8 @@ impl Watched {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, function) = (args.py(), self.function.bind(args.py()));
+        let py = args.py();
+        let function = self.function.bind(args.py());
         if !self.dispatches {
             let reason = "mapfuse has no such function";
             return Fallback { function, effect: Effect::Any, reason, goes_on_lazily: true }.call(args, kwargs);

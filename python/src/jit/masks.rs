@@ -22,7 +22,8 @@ pub fn picked<'py>(
     mask: &Bound<'py, StandIn>,
     count: usize,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let (py, names) = (array.py(), [array, mask].map(Name::of_stand_in));
+    let py = array.py();
+    let names = [array, mask].map(Name::of_stand_in);
     let trace = &names[0].trace;
     let is_steady = |name: &&Name| {
         Rc::ptr_eq(&name.trace, trace) && name.value().memory().is_none_or(|memory| !memory.is_exposed())

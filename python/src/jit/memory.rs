@@ -47,7 +47,7 @@ impl Memory {
         self.exposures.get() > 0
     }
 
-    /// It must have no reader.
+    /// Says that other code may now write this memory. No pending value may read it.
     pub fn expose(&self) {
         self.exposures.update(|count| count + 1);
     }

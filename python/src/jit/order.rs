@@ -14,7 +14,7 @@ pub enum Order {
 }
 
 impl Order {
-    /// That of an array's axes, with or without gaps.
+    /// The order of an array's axes, with or without gaps.
     pub fn of(array: &Array<'_>) -> Self {
         let long_axes = array.shape().iter().zip(array.strides()).filter(|&(&length, _)| length > 1);
         let strides = long_axes.map(|(_, stride)| stride.unsigned_abs());
@@ -27,7 +27,7 @@ impl Order {
         }
     }
 
-    /// That of a step's result, from the order and the shape of each operand. Where they disagree, C's order wins.
+    /// The order of a step's result, from the order and the shape of each operand. Where they disagree, C's order wins.
     #[inline]
     pub fn of_result<'a>(shape: &[usize], operands: impl Iterator<Item = (Self, &'a [usize])> + Clone) -> Self {
         let long_axes = |shape: &[usize]| shape.iter().filter(|&&length| length > 1).count();

@@ -60,7 +60,8 @@ fn operate<'py>(formula: &Formula, operands: &[Object<'py>]) -> PyResult<Object<
 
 /// The class of what a stand-in stands for.
 fn numpys_class<'py>(stand_in: &Bound<'py, StandIn>) -> PyResult<Object<'py>> {
-    let (py, value) = (stand_in.py(), Name::of_stand_in(stand_in).value());
+    let py = stand_in.py();
+    let value = Name::of_stand_in(stand_in).value();
     match value.layout.shape.is_empty() {
         true => arrays::descriptor(py, value.layout.dtype)?.getattr("type"),
         false => Ok(PyUntypedArray::type_object(py).into_any()),
@@ -210,7 +211,8 @@ impl StandIn {
     ) -> PyResult<Object<'py>> {
         let py = ufunc.py();
         if is_in_library(py) {
-            let (function, reason) = (&ufunc.getattr(method)?, "a library calls it");
+            let function = &ufunc.getattr(method)?;
+            let reason = "a library calls it";
             return Fallback { function, effect: Effect::Writes, reason, goes_on_lazily: false }.call(inputs, kwargs);
         }
         if kwargs.is_none_or(|kwargs| kwargs.is_empty())

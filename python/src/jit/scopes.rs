@@ -12,7 +12,7 @@ use super::aliases::is_atom;
 struct Substitutes {
     /// For each name, what it last stood for, and the substitute for that.
     known: Py<PyDict>,
-    /// It gives the substitute for a name and its value.
+    /// A function that gives the substitute for a name and its value.
     choose: Py<PyAny>,
 }
 
@@ -79,7 +79,7 @@ impl GlobalFinder {
     }
 }
 
-/// It has a module's attributes, or their substitutes.
+/// An object with a module's attributes, or their substitutes.
 #[pyclass(frozen, module = "mapfuse._core")]
 pub struct ModuleStandIn {
     module: Py<PyAny>,

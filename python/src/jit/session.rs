@@ -76,7 +76,8 @@ impl Session {
         for_other: &Object<'py>,
         reachable: Vec<Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        let (py, trace) = (this.py(), this.get().0.get(this.py()));
+        let py = this.py();
+        let trace = this.get().0.get(this.py());
         let entered = Entered::new(Some(trace.clone()));
         let outcome =
             Arguments { session: this, for_other, known: Vec::new(), others: reachable }.call(function, args, kwargs);

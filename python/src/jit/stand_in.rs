@@ -12,11 +12,11 @@ use super::trace::Trace;
 use super::value::Value;
 use crate::locked::Locked;
 
-/// It stands for one of NumPy's scalars, or in its subclass for an array, whose value may still be pending.
+/// A stand-in for one of NumPy's scalars, or in its subclass for an array, whose value may still be pending.
 #[pyclass(subclass, frozen, weakref, module = "mapfuse._core")]
 pub struct StandIn(Locked<Name>);
 
-/// It stands for an array with at least one axis and one element.
+/// A stand-in for an array with at least one axis and one element.
 #[pyclass(extends = StandIn, frozen, sequence, module = "mapfuse._core")]
 pub struct ArrayStandIn;
 
@@ -107,7 +107,7 @@ impl Name {
         }
     }
 
-    /// The same, for code that may write it without notice until the exposure is withdrawn.
+    /// The real array, for code that may write it without notice until the exposure is withdrawn.
     pub fn exposed<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Rc<Memory>)> {
         let (object, memory) = self.stored(py)?;
         if !self.value().layout.shape.is_empty() {

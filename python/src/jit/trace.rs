@@ -21,7 +21,7 @@ thread_local! {
 #[derive(Default)]
 pub struct Trace {
     pub options: Options,
-    /// It is told of each program and each call of NumPy, if the call is being explained.
+    /// A function that is told of each program and each call of NumPy, if the call is being explained.
     pub reporter: Option<Py<PyAny>>,
     /// After the call, its stand-ins only pass everything on to their arrays.
     pub is_over: Cell<bool>,

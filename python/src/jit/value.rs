@@ -98,7 +98,7 @@ impl Layout {
         Self { dtype, shape: array.shape().into(), order: Order::of(array) }
     }
 
-    /// That of a step's value.
+    /// The layout of a step's result.
     #[inline]
     pub fn of_result(dtype: DType, shape: Shape, operands: &[Operand]) -> Self {
         let layouts = operands.iter().filter_map(Operand::value).map(|value| &value.layout);

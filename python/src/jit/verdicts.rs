@@ -105,7 +105,7 @@ pub struct Approved {
 /// A call of NumPy's, and the step that means the same.
 pub struct Judge {
     text: String,
-    /// It takes the operands by position.
+    /// What NumPy would run. It takes the operands by position.
     pub real: Py<PyAny>,
     pub arity: usize,
     /// Whether the second operand is an exponent.

@@ -83,7 +83,8 @@ impl Failure {
 
 impl From<mapfuse::Error> for Failure {
     fn from(error: mapfuse::Error) -> Self {
-        let (help, span) = (error.help().map(Into::into), error.span());
+        let help = error.help().map(Into::into);
+        let span = error.span();
         Self::BadInput(Box::new(Diagnostic { message: error.to_string(), help, span, source: None }))
     }
 }

@@ -41,7 +41,8 @@ impl Piece {
     /// What a window of this `shape` shows of it, if anything.
     fn through(&self, window: &Window, shape: &[usize]) -> Option<Self> {
         let mut offset = self.offset;
-        let (mut strides, mut places) = (Dims::from_elem(0, shape.len()), Dims::from_elem(WHOLE, shape.len()));
+        let mut strides = Dims::from_elem(0, shape.len());
+        let mut places = Dims::from_elem(WHOLE, shape.len());
         for &(back, start) in &window.starts {
             let axis = window.steps.iter().position(|step| step.is_some_and(|(own, _)| own == back));
             let (step, length) =
@@ -75,7 +76,8 @@ impl Piece {
             _ if own == WHOLE => WHOLE,
             0 => (low..=high).contains(&0).then_some(WHOLE)?,
             step => {
-                let (start, end) = ((low.max(0) + step - 1) / step, (high.div_euclid(step) + 1).min(length as i128));
+                let start = (low.max(0) + step - 1) / step;
+                let end = (high.div_euclid(step) + 1).min(length as i128);
                 (start < end).then_some(start as usize..end as usize)?
             }
         };
@@ -116,7 +118,9 @@ pub(super) fn lay_out(
                 base(0).iter().filter_map(|piece| piece.through(&extents.windows[*subscript], shape)).collect()
             }
             Action::Join(join) => {
-                let (back, mut start, mut pieces) = (plan.graph.shapes.joins[*join].0.back, 0, Vec::new());
+                let back = plan.graph.shapes.joins[*join].0.back;
+                let mut start = 0;
+                let mut pieces = Vec::new();
                 for &stretch in &extents.stretches[*join] {
                     pieces.extend(
                         base(stretch.operand).iter().filter_map(|piece| piece.joined(stretch, start, back, shape)),

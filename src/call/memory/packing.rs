@@ -83,7 +83,8 @@ mod tests {
 
         #[test]
         fn live_arrays_lie_apart_and_all_room_comes_back(steps in prop::collection::vec((0..700_usize, any::<bool>()), 0..80)) {
-            let (mut packing, mut live) = (Packing::default(), Vec::<(usize, usize)>::new());
+            let mut packing = Packing::default();
+            let mut live = Vec::<(usize, usize)>::new();
             for (number, gives_back) in steps {
                 if gives_back && !live.is_empty() {
                     let (offset, bytes) = live.swap_remove(number % live.len());

@@ -45,7 +45,8 @@ impl<'a> Places<'a> {
     #[inline(never)]
     fn derived_address(&self, id: DerivedId) -> Address {
         let Some((own, _)) = self.own else { unreachable!("a flat call has no {id:?}") };
-        let (piece, derived) = (&own.derived[id][0], &self.plan.split.derived[id]);
+        let piece = &own.derived[id][0];
+        let derived = &self.plan.split.derived[id];
         match &self.plan.graph[derived.node].action {
             Action::List(bytes) => bytes.as_ptr().cast_mut().into(),
             _ => self.address(&piece.origin).offset(piece.offset),

@@ -24,8 +24,11 @@ pub(super) fn assemble(blocks: &[Block], pool: Vec<u8>) -> Result<(Vec<u8>, usiz
     let backward =
         |block: &Block| block.instructions.last().and_then(branch_target).filter(|&label| label <= block.label);
     let loop_heads: Vec<_> = blocks.iter().filter_map(backward).collect();
-    let (entry, mut bytes, mut encoder) = (pool.len(), pool, Encoder::new(64));
-    let (mut starts, mut branches) = (Vec::new(), Vec::new());
+    let entry = pool.len();
+    let mut bytes = pool;
+    let mut encoder = Encoder::new(64);
+    let mut starts = Vec::new();
+    let mut branches = Vec::new();
     for block in blocks {
         while loop_heads.contains(&block.label) && !bytes.len().is_multiple_of(LOOP_ALIGNMENT) {
             bytes.extend(NO_OPS[(bytes.len().next_multiple_of(LOOP_ALIGNMENT) - bytes.len()).min(8) - 1]);

@@ -16,7 +16,8 @@ pub(super) fn decode(bytes: &[u8], entry: usize) -> Vec<Instruction> {
 }
 
 pub(super) fn text(instruction: &Instruction) -> String {
-    let (mut formatter, mut text) = (IntelFormatter::new(), String::new());
+    let mut formatter = IntelFormatter::new();
+    let mut text = String::new();
     let options = formatter.options_mut();
     options.set_space_after_operand_separator(true);
     options.set_hex_prefix("0x");

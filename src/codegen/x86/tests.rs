@@ -41,7 +41,8 @@ fn tagged_load(bytes: std::ops::Range<usize>) -> Tagged {
 
 /// Widens the instructions, with a store of their result after them.
 fn widened_and_stored(instructions: &[&str], width: Width) -> (Vec<u8>, usize) {
-    let (start, code) = (bytes(instructions).len(), for_width(twins::STORE, width));
+    let start = bytes(instructions).len();
+    let code = for_width(twins::STORE, width);
     let substitute = Substitute { carrier: Carrier::Store, code, parts: [Part::Whole; 3], immediate: None };
     let store = Tagged { bytes: start..start + 4, tag: 0, substitute };
     widen(&bytes(&[instructions, &[STORE, RET]].concat()), &[store], width).unwrap()
@@ -86,7 +87,8 @@ fn twins_are_the_same_op_at_their_own_widths() {
 #[test]
 fn a_mask_stays_in_its_register_unless_a_vector_needs_it() {
     // `vcmpltps xmm2, xmm0, xmm1` and `vblendvps xmm0, xmm0, xmm1, xmm2`
-    let (compare, select) = ("c5 f8 c2 d1 01", "c4 e3 79 4a c1 20");
+    let compare = "c5 f8 c2 d1 01";
+    let select = "c4 e3 79 4a c1 20";
     assert_eq!(at_512_bits(&[compare, select]), ["vcmpltps k1, zmm0, zmm1", "vblendmps zmm0{k1}, zmm0, zmm1"]);
     // `vpaddd xmm2, xmm2, xmm1` makes another value of the mask.
     let expected = [

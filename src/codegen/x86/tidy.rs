@@ -10,7 +10,8 @@ use super::twins::LOAD;
 use crate::codegen::Width;
 
 pub(super) fn tidy(blocks: &mut [Block], width: Width) {
-    let (facts, mut factory) = (liveness(blocks), InstructionInfoFactory::new());
+    let facts = liveness(blocks);
+    let mut factory = InstructionInfoFactory::new();
     for (block, facts) in blocks.iter_mut().zip(facts) {
         let mut kept = Vec::<Instruction>::with_capacity(block.instructions.len());
         for (&instruction, (effects, live)) in block.instructions.iter().zip(facts) {

@@ -160,7 +160,8 @@ fn substituted(mut carrier: Instruction, substitute: Substitute, width: Width) -
         Part::Half => width.bytes() / 2,
         Part::Low => 16,
     });
-    let (operands, mut instruction) = (carrier.op_count(), with_code(carrier, substitute.code));
+    let operands = carrier.op_count();
+    let mut instruction = with_code(carrier, substitute.code);
     if let Some(immediate) = substitute.immediate {
         instruction.set_op_kind(operands, OpKind::Immediate8);
         instruction.set_immediate8(immediate);

@@ -54,11 +54,11 @@ pub(crate) enum Role {
 /// How an argument is given, as in Python.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Passing {
-    /// It must be given, and by position.
+    /// Required, and only by position.
     Operand,
     Required,
     Optional,
-    /// It is optional, and needs its keyword.
+    /// Optional, and only by keyword.
     Keyword,
 }
 
@@ -67,9 +67,9 @@ pub(crate) enum Passing {
 pub(crate) enum Reach {
     /// The one in its own place.
     Element,
-    /// That of each paired operand, and any of a table.
+    /// The element in its own place of each paired operand, and any element of a table.
     Table,
-    /// Those near its place, in the first operand.
+    /// The elements near its place, in the first operand.
     Neighbours,
     /// One in another place, which a subscript picks from the first operand.
     Picked,
@@ -110,17 +110,17 @@ pub(crate) enum NullRule {
     Neighbours,
     /// Where the element is that it comes from, or the index that picks that.
     Moved,
-    /// It skips what is missing, and is missing if nothing is left.
+    /// The function skips what is missing, and its result is missing if nothing is left.
     Skips,
-    /// It skips what is missing, and always has a value.
+    /// The function skips what is missing, and always has a value.
     Counts,
     /// Its state steps over what is missing, and that element's result stays missing.
     StepsOver,
-    /// It takes what is missing for NaN, and is missing where too little is left for an answer.
+    /// The function takes what is missing for NaN, and its result is missing where too little is left for an answer.
     Fills,
     /// Where the element is that it comes from. What it shifts in is missing, unless it is given a value for that.
     Joined,
-    /// It looks at no element.
+    /// The function looks at no element.
     Ignores,
 }
 

@@ -47,7 +47,8 @@ impl<'a> Parser<'a> {
     /// Reads a call such as `maximum.accumulate(x)`.
     #[inline(never)]
     fn accumulate(&mut self, pairwise: &str) -> Result<Operand> {
-        let (start, name) = (self.span(), format!("{pairwise}.accumulate"));
+        let start = self.span();
+        let name = format!("{pairwise}.accumulate");
         let mut binder = Box::new(Binder::new(&name, self.dialect).map_err(|error| error.at(start))?);
         self.check_reach(binder.callee().row().reach, start)?;
         self.advance(3);

@@ -123,9 +123,11 @@ impl<'a> Parser<'a> {
         scope: Scope,
         read: impl FnOnce(&mut Self) -> Result<(usize, Vec<Operand>)>,
     ) -> Result<Definition> {
-        let (program, bound) = (std::mem::take(&mut self.program), std::mem::take(&mut self.bound));
+        let program = std::mem::take(&mut self.program);
+        let bound = std::mem::take(&mut self.bound);
         let locals = std::mem::take(&mut self.locals);
-        let (outer_scope, operations) = (std::mem::replace(&mut self.scope, scope), self.operations);
+        let outer_scope = std::mem::replace(&mut self.scope, scope);
+        let operations = self.operations;
         if scope == Scope::Definition {
             self.operations = 0;
         }

@@ -14,7 +14,8 @@ impl Parser<'_> {
     /// Reads a `lambda`, or the name of a defined function. Returns it with its captures.
     #[inline(never)]
     pub(super) fn step(&mut self) -> Result<(Lambda, Vec<Operand>)> {
-        let (start, first) = (self.span(), self.program.terms.len());
+        let start = self.span();
+        let first = self.program.terms.len();
         if self.scope == Scope::Combiner {
             return Err(error!(Syntax, "a combiner can't hold another `lambda`").at(start));
         }

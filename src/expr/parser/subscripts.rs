@@ -19,7 +19,8 @@ impl Parser<'_> {
             self.advance(1);
             return Err(self.unexpected("an index or a slice"));
         }
-        let (mut picks, mut operands) = (Vec::new(), vec![array]);
+        let mut picks = Vec::new();
+        let mut operands = vec![array];
         let was_within = std::mem::replace(&mut self.in_subscript, true);
         self.bracketed(&mut |parser| parser.pick(&mut operands).map(|pick| picks.push(pick)))?;
         self.in_subscript = was_within;
@@ -32,7 +33,9 @@ impl Parser<'_> {
             self.advance(3);
             return Ok(Pick::Ellipsis);
         }
-        let (mut bounds, mut colons, mut has_none) = ([None; 3], 0, false);
+        let mut bounds = [None; 3];
+        let mut colons = 0;
+        let mut has_none = false;
         loop {
             if self.eat_none() {
                 has_none = true;

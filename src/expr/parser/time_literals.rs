@@ -29,7 +29,9 @@ impl<'a> Parser<'a> {
     /// Reads a call of `datetime64` or `timedelta64`, whose dtype without a unit is `generic`.
     #[inline(never)]
     pub(super) fn time_call(&mut self, generic: DType) -> Result<Operand> {
-        let (start, mut subject, mut unit) = (self.span(), None, None);
+        let start = self.span();
+        let mut subject = None;
+        let mut unit = None;
         self.advance(1);
         self.bracketed(&mut |parser| {
             match (&subject, unit, parser.peek(0)) {
@@ -43,7 +45,8 @@ impl<'a> Parser<'a> {
             }
             Ok(())
         })?;
-        let (span, dtype) = (start.to(self.taken()), generic.in_unit(unit.unwrap_or(TimeUnit::Generic)));
+        let span = start.to(self.taken());
+        let dtype = generic.in_unit(unit.unwrap_or(TimeUnit::Generic));
         match subject.ok_or_else(|| error!(Syntax, "`{generic}` needs a value").at(span))? {
             Subject::Value(value) => self.push(Form::Cast(dtype), &[value], span),
             Subject::Text(text) => {

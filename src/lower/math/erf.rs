@@ -20,7 +20,8 @@ pub fn erf(x: V<'_>) -> V<'_> {
 /// Shepherd and Laframboise's form: `(1 + 2a) * e^(a*a) * erfc(a)` is nearly constant, and smooth in `(a - k)/(a + k)`.
 /// Each quotient is corrected by its residual.
 pub fn erfc(x: V<'_>) -> V<'_> {
-    let (a, k) = (x.splat(x.pick(10.25, 27.5)).min(x.magnitude()), x.pick(2.0, 4.0));
+    let a = x.splat(x.pick(10.25, 27.5)).min(x.magnitude());
+    let k = x.pick(2.0, 4.0);
     let inverse = 1.0 / (a + k);
     let t = (a - k) * inverse;
     let t = inverse.fma((-t).fma(a, (t + 1.0).fma(-k, a)), t);

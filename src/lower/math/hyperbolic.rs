@@ -49,7 +49,8 @@ pub fn tanh(x: V<'_>) -> V<'_> {
     // ln(2) happens to lie so near an f32 that it needs no second part.
     let p = if x.lane == Lane::F32 { bend.fma(h, h) } else { bend.fma(h, n.value() * low) + h };
     let power = n.power();
-    let (above, below) = ((-power).fma(p, power.fma(-0.5, 0.5)), power.fma(p, power.fma(0.5, 0.5)));
+    let above = (-power).fma(p, power.fma(-0.5, 0.5));
+    let below = power.fma(p, power.fma(0.5, 0.5));
     let magnitude = (above / below).between(0.0, 1.0);
     (magnitude | x.sign_of_number()).between(-1.0, 1.0)
 }

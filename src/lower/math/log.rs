@@ -37,7 +37,8 @@ pub fn whole_part(logarithm: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
 /// The whole part of such a fixed-point sum as a float, and bits whose fraction is that of the sum.
 fn exponent(bits: V<'_>, offset: i64) -> (V<'_>, V<'_>) {
     if bits.lane == Lane::I32 || bits.has_all_conversions() {
-        let (moved, lane) = (bits + offset, bits.as_float().lane);
+        let moved = bits + offset;
+        let lane = bits.as_float().lane;
         return (moved.shift(Shift::RightSigned, bits.fraction_bits()).apply(Prim::ToFloat, lane, &[]), moved);
     }
     let moved = bits + (offset + (1023 << 52));
@@ -62,7 +63,8 @@ fn curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
     (-s).fma((-z).fma(z.polynomial(ATANH), f), addend)
 }
 
-/// The same for `F64`, with `f*f/2` taken out, so that the quotient's error hardly counts. A bound of 1 ULP needs it.
+/// As [`curvature`] for `F64`, with `f*f/2` taken out, so that the quotient's error hardly counts. A bound of 1 ULP
+/// needs that.
 fn careful_curvature<'a>(f: V<'a>, addend: V<'a>) -> V<'a> {
     let (s, half) = (f / (f + 2.0), f * 0.5);
     let z = s * s;

@@ -28,7 +28,8 @@ const EXACT_TENS: f64 = 22.0;
 /// The float nearest to `10^y`, for a whole `y` within [`EXACT_TENS`]. Every product is exact, so only a quotient rounds.
 fn power_of_ten(y: V<'_>) -> V<'_> {
     let wide = y.to_float(Lane::F64);
-    let (mut power, mut rest) = (wide.splat(1.0), wide.abs());
+    let mut power = wide.splat(1.0);
+    let mut rest = wide.abs();
     for (exponent, factor) in [(16.0, 1e16), (8.0, 1e8), (4.0, 1e4), (2.0, 1e2), (1.0, 1e1)] {
         let has_it = rest.ge(exponent);
         (power, rest) = (power.unless(has_it, power * factor), rest.unless(has_it, rest - exponent));
@@ -63,7 +64,8 @@ pub fn power<'a>(x: V<'a>, y: V<'a>) -> V<'a> {
     let (high, low) = match known {
         Some(y) => half_log(n, f, y.abs() > MODEST),
         None if x.leave_or_handle(!y.abs().le(MODEST) | has_product(y)) => {
-            let (quick, careful) = (half_log(n, f, false), half_log(n, f, true));
+            let quick = half_log(n, f, false);
+            let careful = half_log(n, f, true);
             (is_large.select(careful.0, quick.0), is_large.select(careful.1, quick.1))
         }
         None => half_log(n, f, false),

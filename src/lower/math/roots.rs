@@ -8,7 +8,8 @@ pub fn cbrt(x: V<'_>) -> V<'_> {
     let magnitude = x.magnitude();
     // Below this the last residual would be subnormal.
     let least = x.pick(1e-28, 1e-280);
-    let (special, is_tiny) = (x.leave_or_handle(magnitude.is_outside(least)), magnitude.lt(least));
+    let special = x.leave_or_handle(magnitude.is_outside(least));
+    let is_tiny = magnitude.lt(least);
     let step = f64::from(1 << 30);
     let a = if special { magnitude.unless(is_tiny, magnitude * (step * step * step)) } else { magnitude };
 
@@ -36,7 +37,8 @@ pub fn cbrt(x: V<'_>) -> V<'_> {
 
 pub fn hypot<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
     let squares = |a: V<'a>, b: V<'a>| a.fma(a, b * b);
-    let (sum, least) = (squares(a, b), a.pick(1e-30, 1e-290));
+    let sum = squares(a, b);
+    let least = a.pick(1e-30, 1e-290);
     if !a.leave_or_handle(sum.is_outside(least)) {
         return sum.sqrt();
     }

@@ -60,7 +60,8 @@ fn multiple(held: V<'_>, shift: f64) -> V<'_> {
 /// The function of an f32 of any size, in `F64`. Its products with short words of 2/π are exact, so whole turns drop out
 /// of each, and what is left sums exactly wherever it cancels.
 fn of_any_single(function: Helper, x: V<'_>) -> V<'_> {
-    let (mut quarters, mut rest) = (x.splat(x.rounder() + f64::from(function == Helper::Cos)), x.splat(0.0));
+    let mut quarters = x.splat(x.rounder() + f64::from(function == Helper::Cos));
+    let mut rest = x.splat(0.0);
     for word in TWO_OVER_PI {
         let product = x * word;
         rest = rest + (product * 0.25).round(Rounding::Nearest).fma(-4.0, product);
@@ -68,7 +69,9 @@ fn of_any_single(function: Helper, x: V<'_>) -> V<'_> {
         (quarters, rest) = (quarters + whole, rest - whole);
     }
     let r = rest.abs() * FRAC_PI_2;
-    let (sin, cos, is_odd) = (sine(r, false, None) ^ rest.sign(), sine(r, true, None), (quarters << 63).is_negative());
+    let sin = sine(r, false, None) ^ rest.sign();
+    let cos = sine(r, true, None);
+    let is_odd = (quarters << 63).is_negative();
     match function {
         Helper::Tan => is_odd.select(-cos, sin) / is_odd.select(sin, cos),
         _ => is_odd.select(cos, sin) ^ (quarters << 62).sign(),

@@ -63,7 +63,9 @@ impl Blocks {
         storage: &[Vec<Storage>],
         knobs: &Knobs,
     ) -> Self {
-        let (mut arena, mut offsets, mut members) = (Arena::default(), Vec::new(), Vec::new());
+        let mut arena = Arena::default();
+        let mut offsets = Vec::new();
+        let mut members = Vec::new();
         let lengths: Vec<_> = nests[0].nest.axes[..=axis].iter().map(|axis| axis.length).collect();
         let rest = lengths[axis] % steps;
         for (whole, storage) in nests.iter().zip(storage) {
@@ -155,7 +157,8 @@ impl Blocks {
         room: *mut u8,
         control: Control<'_>,
     ) -> Result<usize> {
-        let (outside, first_step) = (number / self.along, number % self.along * self.steps);
+        let outside = number / self.along;
+        let first_step = number % self.along * self.steps;
         let mut later_tables = bases.0.tables;
         let mut bases = bases.0.arrays.iter();
         let mut own = Bases::default();
@@ -165,7 +168,8 @@ impl Blocks {
             (own.tables, later_tables) = later_tables.split_at(*tables);
             own.arrays.clear();
             for (operand, (local, base)) in locals.iter().zip(&mut bases).enumerate() {
-                let (mut offset, mut outside) = (first_step as isize * along.strides[operand], outside);
+                let mut offset = first_step as isize * along.strides[operand];
+                let mut outside = outside;
                 for axis in outer.iter().rev() {
                     offset += (outside % axis.length) as isize * axis.strides[operand];
                     outside /= axis.length;

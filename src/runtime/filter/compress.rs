@@ -105,7 +105,9 @@ unsafe fn in_blocks<T>(
     room: &mut Room,
     append: impl Fn(*const T, &[u8; BLOCK], *mut T) -> usize,
 ) {
-    let (target, mut place, mut count) = (room.next.cast::<T>(), 0, 0);
+    let target = room.next.cast::<T>();
+    let mut place = 0;
+    let mut count = 0;
     while let Some(block) = mask[place..].first_chunk().filter(|_| count + BLOCK <= room.elements) {
         count += append(values.wrapping_add(place), block, target.wrapping_add(count));
         place += BLOCK;

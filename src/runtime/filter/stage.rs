@@ -22,7 +22,7 @@ const SPANS_FOR_A_THREAD: usize = 4;
 pub(in crate::runtime) struct Filter {
     loops: Arc<LoopSet>,
     flat: Flat,
-    /// They are plain and dense, and have so many elements each.
+    /// The results are plain and dense, and have so many elements each.
     results: PerOperand<Operand>,
     kept: usize,
     /// The argument that is the mask, and how many elements in a row share each of its bools.
@@ -36,7 +36,8 @@ impl Filter {
         let Link::Operand(mask) = loops.phases().scattered[0][1] else { unreachable!("a filter computes its mask") };
         let shared = nest.axes.iter().rev().take_while(|axis| axis.strides[mask] == 0 || axis.length == 1);
         let repeats = shared.map(|axis| axis.length).product();
-        let (results, mask) = (nest.operands[nest.arguments..].into(), nest.operands[mask]);
+        let results = nest.operands[nest.arguments..].into();
+        let mask = nest.operands[mask];
         Self { loops, flat: Flat::new(nest), results, kept, mask, repeats }
     }
 
@@ -44,7 +45,9 @@ impl Filter {
     ///
     /// As for [`PreparedStage::run`](crate::runtime::PreparedStage::run).
     pub unsafe fn run(&self, bases: &Bases<'_>, control: &Control<'_>) -> Result<()> {
-        let (elements, loops, shared) = (self.flat.elements(), &*self.loops, &SharedBases(bases));
+        let elements = self.flat.elements();
+        let loops = &*self.loops;
+        let shared = &SharedBases(bases);
         if elements == 0 {
             return Ok(());
         }
@@ -59,7 +62,8 @@ impl Filter {
         }
         starts.push(self.kept);
 
-        let (is_sparse, unwritten) = (self.kept < elements / SPARSE, AtomicUsize::new(0));
+        let is_sparse = self.kept < elements / SPARSE;
+        let unwritten = AtomicUsize::new(0);
         control.knobs.note(Event::Compressed);
         let run_span = |workspace: &mut Option<Workspace>, number: usize, control: &Control<'_>| {
             let workspace = match workspace {

@@ -46,7 +46,8 @@ impl<const IS_GREATEST: bool, const SKIPS_NAN: bool> Rule for Extreme<IS_GREATES
     /// The first test settles nearly every value.
     #[inline(always)]
     fn with(self, held_bits: u64, bits: u64) -> u64 {
-        let (held, value) = (f64::from_bits(held_bits), f64::from_bits(bits));
+        let held = f64::from_bits(held_bits);
+        let value = f64::from_bits(bits);
         if if IS_GREATEST { value <= held } else { value >= held } {
             return held_bits;
         }
@@ -59,7 +60,7 @@ impl<const IS_GREATEST: bool, const SKIPS_NAN: bool> Rule for Extreme<IS_GREATES
         }
     }
 
-    /// It goes by lanes, without a branch. Their sum shows whether any value is NaN, and the slow way is then taken.
+    /// Takes the values in lanes, without a branch. Their sum shows whether any value is NaN, and the slow way is then taken.
     #[inline(always)]
     fn with_all(self, total: u64, count: usize, value: impl Fn(usize) -> u64) -> u64 {
         const LANES: usize = 8;

@@ -76,7 +76,8 @@ impl Groups {
                 Some(workspace) => workspace,
                 None => workspace.insert(flat.workspace(loops, control)?),
             };
-            let (mut table, first) = (Table::new(loops, self.count, 1)?, span * spans.length);
+            let mut table = Table::new(loops, self.count, 1)?;
+            let first = span * spans.length;
             let own = first..elements.min(first.saturating_add(spans.length));
             // SAFETY: the span is within the elements, whose tiles have no gaps.
             unsafe { flat.run((loops, workspace), shared.get(), own, &mut |tile| table.add(tile), control) }?;
@@ -104,8 +105,11 @@ impl Groups {
     ///
     /// As for [`run`](Self::run).
     unsafe fn run_lines(&self, lines: &Lines, shared: &SharedBases<'_>, control: &Control<'_>) -> Result<()> {
-        let (tuning, loops) = (&control.knobs.tuning, &*self.loops);
-        let (length, across, stacked) = (lines.along.length, lines.across.length, lines.nest.elements());
+        let tuning = &control.knobs.tuning;
+        let loops = &*self.loops;
+        let length = lines.along.length;
+        let across = lines.across.length;
+        let stacked = lines.nest.elements();
         let threads = self.threads((stacked * across).saturating_mul(length.max(self.count)), control);
         let goes_alone = !lines.lie_abreast() && length >= LONG_LINE;
         let wanted = if goes_alone { 1 } else { lines.best_width(tuning.series_tile, tuning.most_lines) };
@@ -125,8 +129,10 @@ impl Groups {
                     own.insert((Workspace::new(loops, shape, &[], control)?, Table::new(loops, self.count, width)?))
                 }
             };
-            let (bases, first) = (shared.get(), number % in_plane * width);
-            let (mut planes, count) = (lines.planes(bases, number / in_plane, [0, first]), width.min(across - first));
+            let bases = shared.get();
+            let first = number % in_plane * width;
+            let mut planes = lines.planes(bases, number / in_plane, [0, first]);
+            let count = width.min(across - first);
             let (arguments, results) = planes.split_at_mut(lines.nest.arguments);
             results.iter_mut().zip(&self.results).for_each(|(result, &(_, stride))| result.step_stride = stride);
             // SAFETY: each number has its own lines, which are no more than the table's. A single one has no gaps.

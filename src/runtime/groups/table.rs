@@ -40,7 +40,8 @@ struct Bundle {
 
 impl Table {
     pub fn new(loops: &LoopSet, groups: usize, lines: usize) -> Result<Self> {
-        let (mut bundles, scattered) = (Vec::<Bundle>::new(), &loops.phases().scattered);
+        let mut bundles = Vec::<Bundle>::new();
+        let scattered = &loops.phases().scattered;
         for (output, (fold, _)) in loops.body.folds().enumerate() {
             let Fold::Grouped(op, start) = *fold else { unreachable!("{fold:?} has no keys") };
             let can_join = |bundle: &&mut Bundle| {
@@ -74,7 +75,8 @@ impl Table {
     /// no more. If it has one, the tile must have no gaps.
     pub unsafe fn add(&mut self, &Scattered { planes, steps, lines }: &Scattered<'_>) {
         for Bundle { op, start, outputs, totals } in &mut self.bundles {
-            let (values, keys) = (|own: usize| planes[2 * outputs[own]], planes[2 * outputs[0] + 1]);
+            let values = |own: usize| planes[2 * outputs[own]];
+            let keys = planes[2 * outputs[0] + 1];
             // SAFETY: the keys are in a buffer of the workspace's, which is aligned and has no gaps.
             let keys = unsafe { std::slice::from_raw_parts(keys.address.pointer().cast::<u32>(), steps * lines) };
             let first = |own: usize| values(own).address.pointer().cast_const().cast::<u64>();
@@ -147,7 +149,8 @@ fn add_line<const N: usize>(totals: &mut [[u64; N]], keys: &[u32], values: [*con
     if has_runs(keys) {
         // From one value to the next a total would wait for memory.
         while let Some(&key) = keys.get(place) {
-            let (end, total) = (place + run_length(&keys[place..], key), &mut totals[spare.min(key as usize)]);
+            let end = place + run_length(&keys[place..], key);
+            let total = &mut totals[spare.min(key as usize)];
             match &mut total[..] {
                 [only] => *only = rule.with_all(*only, end - place, |later| value(0, place + later)),
                 _ => *total = (place..end).fold(*total, with),

@@ -46,9 +46,12 @@ impl Flat {
         sink: Sink<'_>,
         control: &Control<'_>,
     ) -> Result<()> {
-        let (rows, columns, width) = (self.0.along.length, self.0.across.length, self.tile_shape(control).width);
+        let rows = self.0.along.length;
+        let columns = self.0.across.length;
+        let width = self.tile_shape(control).width;
         while next < end {
-            let (row, column) = (next / columns % rows, next % columns);
+            let row = next / columns % rows;
+            let column = next % columns;
             let mut planes = self.0.planes(bases, next / columns / rows, [row, column]);
             let in_row = (columns - column).min(end - next);
             let [steps, lines] = if in_row == columns && columns == width && rows > 1 {

@@ -42,12 +42,14 @@ impl Lines {
     /// Each operand in one of the stacked planes, from a step and a line on.
     pub fn planes(&self, bases: &Bases<'_>, stacked: usize, [step, line]: [usize; 2]) -> PerOperand<Plane> {
         let plane = |(index, operand): (usize, &Operand)| {
-            let (mut address, mut left) = (operand.address(bases), stacked);
+            let mut address = operand.address(bases);
+            let mut left = stacked;
             for axis in self.nest.axes.iter().rev() {
                 address = address.offset((left % axis.length) as isize * axis.strides[index]);
                 left /= axis.length;
             }
-            let (step_stride, line_stride) = (self.along.strides[index], self.across.strides[index]);
+            let step_stride = self.along.strides[index];
+            let line_stride = self.across.strides[index];
             Plane { address, step_stride, line_stride, size: operand.size, encoding: operand.encoding }
                 .after(step, line)
         };

@@ -18,7 +18,8 @@ pub(in crate::runtime) struct Plane {
 impl Plane {
     /// Rows of `width` lines each, without gaps.
     pub fn dense(first: *mut u8, size: usize, width: usize) -> Self {
-        let (step_stride, line_stride) = ((size * width) as isize, size as isize);
+        let step_stride = (size * width) as isize;
+        let line_stride = size as isize;
         Self { address: first.into(), step_stride, line_stride, size: size as u8, encoding: Encoding::Plain }
     }
 

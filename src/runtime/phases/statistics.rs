@@ -65,7 +65,7 @@ impl<const IS_GREATEST: bool> Summary<2> for Extreme<IS_GREATEST> {
     }
 }
 
-/// It sums the values' distances from an *origin*, and their squares. The origin is the first value that it meets, which
+/// Sums the values' distances from an *origin*, and their squares. The origin is the first value that it meets, which
 /// lies in every window that the summary serves. So a large offset cancels exactly, and a spike is soon forgotten.
 pub(super) struct Variance;
 

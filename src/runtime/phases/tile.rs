@@ -75,13 +75,15 @@ struct Tile<'a> {
 
 impl Workspace {
     pub fn new(loops: &LoopSet, shape: TileShape, lengths: &[WindowLengths], control: &Control<'_>) -> Result<Self> {
-        let (phases, mut arena) = (loops.phases(), Arena::default());
+        let phases = loops.phases();
+        let mut arena = Arena::default();
         let mut rows = |dtype: &DType, count: usize| arena.reserve(count * shape.width * dtype.size());
         let results = if phases.scattered.is_empty() { &loops.results[..] } else { &[] };
         let spread = phases.scattered.as_flattened().iter().map(|_| rows(&DType::C128, shape.steps)).collect();
         let stand_ins = loops.body.arguments.iter().chain(results).map(|dtype| rows(dtype, shape.steps)).collect();
         let buffers = phases.buffers.iter().map(|dtype| rows(dtype, shape.steps)).collect();
-        let (mut states, mut windows) = (PerOperand::new(), Vec::new());
+        let mut states = PerOperand::new();
+        let mut windows = Vec::new();
         for phase in &phases.phases {
             match &phase.task {
                 Task::Map(_) => {}

@@ -91,7 +91,8 @@ impl<S: Summary<N> + 'static, const N: usize, const L: usize> Blocks<S, N, L> {
     };
 
     fn boxed(lengths: WindowLengths) -> Result<Box<dyn Strip>> {
-        let (values, ends) = (Floats::zeros(L * lengths.length)?, Floats::zeros(N * L * lengths.length)?);
+        let values = Floats::zeros(L * lengths.length)?;
+        let ends = Floats::zeros(N * L * lengths.length)?;
         let start = Self::EMPTY;
         Ok(Box::new(Self { lengths, values, count: 0, start, ends, is_first_block: true, summary: PhantomData }))
     }
@@ -136,8 +137,11 @@ impl<S: Summary<N> + 'static, const N: usize, const L: usize> Blocks<S, N, L> {
     /// As for [`Strip::take`].
     #[inline(always)]
     unsafe fn take_rows(&mut self, source: Plane, target: Plane, mut rows: usize) {
-        let (mut from, mut to) = (source.address.pointer(), target.address.pointer());
-        let (lengths, values, ends) = (self.lengths, self.values.rows::<L>(), self.ends.rows::<L>().as_chunks_mut().0);
+        let mut from = source.address.pointer();
+        let mut to = target.address.pointer();
+        let lengths = self.lengths;
+        let values = self.values.rows::<L>();
+        let ends = self.ends.rows::<L>().as_chunks_mut().0;
         if std::mem::take(&mut self.is_first_block) {
             ends.fill(Self::EMPTY);
         }
@@ -163,7 +167,8 @@ impl<S: Summary<N> + 'static, const N: usize, const L: usize> Blocks<S, N, L> {
 
     #[inline(always)]
     fn replace_blocks(&mut self, mut rows: &mut [[f64; L]]) {
-        let (lengths, ends) = (self.lengths, self.ends.rows::<L>().as_chunks_mut().0);
+        let lengths = self.lengths;
+        let ends = self.ends.rows::<L>().as_chunks_mut().0;
         while let Some((block, later)) = rows.split_at_mut_checked(lengths.length)
             && !later.is_empty()
         {

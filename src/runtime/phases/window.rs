@@ -106,14 +106,16 @@ impl CutLine {
     ///
     /// As for [`Window::run`], with one line.
     unsafe fn run(&mut self, source: Plane, target: Plane, first_step: usize, steps: usize) {
-        let (block, skipped) = (self.block, first_step % self.block);
+        let block = self.block;
+        let skipped = first_step % self.block;
         let stretch = (skipped + steps).div_ceil(block).div_ceil(LANES) * block;
         let in_line = |values: &mut [f64]| Plane::dense(values.as_mut_ptr().cast(), SIZE, 1);
         let in_rows = |rows: &mut [[f64; LANES]]| Plane::dense(rows.as_mut_ptr().cast(), SIZE, LANES);
         let in_stretches = |line: Plane| Plane { line_stride: (stretch * SIZE) as isize, ..line };
         // A tile that isn't whole stretches goes by way of `line`, in and out.
         let is_whole = steps == LANES * stretch;
-        let (rows, line) = (&mut self.rows.rows()[..block + stretch], &mut self.line[..block + LANES * stretch]);
+        let rows = &mut self.rows.rows()[..block + stretch];
+        let line = &mut self.line[..block + LANES * stretch];
         // SAFETY: the slices above have room for the stretches, and the tile is the caller's. Values past its end are
         // stale, and reach only results that are dropped.
         unsafe {

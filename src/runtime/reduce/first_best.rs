@@ -158,11 +158,13 @@ where
     #[target_feature(enable = "avx2")]
     fn best_of(&self, run: &[u8]) -> Option<Register> {
         let last = self.load(&run[run.len() - REGISTER..]);
-        let (mut best, mut nans) = ([last; 4], (self.either_is_nan)(last, last));
+        let mut best = [last; 4];
+        let mut nans = (self.either_is_nan)(last, last);
         let (blocks, rest) = run.as_chunks::<{ 4 * REGISTER }>();
         for block in blocks {
             for first in [0, 2] {
-                let (a, b) = (self.load(&block[first * REGISTER..]), self.load(&block[(first + 1) * REGISTER..]));
+                let a = self.load(&block[first * REGISTER..]);
+                let b = self.load(&block[(first + 1) * REGISTER..]);
                 nans = _mm256_or_si256(nans, (self.either_is_nan)(a, b));
                 (best[first], best[first + 1]) = ((self.better)(best[first], a), (self.better)(best[first + 1], b));
             }

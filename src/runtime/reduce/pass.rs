@@ -128,7 +128,8 @@ impl Pass {
                 [leaves(length / leaf, leaf), leaves(1, rest - tail), leaves(1, tail)]
             }
             Split::Slabs { depth, width } => {
-                let (size, rest) = (depth * width, length % (depth * width));
+                let size = depth * width;
+                let rest = length % (depth * width);
                 let columns = |count, deep| Parts { count, size: 1, width: 1, deep, apart: width };
                 // The last slab may end within a row, which makes its first columns one deeper than the others.
                 [

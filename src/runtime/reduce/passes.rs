@@ -102,7 +102,9 @@ impl Passes {
     /// `None` if there would be too many of them.
     pub fn new(mut fold: Fold, bases: usize, tree: &Tree) -> Option<Self> {
         let mut partials = Partials { arena: Arena::default(), base: bases };
-        let (mut sweeps, mut counted, decision) = (Vec::new(), 0, fold.decision());
+        let mut sweeps = Vec::new();
+        let mut counted = 0;
+        let decision = fold.decision();
         loop {
             fold.tidy();
             let across = if fold.is_merging { tree.later_depth } else { tree.first_depth };
@@ -135,7 +137,7 @@ impl Passes {
         self.sweeps.into_iter().take(self.counted).max_by_key(Sweep::elements)
     }
 
-    /// It breaks if a partial result settled the whole.
+    /// Runs the passes, and breaks if a partial result settled the whole.
     ///
     /// # Safety
     ///

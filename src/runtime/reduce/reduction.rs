@@ -43,7 +43,7 @@ impl Reduction {
         Passes::new(fold.clone(), bases, tree).map_or_else(|| Self::Halves(Box::new(fold)), Self::Passes)
     }
 
-    /// It breaks if a partial result settled the whole.
+    /// Runs the reduction, and breaks if a partial result settled the whole.
     ///
     /// # Safety
     ///

@@ -70,7 +70,8 @@ impl RowSearch {
         let count: usize = self.rows.axes.iter().map(|axis| axis.length).product();
         let per_chunk = (control.knobs.tuning.direct_tile / self.length).max(1);
         let bytes = count.saturating_mul(self.row_bytes());
-        let (threads, bases) = (threads_for(bytes.saturating_mul(PICOSECONDS_PER_BYTE), control), &SharedBases(bases));
+        let threads = threads_for(bytes.saturating_mul(PICOSECONDS_PER_BYTE), control);
+        let bases = &SharedBases(bases);
         let run_chunk = |(): &mut (), chunk: usize, _: &Control<'_>| {
             let rows = chunk * per_chunk..count.min((chunk + 1) * per_chunk);
             // SAFETY: each chunk is handed out once, so its rows are no other thread's.
@@ -92,9 +93,12 @@ impl RowSearch {
         let used = [self.keys, self.positions, *first_result, first_result + 1];
         let innermost = &axes[axes.len() - 1];
         let strides = used.map(|index| innermost.strides[index]);
-        let (size, position_size, key_size) = (self.dtype.size(), operands[used[2]].size, operands[used[3]].size);
+        let size = self.dtype.size();
+        let position_size = operands[used[2]].size;
+        let key_size = operands[used[3]].size;
         while !rows.is_empty() {
-            let (mut addresses, mut number) = (used.map(|index| operands[index].address(bases)), rows.start);
+            let mut addresses = used.map(|index| operands[index].address(bases));
+            let mut number = rows.start;
             for axis in axes.iter().rev() {
                 let step = (number % axis.length) as isize;
                 number /= axis.length;

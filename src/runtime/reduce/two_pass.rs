@@ -43,7 +43,8 @@ impl TwoPassSearch {
     /// `None` unless the fold is such a search. Its operands must each have one of so many `bases` to themselves.
     pub fn new(fold: &Fold, bases: usize, tree: &Tree) -> Option<Self> {
         let KeyFold { body, arguments, positions, search } = fold.loops.body.key_fold()?;
-        let (mut nest, mut folded) = (fold.nest.clone(), fold.nest.axes.iter().zip(&fold.folded));
+        let mut nest = fold.nest.clone();
+        let mut folded = fold.nest.axes.iter().zip(&fold.folded);
         if !folded.all(|(axis, &is_folded)| is_folded || axis.length == 1) {
             return None;
         }
@@ -56,8 +57,10 @@ impl TwoPassSearch {
             return None;
         }
 
-        let (loops, whole) = (fold.loops.helper(body), axis.length / stretch);
-        let (dtype, mut keys) = (loops.results[0], Arena::default());
+        let loops = fold.loops.helper(body);
+        let whole = axis.length / stretch;
+        let dtype = loops.results[0];
+        let mut keys = Arena::default();
         let size = dtype.size() as isize;
         keys.reserve((whole + 1) * dtype.size());
         let key_pass = |first: usize, count: usize, first_key: usize| {
@@ -126,7 +129,8 @@ impl TwoPassSearch {
             }
             Ok(self.first_best(keys))
         })?;
-        let (first, mut moved) = ((best * self.stretch).min(self.length - self.stretch), bases.clone());
+        let first = (best * self.stretch).min(self.length - self.stretch);
+        let mut moved = bases.clone();
         for &(base, stride) in &self.moves {
             moved.arrays[base] = moved.arrays[base].offset(first as isize * stride);
         }

@@ -114,7 +114,8 @@ mod tests {
 
     #[test]
     fn a_panic_on_a_pool_thread_reaches_the_caller_as_an_error() {
-        let (control, caller) = (Control::new(Run::default(), &Knobs::USUAL), std::thread::current().id());
+        let control = Control::new(Run::default(), &Knobs::USUAL);
+        let caller = std::thread::current().id();
         // The second round needs the pool's thread to have survived the first.
         for _ in 0..2 {
             let both_have_a_chunk = Barrier::new(2);

@@ -87,7 +87,8 @@ impl Pool {
     /// A child of `fork` has none of its parent's threads, and may find their lock held. It starts a pool of its own.
     fn of_this_process() -> &'static Self {
         static CURRENT: Mutex<Option<(u32, &Pool)>> = Mutex::new(None);
-        let (process, _no_fork) = (std::process::id(), hold_off_forks());
+        let process = std::process::id();
+        let _no_fork = hold_off_forks();
         let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
         match *current {
             Some((owner, pool)) if owner == process => pool,

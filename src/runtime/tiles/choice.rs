@@ -56,7 +56,8 @@ fn at_best_width<'a>(loops: &'a LoopSet, variant: Variant, tiling: &Tiling<'_>, 
 
 /// The loop, if the tiling is a single piece that needs no buffers, whatever its pointers and values are.
 pub(super) fn only_call(loops: &LoopSet, tiling: &Tiling<'_>, knobs: &Knobs) -> Result<Option<Variant>> {
-    let (tuning, mode) = (&knobs.tuning, tiling.variant.mode);
+    let tuning = &knobs.tuning;
+    let mode = tiling.variant.mode;
     let is_one_piece = tiling.is_direct
         && tiling.period == 1
         && tiling.outer.is_empty()

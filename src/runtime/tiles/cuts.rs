@@ -87,7 +87,8 @@ impl Cuts {
         };
         let columns = (tile_steps.min(tiling.steps) * tiling.period).next_multiple_of(block);
         let tile_rows = (elements / columns).max(least_rows);
-        let (down, across) = (tiling.rows.div_ceil(tile_rows), (tiling.steps - head).div_ceil(tile_steps));
+        let down = tiling.rows.div_ceil(tile_rows);
+        let across = (tiling.steps - head).div_ceil(tile_steps);
         let tiles = tiling.outer.iter().map(|axis| axis.length).product::<usize>() * down * across;
         Self { head, tile_rows, tile_steps, down, across, tiles }
     }
@@ -95,8 +96,10 @@ impl Cuts {
     /// A tile by its number. `outer` is room for its indexes.
     #[inline]
     pub fn tile<'a>(&self, tiling: &Tiling<'_>, number: usize, outer: &'a mut Dims) -> Piece<'a> {
-        let (column, number) = (number % self.across, number / self.across);
-        let (row, mut number) = (number % self.down, number / self.down);
+        let column = number % self.across;
+        let number = number / self.across;
+        let row = number % self.down;
+        let mut number = number / self.down;
         outer.resize(tiling.outer.len(), 0);
         for (index, axis) in outer.iter_mut().zip(tiling.outer).rev() {
             (*index, number) = (number % axis.length, number / axis.length);

@@ -49,7 +49,9 @@ unsafe impl Sync for Executor<'_> {}
 /// operands, or in a map exactly on an argument. Each table must live, and have the dtype that the body expects.
 #[inline]
 pub(crate) unsafe fn run_tiles(loops: &LoopSet, tiling: &Tiling<'_>, control: &Control<'_>) -> Result<ControlFlow<()>> {
-    let (elements, is_direct, tuning) = (tiling.elements, tiling.is_direct, &control.knobs.tuning);
+    let elements = tiling.elements;
+    let is_direct = tiling.is_direct;
+    let tuning = &control.knobs.tuning;
     if elements == 0 {
         return Ok(Continue(()));
     }
@@ -109,7 +111,8 @@ pub(in crate::runtime) unsafe fn run_in_order(
         plain = loops.get(Variant { block: BlockSize::Short, cached: false, ..plain.variant })?;
     }
     let executor = Executor::new(loops, tiling, plain, 0);
-    let (whole, mut slots) = (Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps }, Slots::new());
+    let whole = Piece { outer: &[], rows: 0..tiling.rows, steps: 0..tiling.steps };
+    let mut slots = Slots::new();
     executor.push_slots(&mut slots, |index| executor.in_situ(index, &whole), 0);
     // SAFETY: every operand is uniform or dense, and the rectangle is the caller's.
     unsafe { executor.call(plain, &slots, 0..tiling.steps, tiling.rows, control) }
@@ -132,7 +135,8 @@ impl<'a> Executor<'a> {
         let unit = steps_per_block(self.tiling, self.plain.block());
         let middle_start = start.max(self.head);
         let middle = middle_start..end - ((end - middle_start) & (unit - 1));
-        let (head, tail) = (start..middle.start, middle.end..end);
+        let head = start..middle.start;
+        let tail = middle.end..end;
 
         let has_edges = middle.len() < end - start;
         if self.is_direct

@@ -90,7 +90,9 @@ impl Sweep {
         };
         let operands: Vec<_> = nest.operands.iter().enumerate().map(operand).collect();
 
-        let (rows, steps, period) = (rows.length, long.length, short.iter().map(|axis| axis.length).product());
+        let rows = rows.length;
+        let steps = long.length;
+        let period = short.iter().map(|axis| axis.length).product();
         let elements = nest.axes.iter().map(|axis| axis.length).fold(rows * steps * period, usize::saturating_mul);
         let is_direct = !operands.iter().any(TileOperand::needs_buffer);
         let is_uniform = operands[..nest.arguments].iter().map(|operand| operand.access == Access::Uniform);
@@ -124,7 +126,7 @@ impl Sweep {
         operands.filter(|(operand, _)| operand.needs_buffer()).map(|(_, place)| place.base)
     }
 
-    /// It may break once a result is `decisive`, and leave the others unwritten.
+    /// Runs the sweep. It may break once a result is `decisive`, and leave the others unwritten.
     ///
     /// # Safety
     ///
@@ -219,7 +221,9 @@ fn block_size(loops: &LoopSet, mode: Mode, columns: usize, elements: usize) -> B
 /// A row of the `least` columns or more stays as it is, if a longer one would have to be copied piece by piece.
 fn take_columns(nest: &mut Nest, likely_block: usize, least: usize) -> (Axis, Vec<Axis>) {
     let is_awkward = |columns: usize| columns < FEW_BLOCKS * likely_block && !columns.is_multiple_of(likely_block);
-    let (mut long, mut short, mut period) = (nest.pop(), Vec::new(), 1);
+    let mut long = nest.pop();
+    let mut short = Vec::new();
+    let mut period = 1;
     let joins_freely = |next: &Axis| {
         let mut strides = long.strides.iter().zip(&next.strides);
         // A buffer of repeated values is quick to fill, and beats rows that are under three blocks.

@@ -8,7 +8,7 @@ use crate::tables::TableHead;
 /// How an operand lies along a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
-    /// It has one element.
+    /// The operand has one element.
     Uniform,
     /// Its elements are contiguous.
     Dense,

@@ -13,7 +13,8 @@ use crate::typing::reals::{Formula, Typer, promote};
 /// Applies a builtin to numbers of which one is complex. A condition must be real.
 pub(in crate::typing) fn apply_complex(typer: &mut Typer, builtin: Builtin, operands: &[NodeId]) -> Result<NodeId> {
     use Builtin::*;
-    let (values, ty) = (&operands[..builtin.promoted()], complex_type(typer, builtin, operands));
+    let values = &operands[..builtin.promoted()];
+    let ty = complex_type(typer, builtin, operands);
     if matches!(builtin, Copy | Positive) {
         return Ok(operands[0]);
     }

@@ -10,7 +10,8 @@ pub(super) type Parts = [NodeId; 2];
 
 /// The parts of any number. Each has the whole value's shape.
 pub(in crate::typing) fn parts(typer: &mut Typer, id: NodeId) -> Result<Parts> {
-    let (node, both) = (typer.graph[id].clone(), [Op::Real, Op::Imag]);
+    let node = typer.graph[id].clone();
+    let both = [Op::Real, Op::Imag];
     Ok(match (node.ty, &node.action) {
         (Type::Weak(Kind::Complex), Action::Weak(_)) => [node.operands[0], node.operands[1]],
         (Type::Weak(Kind::Complex), _) => {

@@ -65,7 +65,8 @@ fn by_logarithm(typer: &mut Typer, z: Parts, w: Parts) -> Result<Parts> {
 fn by_known_count(typer: &mut Typer, z: Parts, exponent: i32) -> Result<Parts> {
     // Past a cube NumPy starts from 1, which shows in the signs of zeros and in infinities.
     let mut power = if (1..=3).contains(&exponent) { None } else { Some(one_like(typer, z)?) };
-    let (mut square, mut count) = (z, exponent.unsigned_abs());
+    let mut square = z;
+    let mut count = exponent.unsigned_abs();
     while count > 0 {
         if count % 2 == 1 {
             power = Some(power.map_or(Ok(square), |power| times(typer, power, square))?);

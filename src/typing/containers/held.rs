@@ -26,7 +26,7 @@ pub(super) enum Origin {
 /// What a date's ticks count. A zone is known by the input that has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Zone {
-    /// It is NaT or no date, and may meet any other.
+    /// The value is NaT or no date, and may meet any other.
     Any,
     Unstated,
     Naive,

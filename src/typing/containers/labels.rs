@@ -16,7 +16,7 @@ use crate::typing::reals::Typer;
 pub(in crate::typing) struct Labels {
     /// The contained inputs that reach the value, other than as tables.
     pub sources: Vec<usize>,
-    /// Those whose attributes it keeps.
+    /// The inputs whose attributes the value keeps.
     pub attributed: Vec<usize>,
     /// One for each axis, or none if no axis has a label. If any has a name, all have.
     pub axes: Vec<Option<ResultAxis>>,
@@ -178,7 +178,8 @@ impl Meeting {
             let places: Vec<_> = if own.is_named() {
                 own.names().filter_map(|name| names.iter().position(|&other| other == name)).collect()
             } else if own_rank > names.len() && !names.is_empty() {
-                let (plain, named) = (typer.graph.quoted(node), names.len());
+                let plain = typer.graph.quoted(node);
+                let named = names.len();
                 return Err(error!(
                     Shape,
                     "`{plain}` has {} without names, and meets only {}",
@@ -191,7 +192,8 @@ impl Meeting {
                 (rank - own_rank..rank).collect()
             };
             for (axis, &place) in places.iter().enumerate() {
-                let (label, back) = (own.axes.get(axis).and_then(Option::as_ref), own_rank - 1 - axis);
+                let label = own.axes.get(axis).and_then(Option::as_ref);
+                let back = own_rank - 1 - axis;
                 if typer.graph.varies(node).has(back) {
                     long_axes.push((place, Precondition::MeetsOneLabel(typer.graph.shape(node), back)));
                 } else {

@@ -15,7 +15,7 @@ pub(super) struct Offsets {
 }
 
 impl Offsets {
-    /// Those of a zone such as `Europe/Berlin` or `+05:30`, from the system's database or else the one built in.
+    /// The offsets of a zone such as `Europe/Berlin` or `+05:30`, from the system's database or else the one built in.
     #[cfg(feature = "time-zones")]
     pub fn of(name: &str) -> Result<Self> {
         use jiff::Timestamp;

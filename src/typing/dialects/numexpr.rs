@@ -89,7 +89,8 @@ fn widened(typer: &mut Typer, id: NodeId) -> Result<NodeId> {
         Type::Strong(I8 | U8 | I16 | U16) => I32,
         Type::Strong(U32) => I64,
         Type::Strong(U64) => {
-            let (signed, zero) = (convert(typer, id, I64)?, typer.literal(Weak::Int(0)));
+            let signed = convert(typer, id, I64)?;
+            let zero = typer.literal(Weak::Int(0));
             let has_wrapped = typer.apply_real(Builtin::Lt, &[signed, zero])?;
             let fault =
                 Fault::Other("a uint64 is past 2**63, which numexpr's int64 doesn't hold; call `mapfuse.evaluate`");

@@ -62,7 +62,8 @@ pub(in crate::typing) fn counting(
                 let least = at_least(typer, least, 0, "minlength")?;
                 groups = typer.apply_real(Builtin::Maximum, &[groups, least])?;
             }
-            let (keys, weights) = (checked_keys(typer, operands[0], counts, groups)?, in_f64(typer)?);
+            let keys = checked_keys(typer, operands[0], counts, groups)?;
+            let weights = in_f64(typer)?;
             totals(typer, keys, weights)
         }
         Counting::Histogram => {
@@ -94,15 +95,17 @@ pub(in crate::typing) fn counting(
             let is_inside = typer.graph.op(Op::And, &[rows.is_inside, columns.is_inside]);
             let first_in_row = typer.apply_real(Builtin::Mul, &[rows.keys, columns.count])?;
             let cells = typer.apply_real(Builtin::Add, &[first_in_row, columns.keys])?;
-            let (counts, count) =
-                (typer.both(counts, Some(is_inside)), typer.apply_real(Builtin::Mul, &[rows.count, columns.count])?);
-            let (keys, weights) = (trusted_keys(typer, cells, counts, count)?, in_f64(typer)?);
+            let counts = typer.both(counts, Some(is_inside));
+            let count = typer.apply_real(Builtin::Mul, &[rows.count, columns.count])?;
+            let keys = trusted_keys(typer, cells, counts, count)?;
+            let weights = in_f64(typer)?;
             let totals = totals(typer, keys, weights)?;
             let totals = convert(typer, totals, DType::F64)?;
 
             let places = [arange(typer, rows.count)?, arange(typer, columns.count)?];
             let places = [with_new_axes(typer, places[0], 1)?, places[1]];
-            let (own, grid) = (typer.graph.shape(totals), typer.graph.broadcast(&places));
+            let own = typer.graph.shape(totals);
+            let grid = typer.graph.broadcast(&places);
             let grid = typer.graph.shapes.in_c_order(grid);
             let totals = typer.graph.reshape(totals, own, grid);
             if call.flag("density") { density(typer, totals, &[rows, columns]) } else { Ok(totals) }
@@ -206,10 +209,12 @@ impl Bins {
     fn even(typer: &mut Typer, values: NodeId, count: NodeId, range: [NodeId; 2], dtype: DType) -> Result<Self> {
         let working = typer.ty(range[0]).dtype();
         let [first, last, is_unfit] = typer.inline(&OUTER_EDGES, &range)?;
-        let (first, last) = (convert(typer, first, working)?, convert(typer, last, working)?);
+        let first = convert(typer, first, working)?;
+        let last = convert(typer, last, working)?;
         let fault = Fault::Other("the range of a histogram must be finite, and must not fall; give it `range=`");
         let first = typer.watch(fault, first, is_unfit);
-        let (width, bins) = (typer.graph.op(Op::Sub, &[last, first]), convert(typer, count, working)?);
+        let width = typer.graph.op(Op::Sub, &[last, first]);
+        let bins = convert(typer, count, working)?;
         let step = typer.graph.op(Op::Divide, &[width, bins]);
         let edge = |typer: &mut Typer, number: NodeId| {
             let number = convert(typer, number, working)?;
@@ -220,7 +225,8 @@ impl Bins {
         let one = typer.literal(Weak::Int(1));
         let numbers = typer.apply_real(Builtin::Add, &[count, one])?;
         let numbers = arange(typer, numbers)?;
-        let (inner, is_last) = (edge(typer, numbers)?, typer.apply_real(Builtin::Equal, &[numbers, count])?);
+        let inner = edge(typer, numbers)?;
+        let is_last = typer.apply_real(Builtin::Equal, &[numbers, count])?;
         let ends = [convert(typer, first, dtype)?, convert(typer, last, dtype)?];
         let edges = typer.graph.op(Op::Select, &[ends[1], inner, is_last]);
 
@@ -228,8 +234,9 @@ impl Bins {
         let wide = [values, first, last, count].map(|value| convert(typer, value, DType::F64));
         let [estimate] = typer.inline(&ESTIMATE, &wide.into_iter().collect::<Result<Vec<_>>>()?)?;
         let next = typer.apply_real(Builtin::Add, &[estimate, one])?;
-        let (lower, upper, last_bin) =
-            (edge(typer, estimate)?, edge(typer, next)?, typer.apply_real(Builtin::Sub, &[count, one])?);
+        let lower = edge(typer, estimate)?;
+        let upper = edge(typer, next)?;
+        let last_bin = typer.apply_real(Builtin::Sub, &[count, one])?;
         let [keys] = typer.inline(&CORRECTED, &[values, estimate, lower, upper, last_bin])?;
         Ok(Self { count, edges, keys, is_inside: is_between(typer, values, ends)? })
     }

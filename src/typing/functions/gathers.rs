@@ -15,7 +15,8 @@ static FROM_THE_START: Formula = Formula::new(&["where(x < 0, x + y, x)"]);
 
 pub(super) fn arange(typer: &mut Typer, end: NodeId) -> Result<NodeId> {
     let (end, length) = plain_integer(typer, end, "n")?;
-    let (shape, ty) = (typer.graph.shapes.replaced(ShapeId::SCALAR, Axes::NONE, length), Type::Strong(DType::I64));
+    let shape = typer.graph.shapes.replaced(ShapeId::SCALAR, Axes::NONE, length);
+    let ty = Type::Strong(DType::I64);
     // Only what lies in memory can be sliced.
     let positions = typer.graph.add(Action::Positions(shape), &[end], ty);
     Ok(typer.graph.add(Action::Copy(shape), &[positions], ty))
@@ -44,7 +45,8 @@ pub(super) fn gathered(typer: &mut Typer, table: NodeId, indexes: &[NodeId]) -> 
         // A table has under 2³¹ elements.
         let mut offset = convert(typer, index, DType::U32)?;
         if let Some(inner) = flat {
-            let (wide, most) = (stride, typer.literal(Weak::Int(u32::MAX.into())));
+            let wide = stride;
+            let most = typer.literal(Weak::Int(u32::MAX.into()));
             let narrow = typer.apply_real(Builtin::Minimum, &[wide, most])?;
             offset = typer.apply_real(Builtin::Mul, &[offset, narrow])?;
             offset = typer.apply_real(Builtin::Add, &[offset, inner])?;

@@ -91,7 +91,8 @@ fn integer_keys(typer: &mut Typer, keys: NodeId) -> Result<NodeId> {
 /// Keys that are all among so many groups wherever they count.
 pub(super) fn trusted_keys(typer: &mut Typer, keys: NodeId, counts: Option<NodeId>, groups: NodeId) -> Result<Keys> {
     let groups = plain_integer(typer, groups, "groups")?;
-    let (shape, span) = (typer.graph.shapes.replaced(ShapeId::SCALAR, Axes::NONE, groups.1), typer.graph.cursor);
+    let shape = typer.graph.shapes.replaced(ShapeId::SCALAR, Axes::NONE, groups.1);
+    let span = typer.graph.cursor;
     let bounds = [
         Precondition::AtLeast { bound: groups.1, least: 0, name: "groups" },
         Precondition::AtMost(shape, limits::GROUPS),
@@ -112,7 +113,8 @@ pub(super) fn checked_keys(typer: &mut Typer, keys: NodeId, counts: Option<NodeI
     // Without its sign, a negative key is greater than any count of groups.
     let unsigned = if typer.ty(keys).dtype().size() == 8 { DType::U64 } else { DType::U32 };
     let most = typer.literal(Weak::Int(limits::GROUPS.most as i128));
-    let (zero, end) = (typer.literal(Weak::Int(0)), trusted.groups.0);
+    let zero = typer.literal(Weak::Int(0));
+    let end = trusted.groups.0;
     let end = typer.apply_real(Builtin::Clamp, &[end, zero, most])?;
     // A rewrite may leave a single key where there were none.
     let count = typer.count(typer.everything(keys))?;

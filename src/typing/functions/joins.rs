@@ -84,17 +84,20 @@ fn roll(typer: &mut Typer, array: NodeId, shifts: &[NodeId], axes: Option<&[i64]
     if typer.rank(rolled) == typer.rank(array) {
         return Ok(rolled);
     }
-    let (flat, whole) = (typer.graph.shape(rolled), typer.graph.shape(array));
+    let flat = typer.graph.shape(rolled);
+    let whole = typer.graph.shape(array);
     let whole = typer.graph.shapes.in_c_order(whole);
     Ok(typer.graph.reshape(rolled, flat, whole))
 }
 
-/// It pads the first axis first, as NumPy does, so a later axis gives the corners their constants.
+/// Pads the first axis first, as NumPy does, so a later axis gives the corners their constants.
 fn pad(typer: &mut Typer, mut array: NodeId, call: &Call, operands: &[NodeId], default: &[NodeId]) -> Result<NodeId> {
-    let (rank, dtype) = (typer.rank(array), typer.ty(array).dtype());
+    let rank = typer.rank(array);
+    let dtype = typer.ty(array).dtype();
     let mode = Beyond::MODES.iter().find(|&&(mode, _)| Some(mode) == call.word("mode"));
     let beyond = mode.map_or(Beyond::Constant, |&(_, beyond)| beyond);
-    let (widths, constants) = (call.values("pad_width", operands), call.values("constant_values", operands));
+    let widths = call.values("pad_width", operands);
+    let constants = call.values("constant_values", operands);
     if beyond != Beyond::Constant && !constants.is_empty() {
         return Err(error!(Type, "only the mode 'constant' takes `constant_values`"));
     }

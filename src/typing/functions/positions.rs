@@ -26,7 +26,8 @@ pub(super) fn position(typer: &mut Typer, reduction: Reduction, all: Selection) 
     let nowhere = Weak::Int(typer.ty(positions).dtype().int_range().1);
     if let Some(mask) = over.mask {
         // What is left out has the worst key, and loses every tie.
-        let (worst, nowhere) = (typer.graph.constant(search.worst), typer.literal(nowhere));
+        let worst = typer.graph.constant(search.worst);
+        let nowhere = typer.literal(nowhere);
         key = apply(typer, Builtin::Select, &[key, worst, mask])?;
         positions = apply(typer, Builtin::Select, &[positions, nowhere, mask])?;
     }
@@ -60,7 +61,8 @@ fn key(typer: &mut Typer, values: NodeId, wants_least: bool) -> Result<NodeId> {
             .with_help("take `real`, `imag` or `abs` first")),
         Kind::Float => convert(typer, values, if is_long { DType::F64 } else { DType::F32 }),
         Kind::Date | Kind::Duration => {
-            let (ticks, one) = (ticks(typer, values)?, typer.literal(Weak::Int(1)));
+            let ticks = ticks(typer, values)?;
+            let one = typer.literal(Weak::Int(1));
             if wants_least { Ok(ticks) } else { apply(typer, Builtin::Sub, &[ticks, one]) }
         }
         Kind::Int if dtype.is_unsigned() && dtype.size() == signed.size() => {

@@ -29,9 +29,12 @@ pub(in crate::typing) fn selection(
             return Err(error!(Shape, "`{keyword}` must be a single value, not an array"));
         }
     }
-    let (mut operands, mut paired, mut picked) = (operands.to_vec(), vec![array], typer.filter);
+    let mut operands = operands.to_vec();
+    let mut paired = vec![array];
+    let mut picked = typer.filter;
     for (parameter, _, own) in call.given().filter(|(parameter, ..)| ["where", "by"].contains(&parameter.name)) {
-        let (position, dtype) = (own.start, typer.ty(operands[own.start]).dtype());
+        let position = own.start;
+        let dtype = typer.ty(operands[own.start]).dtype();
         if parameter.name == "where" && dtype != DType::Bool {
             return Err(error!(Type, "`where` must be bool, not {dtype}").with_help("compare it with 0"));
         }
@@ -46,7 +49,9 @@ pub(in crate::typing) fn selection(
     }
     let domain = typer.graph.broadcast(&paired);
     let axes = resolve_axes(call.name(), call.axes(), typer.graph.shapes[domain].rank, || typer.graph.quoted(array))?;
-    let (keepdims, mask, is_filtered) = (call.keepdims(), present(typer, 0)?, typer.filter.is_some());
+    let keepdims = call.keepdims();
+    let mask = present(typer, 0)?;
+    let is_filtered = typer.filter.is_some();
     let over = Selection { domain, axes, keepdims, mask, is_filtered, ..typer.everything(array) };
     if call.has_keys() {
         return by_keys(typer, call, &operands, over, picked);

@@ -18,7 +18,8 @@ static HEAVISIDE: Formula = Formula::new(&["where(x > 0, 1.0, where(x < 0, 0.0, 
 static SINC: Formula = Formula::new(&["t = pi*x; where(t == 0, 1.0, sin(t) / t)"]);
 
 pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands: &[NodeId]) -> Result<NodeId> {
-    let (x, option) = (operands[0], |name| call.value(name, operands));
+    let x = operands[0];
+    let option = |name| call.value(name, operands);
     match routine {
         // Every power of ten past this one is infinite alike.
         Routine::Round => round(typer, x, call.integer("decimals").unwrap_or(0).clamp(-400, 400) as i32),
@@ -51,7 +52,8 @@ pub(super) fn routine(typer: &mut Typer, routine: Routine, call: &Call, operands
         }
         Routine::IsNull => falses_like(typer, x),
         Routine::Coalesce => {
-            let (values, always) = (in_one_dtype(typer, operands)?, typer.graph.constant(true.into()));
+            let values = in_one_dtype(typer, operands)?;
+            let always = typer.graph.constant(true.into());
             values[1..].iter().try_fold(values[0], |first, &rest| apply(typer, Builtin::Where, &[always, first, rest]))
         }
         Routine::Diff => {

@@ -66,7 +66,8 @@ pub(super) fn transpose(typer: &mut Typer, array: NodeId, axes: Option<&[i64]>) 
 
 /// Which axis of the array each axis of its transpose is.
 pub(in crate::typing) fn transposed_order(typer: &Typer, array: NodeId, axes: Option<&[i64]>) -> Result<Vec<usize>> {
-    let (rank, quoted) = (typer.rank(array), || typer.graph.quoted(array));
+    let rank = typer.rank(array);
+    let quoted = || typer.graph.quoted(array);
     let Some(axes) = axes else { return Ok((0..rank).rev().collect()) };
     if resolve_axes("transpose", Some(axes), rank, quoted)? != Axes::all(rank) {
         return Err(error!(
@@ -173,7 +174,8 @@ fn picked(typer: &mut Typer, array: NodeId, subscript: Subscript) -> Result<Node
         return Ok(array);
     }
     limits::AXES.check(subscript.sources().len())?;
-    let (of, first_new) = (typer.graph.shape(array), typer.graph.len());
+    let of = typer.graph.shape(array);
+    let first_new = typer.graph.len();
     let subscript = typer.graph.shapes.subscript(subscript, of, typer.graph.cursor);
     let mut copies = FxHashMap::default();
     for step in steps_of_map(typer, array).unwrap_or_default() {
@@ -204,7 +206,10 @@ fn view(typer: &mut Typer, array: NodeId, subscript: SubscriptId) -> NodeId {
 
 /// The element-wise steps that make a value from arrays in memory, in order. `None` if it is better stored.
 fn steps_of_map(typer: &Typer, value: NodeId) -> Option<Vec<NodeId>> {
-    let (mut steps, mut slices, mut seen, mut stack) = (Vec::new(), 0, FxHashSet::default(), vec![value]);
+    let mut steps = Vec::new();
+    let mut slices = 0;
+    let mut seen = FxHashSet::default();
+    let mut stack = vec![value];
     while let Some(id) = stack.pop() {
         if typer.graph.shape(id) == ShapeId::SCALAR || !seen.insert(id) {
             continue;

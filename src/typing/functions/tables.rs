@@ -24,10 +24,12 @@ static INDEX_RANGE: Formula = Formula::new(&["maximum(-x, u), minimum(y, v)"]);
 pub(super) fn take(typer: &mut Typer, array: NodeId, index: NodeId, mode: Option<&str>) -> Result<NodeId> {
     let array = one_dimensional(typer, array, "the table of `take`")?;
     let index = integer_index(typer, index)?;
-    let (length, dtype) = (length(typer, array)?, typer.ty(index).dtype());
+    let length = length(typer, array)?;
+    let dtype = typer.ty(index).dtype();
     let index = match mode {
         Some("clip") => {
-            let (zero, last) = (typer.literal(Weak::Int(0)), one_less(typer, length)?);
+            let zero = typer.literal(Weak::Int(0));
+            let last = one_less(typer, length)?;
             let held = clip(typer, index, Some(zero), Some(last))?;
             never_negative(typer, held)?
         }
@@ -60,7 +62,8 @@ pub(super) fn checked_index(typer: &mut Typer, index: NodeId, length: NodeId, bl
     let [least, greatest] = [dtype.int_range().0, dtype.int_range().1].map(|end| typer.literal(Weak::Int(end)));
     let last = one_less(typer, length)?;
     let [first, last] = typer.inline(&INDEX_RANGE, &[length, last, least, greatest])?;
-    let (first, last) = (convert(typer, first, dtype)?, convert(typer, last, dtype)?);
+    let first = convert(typer, first, dtype)?;
+    let last = convert(typer, last, dtype)?;
     let mut is_outside = apply(typer, Builtin::Gt, &[index, last])?;
     if dtype.is_signed() {
         let is_before = apply(typer, Builtin::Lt, &[index, first])?;
@@ -74,7 +77,8 @@ pub(super) fn is_in(typer: &mut Typer, x: NodeId, values: NodeId, invert: Option
         [Type::Strong(DType::U64), Type::Weak(Kind::Int)] => apply(typer, Builtin::Equal, &[x, values])?,
         [Type::Weak(Kind::Int), Type::Strong(DType::U64)] => {
             let (held, [is_below, is_above]) = held_within(typer, x, DType::U64)?;
-            let (found, never) = (is_member(typer, held, values)?, typer.graph.constant(false.into()));
+            let found = is_member(typer, held, values)?;
+            let never = typer.graph.constant(false.into());
             let is_outside = apply(typer, Builtin::Or, &[is_below, is_above])?;
             apply(typer, Builtin::Where, &[is_outside, never, found])?
         }
@@ -121,8 +125,10 @@ pub(in crate::typing) fn search_sorted(typer: &mut Typer, array: NodeId, x: Node
     // Such a pair promotes to `f64`, which would round both.
     if dtypes.contains(&DType::U64) && dtypes.iter().any(|dtype| dtype.is_signed()) {
         let (held, [is_below, is_above]) = held_within(typer, x, dtypes[0])?;
-        let (count, none) = (search_sorted(typer, array, held, is_right)?, typer.literal(Weak::Int(0)));
-        let (count, all) = (apply(typer, Builtin::Where, &[is_below, none, count])?, length(typer, array)?);
+        let count = search_sorted(typer, array, held, is_right)?;
+        let none = typer.literal(Weak::Int(0));
+        let count = apply(typer, Builtin::Where, &[is_below, none, count])?;
+        let all = length(typer, array)?;
         return apply(typer, Builtin::Where, &[is_above, all, count]);
     }
     let sides = [one_dimensional(typer, array, "a table that is searched")?, strong(typer, x)?];
@@ -154,7 +160,8 @@ pub(super) fn digitize(typer: &mut Typer, x: NodeId, bins: NodeId, right: Option
     let backward = Some(typer.literal(Weak::Int(-1)));
     let reversed = subscript(typer, bins, &[Pick::Slice([None, None, backward])])?;
     let rising = apply(typer, Builtin::Where, &[falls, reversed, bins])?;
-    let (below, length) = (search_sorted(typer, rising, x, !includes_right)?, length(typer, bins)?);
+    let below = search_sorted(typer, rising, x, !includes_right)?;
+    let length = length(typer, bins)?;
     let above = apply(typer, Builtin::Sub, &[length, below])?;
     apply(typer, Builtin::Where, &[falls, above, below])
 }
@@ -163,23 +170,29 @@ pub(super) fn digitize(typer: &mut Typer, x: NodeId, bins: NodeId, right: Option
 pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<NodeId>; 2]) -> Result<NodeId> {
     let values: Vec<_> = [x, xp, fp].into_iter().chain(ends.into_iter().flatten()).collect();
     require(typer, Routine::Interp, &values, Kind::Float)?;
-    let (xp, fp) = (one_dimensional(typer, xp, "`xp`")?, one_dimensional(typer, fp, "`fp`")?);
+    let xp = one_dimensional(typer, xp, "`xp`")?;
+    let fp = one_dimensional(typer, fp, "`fp`")?;
     presuppose(typer, Precondition::SameLength(typer.graph.shape(xp), typer.graph.shape(fp)));
-    let (x, xp, fp) =
-        (convert(typer, x, DType::F64)?, convert(typer, xp, DType::F64)?, convert(typer, fp, DType::F64)?);
+    let x = convert(typer, x, DType::F64)?;
+    let xp = convert(typer, xp, DType::F64)?;
+    let fp = convert(typer, fp, DType::F64)?;
     let falls = steps(typer, Builtin::Lt, xp)?;
     typer.check(Op::Or, falls, Requirement::Never(Fault::Other("the `xp` of `interp` must not fall")));
 
     // Outside the points, both neighbours are the nearest one.
-    let (count, length) = (search_sorted(typer, xp, x, true)?, length(typer, xp)?);
+    let count = search_sorted(typer, xp, x, true)?;
+    let length = length(typer, xp)?;
     let last = one_less(typer, length)?;
-    let (before, after) = (one_less(typer, count)?, apply(typer, Builtin::Minimum, &[count, last])?);
-    let (before, after) = (never_negative(typer, before)?, never_negative(typer, after)?);
+    let before = one_less(typer, count)?;
+    let after = apply(typer, Builtin::Minimum, &[count, last])?;
+    let before = never_negative(typer, before)?;
+    let after = never_negative(typer, after)?;
     let [x0, x1, y0, y1] =
         [(xp, before), (xp, after), (fp, before), (fp, after)].map(|(array, index)| element(typer, array, index));
     let [mut result] = typer.inline(&LINE, &[x, x0, x1, y0, y1])?;
     for ((test, edge), end) in [(Builtin::Lt, x0), (Builtin::Gt, x1)].into_iter().zip(ends) {
-        let (is_outside, end) = (apply(typer, test, &[x, edge])?, convert(typer, end.unwrap_or(y0), DType::F64)?);
+        let is_outside = apply(typer, test, &[x, edge])?;
+        let end = convert(typer, end.unwrap_or(y0), DType::F64)?;
         result = apply(typer, Builtin::Where, &[is_outside, end, result])?;
     }
     // A single point gives its value even for NaN.

@@ -55,7 +55,8 @@ fn has_answer(typer: &mut Typer, call: &Call, operands: &[NodeId], over: Selecti
         return typer.meets_any(over).map(Some);
     }
     // These count their elements anyway. In every library, a variance without a degree of freedom is missing.
-    let (count, zero) = (typer.count(over)?, typer.literal(Weak::Int(0)));
+    let count = typer.count(over)?;
+    let zero = typer.literal(Weak::Int(0));
     let least = typer.apply_real(Builtin::Maximum, &[ddof.unwrap_or(zero), zero])?;
     let is_enough = typer.apply_real(Builtin::Gt, &[count, least])?;
     typer.convert_real(is_enough, DType::Bool).map(Some)

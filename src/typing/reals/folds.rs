@@ -76,7 +76,8 @@ impl Typer {
             Op::Or => Op::BitwiseOr,
             op => op,
         };
-        let (values, groups) = (self.convert_real(values, wide)?, self.convert_real(keys.groups.0, DType::I64)?);
+        let values = self.convert_real(values, wide)?;
+        let groups = self.convert_real(keys.groups.0, DType::I64)?;
         let totals =
             self.reduce(Fold::Grouped(op, start.cast(wide)), &[values, keys.keys, keys.counts, groups], over, false);
         self.convert_real(totals, dtype)
@@ -84,7 +85,8 @@ impl Typer {
 
     pub fn reduce(&mut self, fold: Fold, operands: &[NodeId], over: Selection, needs_elements: bool) -> NodeId {
         let Selection { domain, axes, keepdims, .. } = over;
-        let (needs_elements, length) = (needs_elements && !over.may_be_empty, over.keys.map(|keys| keys.groups.1));
+        let needs_elements = needs_elements && !over.may_be_empty;
+        let length = over.keys.map(|keys| keys.groups.1);
         let reduce = Reduce { fold, domain, axes, keepdims, needs_elements, length };
         self.graph.add(Action::Reduce(reduce), operands, self.ty(operands[0]))
     }
@@ -112,7 +114,8 @@ impl Typer {
         match over.mask {
             Some(mask) if over.keys.is_none() => self.fold_real(Op::Or, mask, Selection { mask: None, ..over }, None),
             _ => {
-                let (count, zero) = (self.count(over)?, self.literal(Weak::Int(0)));
+                let count = self.count(over)?;
+                let zero = self.literal(Weak::Int(0));
                 self.apply_real(Builtin::Gt, &[count, zero]).and_then(|any| self.convert_real(any, DType::Bool))
             }
         }
@@ -133,7 +136,8 @@ impl Typer {
     }
 
     pub fn everything(&self, array: NodeId) -> Selection {
-        let (domain, axes) = (self.graph.shape(array), Axes::all(self.rank(array)));
+        let domain = self.graph.shape(array);
+        let axes = Axes::all(self.rank(array));
         Selection {
             array,
             domain,

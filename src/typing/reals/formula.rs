@@ -16,7 +16,7 @@ const PARAMETERS: [&str; 5] = ["x", "y", "u", "v", "w"];
 pub(in crate::typing) struct Formula {
     /// Runs of statements, so that formulas can share some. The last ends with the results.
     pieces: &'static [&'static str],
-    /// Those that it calls by name.
+    /// The polynomials that the text calls by name.
     polynomials: &'static [Polynomial],
     /// For `f32`, and for any other dtype.
     programs: [Once<Result<Program>>; 2],

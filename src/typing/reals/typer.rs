@@ -21,7 +21,7 @@ pub(in crate::typing) struct Typer {
     pub bound_places: FxHashMap<NodeId, usize>,
     /// Whether a step with this fault is watched, or just gives the value that its op does.
     pub minds: fn(Fault) -> bool,
-    /// Those that hold for the term which is being typed.
+    /// The conventions that hold for the term which is being typed.
     pub conventions: Conventions,
     /// The bools that say where that term has no answer, and so is missing by those conventions.
     pub unanswered: Vec<NodeId>,

@@ -18,7 +18,7 @@ pub(super) struct Recurrence<'a> {
     pub dtypes: &'a [DType],
     /// The state before any element. Without it, the first elements are the first state.
     pub starts: Option<&'a [NodeId]>,
-    /// They are strong.
+    /// The arrays to scan, none of which is weak.
     pub elements: &'a [NodeId],
     /// Whether each element is there. The state steps over one that isn't.
     pub present: Option<NodeId>,

@@ -156,7 +156,9 @@ pub(super) fn users_scan(
     let initial = call.values("initial", operands).iter().map(|&start| across(typer, start, rank, back));
     let initial = initial.collect::<Result<Vec<_>>>()?;
     let starts = if initial.is_empty() { &elements } else { &initial };
-    let (parts, arity, given) = (starts.len(), lambda.arity, lambda.body.outputs.len());
+    let parts = starts.len();
+    let arity = lambda.arity;
+    let given = lambda.body.outputs.len();
     if arity != parts + elements.len() {
         let wanted = parts + elements.len();
         return Err(error!(Type, "this step needs {}, but has {arity}", counted(wanted, "parameter"))

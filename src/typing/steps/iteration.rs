@@ -69,7 +69,8 @@ pub(in crate::typing) fn iterate(
 
 /// Fails unless the `lambda` takes each of the state's `parts`, and gives as many values as are `wanted`.
 fn check_counts(step: Step<'_>, name: &str, parts: usize, wanted: usize) -> Result<()> {
-    let (arity, given) = (step.lambda.arity, step.lambda.body.outputs.len());
+    let arity = step.lambda.arity;
+    let given = step.lambda.body.outputs.len();
     if arity != parts {
         return Err(error!(
             Type,

@@ -21,13 +21,15 @@ pub(in crate::typing) struct Step<'a> {
 impl Step<'_> {
     /// Adds its terms on these parameters, and gives its values.
     pub fn apply(self, typer: &mut Typer, parameters: &[NodeId]) -> Result<Vec<NodeId>> {
-        let (cursor, conventions) = (typer.graph.cursor, typer.conventions);
+        let cursor = typer.graph.cursor;
+        let conventions = typer.conventions;
         // A state can't be missing, so what would make it so is an error.
         if conventions.integer_over_zero == Outcome::Missing {
             typer.conventions = Conventions { integer_over_zero: Outcome::Error, ..conventions };
         }
         typer.is_in_step = true;
-        let (body, arguments) = (&self.lambda.body, [parameters, self.captures].concat());
+        let body = &self.lambda.body;
+        let arguments = [parameters, self.captures].concat();
         let mut values = PrimaryMap::<TermId, NodeId>::with_capacity(body.terms.len());
         for term in body.terms.values() {
             typer.graph.cursor = term.span.or(cursor);

@@ -20,7 +20,7 @@ static MEAN: Formula = Formula::new(&["
 /// A sum of ticks.
 struct Total {
     wrapped: NodeId,
-    /// The same in floats, which doesn't wrap.
+    /// The sum in floats, which doesn't wrap.
     estimate: NodeId,
     has_nat: NodeId,
 }
@@ -28,7 +28,8 @@ struct Total {
 impl Total {
     fn of(typer: &mut Typer, ticks: NodeId, over: Selection, initial: Option<NodeId>) -> Result<Self> {
         let mut fold = |op, of: fn(&mut Typer, NodeId) -> Result<NodeId>| {
-            let (values, initial) = (of(typer, ticks)?, initial.map(|initial| of(typer, initial)).transpose()?);
+            let values = of(typer, ticks)?;
+            let initial = initial.map(|initial| of(typer, initial)).transpose()?;
             typer.fold_real(op, values, over, initial)
         };
         Ok(Self {
@@ -72,7 +73,8 @@ pub(in crate::typing) fn mean_of_durations(
     over: Selection,
     count: NodeId,
 ) -> Result<NodeId> {
-    let (ticks, count) = (ticks(typer, values)?, typer.convert_real(count, DType::I64)?);
+    let ticks = ticks(typer, values)?;
+    let count = typer.convert_real(count, DType::I64)?;
     let total = Total::of(typer, ticks, over, None)?;
     let [mean] = typer.inline(&MEAN, &[total.wrapped, total.estimate, count])?;
     let mean = total.unless_nat(typer, mean)?;

@@ -78,7 +78,8 @@ pub(in crate::typing) fn apply_time(typer: &mut Typer, builtin: Builtin, operand
 
 fn of_one_time(typer: &mut Typer, builtin: Builtin, value: NodeId) -> Result<NodeId> {
     use Builtin::*;
-    let (dtype, ticks) = (typer.ty(value).dtype(), ticks(typer, value)?);
+    let dtype = typer.ty(value).dtype();
+    let ticks = ticks(typer, value)?;
     let result = match (builtin, dtype.kind()) {
         (Copy | Real | NanToNum, _) | (Positive, Kind::Duration) => return Ok(value),
         (IsNaT | IsNaN, _) => return is_nat(typer, ticks),
@@ -93,7 +94,8 @@ fn of_one_time(typer: &mut Typer, builtin: Builtin, value: NodeId) -> Result<Nod
 
 /// A duration times a number, or over one. The result is truncated.
 fn scale(typer: &mut Typer, op: Builtin, duration: NodeId, number: NodeId) -> Result<NodeId> {
-    let (dtype, count) = (typer.ty(duration).dtype(), ticks(typer, duration)?);
+    let dtype = typer.ty(duration).dtype();
+    let count = ticks(typer, duration)?;
     let fault = Fault::Overflow(if op == Builtin::Mul { "*" } else { "/" }, dtype);
     let scaled = if typer.kind(number) == Kind::Float {
         let number = typer.convert_real(number, DType::F64)?;
@@ -124,7 +126,8 @@ fn unless_by_zero(typer: &mut Typer, ticks: NodeId, divisor: NodeId) -> Result<N
 
 /// An integer has no NaT, so that gives 0.
 fn whole_quotient(typer: &mut Typer, x: NodeId, y: NodeId) -> Result<NodeId> {
-    let (quotient, zero) = (typer.apply_watched(Builtin::FloorDivide, &[x, y])?, typer.literal(Weak::Int(0)));
+    let quotient = typer.apply_watched(Builtin::FloorDivide, &[x, y])?;
+    let zero = typer.literal(Weak::Int(0));
     let has_nat = any_nat(typer, &[x, y])?;
     let quotient = typer.apply_real(Builtin::Select, &[zero, quotient, has_nat])?;
     Ok(typer.watch(Fault::Warning(Warning::InvalidValue), quotient, has_nat))

@@ -22,7 +22,8 @@ pub(super) fn compare(typer: &mut Typer, builtin: Builtin, sides: [NodeId; 2]) -
     let with_sign = |typer: &mut Typer, sign: NodeId| {
         let mut signs = [typer.graph.constant(0_i64.into()); 2];
         signs[coarser] = sign;
-        let (holds, has_nat) = (typer.apply_real(builtin, &signs)?, is_nat(typer, [x, y][1 - coarser])?);
+        let holds = typer.apply_real(builtin, &signs)?;
+        let has_nat = is_nat(typer, [x, y][1 - coarser])?;
         unless_nat_is_compared(typer, builtin, holds, has_nat)
     };
     if is_rounded(typer, sides, unit).is_some() {
@@ -55,7 +56,8 @@ fn compare_ticks(typer: &mut Typer, builtin: Builtin, x: NodeId, y: NodeId) -> R
         Equal | NotEqual if typer.graph.varies(x) != typer.graph.varies(y) && typer.graph.varies(y).0 == 0 => y,
         _ => x,
     };
-    let (holds, is_nat) = (typer.apply_real(builtin, &[x, y])?, is_nat(typer, tested)?);
+    let holds = typer.apply_real(builtin, &[x, y])?;
+    let is_nat = is_nat(typer, tested)?;
     unless_nat_is_compared(typer, builtin, holds, is_nat)
 }
 

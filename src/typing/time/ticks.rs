@@ -24,7 +24,8 @@ pub(in crate::typing) fn ticks(typer: &mut Typer, id: NodeId) -> Result<NodeId> 
             Ok(typer.watch(TOO_LARGE, ticks, overflows))
         }
         (Kind::Int, _) if node.ty == Type::Strong(DType::U64) => {
-            let (ticks, zero) = (typer.convert_real(id, DType::I64)?, typer.literal(Weak::Int(0)));
+            let ticks = typer.convert_real(id, DType::I64)?;
+            let zero = typer.literal(Weak::Int(0));
             let has_wrapped = typer.apply_real(Builtin::Lt, &[ticks, zero])?;
             Ok(typer.watch(TOO_LARGE, ticks, has_wrapped))
         }

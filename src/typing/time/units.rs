@@ -30,7 +30,7 @@ static IS_OUTSIDE: Formula = Formula::new(&["(x > u) | (x < y) & (x != -2**63)"]
 /// A value's ticks in another unit.
 #[derive(Clone, Copy)]
 pub(super) struct Converted {
-    /// They are garbage where they overflow.
+    /// The ticks are garbage where they overflow.
     pub ticks: NodeId,
     /// `None` if they never do.
     pub overflows: Option<NodeId>,
@@ -88,7 +88,8 @@ pub(super) fn common_unit(typer: &Typer, a: NodeId, b: NodeId) -> Result<TimeUni
 
 /// The tick of `unit` that a value falls in. A number, or a value without a unit, counts those already.
 pub(super) fn in_unit(typer: &mut Typer, id: NodeId, unit: TimeUnit) -> Result<Converted> {
-    let (own_dtype, ticks) = (typer.ty(id).dtype(), ticks(typer, id)?);
+    let own_dtype = typer.ty(id).dtype();
+    let ticks = ticks(typer, id)?;
     // Zero is the same in every unit.
     if !own_dtype.is_time() && typer.graph.as_constant(ticks) != Some(0_i64.into()) {
         check_bare_number(typer)?;
@@ -124,7 +125,8 @@ fn furthest(dtype: DType, unit: TimeUnit, sign: i128) -> i128 {
 fn through_the_calendar(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Result<NodeId> {
     let [first, last] = [from, to].map(|unit| unit.min(TimeUnit::Days));
     let in_an_era = |unit: TimeUnit| Weak::Int(400 * TimeUnit::Years.attoseconds() / unit.attoseconds());
-    let (start, period) = (rescale(typer, ticks, from, first)?, typer.literal(in_an_era(first)));
+    let start = rescale(typer, ticks, from, first)?;
+    let period = typer.literal(in_an_era(first));
     let [eras, rest] = typer.inline(&PERIODS, &[start, period])?;
 
     let (before, formula, after) = match from.is_of_calendar() {
@@ -142,7 +144,7 @@ fn through_the_calendar(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: Ti
     rescale(typer, end, last, to)
 }
 
-/// It rounds down. Only a result that overflows is wrong.
+/// Changes the unit of some ticks, and rounds down. Only a result that overflows is wrong.
 fn rescale(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Result<NodeId> {
     let ratio = from.ratio_to(to);
     if ratio.iter().any(|&factor| i64::try_from(factor).is_err()) {
@@ -157,8 +159,10 @@ fn rescale(typer: &mut Typer, ticks: NodeId, from: TimeUnit, to: TimeUnit) -> Re
         [times, 1] => by(Builtin::Mul, ticks, times),
         [1, over] => by(Builtin::FloorDivide, ticks, over),
         [times, over] => {
-            let (whole, rest) = (by(Builtin::FloorDivide, ticks, over)?, by(Builtin::Mod, ticks, over)?);
-            let (whole, rest) = (by(Builtin::Mul, whole, times)?, by(Builtin::Mul, rest, times)?);
+            let whole = by(Builtin::FloorDivide, ticks, over)?;
+            let rest = by(Builtin::Mod, ticks, over)?;
+            let whole = by(Builtin::Mul, whole, times)?;
+            let rest = by(Builtin::Mul, rest, times)?;
             let rest = by(Builtin::FloorDivide, rest, over)?;
             typer.apply_real(Builtin::Add, &[whole, rest])
         }

@@ -6,7 +6,8 @@ const SIGNIFICANCE: f64 = 1e-5;
 /// The least count whose cumulative probability, in `trials` of this `probability`, exceeds `1 - SIGNIFICANCE`.
 pub fn most_errors(trials: usize, probability: f64) -> usize {
     // In logarithms, since the first terms underflow when there are many trials.
-    let (mut term, mut cumulative) = (trials as f64 * (-probability).ln_1p(), 0.0);
+    let mut term = trials as f64 * (-probability).ln_1p();
+    let mut cumulative = 0.0;
     let is_enough = |&count: &usize| {
         cumulative += term.exp();
         term += ((trials - count) as f64 / (count + 1) as f64 * probability / (1.0 - probability)).ln();

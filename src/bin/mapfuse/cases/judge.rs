@@ -79,7 +79,8 @@ impl Case {
     }
 
     fn error_rate(&self, ErrorRate { probability, repetitions }: ErrorRate) -> KnownTruth {
-        let (test, most) = (&self.tests[0], binomial::most_errors(repetitions, probability));
+        let test = &self.tests[0];
+        let most = binomial::most_errors(repetitions, probability);
         let ulps: Vec<_> = test.outputs.iter().flatten().map(|&(_, ulps)| ulps).collect();
         self.in_every_way(|options| {
             match self.compile(test, options).and_then(|kernel| kernel.count_errors(&test.inputs(), &ulps, repetitions))

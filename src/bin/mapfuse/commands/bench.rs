@@ -43,7 +43,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         let sizes: Vec<(usize, _)> = sizes.chain(results.iter().map(|result| (result.scalars().len(), result.dtype()))).collect();
         let elements = sizes.iter().map(|&(count, _)| count).max().unwrap_or(1).max(1);
         let bytes: usize = sizes.iter().map(|(count, dtype)| count * dtype.size()).sum();
-        let (source, mut copy) = (filled(DType::U8, &[bytes / 2], 0)?, Vec::new());
+        let source = filled(DType::U8, &[bytes / 2], 0)?;
+        let mut copy = Vec::new();
         copy.try_reserve_exact(bytes / 2).map_err(|_| bad!("{bytes} bytes are too many for memory"))?;
         let mut outputs: Vec<_> = results.iter_mut().map(ViewMut::from).collect();
         let stages = best_stages(|| fused.profile(&inputs, &mut outputs))?;
@@ -93,14 +94,16 @@ fn best_stages(mut profile: impl FnMut() -> mapfuse::Result<Vec<StageProfile>>) 
 
 /// The least time of each contender, in seconds, over rounds in which they take turns.
 fn best_times<const N: usize>(mut run: impl FnMut(usize) -> mapfuse::Result<()>) -> Outcome<[f64; N]> {
-    let (mut best, start) = ([f64::INFINITY; N], Instant::now());
+    let mut best = [f64::INFINITY; N];
+    let start = Instant::now();
     for round in 0.. {
         if round >= 3 && start.elapsed() > Duration::from_millis(600) {
             break;
         }
         for (contender, best) in best.iter_mut().enumerate() {
             // Enough calls to outlast the clock's own cost.
-            let (calls, start) = ((1e-3 / *best).clamp(1.0, 1e5) as u32, Instant::now());
+            let calls = (1e-3 / *best).clamp(1.0, 1e5) as u32;
+            let start = Instant::now();
             (0..calls).try_for_each(|_| run(contender))?;
             *best = best.min(start.elapsed().as_secs_f64() / f64::from(calls));
         }

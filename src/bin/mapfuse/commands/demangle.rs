@@ -43,7 +43,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
 /// Replaces each name in the text, and leaves every other byte as it is. With `json`, only the names are printed.
 fn filter(json: bool, out: &mut dyn Write) -> Outcome {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let (mut stdin, mut line) = (std::io::stdin().lock(), Vec::new());
+    let mut stdin = std::io::stdin().lock();
+    let mut line = Vec::new();
     while stdin.read_until(b'\n', &mut line).map_err(|error| bad!("can't read standard input: {error}"))? > 0 {
         let mut text = Vec::new();
         for piece in line.chunk_by(|a, b| is_word(a) == is_word(b)) {

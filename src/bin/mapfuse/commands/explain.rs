@@ -30,7 +30,7 @@ pub struct Args {
 enum Form {
     /// The program as typed, with every promotion a cast
     Graph,
-    /// The same after the rewrites
+    /// The typed program after the rewrites
     Simplified,
     /// Each loop as lane ops
     Lanes,
