@@ -7,7 +7,7 @@ use crate::expr::{DType, Op, Scalar};
 use crate::graph::{Action, Body, NodeId, Scan, Serial, Series, ShapeId, Type};
 use crate::limits;
 use crate::typing::reals::Typer;
-use crate::typing::steps::{Parameters, fields_of, whole};
+use crate::typing::steps::{Fields, Parameters, fields_of, whole};
 use crate::typing::watches::{Pending, take_watches, watched};
 
 pub(super) struct Recurrence<'a> {
@@ -24,13 +24,9 @@ pub(super) struct Recurrence<'a> {
     pub present: Option<NodeId>,
 }
 
-/// The real fields of a recurrence, while its step is put together.
-struct Fields {
-    parameters: Parameters,
-    /// For each field of the state: what stands for it in the step, its value before any element, and its next value.
-    state: Vec<NodeId>,
-    starts: Vec<NodeId>,
-    next: Vec<NodeId>,
+/// A recurrence's step, while it is put together.
+struct Draft {
+    fields: Fields,
     faults: Vec<Pending>,
 }
 
@@ -53,30 +49,29 @@ impl Recurrence<'_> {
         let mut next = fields_of(typer, &next, self.dtypes)?;
         let faults = take_watches(&mut typer.graph, &[&state[..], &inputs].concat(), &mut next);
         let count = state.len();
-        let mut fields = Fields { parameters, state, starts, next, faults };
+        let mut draft = Draft { fields: Fields { parameters, state, starts, next }, faults };
 
-        let starts_with_first = self.starts.is_none()
-            && self.present.is_none()
-            && fields.faults.is_empty()
-            && element_dtypes == self.dtypes;
+        let starts_with_first =
+            self.starts.is_none() && self.present.is_none() && draft.faults.is_empty() && element_dtypes == self.dtypes;
         if self.starts.is_none() && !starts_with_first {
             let first = fields_of(typer, &arguments[self.dtypes.len()..], self.dtypes)?;
-            fields.start_with(typer, &first);
+            draft.start_with(typer, &first);
         }
         if let Some(present) = self.present {
-            let is_there = fields.parameters.of(typer, DType::Bool);
-            let unchanged = fields.state.clone();
-            fields.step_only_if(typer, is_there, &unchanged);
+            let is_there = draft.fields.parameters.of(typer, DType::Bool);
+            let unchanged = draft.fields.state.clone();
+            draft.step_only_if(typer, is_there, &unchanged);
             elements.push(present);
             inputs.push(is_there);
         }
-        let first_fault = fields.state.len();
-        for Pending { is_bad, .. } in fields.faults.clone() {
-            fields.add_flag(typer, is_bad);
+        let first_fault = draft.fields.state.len();
+        for Pending { is_bad, .. } in draft.faults.clone() {
+            draft.fields.add_flag(typer, is_bad);
         }
 
-        let (step, sources) = Body::of_step(&typer.graph, &[&fields.state[..], &inputs].concat(), &fields.next);
-        let starts = if starts_with_first { &[] } else { &fields.starts[..] };
+        let (step, sources) =
+            Body::of_step(&typer.graph, &[&draft.fields.state[..], &inputs].concat(), &draft.fields.next);
+        let starts = if starts_with_first { &[] } else { &draft.fields.starts[..] };
         let operands = [starts, &elements, &sources.arguments, &sources.tables].concat();
         limits::STEP_OPERANDS.check(step.arguments.len() + step.tables.len())?;
         let scan = Arc::new(Scan { step, elements: elements.len(), starts_with_first });
@@ -86,38 +81,29 @@ impl Recurrence<'_> {
         };
         let mut results: Vec<_> = scan.step.results().into_iter().enumerate().map(field).collect();
 
-        fields.faults.iter_mut().zip(&results[first_fault..]).for_each(|(fault, &was_bad)| fault.is_bad = was_bad);
+        draft.faults.iter_mut().zip(&results[first_fault..]).for_each(|(fault, &was_bad)| fault.is_bad = was_bad);
         results.truncate(count);
-        results.iter_mut().for_each(|result| *result = watched(&mut typer.graph, *result, &fields.faults));
+        results.iter_mut().for_each(|result| *result = watched(&mut typer.graph, *result, &draft.faults));
         whole(typer, &results, self.dtypes)
     }
 }
 
-impl Fields {
+impl Draft {
     /// Has the first step give these fields, whatever the state is.
     fn start_with(&mut self, typer: &mut Typer, first: &[NodeId]) {
-        for start in &mut self.starts {
+        for start in &mut self.fields.starts {
             *start = typer.graph.constant(Scalar::from_int(typer.ty(*start).dtype(), 1));
         }
         let always = typer.graph.constant(true.into());
-        let has_started = self.add_flag(typer, always);
+        let has_started = self.fields.add_flag(typer, always);
         self.step_only_if(typer, has_started, first);
     }
 
     /// Where a bool doesn't hold, the first fields become the `others`, and nothing that the step does is a fault.
     fn step_only_if(&mut self, typer: &mut Typer, holds: NodeId, others: &[NodeId]) {
-        for (next, &other) in self.next.iter_mut().zip(others) {
+        for (next, &other) in self.fields.next.iter_mut().zip(others) {
             *next = typer.graph.op(Op::Select, &[*next, other, holds]);
         }
         self.faults.iter_mut().for_each(|fault| fault.is_bad = typer.graph.op(Op::And, &[fault.is_bad, holds]));
-    }
-
-    /// Adds a field that says whether a bool has held at any step, and returns what stands for it.
-    fn add_flag(&mut self, typer: &mut Typer, holds: NodeId) -> NodeId {
-        let has_held = self.parameters.of(typer, DType::Bool);
-        self.state.push(has_held);
-        self.starts.push(typer.graph.constant(false.into()));
-        self.next.push(typer.graph.op(Op::Or, &[has_held, holds]));
-        has_held
     }
 }

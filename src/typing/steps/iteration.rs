@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::lambdas::{Step, settled_state};
-use super::state::{Parameters, fields_of, whole};
+use super::state::{Fields, Parameters, fields_of, whole};
 use crate::error::{Result, counted, error};
 use crate::expr::{Call, DType, Op};
 use crate::graph::{Action, Body, Iteration, NodeId, Precondition, Type};
@@ -13,13 +13,9 @@ use crate::typing::reals::Typer;
 use crate::typing::values::convert;
 use crate::typing::watches::{Pending, take_watches, watched};
 
-/// The real fields of a state, while one round is put together.
+/// One round, while it is put together.
 struct Round {
-    parameters: Parameters,
-    /// For each field: what stands for it in the round, its first value, and its next one.
-    state: Vec<NodeId>,
-    starts: Vec<NodeId>,
-    next: Vec<NodeId>,
+    fields: Fields,
     is_done: NodeId,
 }
 
@@ -57,7 +53,7 @@ pub(in crate::typing) fn iterate(
     let next = fields_of(typer, &next, &dtypes)?;
 
     let count = state.len();
-    let mut round = Round { parameters, state, starts, next, is_done };
+    let mut round = Round { fields: Fields { parameters, state, starts, next }, is_done };
     let mut faults = round.take_faults(typer);
     let steps = convert(typer, steps, DType::I64)?;
     let mut results = round.into_nodes(typer, steps)?;
@@ -90,41 +86,33 @@ impl Round {
     /// Takes the watches off, and adds a field for each fault, which says whether the element has met it.
     fn take_faults(&mut self, typer: &mut Typer) -> Vec<Pending> {
         let graph = &mut typer.graph;
-        let of_test = take_watches(graph, &self.state, std::slice::from_mut(&mut self.is_done));
-        let mut of_step = take_watches(graph, &self.state, &mut self.next);
+        let of_test = take_watches(graph, &self.fields.state, std::slice::from_mut(&mut self.is_done));
+        let mut of_step = take_watches(graph, &self.fields.state, &mut self.fields.next);
         if !of_test.is_empty() {
             // An element that is done must still note the test's fault. So it takes one more round, and stands still.
-            for (next, &own) in self.next.iter_mut().zip(&self.state) {
+            for (next, &own) in self.fields.next.iter_mut().zip(&self.fields.state) {
                 *next = graph.op(Op::Select, &[own, *next, self.is_done]);
             }
             let goes_on = graph.op(Op::Not, &[self.is_done]);
             of_step.iter_mut().for_each(|fault| fault.is_bad = graph.op(Op::And, &[fault.is_bad, goes_on]));
         }
         for fault in &of_test {
-            let has_met = self.add_flag(typer, fault.is_bad);
+            let has_met = self.fields.add_flag(typer, fault.is_bad);
             let is_noted = typer.graph.op(Op::Gte, &[has_met, fault.is_bad]);
             self.is_done = typer.graph.op(Op::And, &[self.is_done, is_noted]);
         }
         for fault in &of_step {
-            self.add_flag(typer, fault.is_bad);
+            self.fields.add_flag(typer, fault.is_bad);
         }
         [of_test, of_step].concat()
     }
 
-    /// Adds a field that says whether a bool has held in any round, and returns what stands for it.
-    fn add_flag(&mut self, typer: &mut Typer, holds: NodeId) -> NodeId {
-        let has_held = self.parameters.of(typer, DType::Bool);
-        self.state.push(has_held);
-        self.starts.push(typer.graph.constant(false.into()));
-        self.next.push(typer.graph.op(Op::Or, &[has_held, holds]));
-        has_held
-    }
-
     /// Each field after so many `steps`.
     fn into_nodes(self, typer: &mut Typer, steps: NodeId) -> Result<Vec<NodeId>> {
-        let (round, sources) = Body::of_step(&typer.graph, &self.state, &[&self.next[..], &[self.is_done]].concat());
+        let (round, sources) =
+            Body::of_step(&typer.graph, &self.fields.state, &[&self.fields.next[..], &[self.is_done]].concat());
         limits::STEP_OPERANDS.check(1 + round.arguments.len() + round.tables.len())?;
-        let operands = [&[steps], &self.starts[..], &sources.arguments, &sources.tables].concat();
+        let operands = [&[steps], &self.fields.starts[..], &sources.arguments, &sources.tables].concat();
         let iteration = Arc::new(Iteration { round });
         let field = |field: usize| {
             let ty = Type::Strong(iteration.round.arguments[field]);

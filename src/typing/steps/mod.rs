@@ -6,4 +6,4 @@ mod state;
 
 pub(super) use iteration::iterate;
 pub(super) use lambdas::{Step, settled_state};
-pub(super) use state::{Parameters, fields_of, whole};
+pub(super) use state::{Fields, Parameters, fields_of, whole};

@@ -51,3 +51,25 @@ impl Parameters {
         typer.graph.add(Action::Parameter(self.count), &[], Type::Strong(dtype))
     }
 }
+
+/// The real fields of a state, while its step is put together. Each list has an item for each field.
+pub(in crate::typing) struct Fields {
+    pub parameters: Parameters,
+    /// What stands for the field in the step.
+    pub state: Vec<NodeId>,
+    /// The field's value before any step.
+    pub starts: Vec<NodeId>,
+    /// The field's value after a step.
+    pub next: Vec<NodeId>,
+}
+
+impl Fields {
+    /// Adds a field that says whether a bool has held at any step, and returns what stands for it.
+    pub fn add_flag(&mut self, typer: &mut Typer, holds: NodeId) -> NodeId {
+        let has_held = self.parameters.of(typer, DType::Bool);
+        self.state.push(has_held);
+        self.starts.push(typer.graph.constant(false.into()));
+        self.next.push(typer.graph.op(Op::Or, &[has_held, holds]));
+        has_held
+    }
+}
