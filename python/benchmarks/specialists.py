@@ -11,7 +11,7 @@ import os
 os.environ.update(NUMBA_NUM_THREADS="1", POLARS_MAX_THREADS="1", MAPFUSE_NUM_THREADS="1")
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import geometric_mean
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ from scipy import signal, special
 from timing import Runners, best_times, keep_freed_memory
 
 ELEMENTS = 1 << 18
-compiled = numba.njit(error_model="numpy")
+compiled: Callable[[Any], Any] = numba.njit(error_model="numpy")
 generator = np.random.default_rng(0)
 
 

@@ -38,7 +38,7 @@ pub fn conforms(text: &str, types: &[InputType]) -> bool {
     assert_eq!(first_refusal(), None, "{context:?}");
     let targets = [("x86-64-v2", 128), ("x86-64-v3", 256), ("x86-64-v4", 512), ("aarch64", 128)];
     let is_built_in = |&(target, _): &(&str, u32)| {
-        cfg!(feature = "cross-tests") || (target == "aarch64") == cfg!(target_arch = "aarch64")
+        cfg!(feature = "test-build") || (target == "aarch64") == cfg!(target_arch = "aarch64")
     };
     for (target, width) in targets.into_iter().filter(is_built_in) {
         for tiers in

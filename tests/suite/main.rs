@@ -39,7 +39,7 @@ mod missing;
 mod no_answer;
 mod prepared;
 mod properties;
-#[cfg(any(target_arch = "x86_64", feature = "cross-tests"))]
+#[cfg(any(target_arch = "x86_64", feature = "test-build"))]
 mod ranges;
 mod reductions;
 mod shrinking;
