@@ -89,18 +89,20 @@ impl<'a> BoundCall<'a> {
         let plan = &self.compiled().plan;
         check_count(&plan.graph, self.arguments.outputs)?;
         let input = |index: usize| self.arguments.inputs[index].weak();
-        let mut weak = WeakValues::default();
-        if !plan.weak.run(input, |shape, axes| self.size(shape, axes), &mut weak)? {
-            return Ok(None);
-        }
+        let mut computed = WeakValues::default();
+        let weak = match self.call {
+            Borrowed::Staged(call) if let Some(known) = &call.weak => known,
+            _ if plan.weak.run(input, |shape, axes| self.size(shape, axes), &mut computed)? => &computed,
+            _ => return Ok(None),
+        };
         let alarms = &Alarms::new();
         let control = &Control { alarms, ..*control };
         // SAFETY: there are outputs, and the constructor found that all arguments fit.
         unsafe {
             match self.call {
-                Borrowed::Flat(compiled, shape) => run_flat(compiled, shape, self.arguments, &weak, control)?,
+                Borrowed::Flat(compiled, shape) => run_flat(compiled, shape, self.arguments, weak, control)?,
                 Borrowed::Staged(call) => {
-                    call.run(self.arguments, &weak, &Control { most_steps: call.most_steps(), ..*control })?
+                    call.run(self.arguments, weak, &Control { most_steps: call.most_steps(), ..*control })?
                 }
             }
         }

@@ -36,6 +36,8 @@ pub(crate) struct StagedCall {
     pub compiled: Arc<CompiledPlan>,
     pub knobs: &'static Knobs,
     pub(super) footprint: Footprint,
+    /// The weak values, if they follow from the shapes alone.
+    pub(super) weak: Option<WeakValues>,
     fingerprint: Fingerprint,
     shapes: CallShapes,
     /// How each of the graph's outputs would lie in a new array.
@@ -133,6 +135,7 @@ impl StagedCall {
             footprint: Footprint::default(),
             refusal: check_folds_have_elements(plan, &shapes.extents).err().or(too_large),
             tables: TableLayouts::new(table_layouts, &sections),
+            weak: plan.weak.values_of_sizes(|shape, axes| shapes.extents.count(shape, axes)),
             elements: 0,
             fingerprint,
             shapes,

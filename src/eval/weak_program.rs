@@ -76,6 +76,16 @@ impl WeakProgram {
         self.steps.values().any(|(node, _)| matches!(node.action, Action::Size(..)))
     }
 
+    /// What [`run`](Self::run) gives on these sizes, unless it reads an input too, or stops.
+    pub fn values_of_sizes(&self, size: impl Fn(ShapeId, Axes) -> usize) -> Option<WeakValues> {
+        if self.steps.values().any(|(node, _)| matches!(node.action, Action::Input(_))) {
+            return None;
+        }
+        let mut values = WeakValues::default();
+        let outcome = self.run(|_| unreachable!("no step reads an input"), size, &mut values);
+        (outcome == Ok(true)).then_some(values)
+    }
+
     /// The lengths of the graph's shapes, for inputs with these shapes and weak values.
     pub fn extents<'a>(
         &self,

@@ -132,7 +132,7 @@ impl Extents {
         let value = value.to_int();
         let error = match check.requirement {
             Requirement::Within { array, index } => {
-                let length = self.indexed(graph, array).0 as i128;
+                let length = self.indexed_length(graph, array) as i128;
                 if (-length..length).contains(&value) || self[index].contains(&0) {
                     return Ok(());
                 }
@@ -154,18 +154,24 @@ impl Extents {
         Err(error.at(check.span))
     }
 
-    /// The length of what a [`Fault::Index`] names, and the words for it.
-    fn indexed(&self, graph: &Graph, array: NodeId) -> (usize, String) {
-        let Action::Size(shape, axes) = graph[array].action else {
-            return (self[graph.shape(array)][0], format!("`{}`", graph.quoted(array)));
-        };
-        let axis = self[shape].len() - 1 - axes.last();
-        let array = graph.quoted(graph[array].operands[0]);
-        (self.count(shape, axes), format!("axis {axis} of `{array}`"))
+    /// The length of what a [`Fault::Index`] names.
+    fn indexed_length(&self, graph: &Graph, array: NodeId) -> usize {
+        match graph[array].action {
+            Action::Size(shape, axes) => self.count(shape, axes),
+            _ => self[graph.shape(array)][0],
+        }
     }
 
+    #[cold]
     fn out_of_range(&self, graph: &Graph, index: &str, array: NodeId) -> Error {
-        let (length, what) = self.indexed(graph, array);
+        let what = match graph[array].action {
+            Action::Size(shape, axes) => {
+                let axis = self[shape].len() - 1 - axes.last();
+                format!("axis {axis} of `{}`", graph.quoted(graph[array].operands[0]))
+            }
+            _ => format!("`{}`", graph.quoted(array)),
+        };
+        let length = self.indexed_length(graph, array);
         error!(Index, "{index} is out of range for {what}, whose length is {length}")
             .with_help("`take(table, index, mode='clip')` takes any index")
     }

@@ -21,9 +21,9 @@ pub(crate) enum TableUse {
 pub(crate) struct Table {
     head: TableHead,
     /// The elements, unless they are used where they lie or are arranged.
-    _copy: Option<Buffer>,
+    copy: Option<Buffer>,
     /// The slots or the bits of a set, or the elements with their guide.
-    _arranged: Vec<u64>,
+    arranged: Vec<u64>,
 }
 
 // SAFETY: nothing writes through the head. It points into the table's own memory, or into an array that outlives it.
@@ -58,12 +58,10 @@ impl Table {
             TableUse::Array { .. } => None,
         };
         Ok(match arranged {
-            Some(arranged) => Self {
-                head: TableHead { elements: arranged.as_ptr().cast(), ..head },
-                _copy: None,
-                _arranged: arranged,
-            },
-            None => Self { head, _copy: copy, _arranged: Vec::new() },
+            Some(arranged) => {
+                Self { head: TableHead { elements: arranged.as_ptr().cast(), ..head }, copy: None, arranged }
+            }
+            None => Self { head, copy, arranged: Vec::new() },
         })
     }
 
@@ -71,6 +69,12 @@ impl Table {
     #[inline]
     pub fn head(&self) -> TableHead {
         self.head
+    }
+
+    /// If not, the head points into the array, and outlives the table.
+    #[inline]
+    pub fn has_own_memory(&self) -> bool {
+        self.copy.is_some() || !self.arranged.is_empty()
     }
 
     /// The most memory that [`new`](Self::new) takes for an array that lies so.

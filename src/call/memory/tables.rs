@@ -4,6 +4,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Places;
 use crate::array::Layout;
@@ -50,11 +51,11 @@ impl TableLayouts {
     }
 }
 
-/// The tables that one run has made and still needs.
+/// The tables that one run has made and still needs. One that is used where it lies is quicker to make again than to keep.
 #[derive(Default)]
 pub(in crate::call) struct LiveTables {
     made: FxHashMap<TableId, Table>,
-    heads: Vec<TableHead>,
+    heads: SmallVec<[TableHead; 4]>,
 }
 
 impl LiveTables {
@@ -89,7 +90,9 @@ impl LiveTables {
             // table, and so keeps its room and its values for as long.
             let table = unsafe { Table::new(&array, *purpose, &|| control.go_on())? };
             self.heads.push(table.head());
-            self.made.insert(id, table);
+            if table.has_own_memory() {
+                self.made.insert(id, table);
+            }
         }
         Ok(&self.heads)
     }
