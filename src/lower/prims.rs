@@ -147,7 +147,7 @@ pub(crate) enum Prim {
         scale: u8,
         bytes: u8,
     },
-    /// The lane of the register `b` that the low bits of `a` name. For bytes, `a` must be below 16.
+    /// The lane of the register `b` that the low bits of `a` name. For bytes those are four bits, and a negative `a` gives zero.
     Permute,
     /// Permutes the lanes of two registers, which come after the positions. Only AVX-512 has it, for 32 bits.
     PermuteTwo,

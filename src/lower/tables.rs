@@ -73,9 +73,26 @@ impl<'a> Table<'a> {
     }
 
     /// An element of a table of bytes that fits so many runs of sixteen.
+    ///
+    /// A shuffle gives zero for a negative position. So with the start of each run taken off the position, only the runs up
+    /// to the element's own give anything. Each run is XORed with the one before it, and the XOR of what they give is
+    /// then the element. That reaches 128 elements, and a longer table is two such halves.
     fn shuffled(self, position: V<'a>, runs: usize) -> V<'a> {
-        let found =
-            chosen(position, runs, 16, |run| (position & 15).binary(Prim::Permute, self.register(run, Lane::I8)));
+        const RUNS_IN_A_HALF: usize = 8;
+        let in_half = if runs > RUNS_IN_A_HALF { position & 127 } else { position };
+        let mut halves = vec![position.splat(0); runs.div_ceil(RUNS_IN_A_HALF)];
+        let mut in_run = in_half;
+        for run in 0..runs.min(RUNS_IN_A_HALF) {
+            for (half, found) in halves.iter_mut().enumerate() {
+                let register = |run: usize| self.register(half * RUNS_IN_A_HALF + run, Lane::I8);
+                *found = match run {
+                    0 => in_run.binary(Prim::Permute, register(0)),
+                    _ => *found ^ in_run.binary(Prim::Permute, register(run) ^ register(run - 1)),
+                };
+            }
+            in_run = in_run - 16;
+        }
+        let found = if let [lower, upper] = halves[..] { position.lt(0).select(upper, lower) } else { halves[0] };
         if self.dtype == DType::Bool { !found.eq(0) } else { found }
     }
 

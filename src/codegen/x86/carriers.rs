@@ -9,6 +9,7 @@
 use cranelift::codegen::cursor::Cursor;
 use cranelift::codegen::ir::{InstBuilder, SourceLoc, Value, types};
 use iced_x86::Code::{self, *};
+use smallvec::SmallVec;
 
 use super::operands::{ByWidth, for_width};
 use super::substitute::Part::{self, Half, Low, Whole};
@@ -120,32 +121,50 @@ impl Carriers {
         }
     }
 
-    /// A gather of 256 bits in plain loads. Each element is broadcast, and the right lane of each is kept.
+    /// A gather of 256 bits in plain loads, each straight into its lane of one half.
     fn gather_by_loads(&self, clif: &mut Clif<'_>, table: Value, positions: Value, lane: Lane, scale: u8) -> Value {
-        let halves = [positions, self.extract(clif, positions, 1)];
-        let words = lane.size() / 4;
-        let (mut found, mut long) = (None, positions);
-        for word in (0..8).step_by(words) {
-            if word % 2 == 0 {
-                let code = [VEX_Vmovq_rm64_xmm, VEX_Vpextrq_rm64_xmm_imm8][word / 2 % 2];
-                long = Wanted::new(code).part(1, Low).scalar(clif, halves[word / 4]);
+        let halves = [positions, self.extract(clif, positions, 1)].map(|positions| {
+            let mut found = positions;
+            for (place, position) in (0..).zip(scalars(clif, positions, lane)) {
+                let offset = clif.cursor.ins().ishl_imm_u(position, i64::from(scale.ilog2()));
+                let address = clif.cursor.ins().iadd(table, offset);
+                found = match place {
+                    0 => self.load(clif, (address, 0), lane, lane.size()),
+                    _ => insert(clif, found, place, address, lane),
+                };
             }
-            let position = match (lane, word % 2) {
-                (Lane::I64, _) => long,
-                (_, 0) => {
-                    let low = clif.cursor.ins().ireduce(types::I32, long);
-                    clif.cursor.ins().uextend(types::I64, low)
-                }
-                _ => clif.cursor.ins().ushr_imm_u(long, 32),
-            };
-            let offset = clif.cursor.ins().ishl_imm_u(position, i64::from(scale.ilog2()));
-            let address = clif.cursor.ins().iadd(table, offset);
-            let element = self.broadcast(clif, (address, 0), lane);
-            let blend = Wanted::new(VEX_Vpblendd_ymm_ymm_ymmm256_imm8).immediate(((1 << words) - 1) << word);
-            found = Some(found.map_or(element, |found| blend.binary(clif, [found, element])));
-        }
-        found.unwrap_or(positions)
+            found
+        });
+        Wanted::new(VEX_Vinserti128_ymm_ymm_xmmm128_imm8).part(2, Half).immediate(1).binary(clif, halves)
     }
+}
+
+/// The lanes of a register's lowest 128 bits, as unsigned scalars of 64 bits.
+fn scalars(clif: &mut Clif<'_>, value: Value, lane: Lane) -> SmallVec<[Value; 4]> {
+    let mut scalars = SmallVec::new();
+    for code in [VEX_Vmovq_rm64_xmm, VEX_Vpextrq_rm64_xmm_imm8] {
+        let long = Wanted::new(code).part(1, Low).scalar(clif, value);
+        if lane == Lane::I64 {
+            scalars.push(long);
+            continue;
+        }
+        let low = clif.cursor.ins().ireduce(types::I32, long);
+        scalars.push(clif.cursor.ins().uextend(types::I64, low));
+        scalars.push(clif.cursor.ins().ushr_imm_u(long, 32));
+    }
+    scalars
+}
+
+/// Loads one lane of a register's lowest 128 bits.
+fn insert(clif: &mut Clif<'_>, into: Value, place: u8, address: Value, lane: Lane) -> Value {
+    let (code, ty) = match lane {
+        Lane::I64 => (VEX_Vpinsrq_xmm_xmm_rm64_imm8, types::I64),
+        _ => (VEX_Vpinsrd_xmm_xmm_rm32_imm8, types::I32),
+    };
+    let into = clif.view(into, lane);
+    let element = clif.cursor.ins().load(ty, memory(), address, 0);
+    let wanted = Wanted::new(code).part(0, Low).part(1, Low);
+    wanted.tagged(clif, Carrier::Insert, |clif| clif.cursor.ins().insertlane(into, element, place))
 }
 
 impl Forms for Carriers {

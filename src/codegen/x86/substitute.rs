@@ -14,6 +14,8 @@ pub(crate) enum Carrier {
     Ternary,
     /// From a vector register to a scalar one.
     Scalar,
+    /// From memory to one lane.
+    Insert,
     /// A load that leaves nothing behind. It claims a register for the next gather, and names that one's table.
     Table,
     /// A ternary one, of the result, the positions and a spare register. It has this scale.

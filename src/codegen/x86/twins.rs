@@ -140,6 +140,7 @@ pub(super) fn is_carrier(instruction: &Instruction, carrier: Carrier) -> bool {
             Carrier::Load | Carrier::Store | Carrier::Table,
             Mnemonic::Vmovdqu | Mnemonic::Vmovups | Mnemonic::Vmovupd,
         ) => in_array && (instruction.op0_kind() == OpKind::Memory) == (carrier == Carrier::Store),
+        (Carrier::Insert, Mnemonic::Vpinsrd | Mnemonic::Vpinsrq) => true,
         (Carrier::Unary, Mnemonic::Vpabsd)
         | (Carrier::Scalar, Mnemonic::Vpextrq)
         | (Carrier::Binary, Mnemonic::Vpsubd)
