@@ -74,7 +74,9 @@ impl Abi {
     pub fn allows(&self, slots: &Slots, elements: &Range<usize>, rows: &Range<usize>) -> bool {
         let is_aligned = |(slot, ty): (&Slot, &SlotType)| {
             let first = slot.pointer.addr() + elements.start * ty.column_stride();
-            let is_streamed = ty.role == Role::Result && self.stores.streams(ty.size.into());
+            // A later tier may have so short a block that it stores plainly, and leaves or resumes anywhere.
+            let fills_a_store = self.block * usize::from(ty.size) >= STREAMING_ALIGNMENT;
+            let is_streamed = ty.role == Role::Result && self.stores.streams(ty.size.into()) && fills_a_store;
             !is_streamed || (first | slot.row_stride as usize).is_multiple_of(STREAMING_ALIGNMENT)
         };
         slots.types.len() == self.slots.len()
@@ -120,5 +122,6 @@ mod tests {
             &[argument, (Role::Result, 8, 72)],
         ];
         assert!(wrong.iter().all(|list| !abi.allows(&slots(list), &(0..16), &(0..1))));
+        assert!(Abi { block: 1, ..abi }.allows(&right, &(1..17), &(0..1)));
     }
 }
