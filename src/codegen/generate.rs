@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cranelift::codegen::control::ControlPlane;
 use cranelift::codegen::ir::Function;
 use cranelift::codegen::isa::TargetIsa;
-use cranelift::codegen::{CompiledCode, Context};
+use cranelift::codegen::{CompiledCode, Context, verify_function};
 use cranelift::module::{FuncId, ModuleReloc};
 
 use super::abi::Abi;
@@ -123,7 +123,7 @@ pub(crate) fn generate(
         let minds_padding = may_leave || raises_alarms || !lanes.inner_loops.is_empty();
         let facts = LoopFacts {
             abi,
-            unroll: schedule.unroll,
+            unroll: schedule.unroll(),
             width,
             is_wider_if_cached,
             refusal,
@@ -140,6 +140,9 @@ pub(crate) fn generate(
 }
 
 fn compile(function: Function, isa: &dyn TargetIsa) -> Result<(Function, CompiledCode)> {
+    if cfg!(debug_assertions) {
+        verify_function(&function, isa).map_err(|faults| error!(Internal, "a loop's CLIF is wrong: {faults}"))?;
+    }
     let mut context = Context::for_function(function);
     let attempt = || match context.compile(isa, &mut ControlPlane::default()) {
         Ok(_) => Ok(()),

@@ -1,19 +1,24 @@
 //! The order in which a phase's registers are computed.
 //!
 //! Mostly each step is issued for all of a group's registers before the next. But the divider takes one register at a
-//! time and is slow, so four divisions in a row leave the other units with nothing to do. In a body that divides or
-//! takes roots, each register therefore runs some steps behind the one before.
+//! time and is slow, so four divisions in a row leave the other units with nothing to do. The same goes for products of
+//! 32-bit integers. In a body with such steps, each register therefore runs some steps behind the one before.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::lower::{Lanes, Prim, Value};
+use crate::lower::{Lane, Lanes, Phase, Prim, Step, Value};
 
 /// With four registers in a group, each runs eight steps behind the one before.
 const SPREAD: usize = 32;
 
 /// One register of a value.
 pub(super) type Piece = (Value, usize);
+
+/// Whether the step keeps one unit busy for long in every block.
+pub(super) fn is_bottleneck(step: &Step) -> bool {
+    step.phase == Phase::Block && matches!((step.prim, step.lane), (Prim::Div | Prim::Sqrt, _) | (Prim::Mul, Lane::I32))
+}
 
 /// Step by step. `steps` holds each one's count of registers.
 pub(super) fn abreast(steps: &[(Value, usize)]) -> Vec<Piece> {

@@ -63,7 +63,7 @@ impl Emitter<'_> {
     /// Emits some steps in a straight line, with `carried` standing for the accumulators.
     pub fn emit(&mut self, values: &[lower::Value], carried: &[Registers]) {
         let (lanes, schedule) = (self.lanes, self.schedule);
-        let (mut steps, mut divides) = (Vec::new(), false);
+        let (mut steps, mut has_bottleneck) = (Vec::new(), false);
         for &value in values {
             let step = &lanes.steps[value];
             let count = self.count_of(value);
@@ -75,10 +75,10 @@ impl Emitter<'_> {
                 }
                 _ => self.values[value].clear(),
             }
-            divides |= step.phase == Phase::Block && matches!(step.prim, Prim::Div | Prim::Sqrt);
+            has_bottleneck |= order::is_bottleneck(step);
             steps.push((value, count));
         }
-        let is_staggered = divides && schedule.width > Width::Bits128;
+        let is_staggered = has_bottleneck && schedule.width > Width::Bits128;
         let pieces = if is_staggered { order::staggered(lanes, &steps) } else { order::abreast(&steps) };
         for run in pieces.chunk_by(|a, b| a.0 == b.0) {
             run.iter().for_each(|&piece| self.piece(piece));

@@ -39,7 +39,8 @@ pub(super) struct Schedule {
     pub group: usize,
     /// The elements in an iteration: in a fold as many as it has lanes, and in a map mostly one group.
     pub block: usize,
-    pub unroll: usize,
+    /// The bytes in the widest lane type.
+    widest: usize,
     pub needed: SecondaryMap<Value, bool>,
     pub last_use: SecondaryMap<Value, LastUse>,
     pub inner_loop_of: SecondaryMap<Value, Option<usize>>,
@@ -99,13 +100,14 @@ impl Schedule {
             None if works_on_parts && in_block.len() <= LONG_BODY / 4 => widest / 2,
             None => widest,
         };
-        let group = (interleaved * width.bytes() / working).clamp(shortest, longest);
+        let full_group = interleaved * width.bytes() / working;
+        let group = full_group.clamp(shortest, longest);
         let block = if narrowest_accumulator.is_some() { lanes.fold_lanes } else { group };
         let mut schedule = Self {
             width,
             group,
             block,
-            unroll: (block * widest).div_ceil(width.bytes()),
+            widest,
             needed,
             last_use,
             inner_loop_of,
@@ -120,13 +122,14 @@ impl Schedule {
             used_uniforms.partition(|&value| matches!(lanes.steps[value].prim, Prim::Const(_)));
         constants.sort_by_key(|&value| std::cmp::Reverse(uses[value]));
         // A map stores each group at once, so it must never leave, and must fill a register of each result. One that
-        // divides is staggered instead: with stores between its quotients it ran a third slower from memory.
+        // divides takes half the block instead: with stores between its quotients it ran a third slower from memory.
         let divides = in_block.iter().any(|&value| matches!(lanes.steps[value].prim, Prim::Div | Prim::Sqrt));
         let narrowest_result = lanes.stored().map(|(_, lane)| lane.size()).min().unwrap_or(1);
         let least_group = match narrowest_accumulator {
             _ if !is_short(lanes, &in_block) || width == Width::Bits512 => group,
             Some(_) => shortest,
-            None if lanes.hard.is_empty() && !divides => shortest.max(width.bytes() / narrowest_result),
+            None if divides => shortest.max(full_group / 2),
+            None if lanes.hard.is_empty() => shortest.max(width.bytes() / narrowest_result),
             None => group,
         };
         let uniforms = constants.len() + others.len();
@@ -135,10 +138,18 @@ impl Schedule {
         {
             schedule.group /= 2;
         }
+        if divides && narrowest_accumulator.is_none() {
+            schedule.block = schedule.group;
+        }
         constants
             .truncate(registers.saturating_sub(schedule.pressure(lanes, &in_block) + others.len() + SPARE_REGISTERS));
         schedule.hoisted = constants;
         schedule
+    }
+
+    /// How many registers of the widest lane type a block is.
+    pub fn unroll(&self) -> usize {
+        (self.block * self.widest).div_ceil(self.width.bytes())
     }
 
     /// How many registers hold `count` lanes.

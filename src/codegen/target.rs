@@ -66,7 +66,8 @@ impl Target {
         let _no_fork = hold_off_forks();
         let build = |probes: &str| -> std::result::Result<_, Box<dyn std::error::Error>> {
             let mut flags = settings::builder();
-            flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
+            // It would run again after each pass. Debug builds run it once, on what we wrote.
+            flags.set("enable_verifier", "false")?;
             flags.set("unwind_info", "false")?;
             flags.set("enable_probestack", probes)?;
             flags.set("probestack_strategy", "inline")?;
