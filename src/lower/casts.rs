@@ -7,6 +7,8 @@ use crate::expr::{DType, Kind};
 
 /// Added to a whole f64 below it, this leaves the number in the low bits.
 pub(super) const TWO_52: f64 = (1_u64 << 52) as f64;
+/// When a whole number of a magnitude below 2⁵¹ is added to it, its low bits hold that number.
+pub(super) const HOLDER: f64 = 1.5 * TWO_52;
 const TWO_32: f64 = (1_u64 << 32) as f64;
 
 pub(super) fn lane_of(dtype: DType) -> Lane {
@@ -150,7 +152,7 @@ pub(super) fn from_double(value: V<'_>, signed: bool) -> V<'_> {
     let whole = value.round(Rounding::TowardZero);
     let high = (whole * TWO_32.recip()).round(Rounding::Down);
     let low = whole - high * TWO_32;
-    ((high + 1.5 * TWO_52) << 32) | ((low + TWO_52) ^ TWO_52)
+    ((high + HOLDER) << 32) | ((low + TWO_52) ^ TWO_52)
 }
 
 /// Leaves NaN and huge values to the next tier. The conversion gives its least integer for anything below that, and
@@ -167,8 +169,8 @@ fn ordinary_float_to_int(value: V<'_>, to: DType) -> V<'_> {
             return from_double(value.to_float(Lane::F64), true);
         }
         leave_if(!value.abs().lt(TWO_52 / 2.0));
-        let biased = value.to_float(Lane::F64).round(Rounding::TowardZero) + 1.5 * TWO_52;
-        return biased.as_int() - (1.5 * TWO_52).to_bits() as i64;
+        let biased = value.to_float(Lane::F64).round(Rounding::TowardZero) + HOLDER;
+        return biased.as_int() - HOLDER.to_bits() as i64;
     }
     let plain = if to.size() < 4 { unclamped(value, to) } else { value };
     let word = plain.apply(plain.pick(Prim::ToInt, Prim::Narrow(Resize::Integer)), Lane::I32, &[]);

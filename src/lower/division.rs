@@ -1,8 +1,8 @@
 //! Integer division, which no vector unit has: by multiplication for a constant or a uniform divisor, else through floats.
 
 use super::builder::V;
-use super::casts::{TWO_52, from_double, to_double};
-use super::{Lane, Phase, Prim, Rounding, Tier};
+use super::casts::{HOLDER, TWO_52, from_double, to_double};
+use super::{Lane, Phase, Prim, Rounding, Shift, Tier};
 use crate::expr::Op;
 
 /// A zero divisor gives 0, and the least value over -1 wraps.
@@ -33,13 +33,13 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
         None if floors => {
             let bound = if is_uniform { b_negative | (b.eq(0) & a.top_bit()) } else { b_negative };
             let is_negative = (a ^ b_negative).lt(bound);
-            by_variable(negate(a, b_negative) ^ is_negative, b.abs()) ^ is_negative
+            of_magnitudes(negate(a, b_negative) ^ is_negative, b.abs()) ^ is_negative
         }
         _ => {
             let magnitude = match known {
                 Some(bits) if b_negative.as_constant() == Some(0) => by_constant(a.abs(), bits),
                 Some(bits) => by_constant(a.abs(), bits.wrapping_neg() & a.lane.ones()),
-                None => by_variable(a.abs(), b.abs()),
+                None => of_magnitudes(a.abs(), b.abs()),
             };
             let differ = a.is_negative() ^ b_negative;
             let truncated = negate(magnitude, differ);
@@ -57,8 +57,6 @@ pub(super) fn apply<'a>(op: Op, a: V<'a>, b: V<'a>, signed: bool) -> V<'a> {
 /// The floored quotient and the remainder of 64-bit integers over a uniform divisor, in floats. A zero divisor and
 /// magnitudes from 2⁵⁰ are left to the next tier, which takes three times the steps.
 fn of_modest<'a>(a: V<'a>, b: V<'a>, signed: bool) -> [V<'a>; 2] {
-    // Its low bits hold any whole number of such a magnitude that is added to it.
-    const HOLDER: f64 = 1.5 * TWO_52;
     let held = |value: V<'a>| (value + HOLDER.to_bits() as i64).as_float();
     let [x, y] = [a, b].map(|value| held(value) - HOLDER);
     for float in [x, y] {
@@ -102,6 +100,22 @@ fn multiply_high<'a>(a: V<'a>, factor: V<'a>) -> V<'a> {
     let middle = product(a >> 32, lower) + (product(a, lower) >> 32);
     let other = product(a, upper) + (middle & 0xFFFF_FFFF);
     product(a >> 32, upper) + (middle >> 32) + (other >> 32)
+}
+
+/// As [`by_variable`], for the magnitudes of signed integers.
+///
+/// Those leave a bit spare. So a reciprocal of 32 bits that is scaled up to its top bit, and rounded down, needs no
+/// correction: its product with `a + 1` falls short of `(a + 1) / b`, but by no more than `1 / b`.
+fn of_magnitudes<'a>(a: V<'a>, b: V<'a>) -> V<'a> {
+    let is_uniform = b.phase() == Phase::Row && a.phase() != Phase::Row;
+    if !is_uniform || a.lane != Lane::I32 || !a.builder.features.shift_each {
+        return by_variable(a, b);
+    }
+    let wide = b.extend(8, false);
+    let log = (wide.small_to_double().as_int() >> 52) - 1023;
+    let scale = wide.splat(1 << 32).binary(Prim::ShiftEach(Shift::Left), log);
+    let reciprocal = through_floats(scale - 1, wide, false).wrap(4);
+    multiply_high(a + 1, reciprocal).binary(Prim::ShiftEach(Shift::Right), log.wrap(4))
 }
 
 /// Unsigned division. A uniform divisor becomes a whole-number reciprocal, before the row.
