@@ -26,7 +26,7 @@ pub fn conforms(text: &str, types: &[InputType]) -> bool {
         return false;
     }
     let context = (text, types.iter().map(ToString::to_string).collect::<Vec<_>>());
-    let kernels = ways().map(|options| Kernel::compile(&expr, &signature, &options).unwrap());
+    let kernels: Vec<_> = ways().iter().map(|options| Kernel::compile(&expr, &signature, options).unwrap()).collect();
     // One reference serves all ways, since they must have the same bits.
     let in_every_way = |inputs: &[Input<'_>]| {
         let first = kernels[0].map(inputs)?;
@@ -182,6 +182,19 @@ fn a_uniform_divisor_of_8_or_16_bits_divides_exactly() {
         let (dividends, divisors) = (wrapped(&[values.len()]), wrapped(&[values.len(), 1]));
         assert!(all_ways_agree("a // b, a % b, Divide(a, b), Rem(a, b)", &[(&dividends).into(), (&divisors).into()]));
     });
+}
+
+#[test]
+fn a_uniform_divisor_of_32_bits_divides_exactly() {
+    let beside_powers = (0..32).flat_map(|bit| [-1, 0, 1].map(|step| (1_i64 << bit) + step));
+    let divisors: Vec<_> =
+        beside_powers.chain([7, 641, 3600, 715_827_883]).flat_map(|b| [b as i32, -b as i32]).collect();
+    // A reciprocal's error is greatest beside the last multiples that fit.
+    let last_multiples = |&b: &i32| [i32::MAX, i32::MIN].map(|end| end - end.checked_rem(b).unwrap_or(0));
+    let beside = |multiple: i32| [-1, 0, 1].map(|step| multiple.wrapping_add(step));
+    let dividends: Vec<_> = divisors.iter().flat_map(last_multiples).flat_map(beside).collect();
+    let column = array(DType::I32, &[divisors.len(), 1], divisors.iter().copied());
+    assert!(all_ways_agree("a // b, a % b, Divide(a, b), Rem(a, b)", &[(&dividends).into(), (&column).into()]));
 }
 
 #[test]

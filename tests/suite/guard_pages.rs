@@ -9,7 +9,7 @@ use mapfuse::{DType, ErrorKind, Input, Kernel, Scalar, View, ViewMut};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use crate::agreement::{compile, tiny_knobs, ways};
+use crate::agreement::{assert_same, compile, fused_ways, tiny_knobs, ways};
 use crate::layouts::Layout;
 use crate::programs::REALS;
 use crate::random::Random;
@@ -65,10 +65,10 @@ fn no_operand_is_touched_outside_its_elements() {
             "roll(a, 1, axis=-1) + shift(a + b, -2, axis=0)",
         ] {
             let expr = text.parse().unwrap();
-            for ([left, right], options, at_end) in layouts.iter().flat_map(|pair| {
-                [(0, false), (0, true), (1, false), (1, true), (2, false), (2, true)]
-                    .map(|(way, end)| (pair, ways()[way], end))
-            }) {
+            let placings: Vec<_> = fused_ways().into_iter().flat_map(|way| [(way, false), (way, true)]).collect();
+            for ([left, right], &(options, at_end)) in
+                layouts.iter().flat_map(|pair| placings.iter().map(move |placing| (pair, placing)))
+            {
                 let inputs = [(&mut a, left), (&mut b, right)].map(|(memory, layout)| {
                     Input::from(
                         layout
@@ -86,10 +86,7 @@ fn no_operand_is_touched_outside_its_elements() {
                     let written =
                         crate::evaluate("x", [layout.view(View::from_bytes(bytes, expected.dtype()).unwrap())])
                             .unwrap();
-                    assert!(
-                        written.scalars().zip(expected.scalars()).all(|(a, b)| a.ulps_from(b) == 0),
-                        "{text} on {dtype} {left:?}"
-                    );
+                    assert_same(&[written], std::slice::from_ref(&expected), &(text, dtype, left));
                 }
             }
         }
@@ -113,7 +110,7 @@ fn no_lookup_reads_outside_its_table() {
                 let hostile = (0..101).map(|_| random.pick(&[&specials, edges.as_flattened()].concat()));
                 let index = crate::array(index_dtype, &[101], hostile);
                 let table = View::from_bytes(memory.against(at_end, length as usize * dtype.size()), dtype).unwrap();
-                for options in &ways()[..3] {
+                for options in &fused_ways() {
                     let inputs = [table.clone().into(), (&index).into()];
                     let outcome = Kernel::cached(&text.parse().unwrap(), &inputs, options).unwrap().map(&inputs);
                     assert!(
@@ -142,7 +139,8 @@ fn an_index_that_changes_during_a_run_reads_nothing_outside() {
         // SAFETY: this breaks the promise that nothing writes an input, on purpose. Only generated code reads it.
         let view = unsafe { View::from_raw_parts(index.as_ptr().cast(), DType::I64, &[4096], &[8]) };
         let inputs = [table.into(), view.into()];
-        let kernels = ways().map(|options| compile(&"t[i] + 1".parse().unwrap(), &inputs, &options).unwrap());
+        let kernels: Vec<_> =
+            ways().iter().map(|way| compile(&"t[i] + 1".parse().unwrap(), &inputs, way).unwrap()).collect();
         let outcomes: Vec<_> = kernels.iter().cycle().take(6000).map(|kernel| kernel.map(&inputs).err()).collect();
         is_done.store(true, Relaxed);
         assert!(outcomes.iter().flatten().all(|error| error.kind() == ErrorKind::Index));

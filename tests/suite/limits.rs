@@ -1,8 +1,8 @@
 //! Below the limits nothing recurses or blows up, and past them the error names the limit.
 
-use mapfuse::{_1, DType, Emit, ErrorKind, Expr, Input, Options, Signature, View};
+use mapfuse::{_1, DType, Emit, ErrorKind, Expr, Fusion, Input, Options, Signature, View};
 
-use crate::agreement::{compile, ways};
+use crate::agreement::compile;
 use crate::{evaluate, shown};
 
 fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
@@ -12,7 +12,7 @@ fn on_a_small_stack(work: impl FnOnce() + Send + 'static) {
 /// Runs, prints, explains and drops a program over the integers 1, 2 and 3.
 fn survives(expr: &Expr, expected: &str) {
     let inputs = [Input::from(&[1_i64, 2, 3])];
-    for options in [Options::default(), ways()[3]] {
+    for options in [Options::default(), Options::default().fusion(Fusion::Never)] {
         assert_eq!(shown(&compile(expr, &inputs, &options).unwrap().map(&inputs).unwrap().pop().unwrap()), expected);
     }
     assert_eq!(

@@ -42,7 +42,7 @@ fn a_function_of_a_bounded_value_has_the_bits_of_its_library_kernel() {
         // One function at a time, since a block that any of them leaves would hide the others' ordinary tier.
         for user in users.split("; ") {
             let expr = format!("v = {inner}\n{user}").parse().unwrap();
-            let kernels = [0, 1].map(|way| compile(&expr, &inputs, &ways()[way]).unwrap());
+            let kernels = [512, 256].map(|bits| compile(&expr, &inputs, &ways()[0].vector_bits(bits)).unwrap());
             let expected = reference_on_library_kernels(&kernels[0], &inputs).unwrap();
             for kernel in kernels {
                 assert_same(&kernel.map(&inputs).unwrap(), &expected, &(inner, user, dtype));

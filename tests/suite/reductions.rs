@@ -109,7 +109,9 @@ fn sums_of_small_integers_hold_their_extremes() {
         (DType::U32, (1 << 32) - 1),
     ];
     for (dtype, value) in cases {
-        for (count, options) in [33, 1024, 70_001].into_iter().flat_map(|count| ways().map(|way| (count, way))) {
+        for (count, options) in
+            [33, 1024, 70_001].into_iter().flat_map(|count| ways().into_iter().map(move |way| (count, way)))
+        {
             let x = array(dtype, &[count as usize], (0..count).map(|_| value));
             let expected = [value * count, count, i64::from((value * count) as i32)];
             for (text, expected) in ["sum(x)", "count_nonzero(x)", "sum(x, dtype=i32)"].into_iter().zip(expected) {
@@ -243,7 +245,9 @@ fn many_reductions_run_in_batches_that_share_expensive_work() {
 
 #[test]
 fn any_and_all_find_one_element_anywhere() {
-    for (count, options) in [40, 9000, 200_003].into_iter().flat_map(|count| ways().map(|way| (count, way))) {
+    for (count, options) in
+        [40, 9000, 200_003].into_iter().flat_map(|count| ways().into_iter().map(move |way| (count, way)))
+    {
         let mut x = vec![0_u8; count];
         let expr = |text: &str| compile(&text.parse().unwrap(), &[Input::from(&x)], &options.threads(2)).unwrap();
         let kernels = ["any(x)", "~all(x == 0)", "max(x) > 0", "any(sin(f64(x)) > 0)"].map(expr);

@@ -1,17 +1,30 @@
 //! Runs one program in every way, beside the reference evaluator.
 
+use std::sync::LazyLock;
+
 use mapfuse::internal::{Knobs, Tally, first_refusal, reference_on_library_kernels, with_knobs};
-use mapfuse::{Array, DType, ErrorKind, Expr, Fusion, Input, Kernel, Options, Scalar, Signature, special_values};
+use mapfuse::{
+    Array, DType, ErrorKind, Expr, Fusion, Input, InputType, Kernel, Options, Scalar, Signature, special_values,
+};
 
 use super::programs::{Programs, random_dtype};
 use super::random::Random;
 
-/// Fused at each width, and then unfused. A CPU that lacks a width runs the next one down twice.
-pub fn ways() -> [Options; 6] {
-    let way = |index: usize| {
-        Options::default().fusion([Fusion::Always, Fusion::Never][index / 3]).vector_bits([512, 256, 128][index % 3])
-    };
-    std::array::from_fn(way)
+/// Fused at each width that the CPU has, from the widest down.
+pub fn fused_ways() -> Vec<Options> {
+    static WIDEST: LazyLock<u32> = LazyLock::new(|| {
+        let signature = Signature::new([InputType::slice(DType::F32)]);
+        let widest = mapfuse::explain(&"x*x + 1".parse().unwrap(), &signature, &Options::default().vector_bits(512));
+        widest.unwrap().vector_bits().unwrap()
+    });
+    let widths = [512, 256, 128].into_iter().filter(|&bits| bits <= *WIDEST);
+    widths.map(|bits| Options::default().fusion(Fusion::Always).vector_bits(bits)).collect()
+}
+
+/// Fused at each width, and then unfused.
+pub fn ways() -> Vec<Options> {
+    let unfused = fused_ways().into_iter().map(|way| way.fusion(Fusion::Never));
+    fused_ways().into_iter().chain(unfused).collect()
 }
 
 pub fn compile(expr: &Expr, inputs: &[Input<'_>], options: &Options) -> mapfuse::Result<Kernel> {
@@ -59,6 +72,9 @@ pub fn assert_same(found: &[Array], expected: &[Array], context: &dyn std::fmt::
     for (output, (found, expected)) in found.iter().zip(expected).enumerate() {
         let validity = found.validity();
         assert_eq!(validity, expected.validity(), "output {output}: {context:?}");
+        if found.as_bytes() == expected.as_bytes() {
+            continue;
+        }
         for (index, (found, expected)) in found.scalars().zip(expected.scalars()).enumerate() {
             assert!(
                 found.ulps_from(expected) == 0 || validity.is_some_and(|flags| !flags[index]),
