@@ -71,15 +71,6 @@ def test_a_library_may_release_a_result_while_it_has_let_go_of_the_lock():
     assert printed.strip() == "[4. 6. 6.]"
 
 
-@pytest.fixture
-def interrupt_soon():
-    if not hasattr(signal, "SIGALRM"):
-        pytest.skip("this system has no alarm")
-    old = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    yield lambda: signal.setitimer(signal.ITIMER_REAL, 0.02)
-    signal.signal(signal.SIGALRM, old)
-
-
 def test_ctrl_c_stops_a_call_that_has_no_out(interrupt_soon):
     program, an_hours_work = mapfuse.compile("sum(sin(x))"), np.broadcast_to(np.ones(4096), (2**29, 4096))
     with pytest.raises(KeyboardInterrupt):

@@ -1,9 +1,5 @@
 """`iterate` in a text, and `iterate` and `scan` with Python functions, beside plain loops."""
 
-import os
-import signal
-import threading
-
 import dask.array as da
 import mapfuse
 import numpy as np
@@ -80,11 +76,10 @@ def test_containers():
     assert evaluate(f"{ROOT}[1:]", x=np.array([4.0, 9, 16])).tolist() == [3, 4]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it sends a signal")
 @pytest.mark.parametrize("length", [1, 100_000])
-def test_ctrl_c_ends_an_endless_run(length):
-    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+def test_ctrl_c_ends_an_endless_run(length, interrupt_soon):
     with pytest.raises(KeyboardInterrupt):
+        interrupt_soon()
         evaluate("iterate(x, lambda u: 1 - u, 10**15)", x=np.ones(length))
 
 
