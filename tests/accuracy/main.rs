@@ -143,8 +143,10 @@ impl<'a> Sweep<'a> {
     }
 
     fn every_single(&self) -> Worst {
+        // Larger batches spend a quarter of their time in page faults, since the allocator gives their memory back.
+        const LOW_BITS: u32 = 11;
         let batch = |high: u32| {
-            let singles: Vec<_> = (0..1 << 14).map(|low| f32::from_bits(high << 14 | low)).collect();
+            let singles: Vec<_> = (0..1 << LOW_BITS).map(|low| f32::from_bits(high << LOW_BITS | low)).collect();
             let found = self.run((&singles).into(), (&singles).into());
             let doubles: Vec<_> = singles.iter().copied().map(f64::from).collect();
             let exact = references::in_f64(self.function.names[0], &doubles, &doubles);
@@ -157,7 +159,7 @@ impl<'a> Sweep<'a> {
             }
             worst
         };
-        (0..1 << 18).into_par_iter().map(batch).reduce(Worst::default, Worst::or)
+        (0..1 << (32 - LOW_BITS)).into_par_iter().map(batch).reduce(Worst::default, Worst::or)
     }
 }
 
@@ -203,7 +205,7 @@ fn a_sample_is_within_the_bounds() {
 }
 
 #[test]
-#[ignore = "takes about 20 minutes"]
+#[ignore = "takes about an hour"]
 fn every_input_is_within_the_bounds() {
     sweep(10_000_000, true);
 }
