@@ -43,6 +43,29 @@ impl Axes {
     pub fn negative(self) -> Vec<i64> {
         (0..32).rev().filter(|&back| self.has(back)).map(|back| -1 - back as i64).collect()
     }
+
+    /// The last of them, counted back from the last of all. For none it is 0.
+    pub(crate) fn last(self) -> usize {
+        self.0.trailing_zeros() as usize % 32
+    }
+
+    /// The shape with one axis of this `length` in place of these, which must be neighbours.
+    pub(crate) fn replace(self, shape: &[usize], length: usize) -> Dims {
+        let mut replaced = self.fold(shape, false);
+        replaced.insert(replaced.len() - self.last(), length);
+        replaced
+    }
+
+    /// Where an axis of such a shape, other than the new one, was before.
+    pub(crate) fn before_replacing(self, back: usize) -> usize {
+        if back < self.last() { back } else { back + self.0.count_ones() as usize - 1 }
+    }
+}
+
+/// How far from the last of `rank` axes lies the one that NumPy numbers `axis`, if there is such an axis.
+pub(crate) fn back_from_last(axis: i64, rank: usize) -> Option<usize> {
+    let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };
+    usize::try_from(back).ok().filter(|&back| back < rank)
 }
 
 /// One value for each axis, first axis first.
@@ -64,24 +87,5 @@ impl fmt::Display for Tuple<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lengths: Vec<_> = self.0.iter().map(usize::to_string).collect();
         write!(f, "({}{})", lengths.join(", "), if lengths.len() == 1 { "," } else { "" })
-    }
-}
-
-impl Axes {
-    /// The last of them, counted back from the last of all. For none it is 0.
-    pub(crate) fn last(self) -> usize {
-        self.0.trailing_zeros() as usize % 32
-    }
-
-    /// The shape with one axis of this `length` in place of these, which must be neighbours.
-    pub(crate) fn replace(self, shape: &[usize], length: usize) -> Dims {
-        let mut replaced = self.fold(shape, false);
-        replaced.insert(replaced.len() - self.last(), length);
-        replaced
-    }
-
-    /// Where an axis of such a shape, other than the new one, was before.
-    pub(crate) fn before_replacing(self, back: usize) -> usize {
-        if back < self.last() { back } else { back + self.0.count_ones() as usize - 1 }
     }
 }

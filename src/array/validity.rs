@@ -25,10 +25,8 @@ impl<'a> View<'a> {
     /// Fails if the flags aren't bools, have another shape, or may be missing themselves.
     #[inline]
     pub fn with_validity(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(
-            Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
-                .into(),
-        );
+        check_flags(self.raw(), flags.raw(), flags.validity.is_some())?;
+        self.validity = Some(Validity::Present(flags.into_raw()).into());
         Ok(self)
     }
 
@@ -38,10 +36,8 @@ impl<'a> View<'a> {
     ///
     /// As for [`with_validity`](Self::with_validity).
     pub fn with_mask(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(
-            Validity::Masked(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
-                .into(),
-        );
+        check_flags(self.raw(), flags.raw(), flags.validity.is_some())?;
+        self.validity = Some(Validity::Masked(flags.into_raw()).into());
         Ok(self)
     }
 
@@ -73,10 +69,8 @@ impl ViewMut<'_> {
     /// As for [`View::with_validity`].
     #[inline]
     pub fn with_validity(mut self, flags: Self) -> Result<Self> {
-        self.validity = Some(
-            Validity::Present(checked(self.raw(), flags.raw(), flags.validity.is_some()).map(|()| flags.into_raw())?)
-                .into(),
-        );
+        check_flags(self.raw(), flags.raw(), flags.validity.is_some())?;
+        self.validity = Some(Validity::Present(flags.into_raw()).into());
         Ok(self)
     }
 
@@ -88,7 +82,7 @@ impl ViewMut<'_> {
 }
 
 #[inline]
-fn checked(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<()> {
+fn check_flags(values: &Raw, flags: &Raw, may_be_missing: bool) -> Result<()> {
     if flags.dtype != DType::Bool {
         return Err(error!(Type, "the flags of missing values must be bools, not {}", flags.dtype));
     }

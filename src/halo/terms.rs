@@ -6,7 +6,7 @@ use super::cut::{Cut, Halo};
 use crate::error::{Error, Result, error};
 use crate::expr::{Call, Callee, Form, Joining, Kind, Pick, Program, Reach, Routine, Term, TermId, Weak};
 use crate::graph::{Action, Specialisation};
-use crate::shape::Axes;
+use crate::shape::{Axes, back_from_last};
 use crate::typing::{TypedTerms, type_terms};
 
 /// No tile is so long. Below it, no sum of a program's distances overflows.
@@ -267,7 +267,7 @@ impl Walk<'_> {
 
 /// An axis that the typer has checked, counted back from the last.
 fn back(axis: i64, rank: usize) -> usize {
-    (if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis }) as usize
+    back_from_last(axis, rank).expect("the typer has checked the axis")
 }
 
 /// The axes that a call works along, of an operand of this rank.

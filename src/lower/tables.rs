@@ -79,18 +79,15 @@ impl<'a> Table<'a> {
     /// then the element. That reaches 128 elements, and a longer table is two such halves.
     fn shuffled(self, position: V<'a>, runs: usize) -> V<'a> {
         const RUNS_IN_A_HALF: usize = 8;
-        let in_half = if runs > RUNS_IN_A_HALF { position & 127 } else { position };
-        let mut halves = vec![position.splat(0); runs.div_ceil(RUNS_IN_A_HALF)];
-        let mut in_run = in_half;
-        for run in 0..runs.min(RUNS_IN_A_HALF) {
-            for (half, found) in halves.iter_mut().enumerate() {
-                let register = |run: usize| self.register(half * RUNS_IN_A_HALF + run, Lane::I8);
-                *found = match run {
-                    0 => in_run.binary(Prim::Permute, register(0)),
-                    _ => *found ^ in_run.binary(Prim::Permute, register(run) ^ register(run - 1)),
-                };
-            }
+        let mut in_run = if runs > RUNS_IN_A_HALF { position & 127 } else { position };
+        let register = |half: usize, run: usize| self.register(half * RUNS_IN_A_HALF + run, Lane::I8);
+        let first_run = |half| in_run.binary(Prim::Permute, register(half, 0));
+        let mut halves: Vec<_> = (0..runs.div_ceil(RUNS_IN_A_HALF)).map(first_run).collect();
+        for run in 1..runs.min(RUNS_IN_A_HALF) {
             in_run = in_run - 16;
+            for (half, found) in halves.iter_mut().enumerate() {
+                *found = *found ^ in_run.binary(Prim::Permute, register(half, run) ^ register(half, run - 1));
+            }
         }
         let found = if let [lower, upper] = halves[..] { position.lt(0).select(upper, lower) } else { halves[0] };
         if self.dtype == DType::Bool { !found.eq(0) } else { found }

@@ -124,16 +124,16 @@ impl Carriers {
     /// A gather of 256 bits in plain loads, each straight into its lane of one half.
     fn gather_by_loads(&self, clif: &mut Clif<'_>, table: Value, positions: Value, lane: Lane, scale: u8) -> Value {
         let halves = [positions, self.extract(clif, positions, 1)].map(|positions| {
-            let mut found = positions;
+            let mut found = None;
             for (place, position) in (0..).zip(scalars(clif, positions, lane)) {
                 let offset = clif.cursor.ins().ishl_imm_u(position, i64::from(scale.ilog2()));
                 let address = clif.cursor.ins().iadd(table, offset);
-                found = match place {
-                    0 => self.load(clif, (address, 0), lane, lane.size()),
-                    _ => insert(clif, found, place, address, lane),
-                };
+                found = Some(match found {
+                    None => self.load(clif, (address, 0), lane, lane.size()),
+                    Some(earlier) => insert(clif, earlier, place, address, lane),
+                });
             }
-            found
+            found.expect("a register has lanes")
         });
         Wanted::new(VEX_Vinserti128_ymm_ymm_xmmm128_imm8).part(2, Half).immediate(1).binary(clif, halves)
     }

@@ -3,7 +3,7 @@
 use crate::error::{Result, error};
 use crate::expr::Call;
 use crate::graph::NodeId;
-use crate::shape::Axes;
+use crate::shape::{Axes, back_from_last};
 use crate::typing::reals::Typer;
 
 /// The `axes` that the function `name` is given, for an operand of this rank. `None` stands for all of them.
@@ -15,11 +15,10 @@ pub(in crate::typing) fn resolve_axes(
 ) -> Result<Axes> {
     let Some(axes) = axes else { return Ok(Axes::all(rank)) };
     axes.iter().try_fold(Axes::NONE, |set, &axis| {
-        let back = if axis < 0 { -1 - axis } else { rank as i64 - 1 - axis };
-        if !(0..rank as i64).contains(&back) {
+        let Some(back) = back_from_last(axis, rank) else {
             return Err(error!(Shape, "axis {axis} is out of range: `{name}` takes `{}` as {rank}-d", operand()));
-        }
-        if set.has(back as usize) {
+        };
+        if set.has(back) {
             return Err(error!(Shape, "`{name}` is given axis {axis} of `{}` twice", operand()));
         }
         Ok(Axes(set.0 | 1 << back))

@@ -6,7 +6,7 @@ use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, DType, Kind, Op, Weak};
 use crate::graph::{Action, Fault, Measure, NodeId, Precondition, ShapeId};
 use crate::limits;
-use crate::shape::Axes;
+use crate::shape::{Axes, back_from_last};
 use crate::typing::reals::{Keys, Selection, Typer};
 use crate::typing::values::{convert, strong};
 
@@ -20,9 +20,9 @@ pub(in crate::typing) fn along_the_axis(
 ) -> Result<NodeId> {
     match call.axes() {
         Some(&[axis]) if runs_along_the_axis(call, position) && typer.rank(operand) == 1 => {
-            let rank = typer.rank(array) as i64;
-            let back = if axis < 0 { -1 - axis } else { rank - 1 - axis };
-            with_new_axes(typer, operand, if back < rank { back.max(0) as usize } else { 0 })
+            // The reduction itself refuses an axis that is out of range.
+            let later_axes = back_from_last(axis, typer.rank(array)).unwrap_or(0);
+            with_new_axes(typer, operand, later_axes)
         }
         _ => Ok(operand),
     }
