@@ -1,7 +1,6 @@
 //! One op on whole arrays, and a body of them, for the reference evaluator.
 
 use cranelift_entity::PrimaryMap;
-use smallvec::SmallVec;
 
 use super::lookups::look_up;
 use super::tensor::Tensor;
@@ -47,8 +46,13 @@ pub(super) fn on_tensors<Id: std::fmt::Debug>(
     {
         return oracle(&node.action, node.dtype(), &operands);
     }
-    let at = |index: usize| operands.iter().map(|operand| operand.values[index]).collect::<SmallVec<[_; 3]>>();
-    tensor((0..shape.iter().product()).map(|index| on_scalars(node, &at(index))).collect())
+    let mut scalars = Vec::new();
+    let element = |index: usize| {
+        scalars.clear();
+        scalars.extend(operands.iter().map(|operand| operand.values[index]));
+        on_scalars(node, &scalars)
+    };
+    tensor((0..shape.iter().product()).map(element).collect())
 }
 
 /// Each field of the last state. All elements take every round, and those that are done are then put back.

@@ -18,8 +18,13 @@ impl Tensor {
     }
 
     pub fn broadcast(&self, shape: &[usize]) -> Self {
-        let values = (0..shape.iter().product()).map(|index| self.values[source_index(&self.shape, shape, index)]);
-        Self { dtype: self.dtype, shape: shape.into(), values: values.collect() }
+        let count = shape.iter().product();
+        let values = match self.values[..] {
+            _ if self.shape[..] == *shape => self.values.clone(),
+            [value] => vec![value; count],
+            _ => (0..count).map(|index| self.values[source_index(&self.shape, shape, index)]).collect(),
+        };
+        Self { dtype: self.dtype, shape: shape.into(), values }
     }
 
     /// The elements that a window shows, in this `shape`.

@@ -159,12 +159,14 @@ fn integer_constants_buy_cheaper_loops_with_the_same_values() {
     ];
     REALS.par_iter().filter(|dtype| !dtype.is_float() && **dtype != DType::Bool).for_each(|&dtype| {
         let mut random = Random::new(3);
-        let x = array(dtype, &[3000], (0..3000).map(|index| if index < 512 { index - 256 } else { random.bits() as i64 >> random.below(64) }));
+        let value = |index: i64| if index < 512 { index - 256 } else { random.bits() as i64 >> random.below(64) };
+        let x = array(dtype, &[3000], (0..3000).map(value));
         let (specials, least) = (special_inputs(&[dtype]).unwrap(), -1 << (8 * dtype.size() - 1));
         let texts = constants.into_iter().flat_map(|c| [c, -c]).chain([least]).map(|c| {
             format!("c = {dtype}({c}); x // c, x % c, Divide(x, c), Rem(x, c), x * c, x << c, Shr(x, c), ShrSE(x, c), x ** c")
         });
-        let ran = texts.filter(|text| all_ways_agree(text, &[(&x).into()]) && all_ways_agree(text, &[(&specials[0]).into()])).count();
+        let runs = |text: &String| [&x, &specials[0]].iter().all(|&input| all_ways_agree(text, &[input.into()]));
+        let ran = texts.filter(runs).count();
         assert!(ran >= 13, "only {ran} constants fit {dtype}");
     });
 }
