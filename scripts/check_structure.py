@@ -11,8 +11,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "src"
 # A room may import only from those before it. docs/architecture.md lists them in this order.
-ROOMS = """error warning limits shape options process expr graph eval typing halo simplify fusion plan codelet array
-    tables lower codegen runtime call kernel check explain partition recording arrow binding internal""".split()
+ROOMS = """error warning limits needed shape options process expr graph eval typing halo simplify fusion plan codelet
+    array tables lower codegen runtime call kernel check explain partition recording arrow binding internal""".split()
 # The same holds for the layers within `typing`.
 LAYERS = """reals complex time values functions watches steps series missing filters containers dialects binding
     constants terms""".split()

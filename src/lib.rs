@@ -79,6 +79,7 @@ pub mod internal;
 mod kernel;
 mod limits;
 mod lower;
+mod needed;
 mod options;
 mod partition;
 mod plan;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use num_bigint::BigInt;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Builtin, Callee, DType, NullRule, Pick, Reach, Role, Routine, Scalar, Weak};
 use crate::error::Span;
+use crate::needed::needed;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct TermId(u32);
@@ -221,12 +222,12 @@ impl Program {
 
     /// The free names, each with its first term, in order of first appearance.
     pub fn names(&self) -> Vec<(&str, &Term)> {
-        let mut seen = FxHashMap::default();
+        let mut seen = FxHashSet::default();
         let named = self.terms.values().filter_map(|term| match &term.form {
             Form::Name(name) => Some((&**name, term)),
             _ => None,
         });
-        named.filter(|&(name, _)| seen.insert(name, ()).is_none()).collect()
+        named.filter(|&(name, _)| seen.insert(name)).collect()
     }
 
     /// The value of a name that no input has taken.
@@ -241,16 +242,10 @@ impl Program {
 
     /// The part of the program that `outputs` need.
     pub fn pruned(&self, outputs: &[TermId]) -> Self {
-        let mut needed = SecondaryMap::<_, bool>::new();
-        outputs.iter().for_each(|&output| needed[output] = true);
-        for (id, term) in self.terms.iter().rev() {
-            if needed[id] {
-                term.operands.iter().for_each(|&operand| needed[operand] = true);
-            }
-        }
+        let is_needed = needed(self.terms.keys(), outputs.iter().copied(), |id| &self.terms[id].operands);
         let mut pruned = Self { dialect: self.dialect, ..Self::default() };
         let mut moved = SecondaryMap::<_, TermId>::new();
-        for (id, term) in self.terms.iter().filter(|&(id, _)| needed[id]) {
+        for (id, term) in self.terms.iter().filter(|&(id, _)| is_needed[id]) {
             let operands: SmallVec<[_; 3]> = term.operands.iter().map(|&operand| moved[operand]).collect();
             moved[id] = pruned.push_copy(term, &operands, term.span);
         }

@@ -1,6 +1,6 @@
 //! The graph itself: nodes that are each held once, with their shapes.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -10,6 +10,7 @@ use super::{
 };
 use crate::error::{Result, Span, error};
 use crate::expr::{DType, Op, Scalar};
+use crate::needed::needed;
 use crate::shape::Axes;
 
 #[derive(Clone, Copy, Debug)]
@@ -187,6 +188,11 @@ impl Graph {
         }
     }
 
+    /// Has each call fail, at the text that is being typed, unless its lengths meet the `precondition`.
+    pub fn presuppose(&mut self, precondition: Precondition) {
+        self.preconditions.push((precondition, self.cursor));
+    }
+
     /// A fold over all of `values`, which gives its identity if there are none.
     pub fn fold_everything(&mut self, op: Op, values: NodeId) -> NodeId {
         let (domain, ty) = (self.shape(values), self[values].ty);
@@ -287,14 +293,9 @@ impl Graph {
     }
 
     fn reached<'a>(&self, operands: impl Fn(NodeId) -> &'a [NodeId]) -> Vec<NodeId> {
-        let mut is_reached = SecondaryMap::<_, bool>::with_capacity(self.len());
-        self.outputs.iter().for_each(|output| is_reached[output.node] = true);
-        self.checks.iter().for_each(|check| is_reached[check.node] = true);
-        for id in self.ids().rev() {
-            if is_reached[id] {
-                operands(id).iter().for_each(|&operand| is_reached[operand] = true);
-            }
-        }
+        let outputs = self.outputs.iter().map(|output| output.node);
+        let checks = self.checks.iter().map(|check| check.node);
+        let is_reached = needed(self.ids(), outputs.chain(checks), operands);
         self.ids().filter(|&id| is_reached[id]).collect()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Action, Body, BodyId, Graph, Node, NodeId, Type};
 use crate::expr::DType;
+use crate::needed::needed;
 
 /// The values of a graph that a body reads.
 #[derive(Default)]
@@ -33,17 +34,17 @@ impl Graph {
     pub fn between(&self, parameters: &[NodeId], outputs: &[NodeId]) -> Vec<NodeId> {
         // Operands come before their users, so nothing before the first parameter depends on one.
         let first = parameters.iter().copied().min().unwrap_or_default();
-        let mut needed = BTreeSet::new();
+        let mut upstream = BTreeSet::new();
         let mut stack = outputs.to_vec();
         while let Some(id) = stack.pop() {
-            if id > first && needed.insert(id) {
+            if id > first && upstream.insert(id) {
                 stack.extend(self.needs(id));
             }
         }
         let mut dependent: FxHashSet<_> = parameters.iter().copied().collect();
         let depends =
             |&id: &NodeId| self.needs(id).iter().any(|operand| dependent.contains(operand)) && dependent.insert(id);
-        needed.into_iter().filter(depends).collect()
+        upstream.into_iter().filter(depends).collect()
     }
 }
 
@@ -126,13 +127,7 @@ impl Body {
 
     /// The body without its alarms, and without the nodes that only they need. The arguments keep their numbers.
     pub fn without_alarms(&self) -> Self {
-        let mut is_needed = SecondaryMap::<BodyId, bool>::new();
-        self.outputs.iter().for_each(|&output| is_needed[output] = true);
-        for (id, node) in self.nodes.iter().rev() {
-            if is_needed[id] {
-                node.sources().iter().for_each(|&source| is_needed[source] = true);
-            }
-        }
+        let is_needed = needed(self.nodes.keys(), self.outputs.iter().copied(), |id| self.nodes[id].sources());
         let mut body = Self { arguments: self.arguments.clone(), tables: self.tables.clone(), ..Self::default() };
         let mut copies = FxHashMap::default();
         for (id, node) in self.nodes.iter().filter(|&(id, _)| is_needed[id]) {

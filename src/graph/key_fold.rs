@@ -1,9 +1,8 @@
 //! The body that finds the best key of a search for a position, without the position.
 
-use cranelift_entity::SecondaryMap;
-
 use super::{Action, ArgReduction, Body, BodyId, Fold, Node};
 use crate::expr::{DType, Kind, Op, Scalar};
+use crate::needed::needed;
 
 /// A fold of keys alone, which is as quick as any `min` or `max`.
 pub(crate) struct KeyFold {
@@ -24,13 +23,8 @@ impl Body {
         let Action::Input(positions) = self.nodes[operands[0]].action else { return None };
         let key = self.before_widening(operands[1]);
 
-        let mut is_needed = SecondaryMap::<BodyId, bool>::new();
-        is_needed[key] = true;
-        for (id, node) in self.nodes.iter().rev() {
-            if is_needed[id] {
-                node.operands.iter().for_each(|&operand| is_needed[operand] = true);
-            }
-        }
+        let is_needed = needed(self.nodes.keys(), [key], |id| &self.nodes[id].operands);
+
         let mut body = Self { tables: self.tables.clone(), ..Self::default() };
         let mut arguments = Vec::new();
         let mut moved = vec![output; self.nodes.len()];

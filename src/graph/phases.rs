@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Body, BodyId, Fold, Node, Scan, Serial, Statistic, Type};
 use crate::expr::{DType, Op, Scalar};
+use crate::needed::needed;
 
 /// Where a phase reads or writes a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -220,13 +221,8 @@ impl<'a> Cutter<'a> {
     /// Adds the map that computes the `outputs` from what lies in memory.
     fn add_map(&mut self, outputs: &[BodyId], results: Vec<Link>) {
         let nodes = &self.body.nodes;
-        let mut is_needed = SecondaryMap::<BodyId, bool>::new();
-        outputs.iter().for_each(|&output| is_needed[output] = true);
-        for (id, node) in nodes.iter().rev() {
-            if is_needed[id] && self.links[id].is_none() {
-                node.operands.iter().for_each(|&operand| is_needed[operand] = true);
-            }
-        }
+        let computed_from = |id| if self.links[id].is_none() { &nodes[id].operands[..] } else { &[] };
+        let is_needed = needed(nodes.keys(), outputs.iter().copied(), computed_from);
         let mut map = Body::default();
         let mut arguments = Vec::new();
         let mut tables = Vec::new();

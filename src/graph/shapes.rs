@@ -61,6 +61,13 @@ pub(crate) struct Shape {
     pub span: Option<Span>,
 }
 
+impl Shape {
+    /// Lengths that it could have: 2 along the axes that vary, and 1 along the others.
+    fn sample(&self) -> Dims {
+        (0..self.rank).rev().map(|back| 1 + usize::from(self.varying.has(back))).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Shapes {
     pub all: PrimaryMap<ShapeId, Shape>,
@@ -143,7 +150,7 @@ impl Shapes {
     }
 
     pub fn reduce(&mut self, of: ShapeId, axes: Axes, keepdims: bool) -> ShapeId {
-        let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
+        let lengths = self[of].sample();
         let left = axes.fold(&lengths, keepdims);
         let rule = ShapeRule::Reduce { of, axes, keepdims };
         self.add(Shape { rule, rank: left.len(), varying: Axes::varying(&left), span: None })
@@ -181,7 +188,7 @@ impl Shapes {
     }
 
     pub fn replaced(&mut self, of: ShapeId, axes: Axes, length: Bound) -> ShapeId {
-        let lengths: Dims = (0..self[of].rank).rev().map(|back| 1 + usize::from(self[of].varying.has(back))).collect();
+        let lengths = self[of].sample();
         let left = axes.replace(&lengths, if length == Bound::Literal(1) { 1 } else { 2 });
         let (of, axes) = if left.len() == 1 { (ShapeId::SCALAR, Axes::NONE) } else { (of, axes) };
         let rule = ShapeRule::Replaced { of, axes, length };

@@ -90,7 +90,7 @@ impl Serial {
         let call = match self {
             Self::Scan(scan, field) => {
                 let fields = scan.fields();
-                let captures = scan.step.arguments.len() - scan.fields() - scan.elements;
+                let captures = scan.step.arguments.len() - fields - scan.elements;
                 let reads_as_table = [vec![false; captures], vec![true; scan.step.tables.len()]].concat();
                 let step = Lambda { body: scan.step.source(), arity: fields + scan.elements, reads_as_table };
                 scan_call(step, scan.elements, !scan.starts_with_first, operands).for_part(*field)

@@ -71,11 +71,12 @@ impl Subscript {
                 continue;
             };
             let axis = shape.len() - 1 - back;
-            let length = shape[shape.len() - 1 - back];
+            let length = shape[axis];
             match pick.map(&mut value) {
                 Pick::Index(index) => window.starts.push((back, position(index?, axis, length)?)),
                 Pick::Slice([start, stop, step]) => {
-                    let (first, count, step) = run(start.transpose()?, stop.transpose()?, step.transpose()?, length)?;
+                    let (first, count, step) =
+                        sliced(start.transpose()?, stop.transpose()?, step.transpose()?, length)?;
                     window.starts.push((back, first));
                     window.lengths.push(count);
                     window.steps.push(Some((back, step)));
@@ -96,7 +97,7 @@ fn position(index: i128, axis: usize, length: usize) -> Result<usize> {
 }
 
 /// The first element, the count and the step of a slice, by Python's rules.
-fn run(start: Option<i128>, stop: Option<i128>, step: Option<i128>, length: usize) -> Result<(usize, usize, isize)> {
+fn sliced(start: Option<i128>, stop: Option<i128>, step: Option<i128>, length: usize) -> Result<(usize, usize, isize)> {
     let length = length as i128;
     let step = step.unwrap_or(1).clamp(i64::MIN.into(), i64::MAX.into());
     if step == 0 {

@@ -8,6 +8,7 @@ use super::builder::{Builder, V};
 use super::{InnerLoop, Lane, Phase, Prim, SlotId, StateField, Tier, casts, floats, halves, integers, pairs, tables};
 use crate::expr::{DType, Kind, Op, Scalar};
 use crate::graph::{Action, Body, BodyId, Iteration, Node};
+use crate::needed::needed;
 
 pub(super) fn load(builder: &Builder, slot: SlotId, dtype: DType, phase: Phase, mask_size: usize) -> V<'_> {
     let lane = if dtype.is_half() { Lane::I16 } else { casts::lane_of(dtype) };
@@ -49,15 +50,10 @@ fn is_unlikely_choice(body: &Body, node: &Node<BodyId>, tier: Tier) -> bool {
 
 /// Whether this tier computes each node for these `outputs`. One that it doesn't mustn't make it leave either.
 fn computed(body: &Body, outputs: &[BodyId], tier: Tier) -> SecondaryMap<BodyId, bool> {
-    let mut is_computed = SecondaryMap::new();
-    outputs.iter().for_each(|&output| is_computed[output] = true);
-    for (id, node) in body.nodes.iter().rev() {
-        if is_computed[id] {
-            let needed = &node.operands[usize::from(is_unlikely_choice(body, node, tier))..];
-            needed.iter().for_each(|&operand| is_computed[operand] = true);
-        }
-    }
-    is_computed
+    needed(body.nodes.keys(), outputs.iter().copied(), |id| {
+        let node = &body.nodes[id];
+        &node.operands[usize::from(is_unlikely_choice(body, node, tier))..]
+    })
 }
 
 /// Where a body's arguments and tables come from.

@@ -3,7 +3,6 @@
 //!
 //! The typer spells the call out, and its nodes are written back as text. So `var` is defined in one place.
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::names::Names;
@@ -15,6 +14,7 @@ use crate::expr::{Argument, Call, DType, Expr, Form, Op, Program, Reduction};
 use crate::graph::{
     Action, ArgReduction, Conventions, Fault, Fold, Graph, Node, NodeId, Reduce, Requirement, Specialisation, identity,
 };
+use crate::needed::needed;
 use crate::typing::{check_before_writing, type_program};
 
 /// What the call of each step names its first operand.
@@ -51,7 +51,7 @@ impl Steps {
             outputs.push(check.node);
         }
 
-        let is_needed = needed(&graph, &outputs);
+        let is_needed = needed(graph.ids(), outputs.iter().copied(), |id| graph[id].sources());
         let mut names = Names::new(graph.labels.iter().map(String::as_str));
         let mut named = FxHashMap::<NodeId, String>::default();
         let mut steps = Vec::new();
@@ -122,17 +122,6 @@ fn without_search(graph: &mut Graph, id: NodeId) -> NodeId {
     let elsewhere = graph.constant(nowhere);
     let candidates = graph.op(Op::Select, &[positions, elsewhere, is_best]);
     graph.add(Action::Reduce(Reduce { fold: Fold::Op(Op::Minimum, nowhere), ..reduce }), &[candidates], graph[id].ty)
-}
-
-fn needed(graph: &Graph, outputs: &[NodeId]) -> SecondaryMap<NodeId, bool> {
-    let mut is_needed = SecondaryMap::new();
-    outputs.iter().for_each(|&output| is_needed[output] = true);
-    for id in graph.ids().rev() {
-        if is_needed[id] {
-            graph[id].sources().iter().for_each(|&operand| is_needed[operand] = true);
-        }
-    }
-    is_needed
 }
 
 /// `None` for a node that a map computes.

@@ -17,7 +17,8 @@ pub(super) type Filtered = (NodeId, Option<Mask>);
 
 /// Whether the term is `x[mask]`.
 pub(super) fn is_filter(typer: &Typer, form: &Form, operands: &[NodeId]) -> bool {
-    matches!((form, operands), (Form::Subscript(picks), &[_, mask]) if **picks == [Pick::Index(())] && typer.is_bool(mask) && typer.rank(mask) > 0)
+    let (Form::Subscript(picks), &[_, mask]) = (form, operands) else { return false };
+    **picks == [Pick::Index(())] && typer.is_bool(mask) && typer.rank(mask) > 0
 }
 
 impl Mask {
@@ -38,7 +39,7 @@ impl Mask {
             ));
         }
         let fits = Precondition::Filters { mask: typer.graph.shape(mask), array: typer.graph.shape(array) };
-        typer.graph.preconditions.push((fits, typer.graph.cursor));
+        typer.graph.presuppose(fits);
         Ok(Self(outer.map_or(mask, |outer| typer.graph.op(Op::And, &[outer.0, mask]))))
     }
 

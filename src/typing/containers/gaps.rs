@@ -3,7 +3,8 @@
 use super::held::{Held, Origin};
 use crate::error::Result;
 use crate::expr::{Builtin, Call, Callee, DType, Form, Kind, NAT, NullRule, Reach, Scalar, Series, Weak};
-use crate::graph::{Fault, NodeId, Storage};
+use crate::graph::{NodeId, Storage};
+use crate::typing::functions::ONLY_NANS;
 use crate::typing::missing::{Maybe, always, flags};
 use crate::typing::reals::Typer;
 use crate::typing::values::apply;
@@ -146,8 +147,7 @@ pub(super) fn as_held(
         None => (result.value.into(), origin),
         Some(is_there) if has_new_flags && typer.conventions.nan_is_missing => {
             let is_lost = typer.apply_real(Builtin::Not, &[is_there])?;
-            let fault = Fault::Other("there are only NaNs or NaTs to choose a position from");
-            (typer.watch(fault, result.value, is_lost).into(), origin)
+            (typer.watch(ONLY_NANS, result.value, is_lost).into(), origin)
         }
         Some(_) if typer.conventions.storage == Storage::Bare => (result, origin),
         Some(_) => (result, Origin::Nullable),

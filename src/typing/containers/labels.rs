@@ -206,8 +206,7 @@ impl Meeting {
             self.alignments.extend(alignment(&places, rank, needs_all_axes).into_iter().map(|form| (position, form)));
         }
         let stretching = long_axes.into_iter().filter(|&(place, _)| has_one_label[place]);
-        let span = typer.graph.cursor;
-        typer.graph.preconditions.extend(stretching.map(|(_, precondition)| (precondition, span)));
+        stretching.for_each(|(_, precondition)| typer.graph.presuppose(precondition));
         if self.labels.axes.iter().all(Option::is_none) && !matches!(self.form.reach(), Reach::Fold | Reach::Groups) {
             self.labels.axes.clear();
         }

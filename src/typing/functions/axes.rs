@@ -15,14 +15,18 @@ pub(in crate::typing) fn resolve_axes(
 ) -> Result<Axes> {
     let Some(axes) = axes else { return Ok(Axes::all(rank)) };
     axes.iter().try_fold(Axes::NONE, |set, &axis| {
-        let Some(back) = back_from_last(axis, rank) else {
-            return Err(error!(Shape, "axis {axis} is out of range: `{name}` takes `{}` as {rank}-d", operand()));
-        };
+        let back = resolve_axis(name, axis, rank, &operand)?;
         if set.has(back) {
             return Err(error!(Shape, "`{name}` is given axis {axis} of `{}` twice", operand()));
         }
         Ok(Axes(set.0 | 1 << back))
     })
+}
+
+/// One `axis` that the function `name` is given, counted back from the last of an operand of this rank.
+pub(super) fn resolve_axis(name: &str, axis: i64, rank: usize, operand: impl Fn() -> String) -> Result<usize> {
+    let refusal = || error!(Shape, "axis {axis} is out of range: `{name}` takes `{}` as {rank}-d", operand());
+    back_from_last(axis, rank).ok_or_else(refusal)
 }
 
 /// The one axis that a call takes, counted back from the last, among those of the array and so many `new` ones.
@@ -31,6 +35,5 @@ pub(in crate::typing) fn one_axis(typer: &Typer, call: &Call, array: NodeId, new
         (Some(&[axis]), _) | (None, Some(axis)) => axis,
         _ => return Err(error!(Type, "`{}` takes one axis", call.name())),
     };
-    let axes = resolve_axes(call.name(), Some(&[axis]), typer.rank(array) + new, || typer.graph.quoted(array))?;
-    Ok(axes.0.ilog2() as usize)
+    resolve_axis(call.name(), axis, typer.rank(array) + new, || typer.graph.quoted(array))
 }

@@ -4,11 +4,11 @@ use super::composed::in_one_dtype;
 use super::gathers::arange;
 use super::groups::{checked_keys, groups_in, trusted_keys};
 use super::lists::list;
-use super::subscripts::{neighbours, plain_integer, subscript, with_new_axes};
+use super::subscripts::{at_least, neighbours, subscript, with_new_axes};
 use super::tables::{length, one_dimensional, search_sorted, steps};
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, Counting, DType, Kind, Op, Pick, Weak};
-use crate::graph::{Fault, NodeId, Precondition, Requirement, Type};
+use crate::graph::{Fault, NodeId, Requirement, Type};
 use crate::shape::Axes;
 use crate::typing::reals::{Formula, Keys, Selection, Typer, promote};
 use crate::typing::values::{apply, convert, fold, strong};
@@ -36,7 +36,7 @@ struct Bins {
     is_inside: NodeId,
 }
 
-/// `present` says which elements are there, if some may not be.
+/// `present` says which elements are there, if some may not be. Each function below gets those that count as `counts`.
 pub(in crate::typing) fn counting(
     typer: &mut Typer,
     function: Counting,
@@ -49,74 +49,94 @@ pub(in crate::typing) fn counting(
     if let Some(dtype) = weights.map(|weights| typer.ty(weights).dtype()).filter(|dtype| dtype.kind() > Kind::Complex) {
         return Err(error!(Type, "`weights` must be numbers, not {dtype}"));
     }
-    let in_f64 = |typer: &mut Typer| match weights {
-        Some(weights) if typer.kind(weights) == Kind::Complex => {
-            Err(error!(Type, "`{}` takes real `weights`", call.name()))
-        }
-        _ => weights.map(|weights| convert(typer, weights, DType::F64)).transpose(),
+    let count = match function {
+        Counting::Bincount => bincount,
+        Counting::Histogram => histogram,
+        Counting::Histogram2d => histogram2d,
     };
-    match function {
-        Counting::Bincount => {
-            let mut groups = groups_in(typer, operands[0], counts)?;
-            if let Some(least) = call.value("minlength", operands) {
-                let least = at_least(typer, least, 0, "minlength")?;
-                groups = typer.apply_real(Builtin::Maximum, &[groups, least])?;
-            }
-            let keys = checked_keys(typer, operands[0], counts, groups)?;
-            let weights = in_f64(typer)?;
-            totals(typer, keys, weights)
-        }
-        Counting::Histogram => {
-            let range = match call.values("range", operands) {
-                [] => None,
-                &[first, last] => Some([first, last]),
-                _ => return Err(error!(Value, "the `range` of `histogram` is one pair")),
-            };
-            let bins = match call.values("bins", operands) {
-                edges @ [_, _, ..] => Some(list(typer, edges)?),
-                one => one.first().copied(),
-            };
-            let bins = Bins::new(typer, operands[0], bins, range, counts, true)?;
-            if call.part == 1 {
-                return Ok(bins.edges);
-            }
-            let counts = typer.both(counts, Some(bins.is_inside));
-            let keys = trusted_keys(typer, bins.keys, counts, bins.count)?;
-            let totals = totals(typer, keys, weights)?;
-            if call.flag("density") { density(typer, totals, &[bins]) } else { Ok(totals) }
-        }
-        Counting::Histogram2d => {
-            let [rows, columns] = grid(typer, call, operands, counts)?;
-            match call.part {
-                1 => return Ok(rows.edges),
-                2 => return Ok(columns.edges),
-                _ => {}
-            }
-            let is_inside = typer.graph.op(Op::And, &[rows.is_inside, columns.is_inside]);
-            let first_in_row = typer.apply_real(Builtin::Mul, &[rows.keys, columns.count])?;
-            let cells = typer.apply_real(Builtin::Add, &[first_in_row, columns.keys])?;
-            let counts = typer.both(counts, Some(is_inside));
-            let count = typer.apply_real(Builtin::Mul, &[rows.count, columns.count])?;
-            let keys = trusted_keys(typer, cells, counts, count)?;
-            let weights = in_f64(typer)?;
-            let totals = totals(typer, keys, weights)?;
-            let totals = convert(typer, totals, DType::F64)?;
-
-            let places = [arange(typer, rows.count)?, arange(typer, columns.count)?];
-            let places = [with_new_axes(typer, places[0], 1)?, places[1]];
-            let own = typer.graph.shape(totals);
-            let grid = typer.graph.broadcast(&places);
-            let grid = typer.graph.shapes.in_c_order(grid);
-            let totals = typer.graph.reshape(totals, own, grid);
-            if call.flag("density") { density(typer, totals, &[rows, columns]) } else { Ok(totals) }
-        }
-    }
+    count(typer, call, operands, counts, weights)
 }
 
-fn at_least(typer: &mut Typer, value: NodeId, least: i128, name: &'static str) -> Result<NodeId> {
-    let (value, bound) = plain_integer(typer, value, name)?;
-    typer.graph.preconditions.push((Precondition::AtLeast { bound, least, name }, typer.graph.cursor));
-    Ok(value)
+fn bincount(
+    typer: &mut Typer,
+    call: &Call,
+    operands: &[NodeId],
+    counts: Option<NodeId>,
+    weights: Option<NodeId>,
+) -> Result<NodeId> {
+    let mut groups = groups_in(typer, operands[0], counts)?;
+    if let Some(least) = call.value("minlength", operands) {
+        let least = at_least(typer, least, 0, "minlength")?;
+        groups = typer.apply_real(Builtin::Maximum, &[groups, least])?;
+    }
+    let keys = checked_keys(typer, operands[0], counts, groups)?;
+    let weights = in_f64(typer, call, weights)?;
+    totals(typer, keys, weights)
+}
+
+fn histogram(
+    typer: &mut Typer,
+    call: &Call,
+    operands: &[NodeId],
+    counts: Option<NodeId>,
+    weights: Option<NodeId>,
+) -> Result<NodeId> {
+    let range = match call.values("range", operands) {
+        [] => None,
+        &[first, last] => Some([first, last]),
+        _ => return Err(error!(Value, "the `range` of `histogram` is one pair")),
+    };
+    let bins = match call.values("bins", operands) {
+        edges @ [_, _, ..] => Some(list(typer, edges)?),
+        one => one.first().copied(),
+    };
+    let bins = Bins::new(typer, operands[0], bins, range, counts, true)?;
+    if call.part == 1 {
+        return Ok(bins.edges);
+    }
+    let counts = typer.both(counts, Some(bins.is_inside));
+    let keys = trusted_keys(typer, bins.keys, counts, bins.count)?;
+    let totals = totals(typer, keys, weights)?;
+    if call.flag("density") { density(typer, totals, &[bins]) } else { Ok(totals) }
+}
+
+fn histogram2d(
+    typer: &mut Typer,
+    call: &Call,
+    operands: &[NodeId],
+    counts: Option<NodeId>,
+    weights: Option<NodeId>,
+) -> Result<NodeId> {
+    let [rows, columns] = grid(typer, call, operands, counts)?;
+    match call.part {
+        1 => return Ok(rows.edges),
+        2 => return Ok(columns.edges),
+        _ => {}
+    }
+    let is_inside = typer.graph.op(Op::And, &[rows.is_inside, columns.is_inside]);
+    let first_in_row = typer.apply_real(Builtin::Mul, &[rows.keys, columns.count])?;
+    let cells = typer.apply_real(Builtin::Add, &[first_in_row, columns.keys])?;
+    let counts = typer.both(counts, Some(is_inside));
+    let count = typer.apply_real(Builtin::Mul, &[rows.count, columns.count])?;
+    let keys = trusted_keys(typer, cells, counts, count)?;
+    let weights = in_f64(typer, call, weights)?;
+    let totals = totals(typer, keys, weights)?;
+    let totals = convert(typer, totals, DType::F64)?;
+
+    let places = [arange(typer, rows.count)?, arange(typer, columns.count)?];
+    let places = [with_new_axes(typer, places[0], 1)?, places[1]];
+    let own = typer.graph.shape(totals);
+    let grid = typer.graph.broadcast(&places);
+    let grid = typer.graph.shapes.in_c_order(grid);
+    let totals = typer.graph.reshape(totals, own, grid);
+    if call.flag("density") { density(typer, totals, &[rows, columns]) } else { Ok(totals) }
+}
+
+fn in_f64(typer: &mut Typer, call: &Call, weights: Option<NodeId>) -> Result<Option<NodeId>> {
+    if weights.is_some_and(|weights| typer.kind(weights) == Kind::Complex) {
+        return Err(error!(Type, "`{}` takes real `weights`", call.name()));
+    }
+    weights.map(|weights| convert(typer, weights, DType::F64)).transpose()
 }
 
 /// The sum of each group's weights in their own dtype, or else its count.

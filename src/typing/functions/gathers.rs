@@ -45,9 +45,8 @@ pub(super) fn gathered(typer: &mut Typer, table: NodeId, indexes: &[NodeId]) -> 
         // A table has under 2³¹ elements.
         let mut offset = convert(typer, index, DType::U32)?;
         if let Some(inner) = flat {
-            let wide = stride;
             let most = typer.literal(Weak::Int(u32::MAX.into()));
-            let narrow = typer.apply_real(Builtin::Minimum, &[wide, most])?;
+            let narrow = typer.apply_real(Builtin::Minimum, &[stride, most])?;
             offset = typer.apply_real(Builtin::Mul, &[offset, narrow])?;
             offset = typer.apply_real(Builtin::Add, &[offset, inner])?;
         }
@@ -60,7 +59,8 @@ pub(super) fn gathered(typer: &mut Typer, table: NodeId, indexes: &[NodeId]) -> 
 
 /// How many axes of a table lie after those that a subscript picks with arrays of integers. `None` if it has no such array.
 pub(in crate::typing) fn axes_after_indexes(typer: &Typer, table: NodeId, picks: &[Pick<NodeId>]) -> Option<usize> {
-    let is_array = |pick: &Pick<NodeId>| matches!(*pick, Pick::Index(index) if matches!(typer.ty(index), Type::Strong(dtype) if dtype.is_int()));
+    let holds_integers = |index: NodeId| matches!(typer.ty(index), Type::Strong(dtype) if dtype.is_int());
+    let is_array = |pick: &Pick<NodeId>| matches!(*pick, Pick::Index(index) if holds_integers(index));
     let last = picks.iter().rposition(|pick| matches!(pick, Pick::Index(_))).filter(|_| picks.iter().any(is_array))?;
     let taken = |picks: &[Pick<NodeId>]| picks.iter().filter(|pick| pick.takes_axis()).count();
     Some(match picks[..last].contains(&Pick::Ellipsis) {

@@ -92,12 +92,8 @@ fn integer_keys(typer: &mut Typer, keys: NodeId) -> Result<NodeId> {
 pub(super) fn trusted_keys(typer: &mut Typer, keys: NodeId, counts: Option<NodeId>, groups: NodeId) -> Result<Keys> {
     let groups = plain_integer(typer, groups, "groups")?;
     let shape = typer.graph.shapes.replaced(ShapeId::SCALAR, Axes::NONE, groups.1);
-    let span = typer.graph.cursor;
-    let bounds = [
-        Precondition::AtLeast { bound: groups.1, least: 0, name: "groups" },
-        Precondition::AtMost(shape, limits::GROUPS),
-    ];
-    typer.graph.preconditions.extend(bounds.map(|precondition| (precondition, span)));
+    typer.graph.presuppose(Precondition::AtLeast { bound: groups.1, least: 0, name: "groups" });
+    typer.graph.presuppose(Precondition::AtMost(shape, limits::GROUPS));
     Ok(Keys { keys, counts: counts.unwrap_or_else(|| typer.graph.constant(true.into())), groups })
 }
 

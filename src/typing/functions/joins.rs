@@ -1,10 +1,10 @@
 //! `shift`, `roll`, `pad`, `concatenate` and `stack`, each as joins along one axis.
 
-use super::axes::{one_axis, resolve_axes};
+use super::axes::{one_axis, resolve_axis};
 use super::composed::in_one_dtype;
-use super::subscripts::{plain_integer, subscript};
+use super::subscripts::{plain_integer, with_axis_before};
 use crate::error::{Result, error};
-use crate::expr::{Call, Joining, NAT, Pick, Scalar, Weak};
+use crate::expr::{Call, Joining, NAT, Scalar, Weak};
 use crate::graph::{Action, Beyond, Bound, Join, JoinOf, NodeId};
 use crate::typing::reals::Typer;
 use crate::typing::values::{cast, strong};
@@ -50,8 +50,7 @@ pub(in crate::typing) fn joining(
             }
             let back = one_axis(typer, call, array, usize::from(function == Joining::Stack))?;
             if function == Joining::Stack {
-                let picks = [vec![Pick::Ellipsis, Pick::NewAxis], vec![Pick::WHOLE; back]].concat();
-                arrays = arrays.iter().map(|&array| subscript(typer, array, &picks)).collect::<Result<_>>()?;
+                arrays = arrays.iter().map(|&array| with_axis_before(typer, array, back)).collect::<Result<_>>()?;
             }
             Ok(join(typer, Join::Concatenation, &arrays, back))
         }
@@ -76,10 +75,10 @@ fn roll(typer: &mut Typer, array: NodeId, shifts: &[NodeId], axes: Option<&[i64]
         return Err(error!(Shape, "`roll` has {count} shifts, but {} axes", own_axes.len()));
     }
     for turn in 0..count {
-        let axis = [own_axes[turn % own_axes.len()]];
-        let back = resolve_axes("roll", Some(&axis), typer.rank(rolled), || typer.graph.quoted(array))?.0.ilog2();
+        let axis = own_axes[turn % own_axes.len()];
+        let back = resolve_axis("roll", axis, typer.rank(rolled), || typer.graph.quoted(array))?;
         let (_, places) = plain_integer(typer, shifts[turn % shifts.len()], "shift")?;
-        rolled = join(typer, Join::Shift(Beyond::Wrap, places), &[rolled], back as usize);
+        rolled = join(typer, Join::Shift(Beyond::Wrap, places), &[rolled], back);
     }
     if typer.rank(rolled) == typer.rank(array) {
         return Ok(rolled);

@@ -21,10 +21,11 @@ pub(super) use counts::counting;
 pub(super) use gathers::axes_after_indexes;
 pub(super) use groups::runs_along_the_axis;
 pub(super) use joins::{flattened, joining};
+pub(super) use positions::ONLY_NANS;
 pub(super) use reductions::{reduction, selection};
 pub(super) use routines::falses_like;
 pub(super) use steps::plain_step;
 pub(super) use subscripts::{
-    diff, differences, plain_integer, subscript, transposed_order, with_bounds, with_new_axes,
+    at_least, diff, differences, plain_integer, transposed_order, with_axis_before, with_bounds, with_new_axes,
 };
 pub(super) use tables::{element, search_sorted};

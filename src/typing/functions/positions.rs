@@ -8,6 +8,8 @@ use crate::typing::reals::{Selection, Typer};
 use crate::typing::time::ticks;
 use crate::typing::values::{apply, convert, without_nans};
 
+pub(in crate::typing) const ONLY_NANS: Fault = Fault::Other("there are only NaNs or NaTs to choose a position from");
+
 pub(super) fn position(typer: &mut Typer, reduction: Reduction, all: Selection) -> Result<NodeId> {
     let skips_nans = matches!(reduction, Reduction::NanArgMin | Reduction::NanArgMax);
     let skips_nat = skips_nans && typer.ty(all.array).dtype().is_time();
@@ -38,7 +40,7 @@ pub(super) fn position(typer: &mut Typer, reduction: Reduction, all: Selection) 
         if let Some(meets_any) = over.may_be_empty.then(|| typer.meets_any(all)).transpose()? {
             is_lost = apply(typer, Builtin::And, &[is_lost, meets_any])?;
         }
-        found = typer.watch(Fault::Other("there are only NaNs or NaTs to choose a position from"), found, is_lost);
+        found = typer.watch(ONLY_NANS, found, is_lost);
     }
     convert(typer, found, DType::I64)
 }

@@ -7,7 +7,7 @@ use super::groups::{along_the_axis, by_keys, for_each_element};
 use super::positions::position;
 use crate::error::{Result, error};
 use crate::expr::{Builtin, Call, Callee, DType, Kind, Op, Reduction, Weak};
-use crate::graph::{Body, Fold, NodeId, Requirement, ShapeId};
+use crate::graph::{Body, Fold, NodeId, ShapeId};
 use crate::typing::complex::{on_each_part, parts};
 use crate::typing::reals::{Selection, Typer};
 use crate::typing::time::mean_of_durations;
@@ -34,7 +34,7 @@ pub(in crate::typing) fn selection(
     let mut picked = typer.filter;
     for (parameter, _, own) in call.given().filter(|(parameter, ..)| ["where", "by"].contains(&parameter.name)) {
         let position = own.start;
-        let dtype = typer.ty(operands[own.start]).dtype();
+        let dtype = typer.ty(operands[position]).dtype();
         if parameter.name == "where" && dtype != DType::Bool {
             return Err(error!(Type, "`where` must be bool, not {dtype}").with_help("compare it with 0"));
         }
@@ -227,9 +227,7 @@ fn custom(typer: &mut Typer, combiner: Body, over: Selection, initial: Option<No
     let folded = typer.reduce(Fold::Custom(combiner.clone()), &[over.array, counts], over, initial.is_none());
     let Some(initial) = initial else {
         if !over.may_be_empty && typer.graph.as_constant(counts) != Some(true.into()) {
-            let meets_any = typer.meets_any(over)?;
-            let meets_none = typer.graph.op(Op::Not, &[meets_any]);
-            typer.check(Op::Or, meets_none, Requirement::HasElements(folded));
+            typer.check_has_elements(folded, over)?;
         }
         return Ok(folded);
     };

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::axes::resolve_axes;
+use super::axes::{resolve_axes, resolve_axis};
 use crate::error::{Result, counted, error};
 use crate::expr::{Builtin, Call, DType, Kind, Pick, Weak};
-use crate::graph::{Action, Bound, NodeId, ShapeId, Subscript, SubscriptId, Type};
+use crate::graph::{Action, Bound, NodeId, Precondition, ShapeId, Subscript, SubscriptId, Type};
 use crate::limits;
 use crate::shape::Axes;
 use crate::typing::reals::Typer;
@@ -47,6 +47,11 @@ pub(in crate::typing) fn subscript(typer: &mut Typer, array: NodeId, picks: &[Pi
 /// The value with so many new axes after its last.
 pub(in crate::typing) fn with_new_axes(typer: &mut Typer, value: NodeId, count: usize) -> Result<NodeId> {
     subscript(typer, value, &[vec![Pick::Ellipsis], vec![Pick::NewAxis; count]].concat())
+}
+
+/// The value with a new axis that has so many `later_axes` after it.
+pub(in crate::typing) fn with_axis_before(typer: &mut Typer, value: NodeId, later_axes: usize) -> Result<NodeId> {
+    subscript(typer, value, &[vec![Pick::Ellipsis, Pick::NewAxis], vec![Pick::WHOLE; later_axes]].concat())
 }
 
 /// The picks of a subscript with their bounds, which are its operands after the first.
@@ -95,8 +100,7 @@ pub(in crate::typing) fn differences(typer: &Typer, call: &Call, operands: &[Nod
         _ => return Err(error!(Type, "`diff` takes one axis")),
     };
     let array = operands[0];
-    let axes = resolve_axes("diff", Some(&[axis]), typer.rank(array), || typer.graph.quoted(array))?;
-    Ok((times, axes.0.ilog2() as usize))
+    Ok((times, resolve_axis("diff", axis, typer.rank(array), || typer.graph.quoted(array))?))
 }
 
 /// A call of `diff`, in which neighbours give this `difference`.
@@ -139,6 +143,13 @@ pub(in crate::typing) fn plain_integer(typer: &mut Typer, id: NodeId, name: &str
             .with_help("in Python, pass `int(n)`"));
     }
     Ok((id, bound(typer, id)?))
+}
+
+/// A [`plain_integer`] below whose `least` value a call fails.
+pub(in crate::typing) fn at_least(typer: &mut Typer, id: NodeId, least: i128, name: &'static str) -> Result<NodeId> {
+    let (value, bound) = plain_integer(typer, id, name)?;
+    typer.graph.presuppose(Precondition::AtLeast { bound, least, name });
+    Ok(value)
 }
 
 fn bound(typer: &mut Typer, id: NodeId) -> Result<Bound> {

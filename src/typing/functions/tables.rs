@@ -98,7 +98,7 @@ fn is_member(typer: &mut Typer, x: NodeId, values: NodeId) -> Result<NodeId> {
         false => keys(typer, Routine::IsIn, sides)?,
     };
     let of = typer.graph.shape(values);
-    presuppose(typer, Precondition::AtMost(of, limits::SET));
+    typer.graph.presuppose(Precondition::AtMost(of, limits::SET));
     let set = typer.graph.add(Action::Table { of, is_set: true }, &[values], typer.ty(values));
     let mut found = typer.graph.add(Action::Lookup(Lookup::Member), &[set, x], Type::Strong(DType::Bool));
     if mixes_signs || x_type.is_time() {
@@ -172,7 +172,7 @@ pub(super) fn interp(typer: &mut Typer, [x, xp, fp]: [NodeId; 3], ends: [Option<
     require(typer, Routine::Interp, &values, Kind::Float)?;
     let xp = one_dimensional(typer, xp, "`xp`")?;
     let fp = one_dimensional(typer, fp, "`fp`")?;
-    presuppose(typer, Precondition::SameLength(typer.graph.shape(xp), typer.graph.shape(fp)));
+    typer.graph.presuppose(Precondition::SameLength(typer.graph.shape(xp), typer.graph.shape(fp)));
     let x = convert(typer, x, DType::F64)?;
     let xp = convert(typer, xp, DType::F64)?;
     let fp = convert(typer, fp, DType::F64)?;
@@ -210,10 +210,6 @@ fn never_negative(typer: &mut Typer, index: NodeId) -> Result<NodeId> {
     }
 }
 
-fn presuppose(typer: &mut Typer, precondition: Precondition) {
-    typer.graph.preconditions.push((precondition, typer.graph.cursor));
-}
-
 pub(super) fn one_dimensional(typer: &mut Typer, array: NodeId, what: &str) -> Result<NodeId> {
     match typer.rank(array) {
         1 => Ok(array),
@@ -224,13 +220,13 @@ pub(super) fn one_dimensional(typer: &mut Typer, array: NodeId, what: &str) -> R
 
 fn table(typer: &mut Typer, array: NodeId) -> NodeId {
     let of = typer.graph.shape(array);
-    presuppose(typer, Precondition::AtMost(of, limits::TABLE));
+    typer.graph.presuppose(Precondition::AtMost(of, limits::TABLE));
     typer.graph.add(Action::Table { of, is_set: false }, &[array], typer.ty(array))
 }
 
 /// The element at an index that is in range.
 pub(in crate::typing) fn element(typer: &mut Typer, array: NodeId, index: NodeId) -> NodeId {
-    presuppose(typer, Precondition::Filled { table: typer.graph.shape(array), index: typer.graph.shape(index) });
+    typer.graph.presuppose(Precondition::Filled { table: typer.graph.shape(array), index: typer.graph.shape(index) });
     let table = table(typer, array);
     typer.graph.add(Action::Lookup(Lookup::Take), &[table, index], typer.ty(array))
 }

@@ -56,9 +56,7 @@ impl Typer {
             None => self.reduce(Fold::Op(op, identity), &[values], over, needs_elements),
         };
         if needs_elements && !gives_nan && !over.may_be_empty && (over.keys.is_some() || over.is_filtered) {
-            let meets_any = self.meets_any(over)?;
-            let meets_none = self.graph.op(Op::Not, &[meets_any]);
-            self.check(Op::Or, meets_none, Requirement::HasElements(folded));
+            self.check_has_elements(folded, over)?;
         }
         Ok(initial.map_or(folded, |initial| self.graph.op(op, &[initial, folded])))
     }
@@ -119,6 +117,14 @@ impl Typer {
                 self.apply_real(Builtin::Gt, &[count, zero]).and_then(|any| self.convert_real(any, DType::Bool))
             }
         }
+    }
+
+    /// Has each call fail if some result of the reduction `folded` has nothing to fold.
+    pub fn check_has_elements(&mut self, folded: NodeId, over: Selection) -> Result<()> {
+        let meets_any = self.meets_any(over)?;
+        let meets_none = self.graph.op(Op::Not, &[meets_any]);
+        self.check(Op::Or, meets_none, Requirement::HasElements(folded));
+        Ok(())
     }
 
     /// Has each call fold all of `values` with `op`, and hold the result to the requirement before it writes anything.

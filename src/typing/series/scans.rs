@@ -2,9 +2,9 @@
 
 use super::recurrences::Recurrence;
 use crate::error::{Result, counted, error};
-use crate::expr::{Builtin, Call, DType, Form, Kind, Pairwise, Pick, Scalar, Typing, Weak};
+use crate::expr::{Builtin, Call, DType, Form, Kind, Pairwise, Scalar, Typing, Weak};
 use crate::graph::{Fault, NodeId};
-use crate::typing::functions::{plain_step, subscript};
+use crate::typing::functions::{plain_step, with_axis_before};
 use crate::typing::reals::{Formula, Typer};
 use crate::typing::steps::{Step, settled_state};
 use crate::typing::values::{apply, convert, strong};
@@ -194,7 +194,7 @@ pub(super) fn users_scan(
 /// A value that holds for a whole line of an array of this `rank`. One with fewer axes lacks that of the lines.
 fn across(typer: &mut Typer, mut value: NodeId, rank: usize, back: usize) -> Result<NodeId> {
     if (back + 1..rank).contains(&typer.rank(value)) {
-        value = subscript(typer, value, &[vec![Pick::Ellipsis, Pick::NewAxis], vec![Pick::WHOLE; back]].concat())?;
+        value = with_axis_before(typer, value, back)?;
     }
     if typer.graph.varies(value).has(back) {
         return Err(error!(Shape, "`{}` varies along the axis of the scan", typer.graph.quoted(value))

@@ -3,8 +3,8 @@
 use super::scans::Line;
 use crate::error::Result;
 use crate::expr::{Call, DType, Weak};
-use crate::graph::{Action, NodeId, Precondition, Serial, Series, Statistic, Type};
-use crate::typing::functions::plain_integer;
+use crate::graph::{Action, NodeId, Serial, Series, Statistic, Type};
+use crate::typing::functions::at_least;
 use crate::typing::reals::Typer;
 use crate::typing::values::convert;
 
@@ -22,8 +22,7 @@ pub(super) fn moving(
     let ddof = call.value("ddof", operands).unwrap_or_else(|| typer.literal(Weak::Int(0)));
     let mut own = vec![convert(typer, floats, DType::F64)?];
     for (name, value, least) in [("window", window, 1), ("min_count", min_count, 0), ("ddof", ddof, 0)] {
-        let (value, bound) = plain_integer(typer, value, name)?;
-        typer.graph.preconditions.push((Precondition::AtLeast { bound, least, name }, typer.graph.cursor));
+        let value = at_least(typer, value, least, name)?;
         own.push(convert(typer, value, DType::I64)?);
     }
     let series = Series { serial: Serial::Window(statistic), domain: typer.graph.shape(floats), back: line.back };

@@ -33,7 +33,7 @@ pub(in crate::typing) fn iterate(
     check_counts(step, "step", starts.len(), starts.len())?;
     until.map_or(Ok(()), |until| check_counts(until, "until", starts.len(), 1))?;
     let (steps, bound) = plain_integer(typer, call.values("steps", operands)[0], "steps")?;
-    typer.graph.preconditions.push((Precondition::Steps(bound), typer.graph.cursor));
+    typer.graph.presuppose(Precondition::Steps(bound));
 
     let [dtypes, _] = settled_state(typer, step, starts, &[])?;
     let starts = fields_of(typer, starts, &dtypes)?;
