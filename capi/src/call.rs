@@ -92,7 +92,8 @@ impl Description {
             && unsafe {
                 are_equal(per_axis(array.shape, rank), Some(&self.shape))
                     && are_equal(per_axis(array.strides, rank), self.strides.as_deref())
-                    && (!self.has_validity || are_equal(per_axis(array.validity_strides, rank), self.validity_strides.as_deref()))
+                    && (!self.has_validity
+                        || are_equal(per_axis(array.validity_strides, rank), self.validity_strides.as_deref()))
                     && (!is_input || self.has_name_of(array))
             };
         is_alike.then_some(Start { values: array.data.cast(), flags: array.validity, bit_offset: array.bit_offset })

@@ -92,7 +92,10 @@ def _unwrapped(state: Call, keys: tuple[str, ...]) -> tuple[Adapter, dict[str, A
 
 
 def _lead_of_mixture(given: dict[str, Any], owners: dict[str, Adapter], values: dict[str, Any]) -> Adapter:
-    """A second library's columns count as plain ones with their nulls. A mask's or a label's rules would be lost so."""
+    """The library that the results belong to. The columns of any other count as plain ones with their nulls.
+
+    That would lose the rules of a masked array, or an index that meets xarray's labels, so those are refused.
+    """
     has_index = any(is_instance(value, "pandas", "Series", "DataFrame") for value in given.values())
     if masked in owners.values() or (xarray in owners.values() and has_index):
         described = {owner: f"`{name}` is a {type_name(given[name])}" for name, owner in owners.items()}

@@ -16,6 +16,7 @@ macro_rules! members {
     };
 }
 
+// `AsFunction` is this half's own. `Program` reaches it by way of Python, since `function.rs` imports `Program`.
 members! {
     AsMapping = "mapfuse._sources" "as_mapping",
     AsFunction = "mapfuse._core" "as_function",

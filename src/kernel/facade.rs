@@ -108,7 +108,8 @@ impl Kernel {
     /// # Errors
     ///
     /// Fails, before anything is written, as [`prepare`](Self::prepare) does, if a weak value doesn't fit, if a
-    /// reduction has nothing to fold, or if a step has no answer, as an index out of range hasn't. It also fails if the system refuses memory.
+    /// reduction has nothing to fold, or if a step has no answer, such as a lookup with an index out of range. It also
+    /// fails if the system refuses memory.
     #[inline]
     pub fn run(&self, inputs: &[Input<'_>], outputs: &mut [ViewMut<'_>]) -> Result<()> {
         self.run_with(inputs, outputs, &Run::default())

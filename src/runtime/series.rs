@@ -23,7 +23,7 @@ use crate::array::{Encoding, copy};
 use crate::error::Result;
 use crate::graph::{Link, Task, TilePhase};
 use crate::runtime::nest::{Bases, Nest, SharedBases};
-use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::threads::{for_each_chunk, made_once, threads_for};
 use crate::runtime::{Control, Event, LoopSet};
 
 /// Fewer lines go one by one, and twice as many are worth turning their tiles for.
@@ -67,10 +67,7 @@ impl Series {
         let groups = whole.div_ceil(shape.width) + usize::from(whole < lines);
         let shared = &SharedBases(bases);
         let run_group = |workspace: &mut Option<Workspace>, number: usize, control: &Control<'_>| {
-            let workspace = match workspace {
-                Some(workspace) => workspace,
-                None => workspace.insert(Workspace::new(&self.loops, shape, &windows, control)?),
-            };
+            let workspace = made_once(workspace, || Workspace::new(&self.loops, shape, &windows, control))?;
             let first = (number % groups * shape.width).min(whole);
             let count = if first == whole { lines - whole } else { shape.width.min(whole - first) };
             let bases = shared.get();

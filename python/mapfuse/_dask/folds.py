@@ -100,9 +100,9 @@ def _spread(array: Any, other: Any) -> Any:
     """The array, broadcast with the other. Dask's own function for that needs every length."""
     if is_lazy(array) and shape_of({"x": array, "other": other}) == array.shape:
         return array
-    return each_block(Program("where(isnull(other), x, x)"), PLAIN, {"x": Column(array), "other": Column(other)})[
-        0
-    ].values
+    operands = {"x": Column(array), "other": Column(other)}
+    [spread] = each_block(Program("where(isnull(other), x, x)"), PLAIN, operands)
+    return spread.values
 
 
 def _positions(domain: Any, axes: list[int]) -> Any:

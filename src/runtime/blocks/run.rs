@@ -8,7 +8,7 @@ use super::Group;
 use crate::array::{Arena, Buffer};
 use crate::error::{Result, error};
 use crate::runtime::nest::{Axis, SharedBases};
-use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::threads::{for_each_chunk, made_once, threads_for};
 use crate::runtime::{Bases, Control, Event, Knobs, Meter, Placement, PreparedStage, StageNest};
 
 /// With fewer blocks than this for each, threads would wait for the last one. They then share each block's stages.
@@ -126,12 +126,8 @@ impl Blocks {
         let shared = SharedBases(bases);
         let meters = control.meters;
         let run_block = |room: &mut Option<Buffer>, number: usize, control: &Control<'_>| {
-            let room = match room {
-                Some(room) => room,
-                None => room.insert(
-                    self.arena.allocate().ok_or_else(|| error!(Memory, "there is no memory for a block of rows"))?,
-                ),
-            };
+            let refusal = || error!(Memory, "there is no memory for a block of rows");
+            let room = made_once(room, || self.arena.allocate().ok_or_else(refusal))?;
             let should_stop = || control.must_stop();
             let within = control.for_a_part(most_within, &should_stop);
             // SAFETY: each number is handed out once, and the room is this thread's own.

@@ -11,7 +11,7 @@ use crate::error::{Result, ensure};
 use crate::graph::Link;
 use crate::runtime::nest::{Bases, Nest, Operand, PerOperand, SharedBases};
 use crate::runtime::phases::{Flat, Scattered, Workspace};
-use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::threads::{for_each_chunk, made_once, threads_for};
 use crate::runtime::{Control, Event, LoopSet};
 
 /// A mask that keeps fewer than one in so many is sparse.
@@ -66,10 +66,7 @@ impl Filter {
         let unwritten = AtomicUsize::new(0);
         control.knobs.note(Event::Compressed);
         let run_span = |workspace: &mut Option<Workspace>, number: usize, control: &Control<'_>| {
-            let workspace = match workspace {
-                Some(workspace) => workspace,
-                None => workspace.insert(self.flat.workspace(loops, control)?),
-            };
+            let workspace = made_once(workspace, || self.flat.workspace(loops, control))?;
             let room = |result: &Operand| Room {
                 next: result.address(shared.get()).pointer().wrapping_add(starts[number] * usize::from(result.size)),
                 elements: starts[number + 1] - starts[number],

@@ -48,7 +48,8 @@ impl<const IS_GREATEST: bool, const SKIPS_NAN: bool> Rule for Extreme<IS_GREATES
     fn with(self, held_bits: u64, bits: u64) -> u64 {
         let held = f64::from_bits(held_bits);
         let value = f64::from_bits(bits);
-        if if IS_GREATEST { value <= held } else { value >= held } {
+        let is_no_better = if IS_GREATEST { value <= held } else { value >= held };
+        if is_no_better {
             return held_bits;
         }
         std::hint::cold_path();
@@ -67,8 +68,8 @@ impl<const IS_GREATEST: bool, const SKIPS_NAN: bool> Rule for Extreme<IS_GREATES
         let in_turn = || (0..count).fold(total, |total, place| self.with(total, value(place)));
         let Some(last) = count.checked_sub(LANES) else { return in_turn() };
         let lanes = |first: usize| from_fn::<_, LANES, _>(|lane| f64::from_bits(value(first + lane)));
-        let better =
-            |next: f64, held: f64| if if IS_GREATEST { next > held } else { next < held } { next } else { held };
+        let beats = |next: f64, held: f64| if IS_GREATEST { next > held } else { next < held };
+        let better = |next: f64, held: f64| if beats(next, held) { next } else { held };
         let (mut best, mut sums) = (lanes(last), lanes(last));
         for next in (0..count / LANES).map(|turn| lanes(turn * LANES)) {
             best = from_fn(|lane| better(next[lane], best[lane]));

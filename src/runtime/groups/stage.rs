@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::process::Once;
 use crate::runtime::nest::{Bases, Nest, Operand, PerOperand, SharedBases};
 use crate::runtime::phases::{Flat, Lines, Plane, TileShape, Workspace};
-use crate::runtime::threads::{for_each_chunk, threads_for};
+use crate::runtime::threads::{for_each_chunk, made_once, threads_for};
 use crate::runtime::{Control, Event, LoopSet};
 
 /// The most totals that lines side by side have for one output, unless a single line has more.
@@ -72,10 +72,7 @@ impl Groups {
         let spans = control.knobs.tree.spans(elements, self.count);
         let tables: Vec<_> = (0..spans.count).map(|_| Once::<Table>::new()).collect();
         let run_span = |workspace: &mut Option<Workspace>, span: usize, control: &Control<'_>| {
-            let workspace = match workspace {
-                Some(workspace) => workspace,
-                None => workspace.insert(flat.workspace(loops, control)?),
-            };
+            let workspace = made_once(workspace, || flat.workspace(loops, control))?;
             let mut table = Table::new(loops, self.count, 1)?;
             let first = span * spans.length;
             let own = first..elements.min(first.saturating_add(spans.length));
@@ -123,12 +120,8 @@ impl Groups {
         };
         let in_plane = across.div_ceil(width);
         let run_some = |own: &mut Option<(Workspace, Table)>, number: usize, control: &Control<'_>| {
-            let (workspace, table) = match own {
-                Some(own) => own,
-                None => {
-                    own.insert((Workspace::new(loops, shape, &[], control)?, Table::new(loops, self.count, width)?))
-                }
-            };
+            let make = || Ok((Workspace::new(loops, shape, &[], control)?, Table::new(loops, self.count, width)?));
+            let (workspace, table) = made_once(own, make)?;
             let bases = shared.get();
             let first = number % in_plane * width;
             let mut planes = lines.planes(bases, number / in_plane, [0, first]);

@@ -129,7 +129,7 @@ impl Pass {
             }
             Split::Slabs { depth, width } => {
                 let size = depth * width;
-                let rest = length % (depth * width);
+                let rest = length % size;
                 let columns = |count, deep| Parts { count, size: 1, width: 1, deep, apart: width };
                 // The last slab may end within a row, which makes its first columns one deeper than the others.
                 [

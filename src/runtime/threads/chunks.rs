@@ -95,6 +95,15 @@ pub(crate) fn for_each_chunk<S: Default>(
     early_end.get().cloned().unwrap_or(Ok(Continue(())))
 }
 
+/// A thread's own state, which its first chunk makes.
+#[inline]
+pub(in crate::runtime) fn made_once<S>(state: &mut Option<S>, make: impl FnOnce() -> Result<S>) -> Result<&mut S> {
+    match state {
+        Some(made) => Ok(made),
+        None => Ok(state.insert(make()?)),
+    }
+}
+
 /// Turns a panic into an error. It would be our bug, and the host shouldn't go down for it.
 #[inline]
 pub(crate) fn catch_panics(work: impl FnOnce() -> Result<()>) -> Result<()> {

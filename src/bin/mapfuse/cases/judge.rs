@@ -4,7 +4,7 @@ use mapfuse::{Array, Expr, Fusion, Input, Kernel, Options, Signature};
 
 use super::{Case, ErrorRate, Test, binomial};
 
-type KnownTruth = Result<(), String>;
+type Verdict = Result<(), String>;
 
 impl Test {
     fn inputs(&self) -> Vec<Input<'_>> {
@@ -25,7 +25,7 @@ fn refusal(error: mapfuse::Error) -> String {
 
 impl Case {
     /// What each test is called, and how it went.
-    pub fn judge(&self) -> impl Iterator<Item = (String, KnownTruth)> {
+    pub fn judge(&self) -> impl Iterator<Item = (String, Verdict)> {
         let tests = (1..).zip(&self.tests).map(|(number, test)| (format!("test {number}"), self.test(test)));
         tests.chain(
             (1..).zip(&self.error_rates).map(|(number, rate)| (format!("error rate {number}"), self.error_rate(*rate))),
@@ -37,7 +37,7 @@ impl Case {
     }
 
     /// Judges the program fused and unfused, at each width.
-    fn in_every_way(&self, judge: impl Fn(&Options) -> KnownTruth) -> KnownTruth {
+    fn in_every_way(&self, judge: impl Fn(&Options) -> Verdict) -> Verdict {
         for (fusion, word) in [(Fusion::Always, "fused"), (Fusion::Never, "unfused")] {
             for bits in self.options.vector_bits.map_or(vec![512, 256, 128], |bits| vec![bits]) {
                 judge(&self.options.fusion(fusion).vector_bits(bits))
@@ -47,7 +47,7 @@ impl Case {
         Ok(())
     }
 
-    fn test(&self, test: &Test) -> KnownTruth {
+    fn test(&self, test: &Test) -> Verdict {
         self.in_every_way(|options| {
             match (self.compile(test, options).and_then(|kernel| kernel.map(&test.inputs())), &test.outputs) {
                 (Err(_), None) => Ok(()),
@@ -66,7 +66,7 @@ impl Case {
         if test.outputs.is_some() { self.decision(test) } else { Ok(()) }
     }
 
-    fn decision(&self, test: &Test) -> KnownTruth {
+    fn decision(&self, test: &Test) -> Verdict {
         let expr: Expr = self.program.parse().map_err(refusal)?;
         let explain = |options: &Options| mapfuse::explain(&expr, &test.signature(), options).map_err(refusal);
         let plan = explain(&self.options)?;
@@ -78,7 +78,7 @@ impl Case {
         if names == expected.trim() { Ok(()) } else { Err(format!("the codelet is {names}, not {expected}")) }
     }
 
-    fn error_rate(&self, ErrorRate { probability, repetitions }: ErrorRate) -> KnownTruth {
+    fn error_rate(&self, ErrorRate { probability, repetitions }: ErrorRate) -> Verdict {
         let test = &self.tests[0];
         let most = binomial::most_errors(repetitions, probability);
         let ulps: Vec<_> = test.outputs.iter().flatten().map(|&(_, ulps)| ulps).collect();
@@ -95,7 +95,7 @@ impl Case {
     }
 }
 
-fn compare(found: &Array, expected: &Array, ulps: u64) -> KnownTruth {
+fn compare(found: &Array, expected: &Array, ulps: u64) -> Verdict {
     if (found.dtype(), found.shape()) != (expected.dtype(), expected.shape()) {
         return Err(format!(
             "is {} of shape {:?}, not {} of shape {:?}",

@@ -40,7 +40,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
 
         let mut results = fused.map(&inputs)?;
         let sizes = values.iter().map(|value| (value.shape.iter().product(), value.dtype));
-        let sizes: Vec<(usize, _)> = sizes.chain(results.iter().map(|result| (result.scalars().len(), result.dtype()))).collect();
+        let result_sizes = results.iter().map(|result| (result.scalars().len(), result.dtype()));
+        let sizes: Vec<(usize, _)> = sizes.chain(result_sizes).collect();
         let elements = sizes.iter().map(|&(count, _)| count).max().unwrap_or(1).max(1);
         let bytes: usize = sizes.iter().map(|(count, dtype)| count * dtype.size()).sum();
         let source = filled(DType::U8, &[bytes / 2], 0)?;

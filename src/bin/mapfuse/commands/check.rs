@@ -23,8 +23,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     for (path, cases) in args.files.iter().map(|path| path.display()).zip(files) {
         let (mut passed, mut failed) = (0, 0);
         for case in &cases {
-            for (test, known) in case.judge() {
-                match known {
+            for (test, verdict) in case.judge() {
+                match verdict {
                     Ok(()) => passed += 1,
                     Err(difference) => {
                         failed += 1;

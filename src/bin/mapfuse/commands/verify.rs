@@ -27,8 +27,14 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     if args.json {
         // Values are text, since JSON has no NaN and no 64-bit integers.
         let worst = found.worst.as_ref().map(|worst| {
-            let inputs: serde_json::Map<_, _> = worst.inputs.iter().map(|(name, value)| (name.clone(), value.to_string().into())).collect();
-            json!({"output": worst.output + 1, "ulps": worst.ulps, "inputs": inputs, "found": worst.found.to_string(), "expected": worst.expected.to_string()})
+            let inputs = worst.inputs.iter().map(|(name, value)| (name.clone(), value.to_string().into()));
+            json!({
+                "output": worst.output + 1,
+                "ulps": worst.ulps,
+                "inputs": inputs.collect::<serde_json::Map<_, _>>(),
+                "found": worst.found.to_string(),
+                "expected": worst.expected.to_string(),
+            })
         });
         writeln!(
             out,
