@@ -211,11 +211,14 @@ impl Walk<'_> {
 
     /// Only the values may be cut, and only along other axes than the keys'.
     fn grouped(&self, call: &Call, operands: &[TermId]) -> Result<Cuts> {
-        let values = self.cuts[operands[0]].clone();
         let others = operands[1..].iter().find_map(|&operand| self.first_cut(operand));
         if let Some(cut) = others {
             return Err(sees_one_tile(call, cut));
         }
+        // Keys or a mask with one axis run along the folded one. Those with more broadcast against the values.
+        let mut paired = vec![operands[0]];
+        paired.extend(operands[1..].iter().filter(|&&operand| self.rank(operand) > 1));
+        let values = self.broadcast(&paired)?;
         // The folded axes are neighbours, and one axis of groups takes their place.
         let last = axes_of(call, values.len()).last();
         let mut cuts = folded(call, values, false)?;

@@ -98,6 +98,25 @@ fn a_halo_is_what_the_neighbours_need() {
 }
 
 #[test]
+fn the_axis_of_groups_counts_among_the_keys_axes_too() {
+    let in_columns = |axis: i64, keys: &[usize]| {
+        let keys = InputType::array(DType::I64, keys).named("keys").whole();
+        let signature = Signature::new([InputType::array(DType::I64, &[WIDTH]).named("x"), keys]);
+        let text = format!("sum(x, by=keys, groups=3, axis={axis})");
+        Kernel::compile(&text.parse().unwrap(), &signature, &Options::default().in_tiles(&[-1]))
+    };
+    for first_axis in [0, -2] {
+        in_columns(first_axis, &[HEIGHT, 1]).unwrap();
+        let error = in_columns(first_axis, &[HEIGHT, WIDTH]).unwrap_err().to_string();
+        assert!(error.contains("pairs a tile with a whole array"), "{error}");
+    }
+    for tiled_axis in [1, -1] {
+        let error = in_columns(tiled_axis, &[HEIGHT, 1]).unwrap_err().to_string();
+        assert!(error.contains("would see only one tile"), "{error}");
+    }
+}
+
+#[test]
 fn tiled_axes_count_from_the_end() {
     for axis in [0, 1, -33, i32::MIN, i32::MAX] {
         assert_eq!(Options::default().in_tiles(&[-1, axis]).validate().unwrap_err().kind(), ErrorKind::Value);
